@@ -1,0 +1,40 @@
+"""Errors that name their cause and the next step."""
+
+from __future__ import annotations
+
+
+class TakebackError(Exception):
+    """takeback could not do it, and changed nothing."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
+
+class UsageError(TakebackError):
+    exit_code = 2
+
+
+class DecisionNeeded(TakebackError):
+    """A restore stopped before changing anything. `force` answers it."""
+
+    exit_code = 3
+
+
+class DamagedStore(TakebackError):
+    def __init__(self, detail: str) -> None:
+        super().__init__(
+            f"The checkpoint store is damaged: {detail}.",
+            "Your files were not touched. `takeback status --check` shows how far the damage goes.",
+        )
+        self.detail = detail
+
+
+class TooBig(TakebackError):
+    """A folder that hooks do not start on by themselves."""
