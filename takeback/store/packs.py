@@ -1,0 +1,110 @@
+"""Writes git packs without deltas, and looks into their indexes. One pack needs one sync."""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+from .. import files, system
+from .objects import BLOB, COMMIT, TREE, digest, sha1
+
+_TYPES = {COMMIT: 1, TREE: 2, BLOB: 3}
+_INDEX_HEADER = b"\xfftOc\0\0\0\2"
+_IDS_START = len(_INDEX_HEADER) + 256 * 4
+_LEVEL = 2  # a little smaller than git's loose objects, and nearly as fast as level 1
+
+
+class PackWriter:
+    """Holds a pack in memory until it is published, so callers keep each one small."""
+
+    def __init__(self) -> None:
+        self._entries: dict[bytes, bytes] = {}
+
+    def add(self, kind: bytes, oid: bytes, data: bytes) -> None:
+        if oid in self._entries:
+            return
+        header = bytearray([_TYPES[kind] << 4 | len(data) & 15])
+        rest = len(data) >> 4
+        while rest:
+            header[-1] |= 0x80
+            header.append(rest & 0x7F)
+            rest >>= 7
+        self._entries[oid] = bytes(header) + zlib.compress(data, _LEVEL)
+
+    def publish(self, objects: str) -> None:
+        if not self._entries:
+            return
+        parts = [b"PACK\0\0\0\2" + len(self._entries).to_bytes(4), *self._entries.values()]
+        offsets, position = {}, len(parts[0])
+        for oid, entry in self._entries.items():
+            offsets[oid] = position
+            position += len(entry)
+        body = b"".join(parts)
+        checksum = digest(body)
+        with files.NewFile(objects, 0o400) as pack, files.NewFile(objects, 0o400) as index:
+            pack.write(body)
+            pack.write(checksum)
+            index.write(self._index(offsets, checksum))
+            name = os.path.join(objects, "pack", f"pack-{checksum.hex()}")
+            pack.publish(name + ".pack")
+            index.publish(name + ".idx")  # a pack is invisible until its index exists
+        system.sync_folder(os.path.join(objects, "pack"))
+
+    def _index(self, offsets: dict[bytes, int], checksum: bytes) -> bytes:
+        ids = sorted(offsets)
+        counts = [0] * 256
+        for oid in ids:
+            counts[oid[0]] += 1
+        for byte in range(1, 256):
+            counts[byte] += counts[byte - 1]
+        crcs = [zlib.crc32(self._entries[oid]).to_bytes(4) for oid in ids]
+        places = [offsets[oid].to_bytes(4) for oid in ids]
+        body = b"".join(
+            [_INDEX_HEADER, *[count.to_bytes(4) for count in counts], *ids, *crcs, *places, checksum]
+        )
+        return body + digest(body)
+
+
+def pack_names(objects: str) -> list[str]:
+    """The path of each visible pack, without its ending."""
+    folder = os.path.join(objects, "pack")
+    return [os.path.join(folder, name[:-4]) for name in files.listing(folder) if name.endswith(".idx")]
+
+
+def _tables(pack: str) -> tuple[bytes, bytes]:
+    raw = files.read(pack + ".idx")
+    count = int.from_bytes(raw[_IDS_START - 4 : _IDS_START])
+    if not raw.startswith(_INDEX_HEADER) or len(raw) < _IDS_START + 28 * count:
+        return b"", b""
+    return raw[_IDS_START : _IDS_START + 20 * count], raw[_IDS_START + 24 * count : _IDS_START + 28 * count]
+
+
+def ids_in(pack: str) -> list[bytes]:
+    ids = _tables(pack)[0]
+    return [ids[start : start + 20] for start in range(0, len(ids), 20)]
+
+
+def sizes_in(pack: str) -> dict[bytes, int]:
+    """The bytes that each object takes in this pack and its index."""
+    table = _tables(pack)[1]
+    offsets = [int.from_bytes(table[start : start + 4]) for start in range(0, len(table), 4)]
+    placed = sorted(zip(offsets, ids_in(pack), strict=True))
+    ends = [offset for offset, _ in placed[1:]] + [os.path.getsize(pack + ".pack") - 20]
+    return {oid: max(end - offset, 0) + 28 for (offset, oid), end in zip(placed, ends, strict=False)}
+
+
+def is_whole(pack: str) -> bool:
+    """Whether the pack and its index match their own checksums."""
+    for path in (pack + ".pack", pack + ".idx"):
+        try:
+            with open(path, "rb") as file:
+                left = os.fstat(file.fileno()).st_size - 20
+                hasher = sha1(left)
+                while left > 0 and (chunk := file.read(min(left, 1 << 20))):
+                    hasher.update(chunk)
+                    left -= len(chunk)
+                if file.read() != hasher.digest():
+                    return False
+        except OSError:
+            return False
+    return True
