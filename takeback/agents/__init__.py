@@ -1,0 +1,1 @@
+"""Talking to coding agents: their hook payloads, their answers, and setting them up."""

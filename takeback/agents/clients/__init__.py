@@ -1,0 +1,1 @@
+"""One file for each agent. It defines `AGENT`, and is found by its name."""

@@ -1,0 +1,57 @@
+"""Written from Cursor's documentation, and not run against the real client."""
+
+from __future__ import annotations
+
+import os
+
+from ...history.checkpoint import END, POST, PRE, PROMPT
+from ...history.sessions import Event
+from ..base import Agent, filled, read_prompt, table, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...history.checkpoint import Json
+    from ..base import Reply
+
+
+class Cursor(Agent):
+    name, title, program = "cursor", "Cursor", "cursor-agent"
+    folder = ".cursor"
+    hook_file, project_file = "hooks.json", ".cursor/hooks.json"
+    events = {"beforeSubmitPrompt": PROMPT, "stop": END, "preToolUse": PRE, "postToolUse": POST}
+    can_ask = False  # preToolUse ignores "ask"
+    powershell = True
+    top_level = {"version": 1}
+
+    def entry(self, event: str, arguments: list[str]) -> Json:
+        return {"command": self.command(arguments), "timeout": 60}
+
+    def parse(self, payload: Json, named_event: str = "") -> Event | None:
+        kind = (self.events | Agent.events).get(text(payload, "hook_event_name"))
+        if not kind:
+            return None
+        event = Event(kind, agent=self.name, session=text(payload, "conversation_id", "session_id"))
+        event.turn_id, event.transcript = text(payload, "generation_id"), text(payload, "transcript_path")
+        roots = payload.get("workspace_roots")  # the hook itself starts in ~/.cursor
+        roots = [_native(root) for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
+        event.started_in, event.also_in = next(iter(roots), ""), roots[1:10]
+        event.cwd = text(payload, "cwd") or event.started_in
+        if kind == PROMPT:
+            read_prompt(event, text(payload, "prompt"))
+        event.tool, event.call_id = text(payload, "tool_name"), text(payload, "tool_use_id")
+        event.arguments = table(payload.get("tool_input"))
+        return event
+
+    def render(self, payload: Json, event: Event, reply: Reply) -> Json:
+        if event.kind == PROMPT:
+            return {"continue": True, **filled(user_message=reply.warning)}
+        return filled(
+            permission=reply.answer, user_message=reply.reason or reply.warning, agent_message=reply.reason
+        )
+
+
+def _native(root: str) -> str:
+    return root[1:] if os.sep == "\\" and root[:1] == "/" and root[2:3] == ":" else root  # "/c:/work"
+
+
+AGENT = Cursor()

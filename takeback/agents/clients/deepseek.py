@@ -1,0 +1,37 @@
+"""Written from DeepSeek Harness's documentation, and not run against the real client."""
+
+from __future__ import annotations
+
+import os
+
+from ... import files
+from ..base import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...history.checkpoint import Json
+
+
+class DeepSeek(Agent):
+    name, title, program = "deepseek", "DeepSeek Harness", "dsh"
+    folder, folder_variable = ".dsh", "DSH_HOME"
+    hook_file, project_file = "takeback-hooks.json", ".dsh/takeback-hooks.json"
+    nothing = ""
+
+    def obstacle(self, path: str, config: Json, receipt: Json) -> str:
+        """It finds no hook file by itself: one of its YAML layers has to name ours."""
+        for folder, folders, names in os.walk(self.home()):
+            folders[:] = [name for name in folders if name not in ("node_modules", "sessions")]
+            if any(
+                self.hook_file.encode() in files.read(os.path.join(folder, name))
+                for name in names
+                if name.endswith((".yml", ".yaml"))
+            ):
+                return ""
+        return (
+            f"Add the plugin @deepseek-ai/dsh-hooks-claude-code to {os.path.join(self.home(), 'cordis.patch.yml')}, "
+            f"with `configPath: {path}`, and restart dsh."
+        )
+
+
+AGENT = DeepSeek()

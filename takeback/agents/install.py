@@ -1,0 +1,297 @@
+"""Plans and makes the edits that put our hooks and skills into an agent's own files, and take them out."""
+
+import codecs
+import json
+import os
+import re
+import shutil
+import stat
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import files, system
+from ..errors import TakebackError
+from ..history.checkpoint import POST, PRE, PROMPT, Json
+from ..settings import takeback_home
+from ..store.objects import short_hash
+from .base import Agent, all_agents, items, table
+from .jsonedit import Document
+
+_OUR_COMMAND = re.compile(r"""takeback(\.exe|\.__main__ import main; main\(\))?['"]?,? ['"]?hook\b""")
+_PROGRAM = re.compile(r"""(?:^|& )'([^']+)' '?-I|^([^\s']+) -I|\["([^"\\]+)", "-I""")
+_OUR_SKILL = "Installed by `takeback init`"
+_MAX_FILE = 5_000_000
+
+
+@dataclass
+class Options:
+    steps: bool = False
+    guard: bool = False
+
+
+@dataclass
+class Edit:
+    path: str
+    content: bytes | None  # None removes the file
+
+
+@dataclass
+class Setup:
+    """An agent's hook file, in the user's folder or a project's, as it is now."""
+
+    agent: Agent
+    project: str = ""
+    path: str = ""
+    text: str = ""
+    bom: bytes = b""
+    config: Json = field(default_factory=dict)
+    commands: dict[str, str] = field(default_factory=dict)  # ours, by event
+    receipt: Json = field(default_factory=dict)  # what init needs to remember about the file
+
+    @property
+    def options(self) -> Options:
+        return Options(
+            *(any(flag in command for command in self.commands.values()) for flag in (" --steps", " --guard"))
+        )
+
+    @property
+    def receipt_path(self) -> str:
+        return os.path.join(takeback_home(), "cache", f"receipt-{short_hash(self.path)}.json")
+
+    def is_complete(self) -> bool:
+        """Every event has its hook, and the Python that it starts is still there."""
+        needed = [
+            event
+            for event, kind in self.agent.events.items()
+            if self.options.steps or kind not in (PRE, POST)
+        ]
+        if not self.agent.template and not self.commands.keys() >= set(needed):
+            return False
+        programs = [_PROGRAM.search(command) for command in self.commands.values()]
+        return all(os.path.exists(found[found.lastindex or 0]) for found in programs if found)
+
+    def obstacle(self) -> str:
+        return self.agent.obstacle(self.path, self.config, self.receipt)
+
+
+def bundled(name: str) -> Path:
+    package = Path(__file__).parent.parent
+    return package / "bundled" / name if (package / "bundled").is_dir() else package.parent / name
+
+
+def is_present(agent: Agent) -> bool:
+    return os.path.isdir(os.path.expanduser(agent.home())) or shutil.which(agent.program) is not None
+
+
+def _command_of(handler: Json) -> str:
+    return next(
+        (value for key in ("command", "powershell", "bash") if isinstance(value := handler.get(key), str)), ""
+    )
+
+
+def is_ours(handler: Json) -> bool:
+    return bool(_OUR_COMMAND.search(_command_of(handler)))
+
+
+def _ours_in(entries: list[object]) -> list[tuple[list[str | int], Json]]:
+    """Where our hooks lie in an event's list. A group that also holds the user's is not ours."""
+    found: list[tuple[list[str | int], Json]] = []
+    for number, entry in enumerate(map(table, entries)):
+        handlers = list(map(table, entry["hooks"])) if isinstance(entry.get("hooks"), list) else []
+        if is_ours(entry) or (len(handlers) == 1 and is_ours(handlers[0])):
+            found.append(([number], entry))
+        else:
+            found += [([number, "hooks", place], one) for place, one in enumerate(handlers) if is_ours(one)]
+    return found
+
+
+def read_setup(agent: Agent, project: str = "") -> Setup:
+    setup = Setup(agent, project, agent.hooks_path(project))
+    with suppress(ValueError):
+        setup.receipt = table(json.loads(files.read(setup.receipt_path)))
+    if not os.path.exists(setup.path):
+        return setup
+    try:
+        if not os.path.isfile(setup.path) or os.path.getsize(setup.path) > _MAX_FILE:
+            raise ValueError("it is not a text file of at most 5 MB")
+        raw = Path(setup.path).read_bytes()
+        setup.bom, setup.text = codecs.BOM_UTF8 * raw.startswith(codecs.BOM_UTF8), raw.decode("utf-8-sig")
+        if agent.template:
+            line = next((line for line in setup.text.splitlines() if _OUR_COMMAND.search(line)), "")
+            setup.commands = {"plugin": line.replace(', "--', " --")} if line else {}
+            return setup
+        setup.config = Document(setup.text, agent.allows_comments).value() if setup.text.strip() else {}
+        hooks = setup.config.get("hooks", {}) if isinstance(setup.config, dict) else None
+        if not isinstance(hooks, dict) or not all(
+            isinstance(hooks.get(event, []), list) for event in agent.events
+        ):
+            raise ValueError('it should be an object whose "hooks" maps each event to a list')
+    except (OSError, ValueError, RecursionError) as error:
+        cause = (
+            "it is not UTF-8 text"
+            if isinstance(error, UnicodeError)
+            else getattr(error, "strerror", None) or error
+        )
+        raise TakebackError(
+            f"{setup.path} cannot be read: {cause}.",
+            "It was left as it is. Correct it, then run `takeback init` again.",
+        ) from None
+    for event in agent.events:
+        for _, entry in _ours_in(hooks.get(event, [])):
+            setup.commands[event] = _command_of(next(iter(items(entry.get("hooks"))), entry))
+    return setup
+
+
+def hook_arguments(agent: Agent, options: Options, kind: str) -> list[str]:
+    arguments = [*system.python_arguments("takeback.__main__"), "hook", agent.name]
+    if options.steps and (kind in (PRE, POST) or (kind == PROMPT and agent.flags_on_prompt)):
+        arguments.append("--steps")
+    return arguments + ["--guard"] * (options.guard and kind in (PRE, POST))
+
+
+def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
+    """The edits that give the file these hooks, or with None, none of ours."""
+    agent, receipt = setup.agent, dict(setup.receipt)
+    if options is None and not setup.commands:
+        return []
+    if agent.template:
+        if setup.text and not setup.commands:
+            raise TakebackError(
+                f"{setup.path} is somebody else's file.", "Move it away, then run `takeback init` again."
+            )
+        template = (bundled("hooks") / agent.template).read_text(encoding="utf-8")
+        command = json.dumps(hook_arguments(agent, options or Options(), PRE))
+        text = options and re.sub(r"(?m)^(const COMMAND = ).*", lambda found: found[1] + command, template)
+        return [] if text == setup.text else [Edit(setup.path, text.encode() if text else None)]
+    if not setup.commands:  # note what is there without us, so that --remove leaves just that
+        receipt = {
+            "file": os.path.lexists(setup.path),
+            "keys": list(setup.config),
+            "events": list(setup.config.get("hooks", {})),
+        }
+    document = Document(setup.text if setup.text.strip() else "{}\n", agent.allows_comments)
+    needed: Json = agent.top_level | {"hooks": {}} if options else {}
+    for key, value in needed.items():
+        if key not in setup.config:
+            document.append([], value, key)
+    for event, kind in agent.events.items():
+        wanted = options and (options.steps or kind not in (PRE, POST))
+        entry = agent.entry(event, hook_arguments(agent, options, kind)) if options and wanted else None
+        if _set_entry(document, event, entry, keep_list=event in receipt.get("events", ())):
+            agent.before_change(setup.path, event, receipt)
+    if options is None:
+        return [*_without_our_keys(setup, document, receipt), Edit(setup.receipt_path, None)]
+    if document.text == setup.text:
+        return []
+    return [
+        Edit(setup.receipt_path, json.dumps(receipt).encode()),
+        Edit(setup.path, setup.bom + document.text.encode()),
+    ]
+
+
+def _set_entry(document: Document, event: str, entry: Json | None, keep_list: bool) -> bool:
+    """Ours is appended, or changed where it stands: Codex ties approval to positions. True if it is new."""
+    before = document.value()["hooks"].get(event)
+    ours = _ours_in(before or [])
+    for place, _ in reversed(ours[1:] if entry else ours):
+        document.remove(["hooks", event, *place])
+    if entry is None:
+        if (
+            ours
+            and not keep_list
+            and not document.value()["hooks"][event]
+            and not document.has_comments(["hooks", event])
+        ):
+            document.remove(["hooks", event])
+        return False
+    if before is None:
+        document.append(["hooks"], [entry], event)
+    elif not ours:
+        document.append(["hooks", event], entry)
+    else:
+        place, found = ours[0]
+        entry = entry if len(place) == 1 else entry.get("hooks", [entry])[0]
+        if found == entry:
+            return False
+        document.replace(["hooks", event, *place], entry)
+    return True
+
+
+def _without_our_keys(setup: Setup, document: Document, receipt: Json) -> list[Edit]:
+    theirs = receipt.get("keys", ())
+    if not document.value()["hooks"] and "hooks" not in theirs and not document.has_comments(["hooks"]):
+        for key in ["hooks", *setup.agent.top_level]:
+            if key not in theirs and key in document.value():
+                document.remove([key])
+    was_there = receipt.get("file", "takeback" not in os.path.basename(setup.path))
+    gone = not was_there and not document.value() and not document.has_comments([])
+    return [Edit(setup.path, None if gone else setup.bom + document.text.encode())]
+
+
+def command_for_agents() -> str:
+    """How an agent starts takeback, whatever is on its PATH."""
+    script = shutil.which("takeback", path=os.path.dirname(sys.executable))
+    return system.shell_line([script] if script else [sys.executable, "-I", "-m", "takeback"])
+
+
+def skills_folder(agent: Agent, project: str) -> Path:
+    if agent.skills == "codex-skills":  # one copy, which Codex and all the others read
+        return Path(project or os.path.expanduser("~"), ".agents", "skills")
+    return Path(agent.hooks_path(project)).parent / "skills"
+
+
+def plan_skills(agent: Agent, project: str, wanted: bool) -> list[Edit]:
+    """A skill without our mark is the user's own, and is left alone."""
+    folder, edits = skills_folder(agent, project), []
+    ours = {
+        path for path in folder.glob("takeback*/SKILL.md") if _OUR_SKILL.encode() in files.read(str(path))
+    }
+    command = command_for_agents()
+    for source in sorted(bundled(agent.skills).glob("*/SKILL.md")) if wanted else ():
+        target = folder / source.parent.name / "SKILL.md"
+        text = re.sub(r"(?<=[`(])takeback(?= \w)", lambda _: command, source.read_text(encoding="utf-8"))
+        content = f"{text}\n<!-- {_OUR_SKILL}, which overwrites this file. -->\n".encode()
+        if (target in ours or not target.exists()) and files.read(str(target)) != content:
+            edits.append(Edit(str(target), content))
+            if project:  # it names a path on this machine
+                edits.append(Edit(str(target.with_name(".gitignore")), b"*\n"))
+        ours.discard(target)
+    return edits + [
+        Edit(str(file), None)
+        for path in sorted(ours)
+        for file in (path.with_name(".gitignore"), path)
+        if file.exists()
+    ]
+
+
+def shares_skills_with(agent: Agent, project: str, leaving: list[Agent]) -> bool:
+    for other in all_agents():
+        with suppress(TakebackError):
+            if other not in leaving and other.skills == agent.skills and read_setup(other, project).commands:
+                return True
+    return False
+
+
+def apply(edit: Edit) -> None:
+    path = os.path.realpath(edit.path)  # dotfile managers keep these files as links
+    if edit.content is None:
+        system.remove(path)
+        folder = Path(path).parent
+        with suppress(OSError):
+            while folder.name in ("skills", "hooks", "plugins", ".agents") or folder.name.startswith(
+                "takeback"
+            ):
+                folder.rmdir()
+                folder = folder.parent
+        return
+    if os.path.exists(path) and not os.access(path, os.W_OK):
+        raise TakebackError(f"{path} is read-only.", "Make it writable, then run `takeback init` again.")
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    with files.NewFile(os.path.dirname(path)) as new:
+        new.write(edit.content)
+        if os.path.exists(path):
+            os.chmod(new.path, stat.S_IMODE(os.stat(path).st_mode))
+            system.adopt_owner(new.path, path)
+        new.publish(path)
