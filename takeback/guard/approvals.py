@@ -1,0 +1,61 @@
+"""One-time approvals, for agents that cannot ask the user themselves."""
+
+import os
+import time
+from contextlib import suppress
+
+from .. import fastjson, files, system
+from ..errors import TakebackError
+from ..settings import takeback_home
+from ..store.objects import short_hash
+from .calls import SHELL, ToolCall
+
+VALID_FOR = 3600
+
+
+def _path(name: str) -> str:
+    return os.path.join(takeback_home(), "cache", "approvals", name)
+
+
+def _is_fresh(path: str) -> bool:
+    return os.path.exists(path) and time.time() - os.path.getmtime(path) < VALID_FOR
+
+
+def id_of(call: ToolCall) -> str:
+    """The same call in the same folder. A model words its own remarks anew each time."""
+    remarks = ("description", "justification", "timeout") if call.kind == SHELL else ()
+    arguments = sorted(
+        (key, fastjson.dumps(value)) for key, value in call.arguments.items() if key not in remarks
+    )
+    return short_hash(fastjson.dumps([call.cwd, call.tool, arguments]))
+
+
+def request(call: ToolCall, label: str) -> None:
+    files.make_private_folder(_path(""))
+    for name in files.listing(_path("")):
+        if not _is_fresh(_path(name)):
+            system.remove(_path(name))
+    files.write_durably(_path(f"{id_of(call)}.asked"), f"{label}  (in {call.cwd})".encode(errors="replace"))
+
+
+def approve(given: str) -> str:
+    """Returns what was approved."""
+    asked = _path(f"{given}.asked")
+    if not given.isalnum() or not _is_fresh(asked):
+        raise TakebackError(
+            f"No call with the id {given} is waiting.",
+            "A request lasts an hour. Have the agent try the call again.",
+        )
+    label = files.read(asked).decode(errors="replace")
+    os.utime(asked)
+    system.replace(asked, _path(f"{given}.approved"))
+    return label
+
+
+def use(call: ToolCall) -> bool:
+    path = _path(f"{id_of(call)}.approved")
+    with suppress(FileNotFoundError):
+        if _is_fresh(path):
+            os.unlink(path)  # of two hooks at once, only one succeeds
+            return True
+    return False

@@ -1,0 +1,141 @@
+"""Whether a checkpoint could bring back what a call writes or removes at some path."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from .. import entries as e
+from .. import settings, system
+from ..actions.record import Capture
+from ..agents.base import all_agents
+from ..project import Project, readable_tip, refusal
+from ..settings import contains
+from ..store.trees import Snapshots
+from ..store.writer import Preview
+from ..worktree.coverage import Coverage
+from .calls import BEYOND, UNDOABLE, UNKNOWN, Finding
+
+HOLE = "\0"  # stands for text that only running the command would tell
+WRITE, APPEND, REMOVE = "writes", "appends to", "removes"
+_HARMLESS_DEVICES = ("/dev/null", "/dev/std", "/dev/tty", "/dev/fd/", "/proc/self/fd/")
+_THROWAWAY = (".log", ".tmp", ".pid", ".swp", ".orig", ".rej", ".lock", ".map")
+
+
+class Places:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.root = "" if refusal(project.root) else project.root
+        self.home = os.path.realpath(os.path.expanduser("~"))
+
+    def resolve(self, given: str, cwd: str, follow: bool) -> str:
+        """Removing a link leaves its target alone. Writing to it does not."""
+        folder, name = os.path.split(os.path.join(cwd, given))
+        if follow or name in ("", ".", ".."):
+            return os.path.realpath(os.path.join(folder, name))
+        return os.path.join(os.path.realpath(folder), name)
+
+    def inside(self, full: str) -> str | None:
+        if self.root and contains(self.root, full):
+            return full[len(self.root) :].strip(os.sep).replace(os.sep, "/")
+        return None
+
+    def judge(self, given: str, cwd: str, verb: str, only: Callable[[str], bool] | None = None) -> Finding:
+        """`only` narrows the removal of a folder to some of the names in it."""
+        if given.startswith(_HARMLESS_DEVICES) or given in ("-", ""):
+            return Finding(UNDOABLE, "only reads")
+        known, hole, _ = os.path.join(cwd, given).partition(HOLE)
+        if hole:
+            if given.startswith(HOLE) or not os.path.isabs(known):
+                return Finding(UNKNOWN, f"{verb} a path that is known only when it runs")
+            found = self.judge(os.path.join(os.path.dirname(known), "…"), cwd, verb)
+            return (
+                found
+                if found.reach == BEYOND
+                else Finding(UNKNOWN, f"{verb} a path that is known only when it runs")
+            )
+        full = self.resolve(given, cwd, follow=verb != REMOVE)
+        path = self.inside(full)
+        name = path or ("~" + full[len(self.home) :] if contains(self.home, full) else full)
+        if self._is_takebacks(full, verb == REMOVE and not only):
+            return Finding(BEYOND, f"{verb} {name}, which holds takeback's own settings, hooks or history")
+        if path is None:
+            if self._is_temporary(full):
+                return Finding(UNDOABLE, f"{verb} only temporary files")
+            return Finding(BEYOND, f"{verb} {name}, outside the project")
+        if ".git" in path.split("/") and not path.endswith(".lock"):
+            return Finding(BEYOND, f"{verb} {name}, git's own data")
+        if lost := self._uncopied(path, full, verb, only):
+            return Finding(BEYOND, f"{verb} {', '.join(lost[:3])}, of which there is no copy")
+        if path and self._why_skipped(path, full):
+            return Finding(UNKNOWN, f"{verb} {name}, which is not covered")
+        return Finding(UNDOABLE, f"{verb} covered files")
+
+    def _is_temporary(self, full: str) -> bool:
+        for temp in system.temp_folders():
+            if full != temp and contains(temp, full):
+                top = os.path.join(temp, full[len(temp) :].strip(os.sep).split(os.sep)[0])
+                if not any(contains(top, kept) for kept in (self.home, self.project.root)):
+                    return True
+        return False
+
+    @cached_property
+    def _own_paths(self) -> list[str]:
+        paths = [
+            settings.takeback_home(),
+            self.project.settings.user_file,
+            self.project.full(settings.PROJECT_FILE),
+        ]
+        paths.append(self.project.full(".claude/settings.json"))  # `disableAllHooks` works there too
+        paths += [agent.hooks_path(where) for agent in all_agents() for where in ("", self.project.root)]
+        return [os.path.realpath(path) for path in paths]
+
+    def _is_takebacks(self, full: str, whole_folder: bool) -> bool:
+        return any(
+            contains(own, full) or (whole_folder and contains(full, own) and os.path.exists(own))
+            for own in self._own_paths
+        )
+
+    @cached_property
+    def _coverage(self) -> Coverage:
+        return Coverage(self.root, self.project.settings, self.project.memo)
+
+    def _why_skipped(self, path: str, full: str) -> str:
+        return self._coverage.why_skipped(path, os.path.isdir(full))
+
+    @cached_property
+    def _present(self) -> tuple[Snapshots, Capture]:
+        preview = Preview(self.project.store)
+        capture = Capture(self.project, preview, readable_tip(self.project.store))
+        capture.take()
+        return Snapshots(preview.read), capture
+
+    def _uncopied(self, path: str, full: str, verb: str, only: Callable[[str], bool] | None) -> list[str]:
+        is_folder = os.path.isdir(full) and not os.path.islink(full)
+        if verb == APPEND or not os.path.lexists(full) or (is_folder and verb == WRITE):
+            return []
+        return [lost for lost, _ in self.precious_below(path, only)]
+
+    def precious_below(
+        self, path: str, only: Callable[[str], bool] | None = None
+    ) -> Iterator[tuple[str, str]]:
+        """What has no copy and cannot be rebuilt, at or below a path, and why it was skipped."""
+        snapshots, capture = self._present
+
+        def search(at: str, entry: e.Entry | None) -> Iterator[tuple[str, str]]:
+            if entry and entry.kind == e.SKIPPED:
+                cheap = entry.why in (e.DEPENDENCY, e.CLUTTER, e.SPECIAL) or at.endswith(_THROWAWAY)
+                if not (cheap or (entry.why == e.IGNORED and e.is_rebuildable(at))) and (
+                    not only or self._holds(at, only)
+                ):
+                    yield at, entry.why
+            elif entry and entry.extra:
+                for name, child in snapshots.children(entry).items():
+                    yield from search(e.join(at, name), child)
+
+        return search(path, snapshots.get(capture.new, path))
+
+    def _holds(self, path: str, wanted: Callable[[str], bool]) -> bool:
+        if wanted(path.rpartition("/")[2]):
+            return True
+        walk = os.walk(self.project.full(path)) if not path.endswith(".git") else iter(())
+        return any(any(map(wanted, names)) for (_, _, names), _ in zip(walk, range(200), strict=False))

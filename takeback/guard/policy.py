@@ -1,0 +1,65 @@
+"""The guard's answer to a call: the user's rules, then the built-in one, then the project's."""
+
+import time
+from typing import NamedTuple
+
+from ..project import Project
+from ..worktree.gitinfo import Repo
+from . import audit
+from .calls import BEYOND, Finding, ToolCall, furthest
+from .reach import findings
+from .rules import ACTIONS, ALLOW, ASK, DENY, Rule, load_rules
+
+
+class Verdict(NamedTuple):
+    """`answer` is allow, log, ask or deny. `reach` is undoable, unknown or beyond."""
+
+    answer: str
+    reach: str
+    reason: str
+    rule: str  # the name of the rule that decided, if one did
+    message: str  # for the person who is asked, or the model that is refused
+
+    @property
+    def objects(self) -> bool:
+        return self.answer in (ASK, DENY)
+
+
+class Weighing(NamedTuple):
+    verdict: Verdict
+    findings: list[Finding]
+    counted: list[Rule]  # those that match, whatever their rate
+    matching: list[Rule]
+    problems: list[str]
+
+
+def weigh(project: Project, call: ToolCall, agent: str) -> Weighing:
+    found = findings(project, call)
+    reach, reason, _ = furthest(found)
+    rules, problems = load_rules(project.settings)
+    branch = Repo(project.root).state(with_branches=False).get("branch", "") if rules else ""
+    counted = [rule for rule in rules if rule.matches(call, found, project.root, agent, branch)]
+    matching = [rule for rule in counted if not rule.rate or _recent_matches(project, rule) >= rule.rate[0]]
+    mine, theirs = (
+        next((one for one in matching if one.action and one.in_project == where), None)
+        for where in (False, True)
+    )
+    answer, decider = mine.action if mine else ASK if reach == BEYOND else ALLOW, mine
+    if theirs and ACTIONS.index(theirs.action) > ACTIONS.index(answer):
+        answer, decider = theirs.action, theirs
+    message = f"takeback could not undo this: it {reason}." if answer == ASK else ""
+    if decider:
+        instead = f"Instead: {decider.instead}" if decider.instead else ""
+        message = " ".join(filter(None, [f'takeback rule "{decider.name}".', decider.message, instead]))
+    verdict = Verdict(answer, reach, reason, decider.name if decider else "", message)
+    return Weighing(verdict, found, counted, matching, project.settings.problems + problems)
+
+
+def _recent_matches(project: Project, rule: Rule) -> int:
+    assert rule.rate
+    since, count = time.time() - rule.rate[1], 0
+    for record in audit.newest_first(project.store):
+        if record.get("time", 0) < since or count >= rule.rate[0]:
+            break
+        count += rule.name in record.get("matched", ())
+    return count

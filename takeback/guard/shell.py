@@ -1,0 +1,250 @@
+"""Takes a shell command apart into the simple commands that it would run. Nothing is executed."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from .places import HOLE
+
+_MAX_WORDS = 500
+_PARSER = Parser(Language(tree_sitter_bash.language()))
+_SUBSTITUTIONS = ("command_substitution", "process_substitution")
+
+
+class State:
+    """What earlier parts of a command leave behind for later ones."""
+
+    def __init__(self, cwd: str, variables: dict[str, str]) -> None:
+        self.cwd = cwd
+        self.variables = variables
+        self.previous: list[str] = []
+
+    def copy(self) -> "State":
+        return State(self.cwd, dict(self.variables))
+
+
+class Simple:
+    """One program with its arguments. With no words, a bare redirection."""
+
+    def __init__(self, text: str, state: State) -> None:
+        self.text = text
+        self.state = state
+        self.words: list[str] = []
+        self.outputs: list[tuple[str, bool]] = []  # each file, and whether it is appended to
+        self.stdin = ""  # a here-document, or HOLE for a file
+        self.piped: list[Simple] = []  # what feeds it through a pipe
+        self.substituted: list[Simple] = []  # what its words come from
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode("utf-8", "replace")
+
+
+class Walker:
+    def __init__(self, visit: Callable[[Simple], None]) -> None:
+        """`visit` gets each simple command in order, while its state is current."""
+        self.visit = visit
+        self.understood = True
+        self._budget = 5000
+
+    def script(self, text: str, state: State) -> list[Simple]:
+        root = _PARSER.parse(text.replace(HOLE, "${TAKEBACK_HOLE}").encode("utf-8", "replace")).root_node
+        self.understood &= not root.has_error
+        return self._walk(root, state, [], [])
+
+    def _walk(self, node: Node, state: State, piped: list[Simple], redirects: list[Node]) -> list[Simple]:
+        kind, children = node.type, node.named_children
+        self._budget -= 1
+        if self._budget < 0:
+            self.understood = False
+            return []
+        if kind == "command":
+            return self._command(node, state, piped, redirects)
+        if kind == "redirected_statement":
+            return self._redirected(node, state, piped, redirects)
+        if kind == "variable_assignment":
+            found: list[Simple] = []
+            name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+            if name:
+                state.variables[_text(name)] = self._word(value, state, found)[0] if value else ""
+            return found
+        if kind == "for_statement":
+            return self._loop(node, state)
+        found = []
+        if kind in ("pipeline", "list") and children:  # the grammar hangs a redirection on the whole of these
+            for child in children:
+                own = redirects if child == children[-1] else []
+                piping = kind == "pipeline"
+                found += self._walk(child, state.copy() if piping else state, piped + found * piping, own)
+            return found
+        if redirects:
+            found += self._command(None, state, piped, redirects)
+        inner = state.copy() if kind in ("subshell", "function_definition", *_SUBSTITUTIONS) else state
+        for child in children:
+            found += self._walk(child, inner, piped, [])
+        return found
+
+    def _redirected(self, node: Node, state: State, piped: list[Simple], outer: list[Node]) -> list[Simple]:
+        body = node.child_by_field_name("body")
+        redirects = [child for child in node.named_children if child != body] + outer
+        found = (
+            self._walk(body, state, piped, redirects)
+            if body
+            else self._command(None, state, piped, redirects)
+        )
+        for heredoc in (child for child in node.named_children if child.type == "heredoc_redirect"):
+            for (
+                rest
+            ) in heredoc.named_children:  # the remainder of the line lies inside the here-document's node
+                if rest.type == "pipeline" or rest == heredoc.child_by_field_name("right"):
+                    found += self._walk(rest, state, list(found) if rest.type == "pipeline" else [], [])
+        return found
+
+    def _loop(self, node: Node, state: State) -> list[Simple]:
+        found: list[Simple] = []
+        values = [
+            word
+            for value in node.children_by_field_name("value")
+            for word in self._words(value, state, found)
+        ]
+        name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        for value in values[:50] or [HOLE] if name and body else ():
+            assert name and body
+            state.variables[_text(name)] = value
+            found += self._walk(body, state, [], [])
+        return found
+
+    def _command(
+        self, node: Node | None, state: State, piped: list[Simple], redirects: list[Node]
+    ) -> list[Simple]:
+        simple = Simple(_text(node) if node else "", state)
+        simple.piped = list(piped)
+        for child in (node.named_children if node else []) + redirects:
+            if child.type.endswith("_redirect"):
+                self._redirect(child, simple)
+            elif child.type == "variable_assignment":
+                simple.substituted += self._walk(child, state.copy(), [], [])
+            elif child.type == "subshell":
+                simple.substituted += self._walk(child, state, [], [])
+            else:
+                simple.words += self._words(child, state, simple.substituted)
+        self.visit(simple)
+        return [*simple.substituted, simple]
+
+    def _redirect(self, node: Node, simple: Simple) -> None:
+        state = simple.state
+        if node.type == "file_redirect":
+            operator = next((child.type for child in node.children if not child.is_named), "")
+            targets = [
+                self._word(one, state, simple.substituted)[0]
+                for one in node.children_by_field_name("destination")
+            ]
+            simple.words += targets[1:]  # words after a redirection are still arguments
+            if ">" in operator and targets and not (operator == ">&" and targets[0].rstrip("-").isdigit()):
+                simple.outputs.append((targets[0], ">>" in operator))
+                simple.text += f" {_text(node)}"
+            elif operator == "<":
+                simple.stdin = HOLE
+            return
+        quoted = any(
+            child.type == "heredoc_start" and re.search("['\"\\\\]", _text(child)) for child in node.children
+        )
+        for child in node.named_children:
+            if child.type == "file_redirect":
+                self._redirect(child, simple)
+            elif child.type == "heredoc_body":
+                simple.stdin = _text(child)
+                if not quoted:
+                    simple.substituted += self._walk(child, state.copy(), [], [])
+                    for inner in re.findall(r"(?<!\\)`([^`]+)`", simple.stdin):  # the grammar misses these
+                        simple.substituted += self.script(inner, state.copy())
+            elif node.type == "herestring_redirect":
+                simple.stdin = self._word(child, state, simple.substituted)[0]
+
+    def _words(self, node: Node, state: State, found: list[Simple]) -> list[str]:
+        text, pattern = self._word(node, state, found)
+        if HOLE in text or HOLE in state.cwd or not re.search(r"[*?[{]", pattern):
+            return [text]
+        return [word for one in _braces(pattern) for word in _glob(one, state.cwd)][:_MAX_WORDS]
+
+    def _word(self, node: Node, state: State, found: list[Simple]) -> tuple[str, str]:
+        """A word's text, and the same with its quoted wildcards hidden."""
+        kind, raw = node.type, _text(node)
+        if kind in ("concatenation", "command_name"):
+            parts = [self._word(child, state, found) for child in node.children]
+            return "".join(text for text, _ in parts), "".join(pattern for _, pattern in parts)
+        if kind == "string":
+            text, position, source = "", node.start_byte + 1, node.text or b""
+            for child in (one for one in node.named_children if one.type != "string_content"):
+                text += _unescaped(source[position - node.start_byte : child.start_byte - node.start_byte])
+                text += " " * _text(child).startswith(" ") + self._word(child, state, found)[0]
+                position = child.end_byte
+            text += _unescaped(source[position - node.start_byte : -1])
+        elif kind in ("raw_string", "ansi_c_string"):
+            text = raw.partition("'")[2][:-1]
+        elif kind in ("simple_expansion", "expansion") and (
+            name := re.fullmatch(r"\s*\$\{?(\w+)(?::?[-?][^$`]*)?\}?", raw)
+        ):
+            text = state.cwd if name[1] == "PWD" else state.variables.get(name[1], HOLE)
+        elif node.named_children or kind in _SUBSTITUTIONS:
+            inner = self._walk(node, state, [], [])
+            found += inner
+            text = _output_of(inner[-1], state) if kind == "command_substitution" and inner else HOLE
+        else:
+            if raw == "~" or raw.startswith("~/"):
+                raw = state.variables.get("HOME", HOLE) + raw[1:]
+            elif raw.startswith("~"):
+                raw = os.path.expanduser(raw)
+            return re.sub(r"\\(.)", r"\1", raw), re.sub(r"\\(.)", lambda escaped: _hidden(escaped[1]), raw)
+        return text, _hidden(text)
+
+
+_HIDE = {ord(char): 0xF0000 + ord(char) for char in "*?[]{},"}
+_SHOW = {hidden: shown for shown, hidden in _HIDE.items()}
+
+
+def _hidden(text: str) -> str:
+    return text.translate(_HIDE)
+
+
+def _unescaped(source: bytes) -> str:
+    return re.sub(r'\\([$`"\\\n])', r"\1", source.decode("utf-8", "replace"))
+
+
+def _output_of(simple: Simple, state: State) -> str:
+    """The few substitutions whose result we can tell."""
+    words = simple.words
+    if words[:1] == ["mktemp"] and not any("/" in word or word == "-p" for word in words[1:]):
+        return os.path.join(state.variables["TMPDIR"], "tmp.XXXXXXXXXX")
+    if words == ["pwd"]:
+        return simple.state.cwd
+    if words == ["git", "rev-parse", "--show-toplevel"]:
+        return state.variables.get("TAKEBACK_ROOT", HOLE)
+    return " ".join(words[1:]) if words[:1] == ["echo"] and not simple.piped else HOLE
+
+
+def _braces(pattern: str) -> Iterator[str]:
+    pending, budget = [pattern], _MAX_WORDS
+    while pending and (budget := budget - 1):
+        one = pending.pop()
+        if found := re.search(r"\{([^{},]*,[^{}]*)\}", one):
+            pending += [
+                one[: found.start()] + choice + one[found.end() :] for choice in reversed(found[1].split(","))
+            ]
+        else:
+            yield one
+
+
+def _glob(pattern: str, cwd: str) -> list[str]:
+    if not re.search(r"[*?[]", pattern):
+        return [pattern.translate(_SHOW)]
+    import glob
+    from itertools import islice
+
+    literal = {hidden: glob.escape(chr(shown)) for hidden, shown in _SHOW.items()}
+    return sorted(islice(glob.iglob(pattern.translate(literal), root_dir=cwd), _MAX_WORDS)) or [
+        pattern.translate(_SHOW)
+    ]

@@ -1,0 +1,301 @@
+"""What the guard knows about programs. This is data only; reach.py applies it.
+
+A phrase is words that follow one another among a command's arguments, plus flags that may stand
+anywhere. Phrases are separated by commas and may hold `*`. The one that matches earliest decides.
+"""
+
+from typing import NamedTuple
+
+from .calls import BEYOND, UNKNOWN
+
+
+class Program(NamedTuple):
+    reason: str  # why its `beyond` phrases are
+    beyond: str = ""
+    reads: str = ""
+    local: str = ""  # neither: it changes things that we cannot follow
+    otherwise: str = UNKNOWN
+
+
+READERS = """
+    ls ll cat bat head tail less more wc grep egrep fgrep rg ag ack fd tree du df stat file pwd echo printf
+    true false : test [ which whereis type whoami id groups hostname uname date cal uptime printenv ps pgrep
+    top htop free nproc lsof netstat ss dig nslookup host ping diff cmp comm cut tr uniq rev tac nl paste
+    column fold seq expr bc basename dirname realpath readlink md5sum sha1sum sha256sum shasum cksum base64
+    xxd od hexdump strings jq man sleep read wait set unset shift exit return alias history locale zcat
+    cloc tokei ldd nm objdump lsblk lscpu journalctl mktemp export umask ulimit getent
+"""
+DOWNLOADERS = "curl wget http https xh fetch"
+SHELLS = "sh bash zsh dash ksh fish"
+INTERPRETERS = "python node ruby perl php pwsh iex"
+
+# Which of the arguments are written: all, the last, all but the first, or all of them removed.
+WRITERS = {
+    "all": "touch mkdir tee truncate gzip gunzip bzip2 xz dos2unix mkfifo",
+    "last": "cp ln install rsync scp mv",
+    "rest": "chmod chown chgrp",
+    "removed": "rm rmdir unlink shred rimraf trash trash-put",
+}
+# Options whose value is a file or folder that is written.
+OUTPUTS = {
+    "curl": "-o --output --output-dir",
+    "wget": "-O --output-document -P --directory-prefix",
+    "sort": "-o --output",
+    "unzip": "-d",
+    "ssh-keygen": "-f",
+    "openssl": "-out -keyout",
+    "pg_dump": "-f --file",
+    **dict.fromkeys(("cp", "mv", "ln", "install"), "-t --target-directory"),
+    **dict.fromkeys(("gcc", "g++", "clang", "cc", "go"), "-o"),
+}
+# Options that take the next word as their value, so that it is no file or subcommand.
+VALUE_OPTIONS = {
+    "git": "-C -c --git-dir --work-tree -e --exclude -m -b --branch --depth -o",
+    "docker": "-f --file -p -H --context -e --env -u --user -w --workdir --profile --env-file",
+    "kubectl": "-n --namespace --context --kubeconfig -f -l -o -c",
+    "gh": "-R --repo",
+    "aws": "--profile --region --endpoint-url --output",
+    "sed": "-e -f --expression --file",
+    "perl": "-e -E -pe -ne",
+    "mkdir": "-m",
+    "touch": "-d -t -r",
+    "truncate": "-s -r",
+    "install": "-m -o -g",
+    "rsync": "-e --exclude --include --exclude-from",
+    "scp": "-i -P -o -F",
+    "shred": "-n -s",
+    "redis-cli": "-h -p -n -a -u",
+    "psql": "-h -p -U -d",
+    "mysql": "-h -P -u -D",
+    "env": "-u -C",
+    "timeout": "-s -k",
+    "nice": "-n",
+    "ionice": "-c -n",
+    "watch": "-n",
+    "xargs": "-I -n -P -L -d -a -s",
+    "npx": "-p --package",
+    "uv": "--with --python -p --project --directory --extra --group",
+    "uvx": "--from --with --python",
+    "conda": "-n -p",
+    "dotenv": "-e -f",
+    "takeback": "-C",
+}
+# Programs that run another, and how many words come before it.
+WRAPPERS = {
+    **dict.fromkeys(
+        [
+            "env",
+            "command",
+            "builtin",
+            "exec",
+            "time",
+            "nohup",
+            "nice",
+            "ionice",
+            "stdbuf",
+            "setsid",
+            "watch",
+            "xargs",
+        ],
+        0,
+    ),
+    **dict.fromkeys(["npx", "bunx", "pnpx", "uvx", "caffeinate", "cross-env", "dotenv", "busybox"], 0),
+    **dict.fromkeys(("timeout", "flock"), 1),
+    **dict.fromkeys(
+        (
+            f"{tool} run"
+            for tool in [
+                "uv",
+                "poetry",
+                "pipenv",
+                "pdm",
+                "pipx",
+                "conda",
+                "pixi",
+                "doppler",
+                "op",
+                "takeback",
+            ]
+        ),
+        1,
+    ),
+    **dict.fromkeys(
+        ("bundle exec", "npm exec", "pnpm exec", "pnpm dlx", "yarn dlx", "yarn exec", "mise exec"), 1
+    ),
+    **dict.fromkeys(("docker exec", "podman exec", "docker-compose exec"), 2),
+    "docker compose exec": 3,
+}
+# These leave the world as it is, on any program that is judged by its phrases.
+REHEARSALS = "--help --version --dry-run --dry-run=* --dryrun --what-if --syntax-check --noop"
+# Git subcommands that change the work tree or the repository in which they run.
+GIT_WRITERS = "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm stash switch init"
+SQL_CLIENTS = "psql pgcli mysql mariadb mycli sqlcmd sqlplus clickhouse-client cqlsh snowsql mongo mongosh"
+SQL_WRITES = """
+    insert* update* delete* drop* truncate alter create* replace* grant revoke merge copy vacuum call do
+    remove rename* bulkwrite findoneand* findandmodify save into reindex source .import .read .restore
+"""
+SQL_READS = "select show describe explain desc pragma find* count* aggregate getcollection* stats .* \\*"
+# In the name of an MCP or browser tool.
+READ_VERBS = """
+    get list read search find fetch view describe show lookup resolve snapshot screenshot status inspect
+    info diff log logs docs count messages requests think thinking sequentialthinking tree wait
+"""
+WRITE_VERBS = """
+    create add write edit update set put post delete remove drop send submit click type fill press select
+    upload run execute exec evaluate eval apply merge push deploy publish move rename close reply insert
+    start stop cancel approve mark replace save navigate
+"""
+
+_CLOUD, _CLUSTER, _DATABASE = "changes cloud resources", "changes a cluster", "changes a database"
+_PUBLISH, _SYSTEM = "publishes a package", "changes the system"
+_LOOK = (
+    "list, ls, list-*, *:list, get, get-*, describe, describe-*, show, view, status, info, *:info, logs, log, "
+    "tail, whoami, version, help, inspect, search, diff, history, read, cat, du, stat, validate, preview, wait"
+)
+_CHANGE = "create, delete, update, deploy, set, add, remove, rm, edit, apply, destroy, put, cp, mv, sync"
+_DEVELOP = "dev, build, init, serve, login, emulators:*, local, synth, package, pull, link, gen, types, test"
+_RELEASE = "publish, unpublish, deprecate, yank, upload, push, owner add, owner rm, dist-tag add, dist-tag rm"
+
+
+def _each(names: str, program: Program) -> dict[str, Program]:
+    return dict.fromkeys(names.split(), program)
+
+
+PROGRAMS = {
+    "git": Program(
+        "sends commits to another repository",
+        beyond="push, send-email, svn dcommit",
+        reads="status, diff, log, show, blame, grep, ls-*, rev-*, describe, shortlog, cat-file, check-ignore, "
+        "merge-base, for-each-ref, help, version, remote -v, branch -a, branch -r, branch --list, "
+        "branch --show-current, stash list, stash show, worktree list, push -n",
+        local=", ".join(GIT_WRITERS.split()) + ", branch, tag, config, remote, fetch, clone, worktree, notes",
+    ),
+    **_each(
+        "gh glab",
+        Program(
+            "changes something on the code host",
+            beyond=f"{_CHANGE}, merge, close, comment",
+            reads=f"{_LOOK}, checks, watch, browse, auth token",
+            local="checkout, clone, download, set-default, extension",
+            otherwise=BEYOND,
+        ),
+    ),
+    **_each(
+        "npm pnpm yarn bun deno lerna changeset jsr cargo gem twine uv poetry pdm hatch flit maturin nuget "
+        "dotnet vsce ovsx mix pod dart flutter conan",
+        Program(
+            _PUBLISH, f"{_RELEASE}, hex.publish", local="run, run-script, install, i, add, test, view, remove"
+        ),
+    ),
+    **_each("mvn mvnw gradle gradlew sbt", Program(_PUBLISH, "deploy, release:perform, publish, *:publish")),
+    **_each(
+        "semantic-release release-it goreleaser np",
+        Program(_PUBLISH, local="check, build, --snapshot", otherwise=BEYOND),
+    ),
+    **_each("pip pipx", Program("removes takeback", "uninstall takeback", reads="list, show, freeze")),
+    **_each(
+        "docker podman docker-compose nerdctl",
+        Program(
+            "publishes an image or destroys container data",
+            beyond="push, --push, volume rm, volume prune, system prune, down -v, down --volumes, rm -v, rm -fv, "
+            "stack deploy, stack rm, service rm, service update, service create",
+            reads="ps, images, logs, inspect, ls, version, info, stats, top, config",
+            local="run, exec, up, pull, tag, start, stop, restart",
+        ),
+    ),
+    **_each(
+        "kubectl oc helm helmfile argocd flux eksctl kops istioctl nomad",
+        Program(
+            _CLUSTER,
+            beyond=f"{_CHANGE}, exec, patch, scale, install, upgrade, uninstall",
+            reads=f"{_LOOK}, top, explain, events, api-*, cluster-info, can-i, current-context, template, lint, kustomize",
+            local="port-forward, proxy, repo, dependency, dep, pull, package",
+            otherwise=BEYOND,
+        ),
+    ),
+    **_each(
+        "terraform tofu terragrunt pulumi cdk cdktf sam serverless sls sst packer vagrant minikube kind",
+        Program(
+            _CLOUD,
+            beyond="apply, destroy, import, taint, untaint, force-unlock, state rm, state mv, state push, up, "
+            "deploy, remove, delete, bootstrap, sync, stack rm",
+            reads="show, output, validate, version, list",
+            local="plan, preview, diff",
+        ),
+    ),
+    **_each(
+        "aws gcloud gsutil az bq doctl fly flyctl heroku vercel netlify firebase wrangler railway supabase "
+        "rclone s3cmd eb amplify linode-cli hcloud oci stripe vault pscale turso neonctl surge gh-pages",
+        Program(
+            _CLOUD,
+            beyond=_CHANGE,
+            reads=f"{_LOOK}, head-*, filter-log-events, scan, query, print-*, lsl, lsd",
+            local=f"{_DEVELOP}, listen, migration new",
+            otherwise=BEYOND,
+        ),
+    ),
+    **_each(
+        "ansible ansible-playbook salt cap kamal",
+        Program("changes other machines", local="--check, --list-*", otherwise=BEYOND),
+    ),
+    **_each(
+        "ssh sftp ftp lftp mosh telnet ssh-copy-id",
+        Program("acts on another machine", reads="-V, -G, -T git@*", otherwise=BEYOND),
+    ),
+    **_each(
+        "nc ncat netcat socat",
+        Program("sends data to another machine", reads="-z, -zv, -vz", otherwise=BEYOND),
+    ),
+    **_each("mail mailx sendmail mutt", Program("sends mail", otherwise=BEYOND)),
+    **_each("sudo doas su pkexec", Program("runs with another user's rights", otherwise=BEYOND)),
+    **_each(
+        "dropdb createdb dropuser createuser pg_restore mongorestore mongoimport mysqlimport mysqladmin",
+        Program(_DATABASE, reads="ping, status, --list", otherwise=BEYOND),
+    ),
+    **_each(
+        "redis-cli valkey-cli",
+        Program(
+            _DATABASE,
+            beyond="set, del",
+            reads="get, mget, keys, scan, --scan, info, ping, ttl, type, exists, hget*, lrange, llen, smembers, "
+            "zrange, dbsize, monitor",
+            otherwise=BEYOND,
+        ),
+    ),
+    # A forward migration is one of the project's own scripts. These throw data away.
+    **_each(
+        "prisma drizzle-kit alembic flyway liquibase knex sequelize sequelize-cli typeorm dbmate diesel sqlx",
+        Program(
+            _DATABASE,
+            "reset, drop, drop-all, downgrade, rollback, clean, push, migrate deploy, db execute, *:drop, "
+            "*:rollback, *:undo*, *:revert",
+            local="revision, generate",
+        ),
+    ),
+    **_each(
+        "rails rake manage.py django-admin artisan",
+        Program(
+            _DATABASE,
+            "db:drop, db:reset, db:purge, db:rollback, db:schema:load, db:migrate:reset, db:wipe, flush, reset_db, migrate:fresh, migrate:reset, migrate:refresh",
+            local="test",
+        ),
+    ),
+    **_each(
+        "systemctl service launchctl crontab defaults ufw iptables nft sysctl diskutil mount umount",
+        Program(_SYSTEM, reads=f"{_LOOK}, is-*, print, -l, -L, -a, -n, --list", otherwise=BEYOND),
+    ),
+    **_each(
+        "reboot shutdown poweroff halt mkfs mkswap fdisk parted wipefs useradd userdel usermod passwd chsh",
+        Program(_SYSTEM, reads="-l", otherwise=BEYOND),
+    ),
+    **_each(
+        "apt apt-get dnf yum brew",
+        Program(_SYSTEM, "remove, purge, autoremove, uninstall, dist-upgrade", local="install, search, info"),
+    ),
+    "takeback": Program(
+        "changes takeback's own settings, hooks or history",
+        beyond="init, prune, forget, hook, policy approve, --compensate",
+        reads="log, ls, diff, show, status, projects, audit, policy check, policy validate, prune -n, init -n",
+        local="save, undo, to",
+    ),
+}
