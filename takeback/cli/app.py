@@ -1,0 +1,165 @@
+"""Picks the command, and turns errors into messages. A command's module is imported only to run it."""
+
+import errno
+import gc
+import importlib
+import os
+import sys
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import typer
+from typer.core import TyperGroup
+
+from .. import __version__, progress
+from ..errors import TakebackError
+from . import terminal
+
+HELP = """\
+takeback: Ctrl+Z for coding agents
+
+Take something back
+  takeback [PATH...]     the newest turn, or these files of it; your later edits stay
+  undo --turn ID         one older turn         undo --step [ID]   one tool call
+  redo                   reverse the last restore
+  to ID [PATH...]        make everything exactly as it was at a checkpoint
+Look
+  log [N] [PATH]         the turns              ui                 browse and pick
+  diff [FROM [TO]]       what changed           export FILE        a replay page
+  show ID PATH           a file as it was       fork ID DIR        a copy in a new folder
+Get protected
+  init [AGENT...]        set up your agents     status             am I protected here?
+  save [WORDS...]        a checkpoint now       watch              for tools without hooks
+  run -- COMMAND         a command as a turn    demo               see it work
+Look after it
+  projects, prune        disk use               forget PATH        erase every copy
+  policy, audit          the guard              completion         for your shell
+
+  -n previews, --json is for programs, -C DIR works in another folder, -v is the version.
+  `takeback COMMAND -h` explains one command. Exit 3 means that it needs your decision.
+"""
+
+MODULES = {
+    "restore": ("undo", "redo", "to"),
+    "history": ("log", "ls", "diff", "show", "fork", "export", "ui"),
+    "capture": ("save", "run", "watch"),
+    "setup": ("init", "status", "completion"),
+    "upkeep": ("projects", "prune", "forget"),
+    "guard": ("policy", "audit"),
+    "demo": ("demo",),
+}
+COMMANDS = {name: module for module, names in MODULES.items() for name in names}
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            return None
+        found = getattr(importlib.import_module(f"{__package__}.{COMMANDS[cmd_name]}"), cmd_name)
+        if not isinstance(found, typer.Typer):
+            function, found = found, typer.Typer(add_completion=False, rich_markup_mode=None)
+            only_leading_options = {"allow_interspersed_args": cmd_name != "run"}
+            found.command(cmd_name, context_settings=only_leading_options)(function)
+        return typer.main.get_command(found)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        formatter.write(HELP)
+
+
+def normalise(arguments: list[str]) -> list[str]:
+    """Put the command first (`undo` if there is none), and spell out what the parser cannot express."""
+    position = 0
+    while position < len(arguments) and arguments[position].startswith("-") and arguments[position] != "--":
+        position += 2 if arguments[position] in ("-C", "--turn") else 1
+    leading, word = arguments[:position], "".join(arguments[position : position + 1])
+    if word == "help":
+        return [*arguments[position + 1 : position + 2], "--help"]
+    if word not in COMMANDS:
+        command, rest = "undo", arguments
+        if {"-h", "--help"} & set(leading):
+            return ["--help"]
+    elif word == "policy":
+        command, rest = word, [*arguments[position + 1 : position + 2], *leading, *arguments[position + 2 :]]
+    else:
+        command, rest = word, [*leading, *arguments[position + 1 :]]
+    end = rest.index("--") if "--" in rest else len(rest)
+    if command == "diff":
+        rest = rest[:end] + [f"--path={path}" for path in rest[end + 1 :]]
+    if command == "undo" and "--step" in rest[:end]:  # its value is optional
+        at = rest.index("--step")
+        value = "".join(rest[at + 1 : at + 2])
+        if not (4 <= len(value) <= 40 and not value.strip("0123456789abcdef^")):
+            rest = [*rest[:at], "--step=", *rest[at + 1 :]]
+    return [command, *rest]
+
+
+def main() -> NoReturn:
+    arguments = sys.argv[1:]
+    terminal.set_up()
+    code: object = 0
+    try:
+        _run(arguments)
+    except SystemExit as stop:
+        code = stop.code
+    except KeyboardInterrupt:
+        code = 130
+    except Exception as error:
+        code = _report(_explained(error), "--json" in arguments)
+    terminal.clear_progress()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(code if isinstance(code, int) else 0)  # tearing the interpreter down takes 20 ms
+
+
+def _run(arguments: list[str]) -> None:
+    if "_TAKEBACK_COMPLETE" in os.environ:
+        from typer._completion_classes import completion_init
+
+        completion_init()
+    elif arguments in (["-v"], ["--version"]):
+        terminal.say(f"takeback {__version__}")
+        return
+    arguments = normalise(arguments)
+    if arguments[0] not in ("undo", "redo", "to", "log", "ls", "diff", "show"):
+        gc.enable()
+    progress.listeners.append(terminal.show_progress)
+    group = Commands(name="takeback", rich_markup_mode=None, context_settings=_SETTINGS)
+    group.main(arguments, prog_name="takeback", windows_expand_args=False)
+
+
+def _explained(error: Exception) -> TakebackError:
+    if isinstance(error, TakebackError):
+        return error
+    if isinstance(error, OSError) and error.errno:
+        where = f" ({os.fsdecode(error.filename)})" if isinstance(error.filename, str | bytes) else ""
+        hints = {
+            errno.ENOSPC: "Nothing was lost. Free some space, for example with `takeback prune`, and try again.",
+            errno.EROFS: terminal.sandbox_hint(),
+            errno.EACCES: "Check that folder's owner and permissions, and try again.",
+        }
+        return TakebackError(
+            f"{error.strerror}{where}.", hints.get(error.errno, "Correct that, and try again.")
+        )
+    import tempfile
+    import traceback
+
+    hint = "Please report it."
+    with (
+        suppress(OSError),
+        tempfile.NamedTemporaryFile("w", prefix="takeback-bug-", suffix=".txt", delete=False) as log,
+    ):
+        traceback.print_exception(error, file=log)
+        hint = f"Please report it, with {log.name}."
+    return TakebackError(f"takeback has hit a bug: {type(error).__name__}: {error}", hint)
+
+
+def _report(error: TakebackError, as_json: bool) -> int:
+    terminal.complain(error.message, error.hint)
+    if as_json:
+        terminal.emit({"error": error.message, "hint": error.hint})
+    return error.exit_code

@@ -1,0 +1,88 @@
+"""demo: a bad turn through the real hook, in a throw-away project and store."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .. import system
+from ..agents.base import all_agents
+from ..errors import TakebackError
+from ..store.sweep import remove_tree
+from . import terminal
+from .options import Folder
+from .terminal import paint
+
+_MAKEFILE = "build:\n\t./scripts/build.sh\n\ntest:\n\tpytest\n\nclean:\n\trm -rf dist\n"
+_FILES = {
+    "Makefile": _MAKEFILE,
+    "scripts/build.sh": "#!/bin/sh\npython -m build\n",
+    "notes.md": "Never committed.\n",
+}
+_MINE = "\nlint:\n\truff check\n"
+
+
+def demo(folder: Folder = None) -> None:
+    """Play a bad turn in a throw-away project, then take it back. Nothing of yours is touched."""
+    base = Path(tempfile.mkdtemp(prefix="takeback-demo-")).resolve()
+    try:
+        _play(base)
+    finally:
+        remove_tree(str(base))
+
+
+def _play(base: Path) -> None:
+    project, home = base / "shop", str(base / "home")
+    outer_sessions = {agent.session_variable for agent in all_agents()} | {"CLAUDE_PROJECT_DIR"}
+    environment = {name: value for name, value in os.environ.items() if name not in outer_sessions}
+    environment |= {
+        "HOME": home,
+        "USERPROFILE": home,
+        "XDG_CONFIG_HOME": home,
+        "TAKEBACK_HOME": str(base / "store"),
+    }
+
+    def takeback(*arguments: str, stdin: str = "") -> None:
+        command = [*system.python_arguments("takeback.__main__"), *arguments]
+        if subprocess.run(command, input=stdin.encode(), cwd=project, env=environment).returncode:
+            raise TakebackError(
+                "The demo could not run takeback.", "Install it in a virtual environment, or with uv or pipx."
+            )
+
+    def hook(event: str, **fields: str) -> None:
+        payload = {"hook_event_name": event, "session_id": "demo", "cwd": str(project), **fields}
+        takeback("hook", "claude", stdin=json.dumps(payload))
+
+    for name, text in _FILES.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text)
+    terminal.say(paint('You ask the agent to "clean up the build scripts".', "cyan"))
+    hook("UserPromptSubmit", prompt="clean up the build scripts")
+    shutil.rmtree(project / "scripts")
+    (project / "notes.md").unlink()
+    (project / "tmp.sh").write_text("echo todo\n")
+    broken = _MAKEFILE.replace("./scripts/build.sh", "./tmp.sh")
+    (project / "Makefile").write_text(broken)
+    hook("Stop")
+    terminal.say(paint("It deletes scripts/ and your notes, and breaks the Makefile.", "cyan"))
+    (project / "Makefile").write_text(broken + _MINE)
+    terminal.say(
+        paint("Before you notice, you add a lint target to that Makefile.", "cyan"),
+        "",
+        paint("$ takeback", "bold"),
+    )
+    takeback()
+    found = {
+        path.relative_to(project).as_posix(): path.read_text()
+        for path in project.rglob("*")
+        if path.is_file()
+    }
+    if found != _FILES | {"Makefile": _MAKEFILE + _MINE}:
+        raise TakebackError("The demo's files did not come back as they should.", "Please report this.")
+    terminal.say(
+        "",
+        paint("Checked: every file is back, and your lint target is still there.", "green"),
+        "To protect your own projects: takeback init",
+    )

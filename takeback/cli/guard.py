@@ -1,0 +1,263 @@
+"""policy and audit, and offering a turn's compensations after an undo."""
+
+import os
+import shlex
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Annotated
+
+import typer
+
+from .. import fastjson, settings_file, words
+from ..actions.restore import Outcome
+from ..agents.base import calling_sessions
+from ..errors import TakebackError, UsageError
+from ..guard import approvals, compensate
+from ..guard import audit as record
+from ..guard.calls import ToolCall
+from ..guard.policy import weigh
+from ..guard.rules import load_rules
+from ..project import Project, find_root
+from . import terminal
+from .options import Folder, Json, working_folder
+from .terminal import paint
+
+policy = typer.Typer(
+    name="policy",
+    help="The guard's rules.",
+    add_completion=False,
+    rich_markup_mode=None,
+    no_args_is_help=True,
+)
+_COLOURS = {"deny": "red", "ask": "yellow", "beyond": "red"}
+
+
+def _project(folder: str | None) -> Project:
+    """The guard works in the home folder too, where there are no checkpoints."""
+    return Project(find_root(working_folder(folder)))
+
+
+@policy.command()
+def validate(as_json: Json = False, folder: Folder = None) -> None:
+    """Check your settings file and the project's."""
+    settings = _project(folder).settings
+    rules, problems = load_rules(settings)
+    problems = settings.problems + problems
+    if as_json:
+        terminal.emit(
+            {
+                "ok": not problems,
+                "mode": settings.guard_mode,
+                "rules": [rule.name for rule in rules],
+                "problems": problems,
+            }
+        )
+    elif problems:
+        terminal.complain("\n".join(problems), "The built-in rules stay on meanwhile.")
+    else:
+        terminal.say(
+            f"The settings are valid: {words.count(len(rules), 'rule')}, and the guard's mode is {settings.guard_mode}."
+        )
+    raise typer.Exit(bool(problems))
+
+
+@policy.command(context_settings={"ignore_unknown_options": True})
+def check(
+    command: Annotated[
+        list[str], typer.Argument(metavar="COMMAND", help="A shell command, in quotes. It is not run.")
+    ],
+    agent: Annotated[str, typer.Option(help="The agent that would run it.")] = "claude",
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """Explain how far a command reaches, which rules match, and what the guard would answer."""
+    project = _project(folder)
+    call = ToolCall(
+        "Bash", {"command": command[0] if len(command) == 1 else shlex.join(command)}, working_folder(folder)
+    )
+    verdict, findings, _, matching, problems = weigh(project, call, agent)
+    mode = project.settings.guard_mode
+    if as_json:
+        parts = [finding._asdict() for finding in findings]
+        terminal.emit(
+            verdict._asdict()
+            | {"mode": mode, "parts": parts, "rules": [rule.name for rule in matching], "problems": problems}
+        )
+        return
+    for problem in problems:
+        terminal.warn(problem)
+    terminal.say(
+        f"Reach   {paint(verdict.reach, _COLOURS.get(verdict.reach, 'green'))}: it {words.plain(verdict.reason)}"
+    )
+    for one in dict.fromkeys(findings) if len({finding.part for finding in findings}) > 1 else ():
+        terminal.say(
+            f"          {one.reach:<8}  {words.short(one.part)}  {paint(f'({words.plain(one.reason)})', 'dim')}"
+        )
+    rules = [
+        f"{rule.name} ({rule.action or 'compensate'}, priority {rule.priority}{', from the project' * rule.in_project})"
+        for rule in matching
+    ]
+    terminal.say(f"Rules   {words.listed(rules, 20) or 'none of yours match'}")
+    answer = (
+        paint(verdict.answer, _COLOURS[verdict.answer]) + f": {words.plain(verdict.message)}"
+        if verdict.objects
+        else "no objection"
+    )
+    terminal.say(f"Answer  {answer}" + f" (not enforced: the mode is {mode})" * (mode != "enforce"))
+
+
+@policy.command()
+def approve(
+    call_id: Annotated[str, typer.Argument(metavar="ID", help="From the agent's message.")],
+    folder: Folder = None,
+) -> None:
+    """Let one denied call through, once."""
+    if not os.isatty(0) or calling_sessions():
+        raise TakebackError(
+            "Only a person can approve a call.", "Run this in your own terminal, not through the agent."
+        )
+    terminal.say(
+        f"Approved once: {words.plain(approvals.approve(call_id))}", "Tell the agent to repeat that call."
+    )
+
+
+def _moment(given: str, flag: str) -> float:
+    try:
+        return time.time() - settings_file.duration(given)
+    except ValueError:
+        try:
+            return datetime.fromisoformat(given).timestamp()
+        except ValueError:
+            raise UsageError(
+                f"{flag} takes an age such as 2h, or a date such as 2026-03-01T14:00, not {given}."
+            ) from None
+
+
+def audit(
+    text: Annotated[
+        str | None, typer.Argument(metavar="[TEXT]", help="Only calls whose record holds this text.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help="An age such as 2h, or a date.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN")] = None,
+    tool: Annotated[
+        str | None, typer.Option(metavar="NAME", help="shell, edit, read, or a glob on tool names.")
+    ] = None,
+    answer: Annotated[
+        str | None, typer.Option(metavar="WORD", help="allow, log, ask, deny or approved.")
+    ] = None,
+    text_option: Annotated[str | None, typer.Option("--text", hidden=True)] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Check that no line was edited or removed.")
+    ] = False,
+    metrics: Annotated[bool, typer.Option("--metrics", help="Print counts as Prometheus text.")] = False,
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """The tool calls that the guard has seen in this project, oldest first."""
+    if answer not in (None, "allow", "log", "ask", "deny", "approved"):
+        raise UsageError(f"--answer takes allow, log, ask, deny or approved, not {answer}.")
+    store = _project(folder).store
+    if verify:
+        lines, problem = record.verify(store)
+        if as_json:
+            terminal.emit({"ok": not problem, "lines": lines, "problem": problem})
+        elif problem:
+            terminal.complain(f"The audit record in {store.folder} is not intact: {problem}.")
+        else:
+            terminal.say(f"The audit record is intact: {words.count(lines, 'line')}.")
+        raise typer.Exit(bool(problem))
+    start, end = (
+        _moment(since, "--since") if since else 0,
+        _moment(until, "--until") if until else float("inf"),
+    )
+    wanted = fastjson.dumps(text or text_option or "")[1:-1].lower()
+    calls = [
+        call
+        for call in record.calls(store)
+        if start <= call["time"] <= end and answer in (None, call["answer"])
+        if not tool
+        or tool == ToolCall(str(call.get("tool")), {}, "").kind
+        or fnmatchcase(str(call.get("tool")), tool)
+        if wanted in fastjson.dumps([value for key, value in call.items() if key != "hash"]).lower()
+    ]
+    if metrics:
+        terminal.say(*_metrics(calls))
+    elif as_json:
+        terminal.emit(calls)
+    elif calls:
+        terminal.page(map(_audit_line, calls))
+    else:
+        terminal.say("No call matches. The guard records calls after `takeback init --guard`.")
+
+
+def _audit_line(call: record.Record) -> str:
+    answer, reach, result, rule, label = (
+        words.plain(str(call.get(key, ""))) for key in ("answer", "reach", "result", "rule", "label")
+    )
+    took = f" in {call['duration']:.1f} s" if call["duration"] is not None else ""
+    remarks = ", ".join(
+        filter(
+            None,
+            [
+                result + took,
+                rule and f"rule {rule}",
+                "not enforced" * (call.get("mode") == "audit" and answer in _COLOURS),
+            ],
+        )
+    )
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call["time"]))
+    return f"{paint(when, 'dim')}  {paint(f'{answer:<8}', _COLOURS.get(answer, 'green'))} {reach:<8}  {words.short(label, 80)}  {paint(remarks, 'dim')}".rstrip()
+
+
+def _metrics(calls: list[record.Record]) -> Iterator[str]:
+    """Gauges, because old lines are dropped and so the counts can fall."""
+
+    def labels(call: record.Record, *keys: str) -> str:
+        values = [
+            words.plain(str(call.get(key, ""))).replace("\\", "\\\\").replace('"', '\\"') for key in keys
+        ]
+        return ",".join(f'{key}="{value}"' for key, value in zip(keys, values, strict=True))
+
+    seconds: dict[str, float] = {}
+    for call in calls:
+        seconds[labels(call, "tool")] = seconds.get(labels(call, "tool"), 0) + (call["duration"] or 0)
+    for name, about, values in (
+        (
+            "takeback_calls",
+            "Tool calls in the audit record.",
+            Counter(labels(call, "tool", "reach", "answer", "result") for call in calls),
+        ),
+        (
+            "takeback_rule_decisions",
+            "Calls that a rule decided.",
+            Counter(labels(call, "rule") for call in calls if call.get("rule")),
+        ),
+        ("takeback_call_seconds", "Time from each call's first hook to its second.", seconds),
+    ):
+        yield from (f"# HELP {name} {about}", f"# TYPE {name} gauge")
+        yield from (f"{name}{{{key}}} {round(value, 3)}" for key, value in sorted(values.items()))
+
+
+def offer_compensation(
+    project: Project, outcome: Outcome, agreed: bool, can_ask: bool, quiet: bool
+) -> list[dict[str, object]]:
+    results: list[dict[str, object]] = []
+    say = (lambda _: None) if quiet else terminal.note
+    for offset in compensate.offsets(project, [call.about for call in outcome.calls]):
+        what = f"`{shlex.join(offset.command)}` offsets {words.short(offset.call['label'])}"
+        result = "offered"
+        if outcome.applied and (agreed or (can_ask and terminal.confirm(f"  {words.plain(what)}. Run it?"))):
+            problem = compensate.run(project, offset)
+            result = "failed" if problem else "done"
+            say(f"{what}, but {problem}. Do that by hand." if problem else f"Done: {what}.")
+        elif not outcome.applied:
+            say(f"{what}. It runs with --compensate.")
+        elif not can_ask:
+            say(f"{what}. To run it: takeback redo, then takeback --compensate")
+        results.append(
+            {"rule": offset.rule, "command": offset.command, "call": offset.call["label"], "result": result}
+        )
+    return results

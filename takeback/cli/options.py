@@ -1,0 +1,78 @@
+"""The options that commands share, and finding the project that they are run in."""
+
+import os
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from ..errors import TakebackError
+from ..project import Project, locate, store_for
+from . import terminal
+
+
+def complete_id(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
+    from .. import words
+    from ..actions import read
+    from ..actions.view import View
+
+    try:
+        rows = read.log(View(locate(working_folder(ctx.params.get("folder")))), 30)
+    except (TakebackError, OSError):
+        return []
+    # Shells treat a description as code, so it keeps only letters and digits.
+    tame = [(row.id, "".join(c if c.isalnum() else " " for c in words.short(row.label, 50))) for row in rows]
+    return [item for item in tame if item[0].startswith(incomplete)]
+
+
+Folder = Annotated[str | None, typer.Option("-C", metavar="DIR", help="Work as if started in this folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, typer.Option("-n", "--dry-run", help="Print the plan and change nothing.")]
+Force = Annotated[bool, typer.Option("--force", help="Answer yes to every decision in advance.")]
+Id = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID", help="From `takeback log`. ID^ is the state before it.", autocompletion=complete_id
+    ),
+]
+Paths = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PATH]...", help="Only these files or folders, taken literally."),
+]
+
+
+def working_folder(given: str | None) -> str:
+    if given and os.path.isabs(given):
+        here = ""
+    else:
+        try:
+            here = os.getcwd()
+        except FileNotFoundError:  # the agent deleted the folder that the shell is in
+            here = os.environ.get("PWD", "")
+            if not here:
+                raise TakebackError(
+                    "The working folder is gone.",
+                    "Find it in `takeback projects`, then use `takeback -C FOLDER`.",
+                ) from None
+    folder = os.path.realpath(os.path.join(here, os.path.expanduser(given or "")))
+    if given and not os.path.isdir(folder) and not store_for(folder).exists():
+        raise TakebackError(
+            f"{given} is not a folder, and has no checkpoints.", "`takeback projects` lists those that have."
+        )
+    return folder
+
+
+def open_project(folder: str | None, strict: bool = False) -> Project:
+    """A bad settings file never stands between the user and a restore: the agent may be what broke it."""
+    project = locate(working_folder(folder))
+    if strict:
+        project.settings.require_valid()
+    for problem in project.settings.problems:
+        terminal.warn(problem)
+    return project
+
+
+def project_paths(project: Project, folder: str | None, given: Sequence[str] | None) -> list[str]:
+    if "" in (given or ()):
+        raise TakebackError("An empty string is not a path.", "For the working folder, use `.`.")
+    return [project.relative(path, working_folder(folder)) for path in given or ()]

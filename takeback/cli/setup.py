@@ -1,0 +1,370 @@
+"""init, status and completion."""
+
+import os
+import subprocess
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import entries as e
+from .. import settings, settings_file, system, words
+from ..actions.health import health
+from ..actions.record import make_home
+from ..agents import install
+from ..agents.base import Agent, all_agents
+from ..agents.install import Edit, Options, Setup
+from ..errors import TakebackError, UsageError
+from ..history.checkpoint import Json as JsonObject
+from ..project import Project, locate
+from . import terminal
+from .options import DryRun, Folder, Json, working_folder
+from .terminal import paint
+
+
+def _chosen(names: list[str], project: str, remove: bool) -> list[Agent]:
+    known = {agent.name: agent for agent in all_agents()}
+    spellings = {
+        word: agent
+        for agent in known.values()
+        for word in (agent.name, agent.program, agent.title.lower().replace(" ", "-"))
+    }
+    for name in names:
+        if name.lower() not in spellings:
+            raise UsageError(
+                f"takeback has no hooks for `{name}`. It knows {', '.join(known)}.",
+                "For any other tool, use `takeback watch` or `takeback run -- COMMAND`.",
+            )
+    if names:
+        return list(dict.fromkeys(spellings[name.lower()] for name in names))
+    return [
+        agent
+        for agent in known.values()
+        if remove or install.is_present(agent) or (project and os.path.exists(agent.hooks_path(project)))
+    ]
+
+
+def _check_hook_runs() -> None:
+    command = [*system.python_arguments("takeback.__main__"), "--version"]
+    if subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).returncode:
+        raise TakebackError(
+            "Hooks start Python in isolated mode (-I), which does not find this copy of takeback.",
+            "Install it in an environment of its own, with `uv tool install` or `pipx install`, and run init from there.",
+        )
+
+
+def is_temporary(prefix: str) -> bool:
+    parts = {part.lower() for part in prefix.replace("\\", "/").split("/")}
+    in_a_cache = parts & {".cache", "cache", "caches"} or any(part.startswith("archive-v") for part in parts)
+    return bool(in_a_cache) or any(
+        settings.contains(temp, os.path.realpath(prefix)) for temp in system.temp_folders()
+    )
+
+
+def init(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[AGENT]...", help="By default, all that are on this machine."),
+    ] = None,
+    in_project: Annotated[bool, typer.Option("--project", help="For this project only.")] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Take the hooks and skills out. Checkpoints stay.")
+    ] = False,
+    steps: Annotated[
+        bool | None, typer.Option("--steps/--no-steps", help="Also a checkpoint around each tool call.")
+    ] = None,
+    guard: Annotated[
+        bool | None,
+        typer.Option("--guard/--no-guard", help="Ask about calls that undo cannot reach. Includes steps."),
+    ] = None,
+    keep_ignored: Annotated[
+        bool | None,
+        typer.Option(
+            "--keep-ignored/--no-keep-ignored", help="Private copies of small ignored files, such as .env."
+        ),
+    ] = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """Set up the agents on this machine. Running it again updates them and keeps your choices."""
+    if (guard and steps is False) or (remove and (steps, guard, keep_ignored) != (None, None, None)):
+        raise UsageError(
+            "Those flags contradict each other.", "--guard includes steps, and --remove takes out everything."
+        )
+    root = locate(working_folder(folder)).root if in_project else ""
+    agents = _chosen(names or [], root, remove)
+    mine = settings.load("", settings.Memo())
+    if not agents and keep_ignored is None:
+        titles = ", ".join(agent.title for agent in all_agents())
+        raise TakebackError(
+            f"No agent was found, so nothing was changed. takeback knows {titles}.",
+            "With any other tool, run `takeback watch` in your project.",
+        )
+    if not remove:
+        _check_hook_runs()
+        if (
+            keep_ignored is None
+            and "keep_ignored" not in vars(mine)
+            and terminal.can_ask()
+            and not (dry_run or as_json or mine.problems)
+        ):
+            terminal.say(
+                "Ignored files such as .env are often the ones that git cannot bring back.",
+                f"takeback can keep private copies of small ones in {words.plain(settings.takeback_home())}, readable only by you.",
+            )
+            keep_ignored = terminal.confirm("Keep copies of ignored files?")
+    edits: list[Edit] = []
+    if keep_ignored is not None:
+        edits.append(
+            Edit(mine.user_file, settings_file.with_flag(mine.user_file, "keep_ignored", keep_ignored))
+        )
+    reports, errors = [], []
+    for agent in agents:
+        try:
+            setup = install.read_setup(agent, root)
+            old = setup.options
+            on_guard = old.guard and steps is not False if guard is None else guard
+            options = (
+                None if remove else Options(on_guard or (old.steps if steps is None else steps), on_guard)
+            )
+            planned = install.plan_hooks(setup, options)
+            if not (remove and install.shares_skills_with(agent, root, leaving=agents)):
+                planned += install.plan_skills(agent, root, wanted=not remove)
+            if not dry_run:
+                _apply(planned)
+            if not remove or setup.commands:
+                reports.append(_report(setup, options, planned, dry_run))
+        except TakebackError as error:
+            errors.append(error)
+    if not dry_run and (reports or not errors):
+        _apply(edits)
+    notes = list(mine.problems)
+    if not remove and is_temporary(sys.prefix):
+        notes.append(
+            f"takeback runs from a temporary environment, {sys.prefix}. When that goes, the hooks stop in silence. Install it with `uv tool install` or `pipx install`, and run `takeback init` again."
+        )
+    if as_json:
+        terminal.emit(
+            {"applied": not dry_run, "agents": reports, "notes": notes, "errors": list(map(str, errors))}
+        )
+    else:
+        _print_init(
+            reports,
+            notes,
+            remove,
+            dry_run,
+            mine.keep_ignored if keep_ignored is None else keep_ignored,
+            bool(errors),
+        )
+    for failure in errors:
+        terminal.complain(failure.message, failure.hint)
+    raise typer.Exit(
+        0 if not errors else 4 if any(report["changed"] for report in reports) and not dry_run else 1
+    )
+
+
+def _apply(edits: list[Edit]) -> None:
+    if any(edit.content and settings.contains(settings.takeback_home(), edit.path) for edit in edits):
+        make_home()
+    for edit in edits:
+        install.apply(edit)
+
+
+def _report(setup: Setup, options: Options | None, edits: list[Edit], dry_run: bool) -> JsonObject:
+    to_do = "" if dry_run or not options else install.read_setup(setup.agent, setup.project).obstacle()
+    if options and setup.project and "local" not in setup.agent.project_file:
+        to_do = f"{to_do} That file names a path on this machine, so do not commit it.".strip()
+    about = {
+        "agent": setup.agent.name,
+        "title": setup.agent.title,
+        "file": setup.path,
+        "changed": bool(edits),
+    }
+    return about | vars(options or Options()) | {"to_do": to_do}
+
+
+def _print_init(
+    reports: list[JsonObject], notes: list[str], remove: bool, dry_run: bool, keep_ignored: bool, failed: bool
+) -> None:
+    for report in reports:
+        did = (
+            ("would be removed from" if dry_run else "removed from")
+            if remove
+            else "would be set up in"
+            if dry_run
+            else "set up in"
+        )
+        extras = "".join(
+            f", with {name}"
+            for name, on in (("steps", report["steps"]), ("the guard", report["guard"]))
+            if on
+        )
+        terminal.say(
+            f"{paint('✓', 'green')} {report['title']}: {did if report['changed'] else 'already set up in'} {words.plain(tilde(report['file']))}{extras}"
+        )
+        if report["to_do"]:
+            terminal.note(report["to_do"])
+    for text in notes:
+        terminal.note(text)
+    if remove and not failed:
+        terminal.say(
+            f"Your checkpoints stay in {words.plain(tilde(settings.takeback_home()))}."
+            if reports
+            else "No takeback hooks were installed there."
+        )
+    elif not dry_run and (reports or not failed):
+        terminal.say(
+            "Small ignored files get private copies."
+            if keep_ignored
+            else "Ignored files such as .env are not copied. To keep them too: takeback init --keep-ignored"
+        )
+        terminal.say(
+            "Restart any agent that is running. After a bad turn, type: takeback"
+            if reports
+            else "No agent was found. With any other tool, run `takeback watch`."
+        )
+
+
+def tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if settings.contains(home, path) and len(home) > 1 else path
+
+
+def _agent_state(agent: Agent, project: Project, last_ran: float | None) -> JsonObject:
+    state: JsonObject = {
+        "agent": agent.name,
+        "title": agent.title,
+        "installed": False,
+        "approved": False,
+        "last_ran": last_ran,
+    }
+    state |= vars(Options()) | {"problem": ""}
+    try:
+        setups = [
+            setup for where in ("", project.root) if (setup := install.read_setup(agent, where)).commands
+        ]
+    except TakebackError as error:
+        return state | {"problem": error.message}
+    if not setups:
+        plugin = agent.has_plugin()
+        return state | {
+            "installed": plugin,
+            "approved": plugin,
+            "problem": "" if plugin else f"It is not set up. Run `takeback init {agent.name}`.",
+        }
+    setup = min(setups, key=lambda one: bool(one.obstacle()))
+    problem = setup.obstacle()
+    state |= vars(setup.options) | {"installed": True, "approved": not problem}
+    if not problem and not setup.is_complete():
+        problem = "Some of its hooks are missing, or start a takeback that is gone. Run `takeback init`."
+    return state | {"problem": problem}
+
+
+def status(
+    check: Annotated[
+        bool, typer.Option("--check", help="Also read and verify everything in the store.")
+    ] = False,
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """Am I protected here? Exits with 1 when something needs fixing."""
+    project = locate(working_folder(folder))
+    found = health(project, check)
+    agents = [
+        _agent_state(agent, project, found.last_ran.get(agent.name))
+        for agent in all_agents()
+        if install.is_present(agent)
+        or agent.name in found.last_ran
+        or os.path.exists(agent.hooks_path(project.root))
+    ]
+    problems = found.problems + [f"{one['title']}: {one['problem']}" for one in agents if one["problem"]]
+    if any(one["guard"] for one in agents):
+        from ..guard.rules import load_rules
+
+        problems += load_rules(project.settings)[1]
+    if not agents and not found.watched:
+        problems.append(
+            "No agent is set up, and nothing is watching. Run `takeback init`, or `takeback watch`."
+        )
+    skip_rules = project.settings.skip + project.settings.project_skip
+    if as_json:
+        about = {
+            "project": project.root,
+            "store": project.store.repo,
+            "ok": not problems,
+            "agents": agents,
+            "skip_rules": skip_rules,
+        }
+        terminal.emit(
+            about | {k: v for k, v in vars(found).items() if k != "last_ran"} | {"problems": problems}
+        )
+        raise typer.Exit(bool(problems))
+    lines = [("Project", project.root)]
+    newest = f"newest {words.age(found.newest)}, {words.size(found.size)} in {tilde(project.store.repo)}"
+    lines.append(
+        (
+            "Checkpoints",
+            newest + ", verified" * (check and not found.problems) if found.newest else "none yet",
+        )
+    )
+    for one in agents:
+        facts = [
+            "installed" if one["installed"] else "not installed",
+            *(["not approved or switched off"] if one["installed"] and not one["approved"] else []),
+        ]
+        facts += [name for name in ("steps", "guard") if one[name]]
+        lines.append(
+            (
+                one["title"],
+                ", ".join(
+                    [
+                        *facts,
+                        f"hook last ran {words.age(one['last_ran'])}"
+                        if one["last_ran"]
+                        else "hook has not run here",
+                    ]
+                ),
+            )
+        )
+    lines += [("Watch", "running")] * found.watched
+    if failure := found.last_failure:
+        lines.append(
+            ("Last failure", f"{failure['agent']}, {words.age(failure['time'])}: {failure['cause']}")
+        )
+    lines.append(
+        (
+            "Ignored files",
+            f"{found.private:,} with private copies"
+            if project.settings.keep_ignored
+            else "not copied (takeback init --keep-ignored)",
+        )
+    )
+    lines += [("Skip rules", words.listed(skip_rules, 30))] * bool(skip_rules)
+    lines += [
+        ("Skipped", f"{words.listed(paths, 6)} ({words.WHY[why]})")
+        for why, paths in found.skipped.items()
+        if why != e.CLUTTER
+    ]
+    lines += [("Set aside", tilde(path)) for path in found.set_aside]
+    widest = max(len(name) for name, _ in lines)
+    terminal.say(*(f"{paint(name.ljust(widest), 'dim')}  {words.plain(text)}" for name, text in lines), "")
+    terminal.say(
+        *(
+            [f"{paint('✗', 'red')} {words.plain(problem)}" for problem in problems]
+            or [f"{paint('✓', 'green')} Protected."]
+        )
+    )
+    raise typer.Exit(bool(problems))
+
+
+def completion(
+    shell: Annotated[str, typer.Argument(metavar="SHELL", help="bash, zsh, fish or powershell.")],
+    folder: Folder = None,
+) -> None:
+    """Print the completion script. For bash, add to ~/.bashrc: eval "$(takeback completion bash)" """
+    from typer._completion_shared import Shells, get_completion_script
+
+    if shell not in Shells.__members__:
+        raise UsageError(f"There is no completion for {shell}.", "Choose bash, zsh, fish or powershell.")
+    terminal.say(get_completion_script(prog_name="takeback", complete_var="_TAKEBACK_COMPLETE", shell=shell))

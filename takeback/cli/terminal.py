@@ -1,0 +1,143 @@
+"""Writing to the terminal: colour, paging, progress and questions."""
+
+import io
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TextIO
+
+from .. import words
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_started = time.monotonic()
+_last_progress = 0.0
+_own_process = os.getpid()
+
+
+def set_up() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def is_fancy(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def paint(text: str, colour: str, stream: TextIO | None = None) -> str:
+    if not text or os.environ.get("NO_COLOR") or not is_fancy(stream or sys.stdout):
+        return text
+    return ansi(text, colour)
+
+
+def ansi(text: str, colour: str) -> str:
+    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m"
+
+
+def say(*lines: str, stream: TextIO | None = None) -> None:
+    """The caller has escaped whatever came from the user."""
+    clear_progress()
+    for line in lines:
+        print(line, file=stream or sys.stdout, flush=True)
+
+
+def _lines(text: str) -> list[str]:
+    return [words.plain(line) for line in text.split("\n") if line]
+
+
+def complain(message: str, hint: str = "") -> None:
+    first, *more = _lines(message) or [""]
+    say(
+        f"{paint('takeback:', 'red', sys.stderr)} {first}",
+        *(f"  {line}" for line in more + _lines(hint)),
+        stream=sys.stderr,
+    )
+
+
+def note(text: str, stream: TextIO | None = None) -> None:
+    say(f"  {paint('!', 'yellow', stream)} {words.plain(text)}", stream=stream)
+
+
+def warn(text: str) -> None:
+    note(text, sys.stderr)
+
+
+def emit(value: object) -> None:
+    say(json.dumps(value, indent=2))
+
+
+def page(lines: Iterable[str]) -> None:
+    text = "".join(f"{line}\n" for line in lines)
+    clear_progress()
+    if is_fancy(sys.stdout) and can_ask() and text.count("\n") >= os.get_terminal_size().lines > 0:
+        import shutil
+        import signal
+        import subprocess
+
+        if pager := os.environ.get("PAGER", "less" if shutil.which("less") else ""):
+            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the pager
+            environment = {"LESS": "FRX", **os.environ}
+            if (
+                subprocess.run(
+                    pager, shell=True, input=text.encode(errors="replace"), env=environment
+                ).returncode
+                != 127
+            ):
+                return
+    sys.stdout.write(text)
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def confirm(question: str) -> bool:
+    clear_progress()
+    with suppress(EOFError):
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    return False
+
+
+def show_progress(doing: str, done: int, total: int) -> None:
+    global _last_progress
+    now = time.monotonic()
+    if (
+        now - _started > 1
+        and now - _last_progress > 0.1
+        and os.getpid() == _own_process
+        and is_fancy(sys.stderr)
+    ):
+        _last_progress = now
+        sys.stderr.write(f"\r\x1b[K{doing}… {f'{100 * done // total}%' if total else f'{done:,}'}")
+        sys.stderr.flush()
+
+
+def clear_progress() -> None:
+    global _last_progress
+    if _last_progress:
+        _last_progress = 0
+        sys.stderr.write("\r\x1b[K")
+        sys.stderr.flush()
+
+
+def sandbox_hint() -> str:
+    """Codex leaves no sure sign of its sandbox, so this is asked only after a write has failed."""
+    if "CODEX_SESSION_ID" in os.environ:
+        return (
+            "Codex's sandbox keeps the store read-only. Run the same command again with "
+            '`sandbox_permissions: "require_escalated"` and a justification, so that the user is asked for '
+            "permission. Or ask the user to run it in their own terminal."
+        )
+    if "SANDBOX_RUNTIME" in os.environ or "CLAUDE_CODE_SESSION_ID" in os.environ:
+        return (
+            "Claude Code's sandbox keeps the store read-only. Run the same command again with "
+            "`dangerouslyDisableSandbox: true`, so that the user is asked for permission. Or ask the user to "
+            "run it in their own terminal."
+        )
+    return (
+        "In an agent's sandbox, ask for permission to run this one command outside it, or run it in your own "
+        "terminal. Otherwise check that the store's disk and folder are writable."
+    )

@@ -1,0 +1,129 @@
+"""projects, prune and forget."""
+
+from typing import Annotated
+
+import typer
+
+from .. import settings, settings_file, words
+from ..actions import forget as erasing
+from ..actions import health
+from ..actions import prune as pruning
+from ..errors import UsageError
+from ..guard import audit
+from ..project import all_stores
+from . import terminal
+from .options import DryRun, Folder, Json, open_project, project_paths
+
+
+def projects(as_json: Json = False, folder: Folder = None) -> None:
+    """List every project that has checkpoints."""
+    found = health.projects()
+    if as_json:
+        terminal.emit(found)
+        return
+    for one in found:
+        remark = (
+            "" if one["exists"] else "  (folder is gone)" if one["project"] else "  (no readable checkpoint)"
+        )
+        age = words.age(one["newest"]) if one["newest"] else ""
+        terminal.say(
+            f"{words.size(one['size']):>9}  {age:<15} {words.plain(one['project'] or one['store'])}{terminal.paint(remark, 'red')}"
+        )
+    if any(one["exists"] is False for one in found):
+        terminal.say(
+            "`takeback -C FOLDER` brings a deleted project back. `takeback prune --gone` drops its history."
+        )
+    if not found:
+        terminal.say("No project has checkpoints yet. `takeback init` sets up your agents.")
+
+
+def prune(
+    keep: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Such as 7d or 12h. By default, `keep` in the settings.")
+    ] = None,
+    gone: Annotated[
+        bool, typer.Option("--gone", help="Also drop the history of projects whose folder is gone.")
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """Free space in all projects by dropping old checkpoints. A damaged store is set aside."""
+    try:
+        seconds = None if keep is None else settings_file.duration(keep)
+    except ValueError as error:
+        raise UsageError(f"--keep takes {error}, not {keep}.") from None
+    limits = settings.load("", settings.Memo())
+    limits.require_valid()
+    results = [
+        pruning.prune(store, limits, seconds, gone, dry_run, verify=True)
+        for store in all_stores()
+        if store.exists()
+    ]
+    if as_json:
+        terminal.emit({"applied": not dry_run, "projects": [vars(one) for one in results]})
+    else:
+        for one in results:
+            if one.problem:
+                terminal.warn(f"{one.root}: {one.problem}")
+            elif one.dropped:
+                did = f"{'would drop' if dry_run else 'dropped'} {words.count(one.dropped, 'checkpoint')}"
+                terminal.say(f"{words.plain(one.root)}: {did}, {one.kept:,} kept")
+        freed = words.size(sum(one.freed for one in results))
+        terminal.say(
+            f"{'Would free about' if dry_run else 'Freed'} {freed} in {words.count(len(results), 'project')}."
+        )
+    raise typer.Exit(4 if any(one.problem for one in results) else 0)
+
+
+def forget(
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A file or folder.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", "--force", help="Do not ask.")] = False,
+    cover_again: Annotated[
+        bool, typer.Option("--cover-again", help="Start covering a forgotten path again.")
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """Erase every stored copy of a path, and stop covering it. The path itself is not touched."""
+    project = open_project(folder)
+    (relative,) = project_paths(project, folder, [path])
+    name = words.plain(relative)
+    if cover_again:
+        if not dry_run:
+            erasing.cover_again(project, relative)
+        if as_json:
+            terminal.emit({"path": relative, "applied": not dry_run})
+        else:
+            terminal.say(f"{name} {'would be' if dry_run else 'is'} covered again.")
+        return
+    plan = erasing.survey(project, relative)
+    records = audit.erase(project.store, relative, dry_run=True)
+    what = f"{words.count(plan.versions, 'stored version')} of {name}, in {words.count(plan.checkpoints, 'checkpoint')}"
+    what += f", and {words.count(records, 'audit record')}" * bool(records)
+    asking = not (yes or dry_run) and terminal.can_ask() and not as_json
+    if not as_json and not (yes and not dry_run):
+        terminal.say(f"Would erase {what}. That cannot be undone.")
+    if not as_json and plan.set_aside_stores:
+        terminal.note("In damaged stores, whatever can no longer be traced to another path goes too.")
+    applied = not dry_run and (yes or (asking and terminal.confirm("Erase them?")))
+    if applied:
+        erasing.forget(project, relative)
+        audit.erase(project.store, relative)
+    if as_json:
+        terminal.emit(vars(plan) | {"audit_records": records, "applied": applied})
+    else:
+        if applied:
+            terminal.say(f"Erased {what}. It is not covered any more.")
+        elif not dry_run:
+            terminal.say(
+                "Nothing was changed."
+                if asking
+                else f"Nothing was changed. To go ahead: takeback forget {words.quoted(path)} --yes"
+            )
+        if plan.also_at:
+            terminal.note(
+                f"The same bytes stay stored as {words.listed(plan.also_at)}. Forget that too if it is secret."
+            )
+    raise typer.Exit(0 if applied or dry_run else 3)
