@@ -53,6 +53,12 @@ def size_below(folder: str) -> int:
     return total
 
 
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
 class NewFile:
     """A file that appears whole or not at all. Unless it is published, it is removed."""
 
@@ -61,9 +67,7 @@ class NewFile:
         self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL | system.BINARY, mode)
 
     def write(self, data: bytes) -> None:
-        rest = memoryview(data)
-        while rest:
-            rest = rest[os.write(self._descriptor, rest) :]
+        write_all(self._descriptor, data)
 
     def publish(self, path: str, sync: bool = True) -> None:
         if sync:

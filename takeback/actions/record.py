@@ -188,7 +188,8 @@ def _record_on(
         and not (capture.files_changed() or new.gaps)
     ):
         return result
-    if event.kind == PROMPT and not event.subagent and earlier.get("notices"):
+    from_user = event.kind == PROMPT and not event.subagent and (event.label or new.turn == new.id)
+    if from_user and earlier.get("notices"):
         result.notices = earlier["notices"]
         sessions.update(new, event.session, notices=None)
     result.checkpoint, result.gaps = capture.commit(), new.gaps

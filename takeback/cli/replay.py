@@ -64,7 +64,7 @@ def collect(view: View, start: str = "", end: str = "") -> Json:
             row_json(row, steps=False) | about | {"steps": [describe(step) for step in reversed(row.steps)]}
         )
 
-    turns = []
+    turns: list[Json] = []
     for row in found:  # newest first, so that it is the oldest diffs that are cut
         progress.report("Reading turns", len(turns), len(found))
         turns.append(describe(row))

@@ -7,7 +7,7 @@ from .. import entries as e
 from ..store.trees import Change
 from .checkpoint import SAVE, Json
 from .plan import stretches
-from .timeline import REDO, TO, YOU, Call, Restore, Timeline, Turn, counts, is_loss
+from .timeline import REDO, TO, UNDO, YOU, Call, Restore, Timeline, Turn, counts, is_loss
 
 
 @dataclass
@@ -76,7 +76,7 @@ def _step_row(timeline: Timeline, call: Call) -> Row:
 
 def restore_label(restore: Restore) -> str:
     verb = restore.about["verb"]
-    words = f"went to {restore.about['target']}" if verb == TO else "redo" if verb == REDO else "undo"
+    words = f"went to {restore.about['target']}" if verb == TO else verb
     return words if restore.done else f"{words} (unfinished)"
 
 
@@ -124,16 +124,13 @@ def rows(
         elif not position and checkpoint.kind != SAVE and (everything or checkpoint.parent):
             found = [_row(timeline, "start", "takeback", "the oldest checkpoint that is kept", 0, 0, [])]
         for row in found:
+            if row.kind == "restore" and row.label in (UNDO, REDO) and not everything:
+                continue  # it shows as a mark on its turn
             if path is not None:
-                if any(e.is_under(change.path, [path]) for change in row.changes):
-                    yield row
-            elif _is_shown(row, everything, steps):
+                shown = any(e.is_under(change.path, [path]) for change in row.changes)
+            else:
+                hooked = row.kind == "turn" and row.agent not in (YOU, "watch")
+                shown = bool(row.files or (hooked and everything) or (steps and row.steps))
+                shown |= row.kind in ("save", "start", "restore")
+            if shown:
                 yield row
-
-
-def _is_shown(row: Row, everything: bool, steps: bool) -> bool:
-    if row.kind == "restore":  # an undo shows as a mark on its turn
-        return everything or row.label not in ("undo", "redo")
-    if row.kind == "turn" and row.label != "changes after a save":
-        return bool(row.files or everything or (steps and row.steps))
-    return bool(row.files) or row.kind in ("save", "start")

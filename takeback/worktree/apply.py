@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from .. import progress, system
 from ..entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, is_git_name, parents, same
+from ..files import write_all
 from ..history.plan import Action
 from ..store.objects import BLOB, object_id
 from ..store.writer import Source, SourceError
@@ -73,12 +74,13 @@ class Restorer:
         if want.kind == LINK:
             os.symlink(os.fsdecode(b"".join(self._chunks(want.oid))), temporary)
             return
-        with open(
-            os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | system.BINARY, 0o600), "wb"
-        ) as file:
-            file.writelines(self._chunks(want.oid))
-            file.flush()
-            os.fsync(file.fileno())
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | system.BINARY, 0o600)
+        try:
+            for chunk in self._chunks(want.oid):
+                write_all(descriptor, chunk)
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
     def discard(self) -> None:
         for temporary in self._staged.values():

@@ -142,7 +142,7 @@ class Coverage:
         if top not in _CLAUDE_PLACEHOLDERS and top not in _AGENT_FOLDERS:
             return False
         if stat.S_ISDIR(info.st_mode):
-            return path in _AGENT_FOLDERS and self._holds_only_placeholders(path)
+            return path in (*_AGENT_FOLDERS, ".claude/.cc-writes") and self._holds_only_placeholders(path)
         return stat.S_ISCHR(info.st_mode) or (
             stat.S_ISREG(info.st_mode) and not info.st_size and not info.st_mode & 0o222
         )

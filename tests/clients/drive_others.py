@@ -1,0 +1,155 @@
+"""Runs one real turn of Gemini CLI, OpenCode, Copilot CLI or Qwen Code against a scripted model.
+
+Start it through offline.py, which has no network.
+"""
+
+import contextlib
+import json
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from drive import run_client
+
+Json = dict[str, Any]
+Call = tuple[str, Json]  # tool name, arguments
+KEY = "not-a-real-key"
+SHELL_TOOL = {
+    "gemini": "run_shell_command",
+    "qwen": "run_shell_command",
+    "copilot": "bash",
+    "opencode": "bash",
+}
+
+
+class Mock(ThreadingHTTPServer):
+    """Speaks enough of the Gemini and OpenAI chat APIs to play a fixed script."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.calls = calls
+        self.requests: list[Json] = []
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}"
+
+    def next_call(self, request: Json, results_seen: int) -> Call | None:
+        """Side requests (titles, summaries) offer no tools and just get text."""
+        if request.get("tools") and results_seen < len(self.calls):
+            return self.calls[results_seen]
+        return None
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Mock
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append({"path": self.path, "body": request})
+        if self.path.endswith("/chat/completions"):
+            self.openai(request)
+        elif "generatecontent" in self.path.lower():
+            self.gemini(request)
+        else:
+            self.send_error(404)
+
+    def gemini(self, request: Json) -> None:
+        seen = sum("functionResponse" in p for c in request["contents"] for p in c["parts"])
+        call = self.server.next_call(request, seen)
+        part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "done"}
+        reply = {
+            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+            "usageMetadata": {
+                "promptTokenCount": 1,
+                "candidatesTokenCount": 1,
+                "totalTokenCount": 2,
+            },
+        }
+        if ":streamGenerateContent" in self.path:
+            self.stream([json.dumps(reply)])
+        else:
+            self.send("application/json", json.dumps(reply))
+
+    def openai(self, request: Json) -> None:
+        seen = sum(m["role"] == "tool" for m in request["messages"])
+        call = self.server.next_call(request, seen)
+        message: Json = {"role": "assistant", "content": None if call else "done"}
+        if call:
+            function = {"name": call[0], "arguments": json.dumps(call[1])}
+            message["tool_calls"] = [
+                {"index": 0, "id": f"call_{seen}", "type": "function", "function": function}
+            ]
+        finish = "tool_calls" if call else "stop"
+
+        def wrap(kind: str, **choice: Any) -> str:
+            head = {"id": f"mock-{seen}", "object": kind, "created": 0, "model": request["model"]}
+            usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+            return json.dumps({**head, "choices": [{"index": 0, **choice}], "usage": usage})
+
+        if request.get("stream"):
+            first = wrap("chat.completion.chunk", delta=message, finish_reason=None)
+            last = wrap("chat.completion.chunk", delta={}, finish_reason=finish)
+            self.stream([first, last, "[DONE]"])
+        else:
+            whole = wrap("chat.completion", message=message, finish_reason=finish)
+            self.send("application/json", whole)
+
+    def stream(self, events: Sequence[str]) -> None:
+        self.send("text/event-stream", "".join(f"data: {event}\n\n" for event in events))
+
+    def send(self, content_type: str, text: str) -> None:
+        body = text.encode()
+        self.send_response(200)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@contextlib.contextmanager
+def serve(calls: Sequence[Call]) -> Iterator[Mock]:
+    with Mock(calls) as mock:
+        threading.Thread(target=mock.serve_forever, daemon=True).start()
+        try:
+            yield mock
+        finally:
+            mock.shutdown()
+
+
+def launch(agent: str, url: str, prompt: str) -> tuple[list[str], dict[str, str]]:
+    if agent == "gemini":
+        env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        return ["gemini", "--yolo", "-m", "gemini-2.5-pro", "-p", prompt], env
+    if agent == "qwen":
+        env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_MODEL": "mock"}
+        return ["qwen", "--yolo", "-p", prompt], env
+    if agent == "copilot":
+        env = {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "mock"}
+        env |= {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": KEY}
+        return ["copilot", "--allow-all-tools", "--allow-all-paths", "-p", prompt], env
+    provider = {"npm": "@ai-sdk/openai-compatible", "models": {"mock": {"name": "mock"}}}
+    provider["options"] = {"baseURL": f"{url}/v1", "apiKey": KEY}
+    config = {"autoupdate": False, "share": "disabled", "enabled_providers": ["mock"], "model": "mock/mock"}
+    switches = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+    env = {f"OPENCODE_DISABLE_{name}": "1" for name in switches} | {"npm_config_offline": "true"}
+    env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config | {"provider": {"mock": provider}})
+    return ["opencode", "run", prompt], env
+
+
+def run_turn(
+    agent: str, home: Path, project: Path, prompt: str, steps: Sequence[str], env: dict[str, str]
+) -> Json:
+    (home / "tmp").mkdir(exist_ok=True)
+    calls = [(SHELL_TOOL[agent], {"command": step, "description": "a scripted step"}) for step in steps]
+    with serve(calls) as mock:
+        argv, needed = launch(agent, mock.url, prompt)
+        base = {"HOME": str(home), "TMPDIR": str(home / "tmp"), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+        returncode, stdout, stderr = run_client(argv, "", project, base | needed | env, timeout=180)
+    return {"returncode": returncode, "stdout": stdout, "stderr": stderr, "requests": mock.requests}

@@ -1,0 +1,328 @@
+"""The real clients, offline, against a scripted model. docs/contributing.md says how to install them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from world import REPO, TAKEBACK
+
+CLIENTS = Path(__file__).parent / "clients"
+SKILL = "takeback-undo-changes-or-see-old-file-versions"
+WRECK = ["rm -r src", "echo broken > docs/guide.md; mkdir junk; echo x > junk/x"]
+both = pytest.mark.parametrize("agent", ["claude", "codex"])
+others = pytest.mark.parametrize("agent", ["gemini", "opencode", "copilot", "qwen"])
+
+
+class Client:
+    def __init__(self, w, agent):
+        self.w, self.agent, self.env = w, agent, {}
+        group = "main" if agent in ("claude", "codex") else "others"
+        programs = CLIENTS / group / "node_modules" / ".bin"
+        if not (programs / agent).exists() or not shutil.which("node"):
+            pytest.skip(f"needs Node, and `npm install --prefix tests/clients/{group}`")
+        if sys.platform != "linux" or not shutil.which("ip"):
+            pytest.skip("needs Linux, with `unshare` and `ip`, to cut the client off from the network")
+        self.offline = [
+            "unshare",
+            "-n" if os.geteuid() == 0 else "-rn",
+            "sh",
+            "-c",
+            'ip link set lo up && exec "$@"',
+            "sh",
+        ]
+        if w.spawn([*self.offline, "true"]).returncode:
+            pytest.skip("`unshare -n` is not allowed here")
+        self.path = os.pathsep.join(
+            [str(programs), os.path.dirname(shutil.which("node")), "/usr/bin:/bin:/usr/sbin:/sbin"]
+        )
+        if agent in ("gemini", "qwen"):
+            (w.home / f".{agent}").mkdir()
+            auth = "gemini-api-key" if agent == "gemini" else "openai"
+            (w.home / f".{agent}/settings.json").write_text(
+                f'{{\n  // my own settings\n  "security": {{"auth": {{"selectedType": "{auth}"}}}},\n'
+                '  "general": {"enableAutoUpdate": false},\n  "privacy": {"usageStatisticsEnabled": false}\n}\n'
+            )
+
+    def command(self, *arguments):
+        (self.w.home / ".codex").mkdir(exist_ok=True)
+        done = self.w.spawn([*self.offline, self.agent, *arguments], env={"PATH": self.path})
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def turn(self, prompt, *steps, again=False, env=None, **options):
+        if again:
+            options["client_args"] = ["-c"] if self.agent == "claude" else ["resume", "--last", "-"]
+        job = {"agent": self.agent, "home": str(self.w.home), "project": str(self.w.root), "prompt": prompt}
+        job |= {"steps": steps, "env": self.env | (env or {}), "options": options}
+        done = self.w.spawn(
+            [*self.offline, sys.executable, CLIENTS / "offline.py"],
+            env={"PATH": self.path},
+            input=json.dumps(job),
+        )
+        assert done.returncode == 0, done.stderr
+        turn = json.loads(done.stdout)
+        assert turn["returncode"] == 0, turn["stdout"] + turn["stderr"]
+        turn["sent"] = json.dumps(turn["requests"])
+        return turn
+
+    def outside_sandbox(self, subcommand):
+        """What a user does to let Codex run one subcommand without asking."""
+        (self.w.home / ".codex/rules").mkdir(parents=True, exist_ok=True)
+        rule = f'prefix_rule(pattern=["{TAKEBACK}", "{subcommand}"], decision="allow")\n'
+        (self.w.home / ".codex/rules/takeback.rules").write_text(rule)
+
+
+@pytest.fixture
+def short_temp():
+    """Claude Code's sandbox makes sockets there, and a socket's path has to be short."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield folder
+
+
+def wreck_and_undo(w, agent):
+    client = Client(w, agent)
+    w.write({"notes.txt": "never committed\n"})
+    w.run("init", agent)
+    before = w.state()
+    client.turn("tidy up", *WRECK, "rm notes.txt")
+    assert w.read("src/app.py") is None and w.read("notes.txt") is None
+    w.write({"mine.txt": "later\n"})
+    assert [(row["agent"], row["label"]) for row in w.json("log")][1:] == [(agent, "tidy up")]
+    w.run()
+    assert w.state() == before | {"mine.txt": w.state()["mine.txt"]}
+    w.fsck()
+    return client
+
+
+@both
+def test_a_destructive_turn_is_undone(w, agent):
+    wreck_and_undo(w, agent)
+
+
+@both
+def test_the_agent_goes_back_twice_and_the_skill_and_notice_reach_the_model(w, agent):
+    client = Client(w, agent)
+    w.run("init", agent)
+    client.outside_sandbox("undo")
+    before = w.state()
+    assert SKILL in client.turn("first", "echo 1 >> src/app.py")["sent"]
+    first = w.state()
+    client.turn("second", "echo 2 > src/cache.py", again=True)
+    skill = next(w.home.glob(f".*/skills/{SKILL}/SKILL.md")).read_text()
+    undo = re.search(r"`(\S+ undo) -n`", skill)[1]  # takeback is not on this client's PATH
+    assert 'Took back "second"' in client.turn("go back", undo, again=True)["tool_results"][0]
+    assert w.state() == first
+    assert (
+        "deliberately took back changes to src/cache.py" in client.turn("further", undo, again=True)["sent"]
+    )
+    assert w.state() == before
+
+
+@both
+def test_the_skills_text_reaches_the_model(w, agent):
+    client = Client(w, agent)
+    w.run("init", agent)
+    turn = (
+        client.turn("go back", ["Skill", {"skill": SKILL}]) if agent == "claude" else client.turn(f"${SKILL}")
+    )
+    assert "Never rewrite an old version from memory" in turn["sent"]
+
+
+def test_claudes_slash_command_passes_its_arguments(w):
+    client = Client(w, "claude")
+    w.run("init", "claude")
+    sent = client.turn("/takeback -n src/app.py")["sent"]
+    assert "may be empty: -n src/app.py" in sent and f"{TAKEBACK} undo -n" in sent
+
+
+@both
+def test_in_a_sandbox_reading_works_and_a_restore_stops_cleanly(w, agent, request):
+    client = Client(w, agent)
+    if agent == "claude":
+        client.env["TMPDIR"] = request.getfixturevalue("short_temp")
+        if not (shutil.which("bwrap") and shutil.which("socat")):
+            pytest.skip("Claude Code's sandbox needs bwrap and socat")
+        (w.home / ".claude").mkdir()
+        (w.home / ".claude/settings.json").write_text('{"sandbox": {"enabled": true}}')
+    w.run("init", agent)
+    client.turn("edit", "sed -i 's/line 3$/AGENT/' src/app.py")
+    w.edit("src/app.py", 30, "MINE")
+    after = w.state()
+    commands = [f"{TAKEBACK} {words}" for words in ("log", "diff", "undo -n --json", "undo")]
+    log, diff, preview, undo = client.turn("go back", *commands, again=True)["tool_results"]
+    assert "edit" in log and "go back" not in log  # the sandbox's placeholders are no change
+    assert "+AGENT" in diff
+    assert re.findall(r'"path": "(.*)"', preview) == ["src/app.py"]
+    assert (
+        "sandbox" in undo
+        and ("dangerouslyDisableSandbox" if agent == "claude" else "require_escalated") in undo
+    )
+    assert w.state() == after
+
+
+@both
+def test_a_denied_command_does_not_run_and_a_step_is_undone(w, agent):
+    client = Client(w, agent)
+    w.write(
+        {
+            ".takeback.toml": '[[rule]]\nname = "no-marker"\nmatch = { command = "touch marker*" }\naction = "deny"\nmessage = "Markers are made by a person."\n'
+        }
+    )
+    w.run("init", agent, "--guard")
+    turn = client.turn("work", "touch marker", "rm .env", "echo work > feature.py", "rm feature.py")
+    assert "Markers are made by a person" in turn["tool_results"][0]
+    assert ".env, of which there is no copy" in turn["tool_results"][1]
+    assert w.read("marker") is None and w.read(".env") and w.read("feature.py") is None
+    w.run("undo", "--step")
+    assert w.read("feature.py") == "work\n"
+    assert [call["answer"] for call in w.json("audit")] == ["deny", "ask", "allow", "allow"]
+
+
+def test_codex_runs_an_approved_call_once(w):
+    client = Client(w, "codex")
+    w.run("init", "codex", "--guard")
+    refusal = client.turn("clean", "rm .env")["tool_results"][0]
+    assert w.in_terminal("policy", "approve", re.search(r"approve (\w+)", refusal)[1])[0] == 0
+    results = client.turn("again", "rm .env", "echo A=1 > .env", "rm .env", again=True)["tool_results"]
+    assert "approve" not in results[0] and "approve" in results[2] and w.read(".env") == "A=1\n"
+
+
+def test_claudes_subagent_belongs_to_its_parents_turn(w):
+    client = Client(w, "claude")
+    w.run("init", "claude", "--steps")
+    before = w.state()
+    task = {
+        "description": "helper",
+        "prompt": "do it",
+        "subagent_type": "general-purpose",
+        "run_in_background": False,
+    }
+    client.turn("delegate", "echo 1 > one.txt", ["Agent", task], "rm -r src")
+    assert [row["label"] for row in w.json("log")] == ["delegate"]
+    w.run()
+    assert w.state() == before
+
+
+def test_init_reminds_of_codexs_approval_until_it_is_given(w):
+    client = Client(w, "codex")
+    assert "approve" in w.says("init", "codex")
+    client.turn("unapproved", "true", require_hook_trust=True)
+    assert "approve" in w.says("status", code=1) and not w.project().store.exists()
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [*client.offline, "codex", "app-server"],
+        env=w.env | {"PATH": client.path},
+        cwd=w.root,
+        stdin=pipe,
+        stdout=pipe,
+        text=True,
+    ) as server:
+
+        def ask(method, **params):
+            print(
+                json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True
+            )
+            return next(
+                reply["result"] for line in server.stdout if (reply := json.loads(line)).get("id") == method
+            )
+
+        ask("initialize", clientInfo={"name": "takeback", "version": "0"})
+        hooks = ask("hooks/list", cwds=[str(w.root)])["data"][0]["hooks"]
+        value = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
+        ask(
+            "config/batchWrite", edits=[{"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": value}]
+        )
+    assert "approve" not in w.says("init", "codex")
+    assert "approve" in w.says("init", "codex", "--steps")  # the new hooks need it; the old ones keep it
+    client.turn("approved", "rm -r src", require_hook_trust=True)
+    w.run()
+    assert w.read("src/app.py")
+
+
+@both
+def test_a_clone_installs_as_a_plugin_and_with_init_records_each_event_once(w, agent):
+    client, clone = Client(w, agent), w.base / "clone"
+    for name in (".claude-plugin", ".codex-plugin", "hooks", "claude-skills", "codex-skills"):
+        shutil.copytree(REPO / name, clone / name)
+    if agent == "claude":
+        client.command("plugin", "validate", "--strict", clone)
+        client.command("plugin", "validate", "--strict", clone / ".claude-plugin/plugin.json")
+    client.command("plugin", "marketplace", "add", clone)
+    client.command("plugin", "install" if agent == "claude" else "add", "takeback@takeback")
+    env, before = {"PATH": os.path.dirname(TAKEBACK) + os.pathsep + client.path}, w.state()
+    assert SKILL in client.turn("plugin only", "rm -r src", env=env)["sent"]
+    w.run("init", agent)
+    client.turn("both", "rm -r docs", env=env)
+    store = w.project().store
+    assert [checkpoint.kind for checkpoint in store.walk(store.tip())] == ["end", "prompt"] * 2
+    w.run()
+    w.run()
+    assert w.state() == before
+
+
+def survives_an_uninstall(w, agent):
+    client = Client(w, agent)
+    w.run("init", agent, "--guard")
+    (hooks,) = [Path(one["file"]) for one in w.json("init", agent)["agents"]]
+    assert sys.executable in hooks.read_text()
+    hooks.write_text(hooks.read_text().replace(sys.executable, str(w.base / "gone" / "python")))
+    turn = client.turn("work", "echo ran > ran.txt")
+    assert w.read("ran.txt") == "ran\n" and len(turn["requests"]) < 6 and not w.project().store.exists()
+
+
+@both
+def test_the_client_works_after_takeback_is_uninstalled(w, agent):
+    survives_an_uninstall(w, agent)
+
+
+@pytest.mark.slow
+@others
+def test_other_clients_destructive_turn_is_undone(w, agent):
+    wreck_and_undo(w, agent)
+
+
+@pytest.mark.slow
+@others
+def test_other_clients_work_after_takeback_is_uninstalled(w, agent):
+    survives_an_uninstall(w, agent)
+
+
+@pytest.mark.slow
+@others
+def test_other_clients_get_the_skill_the_guard_and_steps(w, agent):
+    client = Client(w, agent)
+    w.run("init", agent, "--guard")
+    turn = client.turn("work", "rm .env", "echo work > feature.py", "rm feature.py")
+    assert SKILL in turn["sent"] and "of which there is no copy" in turn["sent"] and w.read(".env")
+    w.run("undo", "--step")
+    assert w.read("feature.py") == "work\n"
+
+
+@pytest.mark.slow
+@others
+def test_other_clients_can_undo_their_own_work(w, agent):
+    client = Client(w, agent)
+    w.run("init", agent)
+    before = w.state()
+    client.turn("try, then go back", "rm -r src", f"{TAKEBACK} undo", "echo retry > retry.txt")
+    assert w.read("src/app.py")
+    w.run()
+    assert w.state() == before
+
+
+@pytest.mark.slow
+def test_copilot_firing_claudes_hooks_is_named_correctly_and_recorded_once(w):
+    client = Client(w, "copilot")
+    w.run("init", "copilot")
+    w.run("init", "claude", "--project")
+    client.turn("tidy up", *WRECK, env={"COPILOT_ALLOW_ALL": "true"})
+    store = w.project().store
+    assert [(one.kind, one.agent) for one in store.walk(store.tip())] == [
+        ("end", "copilot"),
+        ("prompt", "copilot"),
+    ]

@@ -1,0 +1,288 @@
+"""A death or a full disk at every write, sync and rename, and many processes at once."""
+
+import errno
+import itertools
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from world import LINES, World, posix, state, wipe
+
+from takeback import settings
+from takeback.actions import forget, prune, read
+from takeback.actions.record import record
+from takeback.actions.restore import Request, restore
+from takeback.actions.view import View
+from takeback.history.sessions import Event
+
+pytestmark = posix
+CALLS = ("write", "fsync", "replace", "rename", "mkdir", "symlink", "unlink", "rmdir", "chmod")
+NEVER_REACHED = 77
+
+
+def with_fault(number, fault, operation):
+    """Run in a child whose nth call fails. False if it made fewer calls than that."""
+    child = os.fork()
+    if child == 0:
+        count = 0
+
+        def failing(name, real):
+            def call(*arguments, **options):
+                nonlocal count
+                count += 1
+                if count == number and name == "write":
+                    real(arguments[0], arguments[1][: len(arguments[1]) // 2])
+                if count == number and fault == "death":
+                    os._exit(0)
+                if count >= number and name not in ("unlink", "rmdir", "chmod"):  # a full disk stays full
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                return real(*arguments, **options)
+
+            return call
+
+        for name in CALLS:
+            setattr(os, name, failing(name, getattr(os, name)))
+        code = 1
+        try:
+            operation()
+            code = 0
+        except OSError as error:
+            code = error.errno != errno.ENOSPC
+        finally:
+            os._exit(NEVER_REACHED if count < number and not code else code)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, NEVER_REACHED)
+    return code == 0
+
+
+def without(tree, *names):
+    return {path: entry for path, entry in tree.items() if path not in names}
+
+
+OPERATIONS = {
+    "save": lambda w: record(w.project(), Event("save", label="faulty")),
+    "restore": lambda w: restore(w.project(), Request()),
+    "prune": lambda w: prune.prune(w.project().store, settings.Settings(), keep=0),
+    "forget": lambda w: forget.forget(w.project(), "secret.txt"),
+}
+
+
+@pytest.mark.parametrize("fault", ["death", "full disk"])
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
+    for number in itertools.count(1):
+        w = World(tmp_path / str(number), git=False)
+        w.write({"secret.txt": "hunter2-value", ".env": None, "swap": "a file"})
+        (w.root / "link").symlink_to("src")
+        good = w.turn("good", {"a.txt": "a"})
+        kept = {w.project().store.tip().id: good}
+        bad = w.turn("bad", {"src/app.py": "x", "docs": None, "link": None, "swap": None, "swap/inner": "x"})
+        newest = w.project().store.tip().id
+        kept[newest] = bad
+        if name == "save":
+            w.write({"src/util.py": "mine"})
+        before = w.state()
+        if not with_fault(number, fault, lambda w=w: OPERATIONS[name](w)):
+            break
+
+        w.fsck()
+        for path, entry in w.state().items():
+            if ".takeback~" not in path and entry[0] != "folder":
+                assert entry in (before.get(path), good.get(path) if name == "restore" else None), path
+        view = View(w.project())
+        assert newest in view.timeline.index and (
+            name == "prune" or kept.keys() <= view.timeline.index.keys()
+        )
+        for checkpoint in view.timeline.checkpoints[:-1]:
+            copy = w.base / checkpoint.id
+            assert read.fork(view, checkpoint.id, str(copy))[2] == {}
+            optional = ["secret.txt"] * (name == "forget")
+            assert checkpoint.id not in kept or without(state(copy), *optional) == without(
+                kept[checkpoint.id], *optional
+            )
+
+        if name != "restore" or not any(one.done for one in view.timeline.restores.values()):
+            OPERATIONS[name](w)  # the same command again finishes the job
+        assert w.state() == (good if name == "restore" else before)
+        if name == "restore":
+            restore(w.project(), Request("redo"))
+            assert w.state() == bad
+        if name == "forget":
+            assert "hunter2-value" not in w.stored_bytes()
+        if name == "prune":
+            assert not list(w.home.rglob("projects/**/tmp_*"))
+        wipe(w.base)
+    assert number > 15
+
+
+WORKER = """
+import sys, takeback
+from takeback import settings
+from takeback.actions import prune
+from takeback.project import Project
+number, project = int(sys.argv[1]), takeback.Project()
+for round in range(8):
+    if number % 4 == 3:
+        assert not prune.prune(Project(project.root).store, settings.Settings()).problem
+    elif number % 4 == 2:
+        with project.turn("scratch"):
+            open(f"scratch{number}", "w").write(str(round))
+        project.undo(f"scratch{number}", force=True)
+    else:
+        open(f"own{number}", "w").write(f"{number} {round}")
+        print(project.save(), f"own{number}", f"{number} {round}", sep="|")
+"""
+
+
+def test_eight_processes_saving_undoing_and_pruning_lose_no_checkpoint(w):
+    w.run("save")
+    workers = [
+        subprocess.Popen(
+            [sys.executable, "-c", WORKER, str(n)], cwd=w.root, env=w.env, stdout=subprocess.PIPE, text=True
+        )
+        for n in range(8)
+    ]
+    saved = [line.split("|") for worker in workers for line in worker.communicate()[0].splitlines()]
+    assert [worker.returncode for worker in workers] == [0] * 8 and len(saved) == 32
+    view = View(w.project())
+    for checkpoint, path, content in saved:
+        assert b"".join(read.show(view, checkpoint, path)).decode() == content
+    w.fsck()
+
+
+def test_an_object_that_a_hook_needs_again_survives_the_clean_up_that_doomed_it(w, monkeypatch):
+    many = {f"gen/{number}": f"content {number}" for number in range(60)}
+    w.turn("generate", many)
+    w.turn("delete", {"gen": None})
+    real = prune.Sweep.run
+    monkeypatch.setattr(
+        prune.Sweep, "run", lambda *arguments: (w.turn("generate again", many), real(*arguments))
+    )
+    prune.prune(w.project().store, settings.Settings(), keep=0)
+    w.fsck()
+    assert w.run("show", w.id_of("generate again"), "gen/7").stdout == "content 7"
+
+
+def killed_after_the_first_file(w, request):
+    def operation():
+        real = os.replace
+
+        def replace(source, target):
+            real(source, target)
+            if target.startswith(str(w.root)):
+                os._exit(0)
+
+        os.replace = replace
+        restore(w.project(), request)
+
+    assert with_fault(10**9, "death", operation)
+
+
+def test_a_killed_to_is_finished_by_a_plain_takeback_which_keeps_edits_since(w):
+    first = w.turn("first", {"a.txt": "a"})
+    w.turn("second", {"src": None})
+    w.turn("third", {"docs": None})
+    killed_after_the_first_file(w, Request("to", target=w.id_of("first")))
+    assert "unfinished" in w.says("status", code=1)
+    w.turn("what happened?", {})
+    assert "carrying on" in w.says()
+    assert w.state() == first
+
+
+def test_after_a_new_turn_the_killed_undo_is_not_resumed(w):
+    before = w.state()
+    w.turn("delete", {"src": None})
+    killed_after_the_first_file(w, Request())
+    w.write({"mine.txt": "mine"})
+    w.turn("newer", {"b.txt": "b"})
+    assert [w.json()["label"] for _ in range(2)] == ["newer", "delete"]
+    assert without(w.state(), "mine.txt") == before and w.read("mine.txt") == "mine"
+
+
+def test_a_file_that_changes_after_planning_is_not_overwritten(w, monkeypatch):
+    from takeback.worktree.apply import Restorer
+
+    w.turn("edit", {"src/app.py": "agent", "src/util.py": "agent", "docs/guide.md": None})
+    (w.base / "outside").mkdir()
+    real = Restorer.apply
+
+    def apply(restorer):
+        w.write({"src/app.py": "just now"})
+        (w.root / "docs").rename(w.base / "moved")
+        (w.root / "docs").symlink_to(w.base / "outside")
+        real(restorer)
+
+    monkeypatch.setattr(Restorer, "apply", apply)
+    assert sorted(restore(w.project(), Request()).failed) == ["docs/guide.md", "src/app.py"]
+    assert (w.read("src/app.py"), w.read("src/util.py"), os.listdir(w.base / "outside")) == (
+        "just now",
+        LINES,
+        [],
+    )
+
+
+def killed_hook(w, event, **fields):
+    def operation():
+        from takeback.store.repo import Store
+
+        Store.append = lambda *_: os._exit(0)
+        w.hook(event, **fields)
+
+    assert with_fault(10**9, "death", operation)
+
+
+def test_undo_reports_a_failed_checkpoint_instead_of_reaching_past_it(w):
+    w.run("init", "claude")
+    w.turn("good", {"a.txt": "a"})
+    killed_hook(w, "UserPromptSubmit", prompt="bad")
+    assert "checkpoint failed" in w.says("status", code=1)
+    w.write({"src": None})
+    assert w.json(code=3)["decisions"][0]["reason"] == "gap"
+    assert "This turn was not covered" in w.stop()["systemMessage"]
+    assert w.json("status")["last_failure"]["cause"] == "it was cut short"
+    gap = w.id_of("a turn whose checkpoint failed")
+    assert f"takeback undo --turn {gap}" in w.says(code=3)
+    w.run("undo", "--turn", gap)
+    assert w.read("src/app.py") == LINES and w.read("a.txt") == "a"
+
+
+def test_a_failed_end_hook_costs_nothing_unless_files_changed_after_it(w):
+    w.prompt("work")
+    w.write({"a.txt": "a"})
+    killed_hook(w, "Stop")
+    assert w.json("-n")["decisions"] == []
+    w.write({"mine.txt": "mine"})
+    assert w.json(code=3)["decisions"][0]["paths"] == ["mine.txt"]
+
+
+def test_a_first_checkpoint_that_is_cut_short_keeps_its_progress(w, monkeypatch):
+    from takeback.store.writer import Source
+
+    w.write({f"gen/{number}": f"content {number}" for number in range(100)})
+    w.run("log", code=1)  # meanwhile the files grow old enough for their stamps to be trusted
+    killed_hook(w, "UserPromptSubmit", prompt="first")
+    assert "that turn was not covered" in w.says(code=1)
+    monkeypatch.setattr(Source, "__init__", lambda *_: pytest.fail("a file was read again"))
+    assert "This turn was not covered" in w.stop()["systemMessage"]
+    w.fsck()
+
+
+def test_a_nearly_full_disk_is_reported_in_the_agents_window(w, monkeypatch):
+    w.turn("good", {"a.txt": "a"})
+    monkeypatch.setattr("takeback.system.disk_space", lambda _: (50_000_000, 10**11))
+    w.write({"b.txt": "b"})
+    assert "nearly full" in w.prompt("next")["systemMessage"]
+    assert "No space left" in json.dumps(w.json("status", code=1)["problems"])
+
+
+def test_a_restore_that_cannot_write_its_data_changes_nothing(w):
+    import resource
+
+    w.write({"big.bin": os.urandom(300_000)})
+    after = w.turn("delete", {"big.bin": None, "docs/guide.md": "x"})
+    assert "too large" in w.says(
+        code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2)
+    )
+    assert w.state() == after

@@ -1,0 +1,228 @@
+"""A scratch home and project. Commands run as real processes, in an environment built from nothing."""
+
+import ctypes
+import hashlib
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from takeback.agents.hook import respond
+from takeback.project import Project
+
+DATA = Path(__file__).parent / "data"
+REPO = Path(__file__).parent.parent
+TAKEBACK = shutil.which("takeback", path=os.path.dirname(sys.executable))
+LINES = "".join(f"line {number}\n" for number in range(1, 41))
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions, links or signals")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def without_privileges():
+    """Root ignores permission bits only through these capabilities, so a child gives them up."""
+    if os.geteuid() == 0:
+        for capability in (1, 2, 3):  # DAC_OVERRIDE, DAC_READ_SEARCH, FOWNER
+            assert ctypes.CDLL(None).prctl(24, capability, 0, 0, 0) == 0  # PR_CAPBSET_DROP
+
+
+def state(root, with_git=False):
+    found = {}
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if with_git or name != ".git"]
+        for path in (Path(folder, name) for name in folders + files):
+            mode = path.lstat().st_mode
+            if stat.S_ISLNK(mode):
+                entry = ("link", os.readlink(path))
+            elif stat.S_ISREG(mode):
+                entry = ("file", stat.S_IMODE(mode), hashlib.sha1(path.read_bytes()).hexdigest())
+            else:
+                entry = ("folder" if stat.S_ISDIR(mode) else "special", stat.S_IMODE(mode))
+            found[path.relative_to(root).as_posix()] = entry
+    return found
+
+
+def wipe(path):
+    for folder, folders, files in os.walk(path):
+        for name in folders + files:
+            if not os.path.islink(os.path.join(folder, name)):
+                os.chmod(os.path.join(folder, name), 0o700)
+    shutil.rmtree(path)
+
+
+class World:
+    def __init__(self, base, git=True):
+        self.base = Path(base).resolve()
+        self.home, self.root = self.base / "home", self.base / "work" / "shop"
+        self.home.mkdir(parents=True)
+        kept = {
+            name: os.environ[name]
+            for name in ("PATH", "SYSTEMROOT", "PATHEXT", "COMSPEC")
+            if name in os.environ
+        }
+        self.env = {
+            **kept,
+            "HOME": str(self.home),
+            "USERPROFILE": str(self.home),
+            "LANG": "C.UTF-8",
+            "COLUMNS": "200",
+        }
+        self.env |= {"PYTHONUTF8": "1", "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(self.home / "local")}
+        self.env |= {
+            f"GIT_{role}_{key}": "dev" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
+        }
+        self.enter()
+        self.flags = []
+        self.write({"src/app.py": LINES, "src/util.py": LINES, "docs/guide.md": "guide\n"})
+        self.write({".gitignore": ".env\ndist/\n*.log\n", ".env": "TOKEN=local-only-value\n"})
+        if git:
+            self.git("init", "-q", "-b", "main")
+            self.commit()
+
+    def enter(self):
+        """Hooks mostly run in this process, for speed, so it gets the same environment."""
+        own = {name: value for name, value in os.environ.items() if name.startswith("PYTEST")}
+        os.environ.clear()
+        os.environ.update(self.env | own)
+
+    def write(self, files):
+        """None removes a file or folder."""
+        for name, content in files.items():
+            path = self.root / name
+            if content is None:
+                wipe(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def edit(self, name, number, text):
+        lines = self.read(name).splitlines(keepends=True)
+        lines[number - 1] = text + "\n"
+        self.write({name: "".join(lines)})
+
+    def read(self, name):
+        path = self.root / name
+        return path.read_bytes().decode() if path.is_file() else None
+
+    def state(self, with_git=False):
+        return state(self.root, with_git)
+
+    def settings(self, text):
+        path = Path(self.project().settings.user_file)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def project(self):
+        return Project(str(self.root))
+
+    def spawn(self, command, cwd=None, env=None, **options):
+        cwd = cwd or (self.root if self.root.is_dir() else self.base)
+        options = {
+            "capture_output": True,
+            "encoding": "utf-8",
+            "errors": "surrogateescape",
+            "input": "",
+            "timeout": 300,
+        } | options
+        return subprocess.run([str(word) for word in command], cwd=cwd, env=self.env | (env or {}), **options)
+
+    def git(self, *arguments, cwd=None):
+        done = self.spawn(["git", *arguments], cwd)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def commit(self, cwd=None):
+        self.git("add", "-A", cwd=cwd)
+        self.git("commit", "-qm", "work", cwd=cwd)
+
+    def run(self, *arguments, code=0, unprivileged=False, **options):
+        if unprivileged:
+            options["preexec_fn"] = without_privileges
+        done = self.spawn([TAKEBACK, *arguments], **options)
+        assert "hit a bug" not in str(done.stderr) and "Traceback" not in str(done.stderr), done.stderr
+        assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        return done
+
+    def says(self, *arguments, **options):
+        done = self.run(*arguments, **options)
+        return done.stdout + done.stderr
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def id_of(self, label):
+        rows = [one for row in self.json("log", "--steps", "--all") for one in (row, *row["steps"])]
+        return next(row["id"] for row in rows if row["label"] == label)
+
+    def payload(self, event, session="one", **fields):
+        return {"hook_event_name": event, "session_id": session, "cwd": str(self.root), **fields}
+
+    def send(self, payload, agent="claude", *arguments):
+        return json.loads(respond([agent, *self.flags, *arguments], json.dumps(payload).encode()) or "{}")
+
+    def hook(self, event, session="one", agent="claude", **fields):
+        return self.send(self.payload(event, session, **fields), agent)
+
+    def prompt(self, text, session="one", **fields):
+        return self.hook("UserPromptSubmit", session, prompt=text, **fields)
+
+    def stop(self, session="one", **fields):
+        return self.hook("Stop", session, **fields)
+
+    def turn(self, text, change, session="one"):
+        """`change` is files to write, or a function."""
+        assert "systemMessage" not in self.prompt(text, session)
+        change() if callable(change) else self.write(change)
+        assert self.stop(session) == {}
+        return self.state()
+
+    def step(self, command, files=None, session="one", **fields):
+        """The command is only described to the hooks. `files` is what it is taken to do."""
+        call = {
+            "tool_name": "Bash",
+            "tool_input": {"command": command},
+            "tool_use_id": os.urandom(4).hex(),
+            **fields,
+        }
+        self.hook("PreToolUse", session, **call)
+        self.write(files or {})
+        self.hook("PostToolUse", session, **call)
+
+    def fsck(self):
+        self.git("--git-dir", self.project().store.repo, "fsck", "--strict", "--no-dangling", cwd=self.base)
+
+    def stored_bytes(self):
+        """Every object of every store, and every other file in takeback's folder."""
+        home = self.home / ".takeback"
+        dumps = [
+            self.spawn(["git", "--git-dir", repo, "cat-file", "--batch-all-objects", "--batch"]).stdout
+            for repo in home.glob("projects/*/*.git")
+        ]
+        return "".join(
+            dumps + [path.read_bytes().decode("latin-1") for path in home.rglob("*") if path.is_file()]
+        )
+
+    def in_terminal(self, *arguments, keys=b""):
+        """Run on a pseudo-terminal. Returns the exit code and what was on the screen."""
+        import pty
+
+        ours, theirs = pty.openpty()
+        env = self.env | {"TERM": "xterm", "PAGER": ""}
+        with subprocess.Popen(
+            [TAKEBACK, *arguments], cwd=self.root, env=env, stdin=theirs, stdout=theirs, stderr=theirs
+        ) as child:
+            os.close(theirs)
+            os.write(ours, keys)
+            screen = b""
+            try:
+                while chunk := os.read(ours, 65536):
+                    screen += chunk
+            except OSError:  # Linux's way to say that the other end closed
+                pass
+        os.close(ours)
+        return child.returncode, screen.decode()
