@@ -71,6 +71,17 @@ class Entry:
         return f"Entry{self.fields()}"
 
 
+class Change:
+    """One path on the two sides of a span. None means that it did not exist."""
+
+    __slots__ = ("after", "before", "path")
+
+    def __init__(self, path: str, before: Entry | None, after: Entry | None) -> None:
+        self.path = path
+        self.before = before
+        self.after = after
+
+
 def skipped(why: str, mark: str = "") -> Entry:
     return Entry(SKIPPED, why=why, mark=mark)
 

@@ -127,7 +127,7 @@ class World:
             "encoding": "utf-8",
             "errors": "surrogateescape",
             "input": "",
-            "timeout": 300,
+            "timeout": 200,
         } | options
         return subprocess.run([str(word) for word in command], cwd=cwd, env=self.env | (env or {}), **options)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from .. import entries as e
 from .. import words
+from ..entries import Change
 from ..history.choose import Choice
 from ..history.plan import Plan
 from ..history.timeline import counts
-from ..store.trees import Change
 from .view import View
 
 _LOCK_FILES = {

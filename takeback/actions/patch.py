@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..entries import FOLDER, Entry
-from ..store.trees import Change, git_mode
+from ..entries import FOLDER, Change, Entry
+from ..store.trees import git_mode
 
 _ESCAPES = {7: b"\\a", 8: b"\\b", 9: b"\\t", 10: b"\\n", 13: b"\\r", 34: b'\\"', 92: b"\\\\"}
 

@@ -6,13 +6,13 @@ from itertools import islice
 
 from .. import entries as e
 from .. import words
+from ..entries import Change
 from ..errors import TakebackError
 from ..history import choose
 from ..history.checkpoint import Checkpoint
 from ..history.plan import Action
 from ..history.rows import Row, rows
 from ..history.timeline import Timeline
-from ..store.trees import Change
 from ..worktree.apply import Restorer
 from .view import View
 

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 
 from .. import entries as e
 from .. import words
+from ..entries import Change
 from ..errors import DamagedStore, TakebackError
 from ..history import choose, sessions
 from ..history.checkpoint import BEFORE, RESTORE, Checkpoint, Json
@@ -17,7 +18,6 @@ from ..history.rows import restore_label, turn_label
 from ..history.timeline import REDO, TO, UNDO, Call, Restore, Timeline, counts
 from ..project import Project
 from ..store import markers
-from ..store.trees import Change
 from ..store.writer import Writer
 from ..worktree.apply import Restorer
 from . import decisions, notes

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
-from ..entries import FILE, FOLDER, Entry, is_a
+from ..entries import FILE, FOLDER, Change, Entry, is_a
 from ..errors import DamagedStore, TakebackError, TooBig
 from ..history.checkpoint import PROMPT, Checkpoint
 from ..history.choose import NeedOlder
@@ -13,7 +13,7 @@ from ..history.timeline import Timeline, window
 from ..project import Project
 from ..store import markers
 from ..store.objects import BLOB
-from ..store.trees import Change, Snapshots
+from ..store.trees import Snapshots
 from ..store.writer import Preview
 from .record import Capture, refuse_if_big
 

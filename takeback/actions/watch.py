@@ -25,6 +25,7 @@ from ..store.writer import Preview, Writer
 from .record import LABEL_LENGTH, Capture, clean_up_if_due, make_home, sound_tip
 
 AT_LEAST_EVERY = 30.0
+LOOK_ANYWAY_EVERY = 20.0  # events can be lost without a word
 _MAX_WATCHES = 150  # each one is a thread
 _KINDS: list[type[events.FileSystemEvent]] = [  # not opening or closing, which our own reads would cause
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileDeletedEvent, events.FileMovedEvent),
@@ -166,7 +167,7 @@ class Watcher:
             now = time.monotonic()
             due = min(last + self.quiet_for, first + AT_LEAST_EVERY - 1) if state else float("inf")
             blind = self.polling or not self.listener.is_alive()
-            pause = min(max(0.5, 150 * cost), 5) if blind else max(20, 500 * cost)
+            pause = min(max(0.5, 150 * cost), 5) if blind else max(LOOK_ANYWAY_EVERY, 300 * cost)
             if self.listener.hint.is_set() or (blind and state):
                 pause = max(0.1, 3 * cost)
             elif not blind and self._root_changed():

@@ -8,7 +8,7 @@ from typing import Any
 
 Path = Sequence[str | int]
 _COMMENT = r"//[^\r\n]*|/\*.*?\*/"
-_BLANK = re.compile(rf"(?:[ \t\r\n]+|{_COMMENT})*", re.DOTALL)
+_BLANK = re.compile(rf"(?:[ \t\r\n]++|{_COMMENT})*+", re.DOTALL)
 _STRING_OR_COMMENT = re.compile(rf'("(?:[^"\\]|\\.)*")|{_COMMENT}|,(?={_BLANK.pattern}[\]}}])', re.DOTALL)
 
 

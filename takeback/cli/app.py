@@ -19,24 +19,24 @@ HELP = """\
 takeback: Ctrl+Z for coding agents
 
 Take something back
-  takeback [PATH...]     the newest turn, or these files of it; your later edits stay
-  undo --turn ID         one older turn         undo --step [ID]   one tool call
-  redo                   reverse the last restore
-  to ID [PATH...]        make everything exactly as it was at a checkpoint
+  takeback [PATH...]  the newest turn, or these files of it; your edits stay
+  undo --turn ID      one older turn        undo --step [ID]  one tool call
+  redo                reverse the last restore
+  to ID [PATH...]     make everything exactly as it was at a checkpoint
 Look
-  log [N] [PATH]         the turns              ui                 browse and pick
-  diff [FROM [TO]]       what changed           export FILE        a replay page
-  show ID PATH           a file as it was       fork ID DIR        a copy in a new folder
+  log [N] [PATH]      the turns             ui                browse and pick
+  diff [FROM [TO]]    what changed          export FILE       a replay page
+  show ID PATH        a file as it was      fork ID DIR       a copy elsewhere
 Get protected
-  init [AGENT...]        set up your agents     status             am I protected here?
-  save [WORDS...]        a checkpoint now       watch              for tools without hooks
-  run -- COMMAND         a command as a turn    demo               see it work
+  init [AGENT...]     set up your agents    status            am I protected?
+  save [WORDS...]     a checkpoint now      watch             for any other tool
+  run -- COMMAND      a command as a turn   demo              see it work
 Look after it
-  projects, prune        disk use               forget PATH        erase every copy
-  policy, audit          the guard              completion         for your shell
+  projects, prune     disk use              forget PATH       erase every copy
+  policy, audit       the guard             completion        for your shell
 
-  -n previews, --json is for programs, -C DIR works in another folder, -v is the version.
-  `takeback COMMAND -h` explains one command. Exit 3 means that it needs your decision.
+-n previews, --json is for programs, -C DIR picks a folder, -v is the version.
+`takeback COMMAND -h` explains one command.
 """
 
 MODULES = {

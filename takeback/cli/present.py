@@ -7,8 +7,8 @@ from .. import words
 from ..actions import read
 from ..actions.patch import FilePatch, patches
 from ..actions.view import View
+from ..entries import Change
 from ..history.rows import Row
-from ..store.trees import Change
 
 _MAX_FILE = 1_000_000
 

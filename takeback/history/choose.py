@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .. import entries as e
+from ..entries import Change
 from ..errors import TakebackError
-from ..store.trees import Change
 from .plan import stretches
 from .timeline import Call, Timeline, Turn, counts, is_loss
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from .. import entries as e
-from ..entries import FILE, FOLDER, SKIPPED, SQLITE_ENDINGS, Entry, is_a, join, parents, same
-from ..store.trees import Change
+from ..entries import FILE, FOLDER, SKIPPED, SQLITE_ENDINGS, Change, Entry, is_a, join, parents, same
 
 
 class Present(Protocol):

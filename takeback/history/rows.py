@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .. import entries as e
-from ..store.trees import Change
+from ..entries import Change
 from .checkpoint import SAVE, Json
 from .plan import stretches
 from .timeline import REDO, TO, UNDO, YOU, Call, Restore, Timeline, Turn, counts, is_loss

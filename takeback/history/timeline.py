@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .. import entries as e
-from ..entries import FOLDER, SKIPPED, is_a
-from ..store.trees import Change
+from ..entries import FOLDER, SKIPPED, Change, is_a
 from .checkpoint import BEFORE, BURST, END, POST, PRE, PROMPT, RESTORE, SAVE, Checkpoint, Json
 
 UNDO, REDO, TO = "undo", "redo", "to"

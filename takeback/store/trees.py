@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from .. import fastjson
-from ..entries import FILE, FOLDER, LINK, OWN_NAME, SKIPPED, Entry, is_a, join, same, skipped
+from ..entries import FILE, FOLDER, LINK, OWN_NAME, SKIPPED, Change, Entry, is_a, join, same, skipped
 from ..errors import DamagedStore
 from .objects import BLOB, TREE
 
@@ -100,17 +100,6 @@ def read_folder(folder: Entry, read: Read) -> tuple[dict[str, Entry], str]:
     for name, (why, mark) in notes.get("skipped", {}).items():
         entries[name] = skipped(why, mark)
     return entries, notes.get("rules", "")
-
-
-class Change:
-    """One path on the two sides of a span. None means that it did not exist."""
-
-    __slots__ = ("after", "before", "path")
-
-    def __init__(self, path: str, before: Entry | None, after: Entry | None) -> None:
-        self.path = path
-        self.before = before
-        self.after = after
 
 
 class Snapshots:

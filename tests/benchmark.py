@@ -1,0 +1,343 @@
+"""Times whole processes against their baselines, and prints Markdown. Needs Linux, git and pip.
+
+    python tests/benchmark.py [--runs 9] [--work DIR] [SECTION...]
+
+Contestants take turns within each round, so that a busy machine slows them all alike.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from functools import cache
+from pathlib import Path
+
+TAKEBACK = shutil.which("takeback", path=os.path.dirname(sys.executable))
+LINUX = Path("/usr/src/linux-source-6.1.tar.xz")  # from Debian's linux-source-6.1
+WHEELS = {"Pygments": "pygments==2.21.1", "Django": "django==5.2"}
+PASS = [sys.executable, "-c", "pass"]
+
+
+def row(*cells):
+    print(
+        "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |",
+        flush=True,
+    )
+
+
+def table(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def ms(seconds):
+    return f"{seconds * 1000:,.0f}"
+
+
+def size_of(folder):
+    return sum(path.lstat().st_size for path in Path(folder).rglob("*") if path.is_file())
+
+
+@cache
+def source(name):
+    """The tree, committed to a git repository."""
+    root = WORK / "trees" / name
+    if (root / ".git/done").exists():
+        return root
+    shutil.rmtree(root, ignore_errors=True)
+    root.mkdir(parents=True)
+    if name == "Linux":
+        subprocess.run(["tar", "xf", LINUX, "-C", root, "--strip-components=1"], check=True)
+        lines = (root / ".gitignore").read_text().splitlines(keepends=True)
+        (root / ".gitignore").write_text("".join(lines[:-2]))  # Debian's two ignore everything
+    elif name in WHEELS:
+        subprocess.run(
+            [sys.executable, "-m", "pip", "-q", "download", "--no-deps", "-d", root, WHEELS[name]],
+            check=True,
+            stderr=subprocess.DEVNULL,
+        )
+        (wheel,) = root.glob("*.whl")
+        zipfile.ZipFile(wheel).extractall(root)
+        wheel.unlink()
+    else:
+        for copy in range(10):
+            shutil.copytree(source("Django"), root / str(copy), ignore=shutil.ignore_patterns(".git"))
+    Bench(root).run(["sh", "-c", "git init -q && git add -A && git commit -qm start && touch .git/done"])
+    return root
+
+
+class Bench:
+    """A tree with a home of its own, in which `takeback init` has been run."""
+
+    def __init__(self, root, *init_flags):
+        self.root, self.count = root, 0
+        self.home = Path(tempfile.mkdtemp(dir=WORK / "homes"))
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "JJ_USER": "dev",
+            "JJ_EMAIL": "dev",
+        }
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = dev\nemail = dev\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+        )
+        self.run([TAKEBACK, "init", "claude", *init_flags])
+        self.hooks = json.loads((self.home / ".claude/settings.json").read_text())["hooks"]
+        self.files = sorted(
+            path for path in root.rglob("*.*") if path.suffix in (".py", ".c") and ".jj" not in path.parts
+        )
+
+    def copy(self, *init_flags):
+        root = Path(tempfile.mkdtemp(dir=WORK / "homes")) / "tree"
+        subprocess.run(["cp", "-a", self.root, root], check=True)
+        return Bench(root, *init_flags)
+
+    def run(self, command, stdin=b"", quiet=False):
+        started = time.perf_counter()
+        done = subprocess.run(command, input=stdin, cwd=self.root, env=self.env, capture_output=True)
+        took = time.perf_counter() - started
+        assert done.returncode == 0 and not (quiet and done.stdout), (command, done.stdout, done.stderr)
+        return took
+
+    def payload(self, event):
+        self.count += 1
+        fields = {"prompt": f"make change {self.count}", "tool_name": "Bash", "tool_use_id": str(self.count)}
+        fields["tool_input"] = {"command": "cd django && pytest -q 2>&1 | tail -5 > ../out.txt"}
+        return json.dumps(
+            {"hook_event_name": event, "session_id": "s", "cwd": str(self.root), **fields}
+        ).encode()
+
+    def command(self, event):
+        return ["sh", "-c", self.hooks[event][0]["hooks"][0]["command"]]
+
+    def hook(self, event="UserPromptSubmit"):
+        return self.run(self.command(event), self.payload(event), quiet=True)
+
+    def git(self):
+        git = f"git --git-dir={self.home}/shadow --work-tree=."
+        if not (self.home / "shadow").exists():
+            self.run(["git", "init", "-q", "--bare", self.home / "shadow"])
+        return self.run(["sh", "-c", f"{git} add -A && {git} commit -qm checkpoint"])
+
+    def edit(self, files=1):
+        for number in range(files):
+            with self.files[(2 * number + 1) * len(self.files) // (2 * files)].open("a") as file:
+                file.write(f"# {time.time_ns()}\n")
+        return self
+
+    def add_file(self):
+        self.files[len(self.files) // 2].with_stem(f"new_{time.time_ns()}").write_text("pass\n")
+        return self
+
+    def git_add(self):
+        self.edit().run(["git", "add", "-A"])
+        return self
+
+    def turn(self, files=10):
+        self.hook()
+        self.edit(files).hook("Stop")
+        return self
+
+    def peak(self, command, stdin=b""):
+        """In MB, of the largest process. A small parent starts it, as a child inherits its parent's peak."""
+        measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        done = subprocess.run(
+            [sys.executable, "-c", measure, *command],
+            input=stdin,
+            cwd=self.root,
+            env=self.env,
+            capture_output=True,
+            check=True,
+        )
+        return round(int(done.stdout) * 1024 / 1e6)
+
+
+def race(*contestants, runs=None, warm_up=2):
+    rounds = [[one() for one in contestants] for _ in range((runs or RUNS) + warm_up)][warm_up:]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def trees():
+    return ["Pygments", "Django", "Django × 10", *["Linux"] * LINUX.exists()]
+
+
+def hooks():
+    table("One checkpoint, in ms", "Tree", "Change", "Hook", "python", "git", "jj", "× python", "× git")
+    for name in trees():
+        bench, jj = Bench(source(name)), None
+        if shutil.which("jj") and name in WHEELS:
+            jj = bench.copy()
+            shutil.rmtree(jj.root / ".git")
+            jj.run(["jj", "git", "init", "--no-colocate"])
+        for title, change in (
+            ("one file", Bench.edit),
+            ("a new file", Bench.add_file),
+            ("`git add`", Bench.git_add),
+        ):
+            contestants = [
+                lambda b=bench, c=change: c(b).hook(),
+                lambda b=bench: b.run(PASS),
+                lambda b=bench, c=change: c(b).git(),
+            ]
+            if jj and change is not Bench.git_add:
+                contestants.append(lambda b=jj, c=change: c(b).run(["jj", "util", "snapshot"]))
+            ours, python, git, *other = race(*contestants)
+            row(
+                name,
+                title,
+                ms(ours),
+                ms(python),
+                ms(git),
+                ms(other[0]) if other else "",
+                ours / python,
+                ours / git,
+            )
+
+
+def first():
+    table("First checkpoint", "Tree", "Hook, s", "git, s", "× git", "Store, MB", "git's, MB")
+    for name in ["Django", *["Linux"] * LINUX.exists()]:
+        bench = Bench(source(name))
+
+        def afresh(folder, contestant, bench=bench):
+            shutil.rmtree(bench.home / folder, ignore_errors=True)
+            os.sync()
+            return contestant()
+
+        contestants = (lambda b=bench: afresh(".takeback", b.hook), lambda b=bench: afresh("shadow", b.git))
+        ours, git = race(*contestants, runs=3 if name == "Linux" else None, warm_up=0)
+        row(
+            name,
+            ours,
+            git,
+            ours / git,
+            *(size_of(bench.home / folder) / 1e6 for folder in (".takeback", "shadow")),
+        )
+
+
+def commands():
+    table("Commands after a 10-file turn, in ms", "Tree", "Command", "Time", "python", "× python")
+    for name in trees():
+        bench = Bench(source(name))
+        for _ in range(20):
+            bench.turn()
+        for arguments in [["-n"], [], ["diff"], ["log"]] if name == "Django" else [["log"]]:
+            ours, python = race(
+                lambda b=bench, a=arguments: b.turn().run([TAKEBACK, *a]), lambda b=bench: b.run(PASS)
+            )
+            row(name, f"`{' '.join(['takeback', *arguments])}`", ms(ours), ms(python), ours / python)
+
+
+FILL = """
+import os, sys, json
+os.fsync = lambda descriptor: None  # only while the history is made up
+from takeback.agents.hook import respond
+for number in range(int(sys.argv[1]) // 2):
+    for event in ("UserPromptSubmit", "Stop"):
+        if event == "Stop":
+            open(f"note{number % 50}.txt", "w").write(str(number))
+        respond(["claude"], json.dumps({"hook_event_name": event, "session_id": str(number // 10), "cwd": os.getcwd(), "prompt": f"turn {number}"}).encode())
+"""
+OPEN_PICKER = """
+from takeback.cli.picker import Picker, View
+from takeback.project import locate
+async def leave(pilot):
+    await pilot.pause()
+    pilot.app.exit()
+Picker(View(locate("."))).run(headless=True, auto_pilot=leave)
+"""
+
+
+def history():
+    table("A long history, on Pygments, in ms", "", "10,000 checkpoints", "10", "Ratio")
+    long, short = Bench(source("Pygments")).copy(), Bench(source("Pygments")).copy()
+    long.run([sys.executable, "-c", FILL, "10000"])
+    short.run([sys.executable, "-c", FILL, "10"])
+    os.sync()
+    for title, action in (
+        ("`log`", lambda bench: bench.run([TAKEBACK, "log"])),
+        ("Opening the picker", lambda bench: bench.run([sys.executable, "-c", OPEN_PICKER])),
+        ("`takeback -n`", lambda bench: bench.run([TAKEBACK, "-n"])),
+        ("`takeback`", lambda bench: (bench.run([TAKEBACK]), bench.run([TAKEBACK, "redo"]))[0]),
+        ("Hook", lambda bench: bench.edit().hook()),
+    ):
+        many, few = race(lambda a=action: a(long), lambda a=action: a(short))
+        row(title, ms(many), ms(few), many / few)
+    clean_up, times = subprocess.Popen([TAKEBACK, "prune"], env=long.env, stdout=subprocess.DEVNULL), []
+    while clean_up.poll() is None:
+        times.append(long.edit().hook())
+    assert clean_up.returncode == 0
+    print(f"\nSlowest of {len(times)} hooks while those 10,000 were being packed: {ms(max(times))} ms")
+
+
+def extras():
+    table("On Django, in ms", "Hook", "Time", "Plain hook", "Ratio")
+    plain = Bench(source("Django")).copy()
+    (plain.root / ".gitignore").write_text("cache/\n")
+    heavy, guarded = plain.copy(), plain.copy("--guard")
+    for number in range(100_000):
+        path = heavy.root / "cache" / str(number // 100) / str(number)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    os.sync()
+    for title, contestant in (
+        ("With an ignored folder of 100,000 files", lambda: heavy.edit().hook()),
+        ("Before a shell call, with the guard", lambda: guarded.edit().hook("PreToolUse")),
+    ):
+        ours, base = race(contestant, lambda: plain.edit().hook())
+        row(title, ms(ours), ms(base), ours / base)
+
+
+def memory():
+    table("Peak memory", "Tree", "Command", "MB")
+    bench = Bench(source("Pygments")).copy()
+    (bench.root / "big.bin").write_bytes(os.urandom(95_000_000))
+    row("A 95 MB file", "`save`", bench.peak([TAKEBACK, "save"]))
+    (bench.root / "big.bin").unlink()
+    row("A 95 MB file", "`takeback`", bench.peak([TAKEBACK]))
+    if not LINUX.exists():
+        return
+    bench = Bench(source("Linux"))
+    for title in ("first hook", "hook"):
+        row(
+            "Linux",
+            title,
+            bench.peak(bench.edit().command("UserPromptSubmit"), bench.payload("UserPromptSubmit")),
+        )
+    bench.turn()
+    for words in ("log", "diff", "status --check", "undo", "redo", "prune --keep 0d", "forget README --yes"):
+        row("Linux", f"`{words}`", bench.peak([TAKEBACK, *words.split()]))
+    bench.hook()
+    shutil.rmtree(bench.root / "drivers")
+    row("Linux", "`takeback`, after `rm -r drivers`", bench.peak([TAKEBACK]))
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (hooks, first, commands, history, extras, memory)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
+    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path(tempfile.gettempdir(), "takeback-benchmark"),
+        help="the trees are kept here",
+    )
+    options = parser.parse_args()
+    RUNS, WORK = options.runs, options.work.resolve()
+    (WORK / "homes").mkdir(parents=True, exist_ok=True)
+    for program in filter(shutil.which, (sys.executable, "git", "jj")):
+        print(subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip())
+    try:
+        for wanted in options.sections or sections:
+            sections[wanted]()
+    finally:
+        shutil.rmtree(WORK / "homes")
