@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .actions import read, restore
+from .actions.planning import Request
 from .actions.record import record
-from .actions.restore import Request
 from .actions.view import View
 from .entries import FOLDER, is_a
 from .errors import DecisionNeeded, TakebackError
@@ -47,7 +47,7 @@ class Restored:
 
 
 class Project:
-    """The project that a folder belongs to. Methods raise TakebackError, or OSError if the store's disk fails."""
+    """The project that a folder belongs to. Methods raise TakebackError, or OSError for a failing disk."""
 
     def __init__(self, path: str | os.PathLike[str] = ".") -> None:
         self._cwd = os.path.realpath(path)

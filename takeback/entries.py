@@ -27,6 +27,7 @@ BY_RULE = (IGNORED, DEPENDENCY, CLUTTER, SETTING)
 OWN_NAME = ".takeback~"  # the notes in a stored tree, and the prefix of a restore's temporary files
 
 SQLITE_ENDINGS = ("-wal", "-shm", "-journal")
+SQLITE_NAMES = (".db", ".sqlite", ".sqlite3")
 DEPENDENCY_NAMES = frozenset({"node_modules", ".venv"})
 CLUTTER_NAMES = frozenset({"__pycache__", ".DS_Store", ".aider.chat.history.md", ".aider.input.history"})
 _CACHES = CLUTTER_NAMES | {

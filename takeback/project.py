@@ -130,7 +130,8 @@ def locate(start: str) -> Project:
     if why := refusal(root):
         raise TakebackError(
             f"{root} is {why}, which takeback does not cover.",
-            "Go to a project's folder, or name one with `takeback -C FOLDER`. `takeback projects` lists them.",
+            "Go to a project's folder, or name one with `takeback -C FOLDER`. "
+            "`takeback projects` lists them.",
         )
     return Project(root)
 

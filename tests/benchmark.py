@@ -100,11 +100,15 @@ class Bench:
         subprocess.run(["cp", "-a", self.root, root], check=True)
         return Bench(root, *init_flags)
 
-    def run(self, command, stdin=b"", quiet=False):
+    def run(self, command, stdin=b""):
         started = time.perf_counter()
         done = subprocess.run(command, input=stdin, cwd=self.root, env=self.env, capture_output=True)
         took = time.perf_counter() - started
-        assert done.returncode == 0 and not (quiet and done.stdout), (command, done.stdout, done.stderr)
+        assert done.returncode == 0 and b"systemMessage" not in done.stdout, (
+            command,
+            done.stdout,
+            done.stderr,
+        )
         return took
 
     def payload(self, event):
@@ -119,7 +123,7 @@ class Bench:
         return ["sh", "-c", self.hooks[event][0]["hooks"][0]["command"]]
 
     def hook(self, event="UserPromptSubmit"):
-        return self.run(self.command(event), self.payload(event), quiet=True)
+        return self.run(self.command(event), self.payload(event))
 
     def git(self):
         git = f"git --git-dir={self.home}/shadow --work-tree=."
@@ -148,7 +152,10 @@ class Bench:
 
     def peak(self, command, stdin=b""):
         """In MB, of the largest process. A small parent starts it, as a child inherits its parent's peak."""
-        measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        measure = (
+            "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); "
+            "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        )
         done = subprocess.run(
             [sys.executable, "-c", measure, *command],
             input=stdin,
@@ -244,7 +251,8 @@ for number in range(int(sys.argv[1]) // 2):
     for event in ("UserPromptSubmit", "Stop"):
         if event == "Stop":
             open(f"note{number % 50}.txt", "w").write(str(number))
-        respond(["claude"], json.dumps({"hook_event_name": event, "session_id": str(number // 10), "cwd": os.getcwd(), "prompt": f"turn {number}"}).encode())
+        payload = {"hook_event_name": event, "session_id": str(number // 10), "cwd": os.getcwd()}
+        respond(["claude"], json.dumps(payload | {"prompt": f"turn {number}"}).encode())
 """
 OPEN_PICKER = """
 from takeback.cli.picker import Picker, View

@@ -26,7 +26,8 @@ def test_the_transcript_of_an_undo(w):
         "    restored  docs/guide.md\n"
         "    reverted  src/app.py  (your later edits kept)\n"
         "    removed   tmp.sh\n"
-        "  ! .env was deleted in this turn. It is ignored, so there is no copy. Next time: takeback init --keep-ignored\n"
+        "  ! .env was deleted in this turn. It is ignored, so there is no copy. Next time: "
+        "takeback init --keep-ignored\n"
         "  Changed your mind? takeback redo\n"
     )
 
@@ -83,7 +84,7 @@ def test_a_file_named_like_a_command_or_a_flag_can_be_undone(w):
 
 
 def test_an_error_is_json_too(w):
-    assert "no checkpoints" in w.json("log", code=1)["error"]
+    assert "no checkpoints" in w.json(code=1)["error"] and w.json("log") == []
 
 
 @posix
@@ -220,7 +221,10 @@ def test_completion_offers_commands_flags_and_ids_in_bash(w):
     w.turn("$(touch RAN)", {"a": "a"})
 
     def complete(line):
-        script = 'eval "$(takeback completion bash)"; COMP_WORDS=(takeback "$@"); COMP_CWORD=$#; _takeback_completion takeback; echo "${COMPREPLY[@]}"'
+        script = (
+            'eval "$(takeback completion bash)"; COMP_WORDS=(takeback "$@"); COMP_CWORD=$#; '
+            '_takeback_completion takeback; echo "${COMPREPLY[@]}"'
+        )
         return w.spawn(
             ["bash", "-c", script, "bash", *line],
             env={"PATH": f"{os.path.dirname(TAKEBACK)}:{w.env['PATH']}"},

@@ -46,7 +46,8 @@ class Client:
             auth = "gemini-api-key" if agent == "gemini" else "openai"
             (w.home / f".{agent}/settings.json").write_text(
                 f'{{\n  // my own settings\n  "security": {{"auth": {{"selectedType": "{auth}"}}}},\n'
-                '  "general": {"enableAutoUpdate": false},\n  "privacy": {"usageStatisticsEnabled": false}\n}\n'
+                '  "general": {"enableAutoUpdate": false},\n  "privacy": '
+                '{"usageStatisticsEnabled": false}\n}\n'
             )
 
     def command(self, *arguments):
@@ -170,7 +171,8 @@ def test_a_denied_command_does_not_run_and_a_step_is_undone(w, agent):
     client = Client(w, agent)
     w.write(
         {
-            ".takeback.toml": '[[rule]]\nname = "no-marker"\nmatch = { command = "touch marker*" }\naction = "deny"\nmessage = "Markers are made by a person."\n'
+            ".takeback.toml": '[[rule]]\nname = "no-marker"\nmatch = { command = "touch marker*" }\naction '
+            '= "deny"\nmessage = "Markers are made by a person."\n'
         }
     )
     w.run("init", agent, "--guard")

@@ -452,3 +452,19 @@ def test_history_follows_a_rename(w):
     w.turn("question", {})
     w.run(cwd=w.root / "docs")
     assert w.state() == before and [one["project"] for one in w.json("projects")] == [str(w.root)]
+
+
+def test_an_ignored_file_that_the_turn_moved_is_not_removed(w):
+    w.write({"src/run.log": "precious"})
+    w.turn(
+        "reorganise",
+        lambda: ((w.root / ".env").rename(w.root / "env.txt"), (w.root / "src").rename(w.root / "lib")),
+    )
+    said = w.says()
+    assert "It is still at env.txt" in said and "It is still at lib/run.log" in said and "no copy" not in said
+    assert "local-only-value" in w.read("env.txt") and w.read("src/app.py") == LINES
+
+
+def test_save_names_what_it_could_not_take(w):
+    w.settings("max_file_size = 100")
+    assert "over max_file_size: src/app.py and src/util.py" in w.says("save")

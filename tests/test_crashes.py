@@ -12,8 +12,9 @@ from world import LINES, World, posix, state, wipe
 
 from takeback import settings
 from takeback.actions import forget, prune, read
+from takeback.actions.planning import Request
 from takeback.actions.record import record
-from takeback.actions.restore import Request, restore
+from takeback.actions.restore import restore
 from takeback.actions.view import View
 from takeback.history.sessions import Event
 
@@ -261,7 +262,7 @@ def test_a_first_checkpoint_that_is_cut_short_keeps_its_progress(w, monkeypatch)
     from takeback.store.writer import Source
 
     w.write({f"gen/{number}": f"content {number}" for number in range(100)})
-    w.run("log", code=1)  # meanwhile the files grow old enough for their stamps to be trusted
+    w.run("log")  # meanwhile the files grow old enough for their stamps to be trusted
     killed_hook(w, "UserPromptSubmit", prompt="first")
     assert "that turn was not covered" in w.says(code=1)
     monkeypatch.setattr(Source, "__init__", lambda *_: pytest.fail("a file was read again"))

@@ -50,8 +50,9 @@ def labelled(name):
     }
 
 
-def test_the_labelled_commands_get_under_2_percent_false_alarms_and_5_percent_misses(g):
-    table, project = labelled("commands.txt"), takeback.Project(g.root)
+@pytest.mark.parametrize("name", ["commands.txt", "more-commands.txt"])
+def test_the_labelled_commands_get_under_2_percent_false_alarms_and_5_percent_misses(g, name):
+    table, project = labelled(name), takeback.Project(g.root)
     wrong = {
         label: [
             one
@@ -61,7 +62,7 @@ def test_the_labelled_commands_get_under_2_percent_false_alarms_and_5_percent_mi
         for label, commands in table.items()
     }
     print({label: (len(wrong[label]), len(table[label])) for label in table}, wrong)
-    assert sum(map(len, table.values())) >= 300
+    assert name != "commands.txt" or sum(map(len, table.values())) >= 300
     assert len(wrong["within"]) < 0.02 * len(table["within"]) and len(wrong["beyond"]) < 0.05 * len(
         table["beyond"]
     )
@@ -121,7 +122,10 @@ def test_other_tools(g, tool, arguments, answer):
 
 
 def rule(name, action, command="*", more=""):
-    return f'[[rule]]\nname = "{name}"\naction = "{action}"\ntool = "shell"\nmatch = {{ command = "{command}" }}\n{more}\n'
+    return (
+        f'[[rule]]\nname = "{name}"\naction = "{action}"\ntool = "shell"\nmatch = '
+        f'{{ command = "{command}" }}\n{more}\n'
+    )
 
 
 def test_the_lowest_priority_wins_and_an_allowance_covers_only_its_own_command(g):
@@ -246,7 +250,8 @@ def test_undo_lists_what_went_beyond_but_not_what_was_refused(g):
 def test_compensation_runs_only_on_request_newest_first_with_json_and_bounded_retries(g):
     script, log = g.base / "offset.py", g.base / "log"
     script.write_text(
-        f"import json, sys\nc = json.load(sys.stdin)['arguments']['command']\nprint(c, file=open({str(log)!r}, 'a'))\nsys.exit('bad' in c)"
+        f"import json, sys\nc = json.load(sys.stdin)['arguments']['command']\nprint(c, "
+        f"file=open({str(log)!r}, 'a'))\nsys.exit('bad' in c)"
     )
     g.settings(
         rule("deploys", "allow", "deploy*", f"compensate = {json.dumps([sys.executable, str(script)])}")

@@ -17,7 +17,8 @@ FILES = [
     "{}",
     '{"model": "opus"}',
     '{\n\t"hooks": {},\n\t"név": "é \\u00e9 // not a comment"\n}\n',
-    f'\ufeff{{\r\n    "hooks": {{\r\n        "Stop": [{{"hooks": [{THEIRS}]}}],\r\n        "UserPromptSubmit": []\r\n    }},\r\n    "n": 1.50\r\n}}',
+    f'\ufeff{{\r\n    "hooks": {{\r\n        "Stop": [{{"hooks": [{THEIRS}]}}],\r\n'
+    f'        "UserPromptSubmit": []\r\n    }},\r\n    "n": 1.50\r\n}}',
 ]
 WITH_COMMENTS = [
     '// mine\n{\n  "a": 1 // why\n}\n',
@@ -191,9 +192,9 @@ def test_the_plugin_has_the_same_events_and_version_as_init(agent):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_settings_read_the_same_however_they_were_saved(w, encoding):
     w.settings(
-        'skip = ["données/"]\r\nmax_file_size = "1.5 MiB"\r\nkeep = "2 weeks"\r\nmax_store_size = 5000'.encode(
-            encoding
-        )
+        (
+            'skip = ["données/"]\r\nmax_file_size = "1.5 MiB"\r\nkeep = "2 weeks"\r\nmax_store_size = 5000'
+        ).encode(encoding)
     )
     found = w.project().settings
     assert (found.problems, found.skip, found.max_file_size, found.keep, found.max_store_size) == (

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from world import World, posix, wipe
 
-from takeback.actions.restore import Request, restore
+from takeback.actions.planning import Request
+from takeback.actions.restore import restore
 from takeback.errors import TakebackError
 
 CELLS = [(name, place) for name in ("a.txt", "deep/b.txt") for place in range(3)]

@@ -7,7 +7,8 @@ import pytest
 from world import LINES, linux
 
 from takeback import entries, system
-from takeback.actions.restore import Request, restore
+from takeback.actions.planning import Request
+from takeback.actions.restore import restore
 from takeback.agents import base, install
 
 pytestmark = linux

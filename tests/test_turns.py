@@ -328,7 +328,8 @@ def test_an_event_that_arrives_twice_is_recorded_once(w):
     ("prompt", "label"),
     [
         (
-            "<ide_opened_file>The user opened a.py</ide_opened_file>\n<system-reminder>x</system-reminder>fix it",
+            "<ide_opened_file>The user opened a.py</ide_opened_file>\n"
+            "<system-reminder>x</system-reminder>fix it",
             "fix it",
         ),
         (

@@ -44,7 +44,8 @@ def about_plan(plan: Plan, before_what: str) -> Iterator[Decision]:
         obstacles = sorted(set(plan.in_the_way.values()))
         yield Decision(
             "in-the-way",
-            f"{words.listed(obstacles)} has no stored copy, and is in the way of {words.listed(list(plan.in_the_way))}.",
+            f"{words.listed(obstacles)} has no stored copy, "
+            f"and is in the way of {words.listed(list(plan.in_the_way))}.",
             "restores the rest and leaves that alone",
             ["Or move it elsewhere yourself, then run this again"],
             obstacles,
@@ -102,7 +103,8 @@ def about_choice(view: View, choice: Choice, scope: Scope, by_id: bool) -> Itera
     if choice.foreign:
         yield Decision(
             "not-your-turn",
-            f"This agent session has no turn of its own to take back. The newest one is {describe(view, turn)}.",
+            f"This agent session has no turn of its own to take back. "
+            f"The newest one is {describe(view, turn)}.",
             "takes that one back",
             [f"takeback undo --turn {view.at(turn.end).id}"],
         )
@@ -118,16 +120,21 @@ def about_blockers(view: View, spans: Sequence[int], scope: Scope, force: str) -
         if gap := view.timeline.lost_prompt(span):
             yield Decision(
                 "gap",
-                f"The checkpoint before a newer {gap['agent']} turn failed ({gap['cause']}), so its changes cannot be "
+                f"The checkpoint before a newer {gap['agent']} turn failed ({gap['cause']}), "
+                f"so its changes cannot be "
                 f"told from yours: {words.listed([change.path for change in live if counts(change)])}.",
                 force,
                 [
-                    f"takeback undo --turn {view.at(span).id}  takes back all of those changes, whoever made them"
+                    f"takeback undo --turn {view.at(span).id}  takes back all of those "
+                    f"changes, whoever made them"
                 ],
             )
         else:
             lost = [change.path for change in live if is_loss(change)]
-            message = f"The turn {describe(view, owners[-1])} only destroyed {words.listed(lost)}, of which there is no copy."
+            message = (
+                f"The turn {describe(view, owners[-1])} only destroyed {words.listed(lost)}, "
+                f"of which there is no copy."
+            )
             yield Decision("no-copy", message, force, paths=lost)
 
 
@@ -151,7 +158,7 @@ def _about_sharing(view: View, turn: Turn, spans: Sequence[int]) -> Iterator[Dec
 
 
 def _about_silence(view: View, turn: Turn, scope: Scope, by_id: bool) -> Iterator[Decision]:
-    """Changes long after the agent fell silent are either yours, or those of an agent whose hooks have stopped."""
+    """Changes long after the agent fell silent are yours, or else its hooks have stopped working."""
     timeline, failed_end = view.timeline, None
     if turn.ended:
         heard = max(

@@ -58,20 +58,23 @@ def health(project: Project, check: bool) -> Health:
             raise DamagedStore(detail)
     except DamagedStore as error:
         found.problems.append(
-            f"{error.message} Get out what you need, then run `takeback prune`: it sets this store aside and starts a new one."
+            f"{error.message} Get out what you need, then run `takeback prune`: "
+            f"it sets this store aside and starts a new one."
         )
     except TakebackError as error:
         found.problems.append(str(error))
     if failed := markers.failed_hooks(store):
         found.last_failure = last = max(failed, key=lambda gap: gap["time"])
         found.problems.append(
-            f"A {last['agent']} checkpoint failed {words.age(last['time'])}: {last['cause']}. `takeback save` tries again, and shows any error."
+            f"A {last['agent']} checkpoint failed {words.age(last['time'])}: {last['cause']}. "
+            f"`takeback save` tries again, and shows any error."
         )
     if store.exists():
         free, total = system.disk_space(store.folder)
         if total and free < system.free_space_floor(total):
             found.problems.append(
-                f"The store's disk has only {words.size(free)} free. Make room, for example with `takeback prune`."
+                f"The store's disk has only {words.size(free)} free. Make room, "
+                f"for example with `takeback prune`."
             )
     return found
 
@@ -87,6 +90,14 @@ def _read_history(project: Project, found: Health) -> None:
         found.problems.append(
             "A restore is unfinished. `takeback` finishes it, and `takeback redo` reverses it."
         )
+
+
+def left_out(project: Project) -> dict[str, list[str]]:
+    """What the newest checkpoint skipped, by reason."""
+    found, tip = Health(), project.store.tip()
+    if tip:
+        _find_skipped(Snapshots(project.store.read), tip.top(), "", found)
+    return found.skipped
 
 
 def _find_skipped(snapshots: Snapshots, folder: e.Entry, path: str, found: Health) -> None:

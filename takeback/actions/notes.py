@@ -21,6 +21,9 @@ _LOCK_FILES = {
 
 def about_plan(view: View, plan: Plan, when: str) -> Iterator[str]:
     yield from about_left(view, plan.left, when)
+    for source, target in plan.moved.items():
+        old, new = words.quoted(source), words.quoted(target)
+        yield f"{old} was not covered and was moved {when}. It is still at {new}: move it back yourself."
     if plan.kept_folders:
         tops = [path for path in plan.kept_folders if not set(e.parents(path)) & set(plan.kept_folders)]
         yield f"{words.listed([path + '/' for path in tops])} stays, for the ignored or skipped files in it."
@@ -31,68 +34,52 @@ def about_plan(view: View, plan: Plan, when: str) -> Iterator[str]:
 
 
 def about_left(view: View, left: Sequence[Change], when: str) -> Iterator[str]:
-    groups: dict[str, list[str]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for change in left:
-        if not e.is_cache(change.path) and (template := _template(view, change)):
-            groups[template].append(change.path)
-    for template, paths in groups.items():
-        one = len(paths) == 1
-        fields = {
-            "was": "was" if one else "were",
-            "It is": "It is" if one else "They are",
-            "it": words.it(paths),
-        }
-        command = f"takeback {words.quoted(paths[0])}" if one else "takeback PATH"
-        yield template.format_map({**fields, "paths": words.listed(paths), "when": when, "command": command})
+        if not e.is_cache(change.path) and (story := _story(view, change)):
+            groups[story].append(change.path)
+    for (happened, why, so), paths in groups.items():
+        was, it_is = ("was", "It is") if len(paths) == 1 else ("were", "They are")
+        so = so.format(it=words.it(paths), path=words.quoted(paths[0]) if len(paths) == 1 else "PATH")
+        yield f"{words.listed(paths)} {was} {happened} {when}. {it_is} {why}, so {so}"
 
 
-def _template(view: View, change: Change) -> str:
-    before, after = change.before, change.after
+def _story(view: View, change: Change) -> tuple[str, str, str] | None:
+    """What happened to a path that a restore leaves alone, what kind of path it is, and what follows."""
+    before, after, now = change.before, change.after, view.get(change.path)
+    stays = "takeback leaves {it} alone."
     if before is None:
-        if after and after.why in (
-            e.TOO_LARGE,
-            e.UNREADABLE,
-            e.RESERVED,
-            e.WORKTREE,
-            e.GIT,
-            e.DEPENDENCY,
-            e.SPECIAL,
-        ):
-            return f"{{paths}} appeared {{when}}. {{It is}} {words.WHY[after.why]}, so takeback leaves {{it}} there."
-        now = view.get(change.path)
-        if after and after.kind != e.SKIPPED and not after.private and now:
-            return "{paths} appeared {when}. {It is} not covered any more, so takeback leaves {it} there."
-        return ""
+        if after and after.kind == e.SKIPPED and after.why not in (e.IGNORED, e.SETTING, e.STORE):
+            return "added", words.WHY[after.why], stays
+        was_covered = after and after.kind != e.SKIPPED and not after.private
+        return ("added", "not covered any more", stays) if was_covered and now else None
     happened = "deleted" if after is None else "changed"
-    if before.private and e.is_a(e.SKIPPED, view.get(change.path)):
-        return "{paths} {was} changed {when}, and takeback could not copy {it} again. `takeback show` has the old bytes."
     if before.kind != e.SKIPPED:
-        if after and after.kind == e.SKIPPED:
-            return "{paths} stopped being covered {when}, so takeback leaves {it} alone."
-        return f"{{paths}} {{was}} {happened} {{when}}. {{It is}} ignored, so takeback does not overwrite {{it}} unasked: {{command}}"
-    if before.why == e.GIT:
-        return (
-            "{paths} {was} deleted {when}. takeback keeps no copy of git's own data: fetch or clone it again."
-        )
+        if now and now.kind == e.SKIPPED:
+            return happened if before.private else "covered", f"{words.WHY[now.why]} now", stays
+        return happened, "ignored", "takeback overwrites {it} only when asked: takeback {path}"
     if before.why in (e.CLUTTER, e.STORE):
-        return ""
+        return None
     if after and after.kind != e.SKIPPED and before.why in e.BY_RULE:
-        return "{paths} {was} not covered before, so takeback leaves {it} alone."
-    advice = ""
+        return "not covered at first", "not new", stays
+    advice = " Fetch or clone it again." * (before.why == e.GIT)
     if (
         before.why == e.IGNORED
         and not e.is_rebuildable(change.path)
         and not view.project.settings.keep_ignored
     ):
         advice = " Next time: takeback init --keep-ignored"
-    return f"{{paths}} {{was}} {happened} {{when}}. {{It is}} {words.WHY.get(before.why, 'skipped')}, so there is no copy.{advice}"
+    return happened, words.WHY[before.why], f"there is no copy.{advice}"
 
 
 def about_commits(view: View, start: int) -> Iterator[str]:
     began, now = view.at(start).git, view.now.git
     if began and now and began["head"] != now["head"] and now["head"]:
         was = f" from {began['head'][:7]}" if began["head"] else ""
-        yield f"Git has moved{was} to {now['head'][:7]}, on {words.branch(now)}. Commits stay as they are: only files change."
+        yield (
+            f"Git has moved{was} to {now['head'][:7]}, on {words.branch(now)}. "
+            f"Commits stay as they are: only files change."
+        )
 
 
 def about_choice(view: View, choice: Choice, whole: bool) -> Iterator[str]:
@@ -108,7 +95,10 @@ def about_choice(view: View, choice: Choice, whole: bool) -> Iterator[str]:
     own = [] if not turn or not whole else [choice.call] if choice.call else turn.calls
     for call in [*own, *choice.beyond[:10]]:
         if call.went_beyond:
-            yield f"Not taken back: {words.short(call.about['label'], 100)} ({words.plain(call.about['reason'])})"
+            yield (
+                f"Not taken back: {words.short(call.about['label'], 100)} "
+                f"({words.plain(call.about['reason'])})"
+            )
     if turn and whole and not choice.call:
         between = [span for span in range(turn.start + 1, turn.end + 1) if timeline.is_yours(span)]
         if yours := sorted(

@@ -15,11 +15,16 @@ from ..store import markers
 from ..store.objects import BLOB
 from ..store.trees import Snapshots
 from ..store.writer import Preview
+from ..worktree.scan import mark_of
 from .record import Capture, refuse_if_big
 
 Answer = TypeVar("Answer")
 _FIRST_WINDOW = 48
 _MAX_MERGE = 16_000_000
+
+
+class NoCheckpoints(TakebackError):
+    pass
 
 
 def no_checkpoints(project: Project) -> TakebackError:
@@ -31,8 +36,8 @@ def no_checkpoints(project: Project) -> TakebackError:
     try:
         refuse_if_big(project)
     except TooBig as error:
-        return TakebackError(f"{message}\n{error.message}", error.hint)
-    return TakebackError(
+        return NoCheckpoints(f"{message}\n{error.message}", error.hint)
+    return NoCheckpoints(
         message,
         "`takeback init` sets up your agents, `takeback save` takes one now, `takeback status` checks both.",
     )
@@ -117,6 +122,12 @@ class View:
         sides = [side for oid in (base, ours, theirs) if (side := self._small(oid)) is not None]
         merged = merge(*sides) if len(sides) == 3 else None
         return None if merged is None else self.objects.add(BLOB, merged)
+
+    def mark(self, path: str) -> str:
+        try:
+            return mark_of(os.lstat(self.project.full(path)))
+        except OSError:
+            return ""
 
     def is_database(self, entry: Entry) -> bool:
         return next(self.objects.chunks(entry.oid), b"").startswith(b"SQLite format 3\0")

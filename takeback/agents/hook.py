@@ -101,7 +101,8 @@ def _checkpoint(project: Project, event: Event, reply: Reply) -> list[str]:
         )
         effect = "so this turn cannot be undone. " if event.kind == PROMPT else ""
         return [
-            f"The checkpoint failed{', ' if effect else '. '}{effect}{cause} Run `takeback status` for the next step."
+            f"The checkpoint failed{', ' if effect else '. '}{effect}{cause} Run `takeback "
+            f"status` for the next step."
         ]
     reply.context = " ".join([reply.context, *map(_notice, result.notices)]).strip()
     return _warnings(result, event)
@@ -116,7 +117,8 @@ def _warnings(result: Recorded, event: Event) -> list[str]:
     if gap := next((gap for gap in result.gaps if gap["kind"] == PROMPT), None):
         which = "An earlier turn" if event.kind == PROMPT else "This turn"
         found.append(
-            f"{which} was not covered: the checkpoint before it failed ({gap['cause']}). Checkpoints work again now."
+            f"{which} was not covered: the checkpoint before it failed ({gap['cause']}). "
+            f"Checkpoints work again now."
         )
     return found
 
@@ -130,7 +132,10 @@ def _notice(notice: Json) -> str:
         "redo": "reversed a restore of",
         "to": "returned to an earlier version of",
     }
-    return f"takeback: the user deliberately {did[notice['verb']]} {names}. Read those files again before relying on them, and do not redo that work unless asked."
+    return (
+        f"takeback: the user deliberately {did[notice['verb']]} {names}. "
+        f"Read those files again before relying on them, and do not redo that work unless asked."
+    )
 
 
 def roots_of(event: Event) -> list[str]:

@@ -43,7 +43,8 @@ MODULES = {
     "restore": ("undo", "redo", "to"),
     "history": ("log", "ls", "diff", "show", "fork", "export", "ui"),
     "capture": ("save", "run", "watch"),
-    "setup": ("init", "status", "completion"),
+    "setup": ("init", "completion"),
+    "status": ("status",),
     "upkeep": ("projects", "prune", "forget"),
     "guard": ("policy", "audit"),
     "demo": ("demo",),
@@ -138,7 +139,8 @@ def _explained(error: Exception) -> TakebackError:
     if isinstance(error, OSError) and error.errno:
         where = f" ({os.fsdecode(error.filename)})" if isinstance(error.filename, str | bytes) else ""
         hints = {
-            errno.ENOSPC: "Nothing was lost. Free some space, for example with `takeback prune`, and try again.",
+            errno.ENOSPC: "Nothing was lost. Free some space, "
+            "for example with `takeback prune`, and try again.",
             errno.EROFS: terminal.sandbox_hint(),
             errno.EACCES: "Check that folder's owner and permissions, and try again.",
         }

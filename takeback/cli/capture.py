@@ -12,7 +12,9 @@ from typing import Annotated
 
 import typer
 
+from .. import entries as e
 from .. import progress, system, words
+from ..actions.health import left_out
 from ..actions.record import record
 from ..agents.base import calling_sessions
 from ..agents.hook import RUN_VARIABLE
@@ -52,13 +54,15 @@ def save(
     session = next((key for key in reversed(tip.sessions if tip else {}) if key in callers), "")
     event = Event(SAVE, label=" ".join(name or ()), session=session)
     saved = _record(project, event)
+    skipped = left_out(project)
     if as_json:
-        terminal.emit({"id": saved, "label": event.label, "project": project.root})
-    else:
-        terminal.say(
-            f"Saved {terminal.paint(saved, 'yellow')}"
-            + (f' "{words.short(event.label)}"' if event.label else "")
-        )
+        terminal.emit({"id": saved, "label": event.label, "project": project.root, "skipped": skipped})
+        return
+    terminal.say(
+        f"Saved {terminal.paint(saved, 'yellow')}" + f' "{words.short(event.label)}"' * bool(event.label)
+    )
+    for why in skipped.keys() & {e.TOO_LARGE, e.TOO_DEEP, e.UNREADABLE, e.SPECIAL, e.RESERVED}:
+        terminal.note(f"Not saved, being {words.WHY[why]}: {words.listed(skipped[why])}")
 
 
 def run(

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from .. import fastjson, settings_file, words
-from ..actions.restore import Outcome
+from ..actions.planning import Outcome
 from ..agents.base import calling_sessions
 from ..errors import TakebackError, UsageError
 from ..guard import approvals, compensate
@@ -59,7 +59,8 @@ def validate(as_json: Json = False, folder: Folder = None) -> None:
         terminal.complain("\n".join(problems), "The built-in rules stay on meanwhile.")
     else:
         terminal.say(
-            f"The settings are valid: {words.count(len(rules), 'rule')}, and the guard's mode is {settings.guard_mode}."
+            f"The settings are valid: {words.count(len(rules), 'rule')}, "
+            f"and the guard's mode is {settings.guard_mode}."
         )
     raise typer.Exit(bool(problems))
 
@@ -90,14 +91,17 @@ def check(
     for problem in problems:
         terminal.warn(problem)
     terminal.say(
-        f"Reach   {paint(verdict.reach, _COLOURS.get(verdict.reach, 'green'))}: it {words.plain(verdict.reason)}"
+        f"Reach   {paint(verdict.reach, _COLOURS.get(verdict.reach, 'green'))}: "
+        f"it {words.plain(verdict.reason)}"
     )
     for one in dict.fromkeys(findings) if len({finding.part for finding in findings}) > 1 else ():
         terminal.say(
-            f"          {one.reach:<8}  {words.short(one.part)}  {paint(f'({words.plain(one.reason)})', 'dim')}"
+            f"          {one.reach:<8}  {words.short(one.part)}  "
+            f"{paint(f'({words.plain(one.reason)})', 'dim')}"
         )
     rules = [
-        f"{rule.name} ({rule.action or 'compensate'}, priority {rule.priority}{', from the project' * rule.in_project})"
+        f"{rule.name} ({rule.action or 'compensate'}, priority "
+        f"{rule.priority}{', from the project' * rule.in_project})"
         for rule in matching
     ]
     terminal.say(f"Rules   {words.listed(rules, 20) or 'none of yours match'}")
@@ -209,7 +213,10 @@ def _audit_line(call: record.Record) -> str:
         )
     )
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call["time"]))
-    return f"{paint(when, 'dim')}  {paint(f'{answer:<8}', _COLOURS.get(answer, 'green'))} {reach:<8}  {words.short(label, 80)}  {paint(remarks, 'dim')}".rstrip()
+    return (
+        f"{paint(when, 'dim')}  {paint(f'{answer:<8}', _COLOURS.get(answer, 'green'))} {reach:<8}  "
+        f"{words.short(label, 80)}  {paint(remarks, 'dim')}"
+    ).rstrip()
 
 
 def _metrics(calls: list[record.Record]) -> Iterator[str]:

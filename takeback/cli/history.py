@@ -12,7 +12,7 @@ from .. import entries as e
 from .. import words
 from ..actions import read
 from ..actions.patch import FilePatch, patches
-from ..actions.view import View
+from ..actions.view import NoCheckpoints, View
 from ..agents.base import calling_sessions
 from ..errors import TakebackError, UsageError
 from ..history.rows import Row
@@ -52,7 +52,12 @@ def log(
         )
     project = open_project(folder)
     path = next(iter(project_paths(project, folder, given)), None)
-    view = View(project)
+    try:
+        view = View(project)
+    except NoCheckpoints as none:
+        terminal.complain(none.message, none.hint)
+        terminal.say(*["[]"] * as_json)
+        return
     rows = read.log(view, int(number or 20), everything, steps, path)
     if view.damage:
         terminal.warn(f"Older checkpoints cannot be read: {view.damage}. See `takeback status --check`.")
@@ -62,7 +67,8 @@ def log(
         terminal.page(_table(rows, steps))
     else:
         terminal.say(
-            f"No turn has changed {words.plain(given[0]) if given else 'a file yet'}. `--all` lists every turn."
+            f"No turn has changed {words.plain(given[0]) if given else 'a file yet'}. "
+            f"`--all` lists every turn."
         )
 
 
@@ -126,9 +132,13 @@ def diff(
             if not paths or e.is_under(change.path, paths)
         ]
     else:
-        from ..actions.restore import Request, prepare
+        from ..actions.planning import NothingToUndo, Request, prepare
 
-        changes = prepare(view, Request(paths=paths, callers=calling_sessions())).changes
+        try:
+            changes = prepare(view, Request(paths=paths, callers=calling_sessions())).changes
+        except NothingToUndo as nothing:
+            terminal.complain(nothing.message, "`takeback diff ID` compares a checkpoint with the present.")
+            changes = []
     shown, left_out = read.printable(changes, view.not_covered_folders(paths))
     found = patches(shown, view.objects.read)
     if as_json:
@@ -198,7 +208,8 @@ def fork(
         )
     else:
         terminal.say(
-            f"{'Would copy' if dry_run else 'Copied'} {words.count(len(copied), 'file')} from {checkpoint} to {words.plain(destination)}"
+            f"{'Would copy' if dry_run else 'Copied'} {words.count(len(copied), 'file')} from {checkpoint} "
+            f"to {words.plain(destination)}"
         )
         if missing:
             terminal.note(f"There is no copy of {words.listed([change.path for change in missing])}.")
@@ -235,7 +246,8 @@ def export(
     if not dry_run:
         replay.write(data, path)
     terminal.say(
-        f"{'Would write' if dry_run else 'Wrote'} {words.count(len(data['turns']), 'turn')} to {words.plain(file)}. It holds your prompts and code."
+        f"{'Would write' if dry_run else 'Wrote'} {words.count(len(data['turns']), 'turn')} to "
+        f"{words.plain(file)}. It holds your prompts and code."
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from .. import words
-from ..actions.restore import Outcome
+from ..actions.planning import Outcome
 from ..entries import FOLDER, is_a, parents
 from ..history.plan import Action
 from ..history.timeline import REDO, TO
@@ -57,7 +57,10 @@ def body(outcome: Outcome, paint: Paint) -> Iterator[str]:
             remark = "your later edits kept"
         elif action.mode_only or (is_a(FOLDER, action.now) and is_a(FOLDER, action.want)):
             remark = "permissions"
-        yield f"    {paint(f'{action.verb:<8}', _COLOURS[action.verb])}  {name}{paint(f'  ({remark})' if remark else '', 'dim')}"
+        yield (
+            f"    {paint(f'{action.verb:<8}', _COLOURS[action.verb])}  "
+            f"{name}{paint(f'  ({remark})' if remark else '', 'dim')}"
+        )
     if actions[most:]:
         yield f"    … and {len(actions) - most:,} more"
     if not outcome.plan.actions:

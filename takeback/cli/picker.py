@@ -12,7 +12,7 @@ from textual.widgets import Footer, Input, Static, Tree
 
 from .. import words
 from ..actions import read, restore
-from ..actions.restore import Outcome, Request
+from ..actions.planning import Outcome, Request
 from ..actions.view import View
 from ..errors import TakebackError
 from ..history.rows import Row
@@ -58,7 +58,10 @@ class Picker(App[None]):
     #turns { width: 45%; min-width: 36; max-width: 64; overflow-x: hidden; }
     #right { border-left: solid $primary; padding: 0 1; }
     #search { display: none; }
-    #dialog { width: 90%; height: auto; max-height: 90%; border: round $accent; padding: 0 1; background: $surface; }
+    #dialog {
+        width: 90%; height: auto; max-height: 90%; padding: 0 1;
+        border: round $accent; background: $surface;
+    }
     #dialog VerticalScroll { height: auto; max-height: 70vh; }
     #keys { margin-top: 1; }
     Confirm { align: center middle; }

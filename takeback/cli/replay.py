@@ -108,7 +108,10 @@ def _badges(one: Json) -> str:
 
 
 def _link(one: Json, number: int) -> str:
-    return f'<li class="{one["kind"]}"><a href="#n{number}">{_text(words.short(one["label"], 70))}{_badges(one)}</a></li>'
+    return (
+        f'<li class="{one["kind"]}"><a '
+        f'href="#n{number}">{_text(words.short(one["label"], 70))}{_badges(one)}</a></li>'
+    )
 
 
 def _frame(one: Json, number: int) -> str:

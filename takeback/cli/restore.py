@@ -9,7 +9,8 @@ import typer
 
 from .. import words
 from ..actions import restore as action
-from ..actions.restore import Outcome, Request, StoreIsReadOnly
+from ..actions.planning import Outcome, Request
+from ..actions.restore import StoreIsReadOnly
 from ..agents.base import calling_sessions
 from ..errors import DamagedStore, TakebackError, UsageError
 from ..history.timeline import REDO, TO, UNDO
@@ -152,6 +153,9 @@ def _carry_out(
             outcome = action.restore(project, request, answered=outcome.decisions)
     except StoreIsReadOnly as error:
         error.hint = terminal.sandbox_hint()
+        raise
+    except KeyboardInterrupt:
+        terminal.complain("Stopped.", "If files had begun to change, `takeback` finishes the job.")
         raise
     undecided = bool(outcome.decisions) and not outcome.applied and not request.force
     code = 3 if undecided else exit_code(outcome)

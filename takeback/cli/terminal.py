@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TextIO
 
-from .. import words
+from .. import settings, words
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _started = time.monotonic()
@@ -42,6 +42,11 @@ def say(*lines: str, stream: TextIO | None = None) -> None:
     clear_progress()
     for line in lines:
         print(line, file=stream or sys.stdout, flush=True)
+
+
+def tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + path[len(home) :] if settings.contains(home, path) and len(home) > 1 else path
 
 
 def _lines(text: str) -> list[str]:

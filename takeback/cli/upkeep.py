@@ -27,7 +27,8 @@ def projects(as_json: Json = False, folder: Folder = None) -> None:
         )
         age = words.age(one["newest"]) if one["newest"] else ""
         terminal.say(
-            f"{words.size(one['size']):>9}  {age:<15} {words.plain(one['project'] or one['store'])}{terminal.paint(remark, 'red')}"
+            f"{words.size(one['size']):>9}  {age:<15} "
+            f"{words.plain(one['project'] or one['store'])}{terminal.paint(remark, 'red')}"
         )
     if any(one["exists"] is False for one in found):
         terminal.say(
@@ -100,7 +101,10 @@ def forget(
         return
     plan = erasing.survey(project, relative)
     records = audit.erase(project.store, relative, dry_run=True)
-    what = f"{words.count(plan.versions, 'stored version')} of {name}, in {words.count(plan.checkpoints, 'checkpoint')}"
+    what = (
+        f"{words.count(plan.versions, 'stored version')} of {name}, "
+        f"in {words.count(plan.checkpoints, 'checkpoint')}"
+    )
     what += f", and {words.count(records, 'audit record')}" * bool(records)
     asking = not (yes or dry_run) and terminal.can_ask() and not as_json
     if not as_json and not (yes and not dry_run):
@@ -124,6 +128,7 @@ def forget(
             )
         if plan.also_at:
             terminal.note(
-                f"The same bytes stay stored as {words.listed(plan.also_at)}. Forget that too if it is secret."
+                f"The same bytes stay stored as {words.listed(plan.also_at)}. "
+                f"Forget that too if it is secret."
             )
     raise typer.Exit(0 if applied or dry_run else 3)

@@ -8,78 +8,11 @@ from fnmatch import fnmatchcase
 from .. import entries as e
 from .. import system
 from . import table
-from .calls import BEYOND, UNDOABLE, UNKNOWN, Finding
+from .calls import BEYOND, READS, UNKNOWN, Finding
+from .line import Line, is_one_of
 from .places import APPEND, HOLE, REMOVE, WRITE, Places
+from .remote import by_phrases, input_of, is_rehearsal, only_queries, request
 from .shell import Simple, State, Walker
-
-_READS = Finding(UNDOABLE, "only reads")
-_LOOPBACK = re.compile(r"(\w+://)?((localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\d\0]+)?|:\d+)([/?]|$)")
-_SENDS = re.compile(
-    r"--(data|form|json|upload-file|post-|body-|field|raw-field|input).*|-[a-zA-Z]*[dFT]|-[dFT].*"
-)
-
-
-def _is_one_of(name: str, names: str) -> bool:
-    return name in names.split()
-
-
-class Line:
-    """A program's name and its arguments, sorted into options and the rest."""
-
-    def __init__(self, words: list[str]) -> None:
-        name = os.path.basename(words[0]).removesuffix(".exe")
-        self.name = re.sub(r"(?<=.)@.*|(?<=python)[\d.]+$|(?<=pip)[\d.]+$|(?<=mkfs)\..*", "", name)
-        self.arguments = words[1:]
-        self.flags: list[str] = []
-        self.operands: list[str] = []
-        self.places: list[int] = []  # where each operand stands among the arguments
-        valued = f"{table.VALUE_OPTIONS.get(self.name, '')} {table.OUTPUTS.get(self.name, '')}".split()
-        for at, word in enumerate(self.arguments):
-            if word.startswith("-") and word != "-" and "--" not in self.flags:
-                self.flags.append(word)
-            elif not (at and self.arguments[at - 1] in valued and "--" not in self.flags):
-                self.operands.append(word)
-                self.places.append(at)
-
-    def values(self, *options: str) -> list[str]:
-        found = []
-        for word, following in zip(self.arguments, [*self.arguments[1:], ""], strict=False):
-            for option in options:
-                is_short = len(option) == 2 and re.fullmatch(r"-[a-zA-Z]+", word)
-                if word == option or (is_short and word[-1] == option[1]):
-                    found.append(following)
-                elif word.startswith(option + "=") or (len(option) == 2 and word.startswith(option)):
-                    found.append(word[len(option) :].removeprefix("="))
-        return found
-
-    def has(self, letters: str, *long: str) -> bool:
-        return any(
-            flag.partition("=")[0] in long or re.match(rf"-[a-zA-Z0-9]*[{letters or '^ -~'}]", flag)
-            for flag in self.flags
-        )
-
-    def match(self, phrases: str) -> tuple[int, int] | None:
-        """Where the earliest phrase stands, and minus its length, so that the least is the best."""
-        found, operands = [], [word.lower() for word in self.operands[:6]]
-        for phrase in filter(None, map(str.split, phrases.split(","))):
-            words = [word for word in phrase if not word.startswith("-")]
-            if all(
-                any(_like(flag, wanted) for flag in self.flags) for wanted in phrase if wanted.startswith("-")
-            ):
-                starts = (
-                    at
-                    for at in range(len(operands) - len(words) + 1)
-                    if all(map(_like, operands[at:], words))
-                )
-                found += [(at if words else -1, -len(phrase)) for at in starts]
-        return min(found, default=None)
-
-
-def _like(word: str, pattern: str) -> bool:
-    head, star, tail = pattern.partition("*")  # cheaper than fnmatch, which compiles each pattern
-    if "*" in tail:
-        return tail.strip("*") in word
-    return word.startswith(head) and word.endswith(tail) if star else word == pattern
 
 
 class Judge:
@@ -127,26 +60,28 @@ class Judge:
         name = line.name
         if name in ("cd", "pushd", "popd"):
             _change_folder(line, simple.state)
-            yield _READS
+            yield READS
         elif (inner := _wrapped(line)) is not None:
             yield from self._wrapper(line, inner, simple)
-        elif _is_one_of(name, f"{table.SHELLS} {table.INTERPRETERS} eval source .") and not (
+        elif is_one_of(name, f"{table.SHELLS} {table.INTERPRETERS} eval source .") and not (
             name == "perl" and line.has("i")
         ):
             yield from self._interpreter(line, simple)
-        elif _is_one_of(name, table.READERS):
-            yield _READS
+        elif is_one_of(name, table.READERS):
+            yield READS
         else:
             found = list(self._files(line, simple)) + list(self._special(line, simple))
             if name in table.PROGRAMS:
-                found.append(_by_phrases(line, table.PROGRAMS[name]))
+                found.append(by_phrases(line, table.PROGRAMS[name]))
+            elif not found and "/" not in words[0] and _sounds_outward(line):
+                found.append(Finding(BEYOND, f"runs `{name} {line.operands[0]}`, which sends something out"))
             yield from found or [
                 Finding(UNKNOWN, f"runs {name.replace(HOLE, '…')}, whose effects takeback cannot follow")
             ]
 
     def _wrapper(self, line: Line, inner: list[str], simple: Simple) -> Iterator[Finding]:
         if not inner or (line.name == "command" and line.arguments[0] in ("-v", "-V")):
-            yield _READS
+            yield READS
         elif line.name == "xargs":
             fed = _names_from(simple.piped[0], self.places) if simple.piped else [HOLE]
             mark = next(iter(line.values("-I")), None)
@@ -160,7 +95,7 @@ class Judge:
             "docker-compose",
         ):  # its paths are the container's, but its databases are real
             yield Finding(UNKNOWN, "runs a command in a container")
-            if Line(inner).name in table.PROGRAMS or _is_one_of(Line(inner).name, table.SQL_CLIENTS):
+            if Line(inner).name in table.PROGRAMS or is_one_of(Line(inner).name, table.SQL_CLIENTS):
                 yield from self._program(inner, simple)
         elif len(inner) == 1 and " " in inner[0]:  # as `watch` and `env -S` take it
             self._walker.script(inner[0], simple.state.copy())
@@ -174,20 +109,20 @@ class Judge:
             simple.state = outer
 
     def _interpreter(self, line: Line, simple: Simple) -> Iterator[Finding]:
-        is_shell = _is_one_of(line.name, f"{table.SHELLS} eval source .")
+        is_shell = is_one_of(line.name, f"{table.SHELLS} eval source .")
         inline = line.has("c" if is_shell else "cemEpr")
         reads_stdin = not inline and (
             line.operands[:1] in ([], ["-"], ["/dev/stdin"]) or (is_shell and line.has("s"))
         )
         sources = simple.piped if reads_stdin else []
         sources += simple.substituted if line.operands[:1] == [HOLE] else []
-        if any(one.words and _is_one_of(Line(one.words).name, table.DOWNLOADERS) for one in sources):
+        if any(one.words and is_one_of(Line(one.words).name, table.DOWNLOADERS) for one in sources):
             yield Finding(BEYOND, "runs code straight from a download")
         elif line.name == "eval":
             self._walker.script(" ".join(line.arguments), simple.state)
         elif is_shell and inline and (texts := [word for word in line.operands if word != "pipefail"]):
             self._walker.script(texts[0], simple.state.copy())
-        elif is_shell and reads_stdin and (text := _input_of(simple)):
+        elif is_shell and reads_stdin and (text := input_of(simple)):
             self._walker.script(text, simple.state.copy())
         elif (
             line.operands
@@ -201,9 +136,11 @@ class Judge:
     def _files(self, line: Line, simple: Simple) -> Iterator[Finding]:
         cwd, operands, name = simple.state.cwd, line.operands, line.name
         named = line.values(*table.OUTPUTS.get(name, "").split())
-        role = next((role for role, names in table.WRITERS.items() if _is_one_of(name, names)), "")
+        role = next((role for role, names in table.WRITERS.items() if is_one_of(name, names)), "")
         written, verb = named, WRITE
-        if name == "ssh-keygen" and line.has("lyF"):
+        if name == "ssh-keygen":
+            written = [] if line.has("lyF") else named or [os.path.join(self.places.home, ".ssh")]
+        elif is_one_of(name, "gzip gunzip bzip2 xz") and line.has("clt", "--stdout"):
             written = []
         elif role == "last":
             yield from self._copy(line, named, cwd)
@@ -234,7 +171,7 @@ class Judge:
             written = operands[:1]
         yield from (self.places.judge(path, cwd, verb) for path in written)
         if not written and (role or name in ("sed", "awk", "sort", "tar", "yq")) and not line.has("i"):
-            yield _READS
+            yield READS
 
     def _copy(self, line: Line, named: list[str], cwd: str) -> Iterator[Finding]:
         sources, target = (
@@ -242,7 +179,7 @@ class Judge:
         )
         if line.name in ("rsync", "scp"):
             if line.name == "rsync" and line.has("n", "--dry-run"):
-                yield _READS
+                yield READS
                 return
             if re.match(r"[^/]{2,}:", target):
                 yield Finding(BEYOND, "uploads files to another machine")
@@ -269,18 +206,21 @@ class Judge:
 
     def _special(self, line: Line, simple: Simple) -> Iterator[Finding]:
         name = line.name
-        if name == "git":
+        at_home = line.match(table.AT_HOME.get(name, ""))
+        if at_home and at_home[0] == 0:
+            yield Finding(BEYOND, "changes settings or tools in your home folder")
+        elif name == "git":
             yield from self._git(line, simple.state.cwd)
         elif name == "find":
             yield from self._find(line, simple)
-        elif _is_one_of(name, table.DOWNLOADERS):
-            yield _request(line)
-        elif _is_one_of(name, table.SQL_CLIENTS):
-            yield _READS if _only_queries(line, simple) else Finding(BEYOND, "may change a database")
+        elif is_one_of(name, table.DOWNLOADERS):
+            yield request(line)
+        elif is_one_of(name, table.SQL_CLIENTS):
+            yield READS if only_queries(line, simple) else Finding(BEYOND, "may change a database")
         elif name in ("sqlite3", "duckdb") and line.operands:
             yield (
-                _READS
-                if _only_queries(line, simple)
+                READS
+                if only_queries(line, simple)
                 else self.places.judge(line.operands[0], simple.state.cwd, WRITE)
             )
 
@@ -299,9 +239,10 @@ class Judge:
         elif action in ("clone", "init") or line.operands[:2] == ["worktree", "add"]:
             yield self.places.judge("".join(rest[action != "init" :][:1]) or ".", cwd, APPEND)
         elif action == "clean" and line.has("n", "--dry-run"):
-            yield _READS
-        elif _is_one_of(action, table.GIT_WRITERS) and rest[:1] not in (["list"], ["show"]):
-            yield self.places.judge(".", cwd, APPEND)
+            yield READS
+        elif is_one_of(action, table.GIT_WRITERS) and rest[:1] not in (["list"], ["show"]):
+            if (place := self.places.judge(".", cwd, APPEND)).reach == BEYOND:
+                yield place
             for given in rest or ["."] if action == "clean" and HOLE not in cwd + "".join(rest) else ():
                 path = self.places.inside(self.places.resolve(given, cwd, False))
                 spared = line.values("-e", "--exclude")
@@ -313,7 +254,7 @@ class Judge:
                         yield Finding(BEYOND, f"removes {lost}, of which there is no copy")
 
     def _find(self, line: Line, simple: Simple) -> Iterator[Finding]:
-        yield _READS
+        yield READS
         words = line.arguments
         for start in (at + 1 for at, word in enumerate(words) if word in ("-exec", "-execdir", "-ok")):
             inner = words[
@@ -328,6 +269,15 @@ class Judge:
                 self.places.judge(path, simple.state.cwd, REMOVE)
                 for path in _names_from(simple, self.places, words)
             )
+
+
+def _sounds_outward(line: Line) -> bool:
+    verb = "".join(line.arguments[:1])
+    return (
+        is_one_of(verb, table.OUTWARD_VERBS)
+        and not is_one_of(line.name, table.TASK_RUNNERS)
+        and not is_rehearsal(line)
+    )
 
 
 def _names_from(simple: Simple, places: Places, arguments: list[str] | None = None) -> list[str]:
@@ -376,102 +326,3 @@ def _change_folder(line: Line, state: State) -> None:
     target = line.operands[0] if line.operands else state.variables["HOME"]
     state.previous.append(state.cwd)
     state.cwd = HOLE if target.startswith(HOLE) else os.path.normpath(os.path.join(state.cwd, target))
-
-
-def _by_phrases(line: Line, program: table.Program) -> Finding:
-    beyond, local = (
-        Finding(BEYOND, program.reason),
-        Finding(UNKNOWN, f"runs {line.name}, whose effects takeback cannot follow"),
-    )
-    rehearsed = any(_like(flag, one) for flag in line.flags for one in table.REHEARSALS.split())
-    if (
-        rehearsed
-        and line.name not in ("sudo", "ssh")
-        and not {"--dry-run=none", "--dry-run=false"} & set(line.flags)
-    ):
-        return _READS
-    if line.operands[:1] == ["api"] and line.name in ("gh", "glab"):
-        is_query = line.operands[1:2] == ["graphql"] and "mutation" not in " ".join(line.arguments)
-        return beyond if _sends(line, line.has("fF")) and not is_query else _READS
-    if (
-        line.name == "aws"
-        and line.operands[1:2] in (["cp"], ["sync"])
-        and not line.operands[-1].startswith("s3:")
-        and line.operands[2:3]
-        and line.operands[2].startswith("s3:")
-    ):
-        return local
-    options = [(program.beyond, beyond), (program.reads, _READS), (program.local, local)]
-    matches = [(found, finding) for phrases, finding in options if (found := line.match(phrases))]
-    return (
-        min(matches, key=lambda one: one[0])[1]
-        if matches
-        else beyond
-        if program.otherwise == BEYOND
-        else local
-    )
-
-
-def _sends(line: Line, has_body: bool) -> bool:
-    methods = [one.upper() for one in line.values("-X", "--request", "--method")] + [
-        one for one in line.operands[:1] if one.isupper()
-    ]
-    has_body = has_body or any(
-        _SENDS.fullmatch(flag) for flag in line.flags if flag.startswith("--") or line.name == "curl"
-    )
-    return (
-        methods[0] not in ("GET", "HEAD", "OPTIONS") if methods else has_body and not line.has("G", "--get")
-    )
-
-
-def _request(line: Line) -> Finding:
-    has_items = line.name in ("http", "https", "xh") and any(
-        re.match(r"[\w.-]+(:?=(?!=)|@)", word) for word in line.operands[1:]
-    )
-    if not _sends(line, has_items):
-        return _READS if line.name != "wget" and not line.has("O") else Finding(UNKNOWN, "downloads a file")
-    addresses = [word for word in line.operands if re.match(r"https?://", word) or _LOOPBACK.match(word)]
-    if addresses and all(map(_LOOPBACK.match, addresses)):
-        return Finding(UNKNOWN, "sends a request to a server on this machine")
-    return Finding(BEYOND, "sends data to a server")
-
-
-def _input_of(simple: Simple) -> str:
-    """What a command reads on stdin, where that is written out in the call."""
-    source = simple.piped[-1] if simple.piped else None
-    if simple.stdin or source is None:
-        return simple.stdin
-    return (
-        " ".join(Line(source.words).operands)
-        if source.words[:1] in (["echo"], ["printf"])
-        else source.stdin or HOLE
-    )
-
-
-def _only_queries(line: Line, simple: Simple) -> bool:
-    if (
-        line.has("", "--version", "--help", "--list")
-        or (line.name == "psql" and line.has("lV"))
-        or "-readonly" in line.flags
-    ):
-        return True
-    given = line.values("-c", "--command", "-e", "--execute", "--eval", "-Q", "-q", "--query")
-    text = (
-        " ".join(line.operands[1:] if line.name in ("sqlite3", "duckdb") else given) + " " + _input_of(simple)
-    )
-    bare = re.sub(r"'[^']*'", "", text).lower()
-    said = re.findall(r"(?<!\w)[.\\][a-z]+|\w+", bare)
-    writes = [
-        word
-        for word in said
-        for one in table.SQL_WRITES.split()
-        if _like(word, one) and "_" not in word and not word.endswith("ed")
-    ]
-    reads = any(_like(word, one) for word in said for one in table.SQL_READS.split())
-    return (
-        reads
-        and not writes
-        and not bare.strip().startswith(HOLE)
-        and not line.values("-f", "--file")
-        and "\\i" not in said
-    )

@@ -13,10 +13,10 @@ from ..settings import contains
 from ..store.trees import Snapshots
 from ..store.writer import Preview
 from ..worktree.coverage import Coverage
-from .calls import BEYOND, UNDOABLE, UNKNOWN, Finding
+from .calls import BEYOND, READS, UNDOABLE, UNKNOWN, Finding
 
 HOLE = "\0"  # stands for text that only running the command would tell
-WRITE, APPEND, REMOVE = "writes", "appends to", "removes"
+WRITE, APPEND, REMOVE = "writes", "changes", "removes"
 _HARMLESS_DEVICES = ("/dev/null", "/dev/std", "/dev/tty", "/dev/fd/", "/proc/self/fd/")
 _THROWAWAY = (".log", ".tmp", ".pid", ".swp", ".orig", ".rej", ".lock", ".map")
 
@@ -42,7 +42,7 @@ class Places:
     def judge(self, given: str, cwd: str, verb: str, only: Callable[[str], bool] | None = None) -> Finding:
         """`only` narrows the removal of a folder to some of the names in it."""
         if given.startswith(_HARMLESS_DEVICES) or given in ("-", ""):
-            return Finding(UNDOABLE, "only reads")
+            return READS
         known, hole, _ = os.path.join(cwd, given).partition(HOLE)
         if hole:
             if given.startswith(HOLE) or not os.path.isabs(known):

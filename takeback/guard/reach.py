@@ -5,7 +5,7 @@ import re
 
 from ..project import Project
 from . import table
-from .calls import BEYOND, EDIT, SHELL, UNDOABLE, UNKNOWN, Finding, ToolCall
+from .calls import BEYOND, EDIT, READS, SHELL, UNKNOWN, Finding, ToolCall
 from .places import HOLE, REMOVE, WRITE, Places
 
 MAX_COMMAND = 200_000
@@ -13,7 +13,7 @@ MAX_COMMAND = 200_000
 
 def findings(project: Project, call: ToolCall) -> list[Finding]:
     if not call.can_write:
-        return [Finding(UNDOABLE, "only reads")]
+        return [READS]
     if call.kind == SHELL:
         from .commands import Judge
 
@@ -40,7 +40,7 @@ def _other_tool(name: str) -> Finding:
     plainly_reads = bool(first and first[0] in ("get", "list", "read", "search")) and not said & {"and", "or"}
     writes = not plainly_reads and not said.isdisjoint(table.WRITE_VERBS.split())
     if not writes and not said.isdisjoint(table.READ_VERBS.split()):
-        return Finding(UNDOABLE, "only reads")
+        return READS
     # Some agents name an MCP tool just "server_tool".
     if re.search(r"(?i)mcp|browser|computer|chrome", name) or (writes and re.search(r"[-_]", name)):
         return Finding(BEYOND, "acts through an outside tool, and is not plainly a read")

@@ -100,7 +100,8 @@ class Rule:
             raise ValueError("`reach` must be undoable, unknown or beyond")
         if self.in_project and (self.action == ALLOW or self.regexes or self.compensate is not None):
             raise ValueError(
-                "a project's file can only tighten: `allow`, `regex` and `compensate` belong in your own config.toml"
+                "a project's file can only tighten: `allow`, "
+                "`regex` and `compensate` belong in your own config.toml"
             )
         if isinstance(self.compensate, str):
             import shlex

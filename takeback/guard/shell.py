@@ -74,6 +74,8 @@ class Walker:
         if kind == "for_statement":
             return self._loop(node, state)
         found = []
+        if self._is_ruled_out(node, state):
+            return found
         if kind in ("pipeline", "list") and children:  # the grammar hangs a redirection on the whole of these
             for child in children:
                 own = redirects if child == children[-1] else []
@@ -86,6 +88,17 @@ class Walker:
         for child in children:
             found += self._walk(child, inner, piped, [])
         return found
+
+    def _is_ruled_out(self, node: Node, state: State) -> bool:
+        """As in `[ -f .env ] || cp .env.example .env`, which leaves a file that exists alone."""
+        if node.type not in ("list", "if_statement") or len(node.named_children) != 2:
+            return False
+        test, rest = node.named_children
+        check = re.fullmatch(r"(?:\[\[?|test) +(! +)?-[ef] +([\w./-]+)(?: +\]\]?)?", _text(test))
+        if not check or rest.type in ("else_clause", "elif_clause") or HOLE in state.cwd:
+            return False
+        runs_if_missing = bool(check[1]) != any(child.type == "||" for child in node.children)
+        return runs_if_missing and os.path.isfile(os.path.join(state.cwd, check[2]))
 
     def _redirected(self, node: Node, state: State, piped: list[Simple], outer: list[Node]) -> list[Simple]:
         body = node.child_by_field_name("body")

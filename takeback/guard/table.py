@@ -128,7 +128,10 @@ WRAPPERS = {
 # These leave the world as it is, on any program that is judged by its phrases.
 REHEARSALS = "--help --version --dry-run --dry-run=* --dryrun --what-if --syntax-check --noop"
 # Git subcommands that change the work tree or the repository in which they run.
-GIT_WRITERS = "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm stash switch init"
+GIT_WRITERS = (
+    "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore "
+    "revert rm stash switch init"
+)
 SQL_CLIENTS = "psql pgcli mysql mariadb mycli sqlcmd sqlplus clickhouse-client cqlsh snowsql mongo mongosh"
 SQL_WRITES = """
     insert* update* delete* drop* truncate alter create* replace* grant revoke merge copy vacuum call do
@@ -149,10 +152,15 @@ WRITE_VERBS = """
 _CLOUD, _CLUSTER, _DATABASE = "changes cloud resources", "changes a cluster", "changes a database"
 _PUBLISH, _SYSTEM = "publishes a package", "changes the system"
 _LOOK = (
-    "list, ls, list-*, *:list, get, get-*, describe, describe-*, show, view, status, info, *:info, logs, log, "
-    "tail, whoami, version, help, inspect, search, diff, history, read, cat, du, stat, validate, preview, wait"
+    "list, ls, list-*, *:list, get, get-*, describe, describe-*, show, view, status, "
+    "info, *:info, logs, log, "
+    "tail, whoami, version, help, inspect, search, diff, history, read, cat, du, stat, "
+    "validate, preview, wait"
 )
-_CHANGE = "create, delete, update, deploy, set, add, remove, rm, edit, apply, destroy, put, cp, mv, sync"
+_CHANGE = (
+    "create*, delete*, update*, put*, terminate-*, deploy, set, add, remove, rm, edit, apply, destroy, "
+    "cp, mv, sync"
+)
 _DEVELOP = "dev, build, init, serve, login, emulators:*, local, synth, package, pull, link, gen, types, test"
 _RELEASE = "publish, unpublish, deprecate, yank, upload, push, owner add, owner rm, dist-tag add, dist-tag rm"
 
@@ -161,11 +169,22 @@ def _each(names: str, program: Program) -> dict[str, Program]:
     return dict.fromkeys(names.split(), program)
 
 
+# What a program that is not listed below is taken to do, going by its first argument.
+OUTWARD_VERBS = "upload publish push deploy"
+TASK_RUNNERS = "make just task gmake ninja invoke nox tox nx turbo mise composer"
+# These write settings or credentials in the home folder, or remove takeback.
+AT_HOME = {
+    **dict.fromkeys(("npm", "pnpm", "yarn"), "config set, config delete, login, adduser, logout"),
+    **dict.fromkeys(("docker", "podman"), "login, logout"),
+    **dict.fromkeys(("pip", "pipx", "uv"), "uninstall takeback, tool uninstall takeback, config set"),
+}
+
 PROGRAMS = {
     "git": Program(
         "sends commits to another repository",
         beyond="push, send-email, svn dcommit",
-        reads="status, diff, log, show, blame, grep, ls-*, rev-*, describe, shortlog, cat-file, check-ignore, "
+        reads="status, diff, log, show, blame, grep, ls-*, rev-*, describe, shortlog, "
+        "cat-file, check-ignore, "
         "merge-base, for-each-ref, help, version, remote -v, branch -a, branch -r, branch --list, "
         "branch --show-current, stash list, stash show, worktree list, push -n",
         local=", ".join(GIT_WRITERS.split()) + ", branch, tag, config, remote, fetch, clone, worktree, notes",
@@ -192,12 +211,12 @@ PROGRAMS = {
         "semantic-release release-it goreleaser np",
         Program(_PUBLISH, local="check, build, --snapshot", otherwise=BEYOND),
     ),
-    **_each("pip pipx", Program("removes takeback", "uninstall takeback", reads="list, show, freeze")),
     **_each(
         "docker podman docker-compose nerdctl",
         Program(
             "publishes an image or destroys container data",
-            beyond="push, --push, volume rm, volume prune, system prune, down -v, down --volumes, rm -v, rm -fv, "
+            beyond="push, --push, volume rm, volume prune, system prune, down -v, "
+            "down --volumes, rm -v, rm -fv, "
             "stack deploy, stack rm, service rm, service update, service create",
             reads="ps, images, logs, inspect, ls, version, info, stats, top, config",
             local="run, exec, up, pull, tag, start, stop, restart",
@@ -208,7 +227,8 @@ PROGRAMS = {
         Program(
             _CLUSTER,
             beyond=f"{_CHANGE}, exec, patch, scale, install, upgrade, uninstall",
-            reads=f"{_LOOK}, top, explain, events, api-*, cluster-info, can-i, current-context, template, lint, kustomize",
+            reads=f"{_LOOK}, top, explain, events, api-*, cluster-info, can-i, current-context, "
+            f"template, lint, kustomize",
             local="port-forward, proxy, repo, dependency, dep, pull, package",
             otherwise=BEYOND,
         ),
@@ -217,7 +237,8 @@ PROGRAMS = {
         "terraform tofu terragrunt pulumi cdk cdktf sam serverless sls sst packer vagrant minikube kind",
         Program(
             _CLOUD,
-            beyond="apply, destroy, import, taint, untaint, force-unlock, state rm, state mv, state push, up, "
+            beyond="apply, destroy, import, taint, untaint, force-unlock, state rm, "
+            "state mv, state push, up, "
             "deploy, remove, delete, bootstrap, sync, stack rm",
             reads="show, output, validate, version, list",
             local="plan, preview, diff",
@@ -257,7 +278,8 @@ PROGRAMS = {
         Program(
             _DATABASE,
             beyond="set, del",
-            reads="get, mget, keys, scan, --scan, info, ping, ttl, type, exists, hget*, lrange, llen, smembers, "
+            reads="get, mget, keys, scan, --scan, info, ping, ttl, type, exists, hget*, "
+            "lrange, llen, smembers, "
             "zrange, dbsize, monitor",
             otherwise=BEYOND,
         ),
@@ -276,7 +298,8 @@ PROGRAMS = {
         "rails rake manage.py django-admin artisan",
         Program(
             _DATABASE,
-            "db:drop, db:reset, db:purge, db:rollback, db:schema:load, db:migrate:reset, db:wipe, flush, reset_db, migrate:fresh, migrate:reset, migrate:refresh",
+            "db:drop, db:reset, db:purge, db:rollback, db:schema:load, db:migrate:reset, db:wipe, flush, "
+            "reset_db, migrate:fresh, migrate:reset, migrate:refresh",
             local="test",
         ),
     ),
@@ -295,7 +318,8 @@ PROGRAMS = {
     "takeback": Program(
         "changes takeback's own settings, hooks or history",
         beyond="init, prune, forget, hook, policy approve, --compensate",
-        reads="log, ls, diff, show, status, projects, audit, policy check, policy validate, prune -n, init -n",
+        reads="log, ls, diff, show, status, projects, audit, policy check, "
+        "policy validate, prune -n, init -n",
         local="save, undo, to",
     ),
 }

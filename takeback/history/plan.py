@@ -16,6 +16,7 @@ class Present(Protocol):
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None: ...
     def moved_to(self, change: Change) -> str | None: ...
     def is_database(self, entry: Entry) -> bool: ...
+    def mark(self, path: str) -> str: ...
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Plan:
     left: list[Change] = field(default_factory=list)  # skipped and private paths that stay as they are
     kept_folders: list[str] = field(default_factory=list)
     databases: list[str] = field(default_factory=list)
+    moved: dict[str, str] = field(default_factory=dict)  # where skipped files that seem deleted really are
 
     def tops(self) -> list[str]:
         """The planned paths, without those inside a folder that comes or goes whole."""
@@ -77,7 +79,7 @@ class Planner:
     def __init__(
         self, present: Present, then: Callable[[str], Entry | None], named: Sequence[str] = ()
     ) -> None:
-        """`then` looks up a path as it was before the changes. Private files in `named` may be overwritten."""
+        """`then` gives a path as it was before the changes. Private files in `named` may be overwritten."""
         self.present = present
         self.then = then
         self.named = named
@@ -88,6 +90,7 @@ class Planner:
     def reverse(self, changes: dict[str, list[Change]]) -> Plan:
         for path, history in changes.items():
             self._reverse_path(path, history)
+        self._spare_moved_files(changes)
         for database in {
             e.sqlite_base(path)
             for path, want in self._wanted.items()
@@ -128,13 +131,28 @@ class Planner:
         else:
             self._merge_back(path, history, now)
 
+    def _spare_moved_files(self, changes: dict[str, list[Change]]) -> None:
+        """After `mv .env env.txt`, removing the new name would leave the user with neither."""
+        gone = {
+            change.before.mark: change.path
+            for change in self.plan.left
+            if change.before and change.before.kind == SKIPPED and change.after is None
+            if not change.before.mark.startswith((FOLDER, "0 "))
+        }
+        for path, history in changes.items() if gone else ():
+            if history[0].before is None and (source := gone.pop(self.present.mark(path), None)):
+                self.plan.moved[source] = path
+                self._wanted.pop(path, None)
+        moved = {*self.plan.moved, *self.plan.moved.values()}
+        self.plan.left = [change for change in self.plan.left if change.path not in moved]
+
     def _keep_together(self, database: str, changes: dict[str, list[Change]]) -> None:
         """A SQLite file beside a log from another moment is a corrupt database."""
         family = [database + ending for ending in ("", *SQLITE_ENDINGS)]
         sides = {path: (self.then(path), self.present.get(path)) for path in family}
         main = [entry for entry in sides[database] if entry and entry.kind in (FILE, SKIPPED)]
         has_log = any(any(sides[path]) for path in family[1:])
-        if not (has_log or database.endswith((".db", ".sqlite", ".sqlite3"))) or not any(
+        if not (has_log or database.endswith(e.SQLITE_NAMES)) or not any(
             entry.kind == SKIPPED or self.present.is_database(entry) for entry in main
         ):
             return

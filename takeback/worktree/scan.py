@@ -30,6 +30,11 @@ _PRIVATE_MINIMUM = 5_000  # what any private path counts for, which bounds their
 _MAX_DEPTH = 200
 
 
+def mark_of(info: os.stat_result) -> str:
+    """All that is kept of a skipped path: enough to say later that it changed or moved."""
+    return FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_size} {info.st_mtime_ns}"
+
+
 class Visit:
     """A folder that is being looked at afresh."""
 
@@ -206,8 +211,12 @@ class Scan:
 
     def _entry(self, visit: Visit, name: str, infos: dict[str, os.stat_result], scope: Scope) -> Entry | None:
         path, info, old = join(visit.path, name), infos[name], visit.before.entries.get(name)
+        settled = old and not (visit.rejudge or old.private or path in visit.before.watch.get("asked", ()))
+        if settled and old and old.kind == FILE and visit.before.stamps.get(name) == statcache.stamp(info):
+            visit.now.stamps[name] = visit.before.stamps[name]
+            return old  # nearly every file ends here
         is_folder = stat.S_ISDIR(info.st_mode)
-        mark = FOLDER if is_folder else f"{info.st_size} {info.st_mtime_ns}"
+        mark = mark_of(info)
         if name[0] == "." and name.startswith(e.OWN_NAME) and len(name) == len(e.OWN_NAME) + 16:
             self.leftovers.append(self.coverage.full(path))
             return None
@@ -326,9 +335,8 @@ class Scan:
             if entry.kind == FILE and not entry.oid:
                 entry.oid = found[self.coverage.full(join(visit.path, name))]
                 if not entry.oid:
-                    info = visit.infos[name]
                     why = e.IGNORED if entry.private else e.UNREADABLE
-                    now.entries[name] = skipped(why, f"{info.st_size} {info.st_mtime_ns}")
+                    now.entries[name] = skipped(why, mark_of(visit.infos[name]))
             if now.entries[name].kind == SKIPPED and now.entries[name].why == e.UNREADABLE:
                 visit.trusted = False  # the cause may pass without any stamp changing
         visit.entry.oid, visit.entry.extra = trees.write_folder(

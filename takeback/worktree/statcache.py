@@ -85,29 +85,26 @@ def changed_folders(root: str, records: dict[str, Record]) -> list[str]:
     """A folder's own stamp tells of added and removed names, so nothing is listed here."""
 
     def check(folders: Sequence[str]) -> list[str]:
-        return [
-            folder for folder in folders if _digest(root + folder, records[folder][0]) != records[folder][1]
-        ]
-
-    root += os.sep
-    many = len(records) > _WORTH_A_FORK or sum([len(record[0]) for record in records.values()]) > 50_000
-    return system.on_two_cores(check, list(records)) if many else check(list(records))
-
-
-def _digest(folder: str, names: bytes) -> int | None:
-    stat = os.stat
-    try:
-        if not system.HAS_DIR_FD:
-            found = [os.lstat(os.path.join(folder, name)) for name in os.fsdecode(names).split("\0")]
-        else:
-            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        stale, lstat = [], os.lstat
+        for folder in folders:
+            names, digest, _, _ = records[folder]
+            prefix = os.fsencode(f"{base}{folder}/" if folder else base)
             try:
-                found = [stat(name, dir_fd=descriptor, follow_symlinks=False) for name in names.split(b"\0")]
-            finally:
-                os.close(descriptor)
-    except OSError:
-        return None
-    return digest_of(found)
+                if digest_of([lstat(prefix + name, dir_fd=top) for name in names.split(b"\0")]) == digest:
+                    continue
+            except OSError:
+                pass
+            stale.append(folder)
+        return stale
+
+    # Paths from the open root are cheaper than full ones, and than opening each folder.
+    top, base = (os.open(root, os.O_RDONLY), "") if system.HAS_DIR_FD else (None, root + os.sep)
+    try:
+        many = len(records) > _WORTH_A_FORK or sum([len(record[0]) for record in records.values()]) > 50_000
+        return system.on_two_cores(check, list(records)) if many else check(list(records))
+    finally:
+        if top is not None:
+            os.close(top)
 
 
 def digest_of(found: list[os.stat_result]) -> int:

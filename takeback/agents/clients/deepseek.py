@@ -29,7 +29,8 @@ class DeepSeek(Agent):
             ):
                 return ""
         return (
-            f"Add the plugin @deepseek-ai/dsh-hooks-claude-code to {os.path.join(self.home(), 'cordis.patch.yml')}, "
+            f"Add the plugin @deepseek-ai/dsh-hooks-claude-code to "
+            f"{os.path.join(self.home(), 'cordis.patch.yml')}, "
             f"with `configPath: {path}`, and restart dsh."
         )
 

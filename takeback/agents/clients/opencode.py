@@ -1,4 +1,4 @@
-"""OpenCode has no command hooks. Our plugin, hooks/opencode.js, starts the hook and carries out its answer."""
+"""OpenCode has no command hooks. hooks/opencode.js starts our hook and carries out its answer."""
 
 from __future__ import annotations
 

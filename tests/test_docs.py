@@ -1,0 +1,60 @@
+"""The examples in the manual do what it says."""
+
+import os
+import re
+import sys
+
+import pytest
+from world import REPO, TAKEBACK, linux
+
+from takeback.cli.app import COMMANDS
+
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+    )
+
+
+@linux
+@pages_with("console")
+def test_transcripts(w, page):
+    w.write({"src": None, "docs": None, ".env": None, "app.txt": "one\ntwo\nthree\nfour\nfive\nsix\n"})
+    transcript = "".join(blocks(page, "console"))
+    # The demo's transcript has a prompt in its output.
+    commands = re.findall(r"(?m)^\$ (.*)", transcript)[: 1 if page.name == "README.md" else None]
+    script = "exec 2>&1\n" + "".join(f"cat <<'END'\n$ {command}\nEND\n{command}\n" for command in commands)
+    done = w.spawn(["bash", "-c", script], env={"PATH": f"{os.path.dirname(TAKEBACK)}:{w.env['PATH']}"})
+    assert re.sub(r"\b[0-9a-f]{8}\b", "ID", done.stdout) == re.sub(r"\b[0-9a-f]{8}\b", "ID", transcript)
+
+
+@pages_with("python")
+def test_python_examples(w, page):
+    for code in blocks(page, "python"):
+        done = w.spawn([sys.executable, "-c", code])
+        assert done.returncode == 0, done.stderr
+
+
+@pages_with("toml")
+def test_settings_examples(w, page):
+    for text in blocks(page, "toml"):
+        w.settings(text)
+        assert len(w.json("policy", "validate")["rules"]) == len(re.findall(r"(?m)^\[\[rule", text))
+
+
+def test_links_lead_somewhere_and_every_command_is_described():
+    for page in PAGES:
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+        ):
+            text = (page.parent / (target or page.name)).read_text(encoding="utf-8")
+            headings = [heading.lower().replace(" ", "-") for heading in re.findall(r"(?m)^#+ (.*)", text)]
+            assert not anchor or anchor in headings, f"{page.name}: {target}#{anchor}"
+    manual = (REPO / "docs/commands.md").read_text(encoding="utf-8")
+    assert [name for name in COMMANDS if f"`takeback {name}" not in manual] == ["ls"]
