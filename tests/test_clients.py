@@ -284,8 +284,9 @@ def test_the_client_works_after_takeback_is_uninstalled(w, agent):
 
 @pytest.mark.slow
 @others
-def test_other_clients_destructive_turn_is_undone(w, agent):
-    wreck_and_undo(w, agent)
+def test_other_clients_destructive_turn_is_undone_and_the_model_is_told(w, agent):
+    client = wreck_and_undo(w, agent)
+    assert "deliberately took back changes to docs/guide.md" in client.turn("carry on", again=True)["sent"]
 
 
 @pytest.mark.slow

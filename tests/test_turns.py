@@ -206,6 +206,13 @@ def test_a_prompt_during_a_background_subagent_shares_its_span(w):
     assert reasons(w) == ["shared"]
 
 
+def test_another_agents_turn_shares_its_span_with_a_background_subagent(w):
+    w.prompt("delegate")
+    w.stop(background_tasks=[{"id": "t1", "type": "subagent", "status": "running"}])
+    w.turn("meanwhile", {"a.txt": "a"}, session="two")
+    assert reasons(w) == ["shared"]
+
+
 @pytest.mark.parametrize("end", ["codex/Stop", "codex/Interrupt"])
 def test_a_codex_subagents_prompt_joins_the_turn(w, end):
     before, prompt = w.state(), captured(w, "codex/UserPromptSubmit")
@@ -368,3 +375,20 @@ def test_with_steps_an_interrupted_call_is_the_turns_and_a_chat_is_not(w):
     w.run()
     w.run(code=1)
     assert w.read("src/app.py") == LINES and w.read("mine.txt") == "mine"
+
+
+def test_a_listing_of_a_large_tree_skips_the_scan_only_when_no_turn_is_pending(w, monkeypatch):
+    from takeback.actions import read
+    from takeback.actions.view import View
+
+    monkeypatch.setattr("takeback.worktree.statcache.LARGE", 0)
+    w.turn("done", {"a.txt": "a"})
+    w.write({"mine.txt": "mine"})
+    assert [row.kind for row in read.log(View(w.project(), listing=True), 9)] == ["turn"]
+    w.prompt("running")
+    w.write({"b.txt": "b"})
+    assert [row.files for row in read.log(View(w.project(), listing=True), 9)] == [
+        ["b.txt"],
+        ["mine.txt"],
+        ["a.txt"],
+    ]

@@ -47,6 +47,7 @@ class Capture:
         if tip:
             new.parent, new.sessions, new.written = tip.commit, tip.sessions, tip.written
             self.scan.forgotten = new.forgotten = tip.forgotten
+        new.watched = project.store.lock("watch.lock").is_held()
         self._failed = markers.failed_hooks(project.store, own_marker)
         known = {tip.marker, *[gap.get("marker") for gap in tip.gaps]} if tip else set()
         new.gaps = [gap for gap in self._failed if gap["marker"] not in known][-20:]
@@ -65,21 +66,16 @@ class Capture:
             new.git = self.scan.coverage.repo("").state(with_branches=new.turn == new.id)
         top = top or Entry(FOLDER, Checkpoint.mode, self.writer.add(TREE, b""))
         new.files, new.extra, new.mode = top.oid.hex(), top.extra.hex(), top.mode
-        new.watched = self.project.store.lock("watch.lock").is_held()
         new.alive = {}
         for key, session in self.tip.sessions.items() if self.tip else ():
-            if session.get("open") or session.get("waiting"):
-                try:
-                    seen = os.stat(session.get("transcript", "")).st_mtime
-                except (OSError, ValueError):
-                    seen = 0.0
-                if key == prompting and seen > new.time - 2:  # that was this prompt, not the turn before
-                    continue
-                for turn in [session["turn"]] * session.get("open", 0) + list(
-                    session.get("waiting", {}).values()
-                ):
-                    new.alive[turn] = seen
+            new.alive |= _signs_of_life(session, new.time, prompting=key == prompting)
         return new
+
+    def assume_unchanged(self) -> Checkpoint:
+        vars(self.new).update(
+            {key: getattr(self.tip, key) for key in ("files", "extra", "mode", "inode", "git")}
+        )
+        return self.new
 
     def files_changed(self) -> bool:
         return not self.tip or (self.tip.files, self.tip.inode) != (self.new.files, self.new.inode)
@@ -107,6 +103,22 @@ class Capture:
         except OSError:
             pass  # the checkpoint stands, and clean-up comes again
         return new
+
+
+def _signs_of_life(session: Json, now: float, prompting: bool) -> dict[str, float]:
+    """When each of a session's open turns was last known to be at work."""
+    if not (session.get("open") or session.get("waiting")):
+        return {}
+    try:
+        seen = os.stat(session.get("transcript", "")).st_mtime
+    except (OSError, ValueError):
+        seen = 0.0
+    # A background subagent writes elsewhere, and is given an hour to report.
+    busy = now if now - max(seen, session.get("heard", 0)) < 3600 else seen
+    found = dict.fromkeys(session.get("waiting", {}).values(), busy)
+    if session.get("open") and not (prompting and seen > now - 2):  # else that was the new prompt
+        found[session["turn"]] = seen
+    return found
 
 
 def sound_tip(store: Store) -> tuple[Checkpoint | None, str]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..entries import FILE, FOLDER, Change, Entry, is_a
 from ..errors import DamagedStore, TakebackError, TooBig
-from ..history.checkpoint import PROMPT, Checkpoint
+from ..history.checkpoint import BEFORE, PROMPT, SAVE, Checkpoint
 from ..history.choose import NeedOlder
 from ..history.timeline import Timeline, window
 from ..project import Project
@@ -15,6 +15,7 @@ from ..store import markers
 from ..store.objects import BLOB
 from ..store.trees import Snapshots
 from ..store.writer import Preview
+from ..worktree import statcache
 from ..worktree.scan import mark_of
 from .record import Capture, refuse_if_big
 
@@ -46,7 +47,8 @@ def no_checkpoints(project: Project) -> TakebackError:
 class View:
     """Reads without the lock and writes nothing, unless it is given a `Writer`."""
 
-    def __init__(self, project: Project, writer: Preview | None = None) -> None:
+    def __init__(self, project: Project, writer: Preview | None = None, listing: bool = False) -> None:
+        """For a `listing` of a very large tree, the files are looked at only if they may hold a turn."""
         self.project = project
         self.tip = project.store.tip()
         if self.tip is None:
@@ -54,13 +56,22 @@ class View:
         self.objects = writer or Preview(project.store)
         self.snapshots = Snapshots(self.objects.read)
         self.capture = Capture(project, self.objects, self.tip)
-        self.now = self.capture.take()
+        self.now = (
+            self.capture.assume_unchanged()
+            if listing and self._may_skip_scan(self.tip)
+            else self.capture.take()
+        )
         self.damage = ""  # why the history ends early, if it does
         self._older = project.store.walk(self.tip)
         self._loaded = [self.now]
         self._compare = cache(self.snapshots.changes)
         self._size = _FIRST_WINDOW
         self.timeline = self._load()
+
+    def _may_skip_scan(self, tip: Checkpoint) -> bool:
+        in_a_turn = any(session.get("open") or session.get("waiting") for session in tip.sessions.values())
+        pending = in_a_turn or tip.kind in (SAVE, BEFORE) or self.capture.new.gaps or self.capture.new.watched
+        return not pending and statcache.is_large(self.project.store) and os.path.isdir(self.project.root)
 
     def _load(self) -> Timeline:
         try:

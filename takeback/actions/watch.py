@@ -136,7 +136,7 @@ class Watcher:
         self.stopping = False
         self.listener = Listener(project.root)
         self._inode = ""
-        self._aider_seen = self._aider_history()[0]
+        self._aider_seen = time.time_ns() - 600 * 10**9  # a prompt this recent may still be at work
 
     def run(self) -> Iterator[Report]:
         """Until `stopping` is set. What is pending then is saved."""
@@ -262,7 +262,7 @@ class Watcher:
     def _author(self) -> tuple[str, str]:
         """Aider logs each prompt as `#### ` lines before it edits anything."""
         written, text = self._aider_history()
-        is_new, self._aider_seen = written != self._aider_seen, written
+        is_new, self._aider_seen = written > self._aider_seen, max(written, self._aider_seen)
         prompt: list[str] = []
         for line in reversed(text.splitlines() if is_new else []):
             if line.startswith("#### "):

@@ -26,6 +26,8 @@ _PATIENCE = 50  # seconds; the agents give us 60
 
 
 def main(arguments: list[str]) -> None:
+    if os.isatty(0):  # somebody typed it
+        return
     chunks, size = [], 0
     while chunk := os.read(0, 1 << 20):  # always to the end, or the agent would see a broken pipe
         size += len(chunk)

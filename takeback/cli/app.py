@@ -122,7 +122,7 @@ def _run(arguments: list[str]) -> None:
         from typer._completion_classes import completion_init
 
         completion_init()
-    elif arguments in (["-v"], ["--version"]):
+    elif arguments[2 * (arguments[:1] == ["-C"]) :] in (["-v"], ["--version"]):
         terminal.say(f"takeback {__version__}")
         return
     arguments = normalise(arguments)

@@ -74,7 +74,7 @@ def check(
     as_json: Json = False,
     folder: Folder = None,
 ) -> None:
-    """Explain how far a command reaches, which rules match, and what the guard would answer."""
+    """Explain a command's reach, its rules and the answer."""
     project = _project(folder)
     call = ToolCall(
         "Bash", {"command": command[0] if len(command) == 1 else shlex.join(command)}, working_folder(folder)

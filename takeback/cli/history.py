@@ -53,7 +53,7 @@ def log(
     project = open_project(folder)
     path = next(iter(project_paths(project, folder, given)), None)
     try:
-        view = View(project)
+        view = View(project, listing=not everything)
     except NoCheckpoints as none:
         terminal.complain(none.message, none.hint)
         terminal.say(*["[]"] * as_json)

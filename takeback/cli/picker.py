@@ -32,7 +32,8 @@ class Item:
 
 def _describe(outcome: Outcome) -> list[str]:
     asked = [] if outcome.applied else show.decisions(outcome, ansi, "")
-    return [show.headline(outcome), *show.body(outcome, ansi), *asked]
+    offsets = ["  To also run your rules' compensations, use `takeback --compensate`."] * bool(outcome.calls)
+    return [show.headline(outcome), *show.body(outcome, ansi), *asked, *offsets]
 
 
 class Confirm(ModalScreen[bool]):

@@ -119,7 +119,7 @@ def _suggest_command(word: str, error: TakebackError) -> None:
         "setup": "init",
         "gc": "prune",
     }
-    close = [aliases[word]] if word in aliases else difflib.get_close_matches(word, COMMANDS, 1, 0.5)
+    close = [aliases[word]] if word in aliases else difflib.get_close_matches(word, COMMANDS, 1)
     if word.isalpha() and close and not isinstance(error, StoreIsReadOnly | DamagedStore):
         raise UsageError(
             f"`{word}` is neither a command nor a file that a turn changed.",
@@ -197,7 +197,7 @@ def _print(outcome: Outcome, say: Callable[[str], None], again: str) -> None:
 
 def _way_on(outcome: Outcome, there: str) -> list[str]:
     if not outcome.applied:
-        return ["  Nothing was changed. Without -n, it will be."]
+        return ["  This was a preview: nothing was changed."]
     lines = [f"  Changed your mind? {outcome.way_back}{there}"]
     if outcome.failed and not outcome.finished:
         lines[:0] = [

@@ -55,6 +55,7 @@ def place(event: Event, new: Checkpoint) -> None:
         _call(event, session, new)
     new.holds = sorted(set(session["waiting"].values()) - {new.turn})
     session["last"] = event.fingerprint
+    session["heard"] = bool(session["waiting"]) and int(new.time)
     others = {key: value for key, value in new.sessions.items() if key != event.session}
     new.sessions = _bounded(
         {**others, event.session: {key: value for key, value in session.items() if value}}

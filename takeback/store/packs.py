@@ -11,13 +11,15 @@ from .objects import BLOB, COMMIT, TREE, digest, sha1
 _TYPES = {COMMIT: 1, TREE: 2, BLOB: 3}
 _INDEX_HEADER = b"\xfftOc\0\0\0\2"
 _IDS_START = len(_INDEX_HEADER) + 256 * 4
-_LEVEL = 2  # a little smaller than git's loose objects, and nearly as fast as level 1
 
 
 class PackWriter:
     """Holds a pack in memory until it is published, so callers keep each one small."""
 
     def __init__(self) -> None:
+        from zlib_ng import zlib_ng  # compressing is most of a first checkpoint, and this is a third faster
+
+        self._compress = zlib_ng.compress
         self._entries: dict[bytes, bytes] = {}
 
     def add(self, kind: bytes, oid: bytes, data: bytes) -> None:
@@ -29,7 +31,8 @@ class PackWriter:
             header[-1] |= 0x80
             header.append(rest & 0x7F)
             rest >>= 7
-        self._entries[oid] = bytes(header) + zlib.compress(data, _LEVEL)
+        level = 3 if len(data) < 32_000 else 2  # the fastest that keeps a store smaller than git's
+        self._entries[oid] = bytes(header) + self._compress(data, level)
 
     def publish(self, objects: str) -> None:
         if not self._entries:

@@ -89,10 +89,29 @@ def _translate(pattern: str) -> str:
     return source
 
 
+def _is_plain(pattern: str) -> bool:
+    """A bare name, or `*` and an ending. Most rules are, and they need no regular expression."""
+    return not any(char in pattern.removeprefix("*") for char in "*?[\\/")
+
+
+class _File:
+    """One ignore file's rules, arranged so that most names are tried against only a few."""
+
+    def __init__(self, text: str) -> None:
+        self._all = _parse(text)
+        plain = [pattern for _, pattern, _, _ in self._all if _is_plain(pattern)]
+        self._names = set(plain)
+        self._endings = tuple([pattern[1:] for pattern in plain if pattern[0] == "*"])
+        self._others = [rule for rule in self._all if rule[1] not in self._names]
+
+    def rules_for(self, name: str) -> list[Rule]:
+        return self._all if name in self._names or name.endswith(self._endings) else self._others
+
+
 class Matcher:
     def __init__(self, memo: Memo) -> None:
         self._memo = memo
-        self._rules: dict[str, list[Rule]] = {}
+        self._files: dict[str, _File] = {}
         self._compiled: dict[str, re.Pattern[str] | None] = {}
 
     def ignores(self, chain: Chain, path: str, is_folder: bool, fold_case: bool = False) -> bool:
@@ -100,18 +119,21 @@ class Matcher:
             relative = as_bytes(path[len(folder) + 1 :] if folder else path)
             if fold_case:
                 text, relative = text.lower(), relative.lower()
-            if text not in self._rules:
-                self._rules[text] = _parse(text)
-            for literal, pattern, ignores, folders_only in self._rules[text]:
-                if literal in relative and (is_folder or not folders_only) and self._match(pattern, relative):
+            if text not in self._files:
+                self._files[text] = _File(text)
+            name = relative.rpartition("/")[2]
+            for literal, pattern, ignores, folders_only in self._files[text].rules_for(name):
+                if (
+                    literal in relative
+                    and (is_folder or not folders_only)
+                    and self._match(pattern, relative, name)
+                ):
                     return ignores
         return False
 
-    def _match(self, pattern: str, path: str) -> bool:
-        ending = pattern.removeprefix("*")
-        if not any(char in ending for char in "*?[\\/"):  # most rules, and no reason to import `re`
-            name = path.rpartition("/")[2]
-            return name == pattern if ending == pattern else name.endswith(ending)
+    def _match(self, pattern: str, path: str, name: str) -> bool:
+        if pattern not in self._compiled and _is_plain(pattern):
+            return name.endswith(pattern[1:]) if pattern[0] == "*" else name == pattern
         if pattern not in self._compiled:
             import re
 

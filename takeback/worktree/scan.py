@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..history.checkpoint import Checkpoint
     from ..store.writer import Preview, Wanted
     from .coverage import Asked, Coverage
+    from .statcache import Record
 
 PRIVATE_FILE, PRIVATE_TOTAL = 5 * MB, 50 * MB
 _PRIVATE_MINIMUM = 5_000  # what any private path counts for, which bounds their number too
@@ -62,11 +63,11 @@ class Scan:
         self.settings = coverage.settings
         self.writer = writer
         self.tip = tip
-        self.records, self._old_basis = statcache.load(writer.store, tip, coverage.root)
+        self.records: dict[str, Record] = {}
         self.leftovers: list[str] = []  # temporary files of a restore that was killed
         self.visits: list[Visit] = []
         self._wanted: list[Wanted] = []
-        self._bytes = 0
+        self._files = self._bytes = 0
         self._started = time.time_ns()
 
     def basis(self) -> object:
@@ -89,15 +90,15 @@ class Scan:
         except (FileNotFoundError, NotADirectoryError):
             info = None
         if info is None or not system.is_folder(info):
-            self.records = {}
             return None
+        self.records, old_basis = statcache.load(self.writer.store, self.tip, self.coverage.root)
         self._find_stale()
         self._room = PRIVATE_TOTAL - sum(
             [watch.get("private", 0) for _, _, watch, _ in self.records.values() if watch]
         )
         top = Entry(FOLDER, system.permissions(info))
         self._folder(
-            "", top, self.tip.top() if self.tip else None, info, Scope(), "", self.basis() != self._old_basis
+            "", top, self.tip.top() if self.tip else None, info, Scope(), "", self.basis() != old_basis
         )
         return top
 
@@ -236,9 +237,19 @@ class Scan:
             except OSError:
                 return skipped(why or e.UNREADABLE, mark)
             return entry
+        self._count(info)
         if info.st_size > self.settings.max_file_size:
             return skipped(why or e.TOO_LARGE, mark)
         return self._file(visit, name, info, old, private) or skipped(why or e.UNREADABLE, mark)
+
+    def _count(self, info: os.stat_result) -> None:
+        self._files, self._bytes = self._files + 1, self._bytes + info.st_size
+        if self.limit and (self._files > self.limit[0] or self._bytes > self.limit[1]):
+            raise TooBig(
+                f"{self.coverage.root} is not a git repository and holds over {self.limit[0]:,} files or "
+                f"{self.limit[1] // MB} MB, so takeback does not start on it by itself.",
+                "Run `takeback save` there once to protect it.",
+            )
 
     def _always_skipped(self, path: str, name: str, info: os.stat_result) -> str:
         if e.is_git_name(name) or name == e.OWN_NAME:
@@ -320,13 +331,6 @@ class Scan:
                 return None
         else:
             self._wanted.append((full, info.st_size, stamp))
-            self._bytes += info.st_size
-            if self.limit and (len(self._wanted) > self.limit[0] or self._bytes > self.limit[1]):
-                raise TooBig(
-                    f"{self.coverage.root} is not a git repository and holds over {self.limit[0]:,} files or "
-                    f"{self.limit[1] // MB} MB, so takeback does not start on it by itself.",
-                    "Run `takeback save` there once to protect it.",
-                )
         return entry
 
     def _finish(self, visit: Visit, found: dict[str, bytes]) -> None:

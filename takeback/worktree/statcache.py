@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # mtime can be set back by any program. ctime cannot.
 stamp_fields = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_mode")
 DISTRUSTED = 0
+LARGE = 1_500_000
 _WORTH_A_FORK = 400
 
 
@@ -75,6 +76,12 @@ def load(store: Store, tip: Checkpoint | None, root: str) -> tuple[dict[str, Rec
     if not tip or not cached or cached[0] != (root, tip.files, tip.extra):
         return {}, None
     return cached[2], cached[1]
+
+
+def is_large(store: Store) -> bool:
+    """From about 15,000 files and folders, where a scan takes longer than the rest of `log`."""
+    path = store.cache_path("scan")
+    return os.path.exists(path) and os.path.getsize(path) > LARGE
 
 
 def save(store: Store, tip: Checkpoint, records: dict[str, Record], basis: object) -> None:

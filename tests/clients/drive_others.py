@@ -16,6 +16,7 @@ from drive import run_client
 
 Json = dict[str, Any]
 Call = tuple[str, Json]  # tool name, arguments
+RESUME = {"gemini": ["--resume", "latest"], "qwen": ["-c"], "copilot": ["--continue"], "opencode": ["-c"]}
 KEY = "not-a-real-key"
 SHELL_TOOL = {
     "gemini": "run_shell_command",
@@ -144,12 +145,14 @@ def launch(agent: str, url: str, prompt: str) -> tuple[list[str], dict[str, str]
 
 
 def run_turn(
-    agent: str, home: Path, project: Path, prompt: str, steps: Sequence[str], env: dict[str, str]
+    agent: str, home: Path, project: Path, prompt: str, steps: Sequence[str], env: dict[str, str], again: bool
 ) -> Json:
     (home / "tmp").mkdir(exist_ok=True)
     calls = [(SHELL_TOOL[agent], {"command": step, "description": "a scripted step"}) for step in steps]
     with serve(calls) as mock:
         argv, needed = launch(agent, mock.url, prompt)
         base = {"HOME": str(home), "TMPDIR": str(home / "tmp"), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
-        returncode, stdout, stderr = run_client(argv, "", project, base | needed | env, timeout=180)
+        returncode, stdout, stderr = run_client(
+            argv + RESUME[agent] * again, "", project, base | needed | env, timeout=180
+        )
     return {"returncode": returncode, "stdout": stdout, "stderr": stderr, "requests": mock.requests}

@@ -19,5 +19,7 @@ if agent in ("claude", "codex"):
         drive.run_turn(agent, agent, home, project, job["prompt"], steps, env=job["env"], **job["options"])
     )
 else:
-    turn = drive_others.run_turn(agent, home, project, job["prompt"], job["steps"], job["env"])
+    turn = drive_others.run_turn(
+        agent, home, project, job["prompt"], job["steps"], job["env"], bool(job["options"])
+    )
 json.dump(turn, sys.stdout)

@@ -83,7 +83,7 @@ class Codex(Agent):
                         state.get("trusted_hash") in outdated or state.get("enabled") is False
                     ):
                         return (
-                            "Codex skips the hooks until you approve them: start `codex` and choose "
+                            "The hooks do not run until you approve them: start `codex` and choose "
                             '"Trust all and continue", or type /hooks.'
                         )
         return ""
