@@ -142,7 +142,7 @@ def _store_before_rename(root: str) -> Store | None:
         tip = readable_tip(store)
         if (
             tip
-            and tip.inode == identity
+            and system.same_folder(tip.inode, identity)
             and not os.path.exists(tip.root)
             and _most_files_match(store, tip, root)
         ):

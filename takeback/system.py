@@ -77,6 +77,15 @@ def folder_identity(path: str) -> str:
     return f"{info.st_ino}:{life}"
 
 
+def same_folder(one: str, other: str) -> bool:
+    """Compares two identities. A sandbox may hide the second half of one."""
+    return one == other or (
+        bool(one and other)
+        and (one.startswith(other) or other.startswith(one))
+        and ":" in (one[-1], other[-1])
+    )
+
+
 def temp_folders() -> list[str]:
     named = [os.environ.get(name, "") for name in ("TMPDIR", "TEMP", "TMP")]
     usual = [] if WINDOWS else ["/tmp", "/var/tmp", "/dev/shm"]

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from world import LINES, World, posix, state, wipe
+from world import LINES, TAKEBACK, World, linux, posix, state, wipe
 
 from takeback import settings
 from takeback.actions import forget, prune, read
@@ -287,3 +287,21 @@ def test_a_restore_that_cannot_write_its_data_changes_nothing(w):
         code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2)
     )
     assert w.state() == after
+
+
+@linux
+def test_prune_frees_space_on_a_disk_that_is_really_full(w):
+    (w.base / "disk").mkdir()
+    script = """
+        mount -t tmpfs -o size=3m none ../../disk
+        for n in 1 2 3; do $0 run -- sh -c 'head -c 400000 /dev/urandom > model.bin'; done
+        cat /dev/zero > ../../disk/filler || $0 save 2>&1 || $0 prune --keep 0d
+        $0 save
+    """
+    unshare = ["unshare", "-m" if os.geteuid() == 0 else "-rm"]
+    if w.spawn([*unshare, "true"]).returncode:
+        pytest.skip("`unshare -m` is not allowed here")
+    done = w.spawn(
+        [*unshare, "sh", "-ec", script, TAKEBACK], env={"TAKEBACK_HOME": str(w.base / "disk/store")}
+    )
+    assert done.returncode == 0 and "takeback prune" in done.stdout and "Saved" in done.stdout, done.stderr

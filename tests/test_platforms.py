@@ -123,3 +123,8 @@ def test_a_rename_by_case_alone_is_undone_where_case_is_ignored(w, request):
     request.getfixturevalue("folding_disk")
     assert restore(w.project(), Request()).failed == {}
     assert w.state() == before and w.read("src/app.py") == LINES
+
+
+def test_a_reused_inode_is_another_folder_but_a_hidden_generation_is_not():
+    assert system.same_folder("12:ab", "12:") and system.same_folder("12:", "12:ab")
+    assert not any(system.same_folder("12:ab", other) for other in ("12:cd", "123:", "1:", ""))

@@ -5,7 +5,7 @@ import os
 import time
 
 import pytest
-from world import DATA, LINES
+from world import DATA, LINES, linux
 
 
 def labels(w, *flags):
@@ -392,3 +392,15 @@ def test_a_listing_of_a_large_tree_skips_the_scan_only_when_no_turn_is_pending(w
         ["mine.txt"],
         ["a.txt"],
     ]
+
+
+@linux
+def test_undo_says_that_a_replaced_git_folder_is_not_back(w):
+    w.git("clone", "-q", ".", "../origin")
+
+    def start_afresh():
+        w.write({".git": None, "src": None})
+        (w.root.parent / "origin/.git").rename(w.root / ".git")
+
+    w.turn("start afresh", start_afresh)
+    assert ".git has been replaced" in w.says()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .. import words
+from .. import system, words
 from ..history.checkpoint import END, Checkpoint
 from ..history.choose import Choice, Scope
 from ..history.plan import Plan
@@ -84,7 +84,7 @@ def about_place(view: View, start: int, end: int | None) -> Iterator[Decision]:
 
 
 def _replaced(view: View, before: Checkpoint, after: Checkpoint) -> bool:
-    if before.inode != after.inode:
+    if not system.same_folder(before.inode, after.inode):
         return bool(after.inode)
     if not before.inode.endswith(":") or before.files == after.files:
         return False

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from .. import entries as e
-from .. import words
+from .. import system, words
 from ..entries import Change
 from ..history.choose import Choice
 from ..history.plan import Plan
@@ -74,7 +74,17 @@ def _story(view: View, change: Change) -> tuple[str, str, str] | None:
 
 def about_commits(view: View, start: int) -> Iterator[str]:
     began, now = view.at(start).git, view.now.git
-    if began and now and began["head"] != now["head"] and now["head"]:
+    if (
+        began
+        and now
+        and began["head"]
+        and not system.same_folder(began.get("inode", now["inode"]), now["inode"])
+    ):
+        yield (
+            f".git has been replaced; the old one was at {began['head'][:7]}. "
+            "There is no copy of it, so commits and stashes that were never pushed do not come back."
+        )
+    elif began and now and began["head"] != now["head"] and now["head"]:
         was = f" from {began['head'][:7]}" if began["head"] else ""
         yield (
             f"Git has moved{was} to {now['head'][:7]}, on {words.branch(now)}. "

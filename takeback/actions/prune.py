@@ -56,6 +56,8 @@ def prune(
                     result.problem += f" It was set aside as {sound_tip(store)[1]}."
     except TakebackError as error:
         result.problem = str(error)
+    except OSError as error:  # the other projects may yet free some space
+        result.problem = f"The clean-up stopped early: {error.strerror}. Nothing that is kept was lost."
     return result
 
 
@@ -116,11 +118,13 @@ def _prune(
 
     if first:
         with locked():
+            if system.disk_space(store.folder)[0] < 100_000:
+                store.drop_caches()  # makes room for the one small file that has to come first
             store.cut_at(history[first].commit)
     sweep.run(kept, locked, tip.commit)
     size_after = files.size_below(store.folder)
     result.freed = max(size_before - size_after, 0)
-    files.save_cache(store.cache_path("cleaned"), (time.time(), files.size_below(store.repo), tip.written))
+    _note_clean_up(store, tip.written)
 
 
 def _start_of_newest_turn(timeline: Timeline) -> int:
@@ -160,11 +164,15 @@ def main() -> None:
     if limits.problems or not only_one.attempt():  # a mistyped `keep` must not fall back to a shorter one
         return
     for store in all_stores():
-        tip = readable_tip(store)
-        if tip and clean_up_is_due(store, tip, limits.max_store_size):
-            # Noted first, so that a clean-up that fails is not started again by every hook.
-            files.save_cache(
-                store.cache_path("cleaned"), (time.time(), files.size_below(store.repo), tip.written)
-            )
-            with suppress(OSError):
-                prune(store, limits)
+        for _ in range(
+            3
+        ):  # hooks that arrive meanwhile may fill it again, and cannot start a second clean-up
+            tip = readable_tip(store)
+            if not tip or not clean_up_is_due(store, tip, limits.max_store_size):
+                break
+            _note_clean_up(store, tip.written)  # first, or every hook would start a failing clean-up anew
+            prune(store, limits)
+
+
+def _note_clean_up(store: Store, written: int) -> None:
+    files.save_cache(store.cache_path("cleaned"), (time.time(), files.size_below(store.repo), written))

@@ -167,7 +167,7 @@ class Watcher:
             now = time.monotonic()
             due = min(last + self.quiet_for, first + AT_LEAST_EVERY - 1) if state else float("inf")
             blind = self.polling or not self.listener.is_alive()
-            pause = min(max(0.5, 150 * cost), 5) if blind else max(LOOK_ANYWAY_EVERY, 300 * cost)
+            pause = min(max(0.5, 200 * cost), 5) if blind else max(LOOK_ANYWAY_EVERY, 300 * cost)
             if self.listener.hint.is_set() or (blind and state):
                 pause = max(0.1, 3 * cost)
             elif not blind and self._root_changed():

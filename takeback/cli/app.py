@@ -157,7 +157,7 @@ def _explained(error: Exception) -> TakebackError:
     ):
         traceback.print_exception(error, file=log)
         hint = f"Please report it, with {log.name}."
-    return TakebackError(f"takeback has hit a bug: {type(error).__name__}: {error}", hint)
+    return TakebackError(f"You have hit a bug: {type(error).__name__}: {error}", hint)
 
 
 def _report(error: TakebackError, as_json: bool) -> int:

@@ -91,7 +91,7 @@ def _table(rows: list[Row], steps: bool) -> Iterator[str]:
             words.count(len(row.files), "file")
             if row.files
             else ""
-            if row.kind in ("save", "start", "step")
+            if row.kind in ("save", "start", "step", "restore")
             else "no change"
         )
         label += " " * (widest - words.width(label))

@@ -1,5 +1,6 @@
 """All use of pygit2: packed objects, merges, patches and repacking. Imported only when needed."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterable
@@ -101,8 +102,9 @@ def write_pack(objects: str, oids: Iterable[bytes], folder: str) -> None:
         for oid in oids:
             builder.add(pygit2.Oid(raw=oid))
         builder.write(folder)
-    except pygit2.GitError as error:
-        raise OSError(f"could not write a pack: {error}") from None
+    except _FAILURES as error:
+        code = errno.ENOSPC if os.strerror(errno.ENOSPC) in str(error) else errno.EIO
+        raise OSError(code, os.strerror(code), folder) from error
     finally:
         repository.free()
 

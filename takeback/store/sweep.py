@@ -17,6 +17,7 @@ from . import objects, packs
 from .check import Reachable
 from .repo import Store
 
+Locked = Callable[[], AbstractContextManager[object]]
 _PACK_BYTES = 24_000_000  # of content; bounds the memory that finding deltas takes
 _SMALL_PACK = 2_000_000
 _HOLD_SECONDS = 0.2
@@ -51,26 +52,27 @@ class Sweep:
     def sizes(self) -> dict[bytes, int]:
         return self.loose | {oid: size for sizes in self.packs.values() for oid, size in sizes.items()}
 
-    def run(
-        self, kept: Reachable, locked: Callable[[], AbstractContextManager[object]], tip: bytes = b""
-    ) -> None:
+    def run(self, kept: Reachable, locked: Locked, tip: bytes = b"") -> None:
         """`locked` takes the store's lock and adds any newer checkpoints to `kept`."""
         old_packs = self._packs_to_rewrite(kept.ids)
         staying = {oid for pack, sizes in self.packs.items() if pack not in old_packs for oid in sizes}
-        moving = [oid for pack in old_packs for oid in self.packs[pack]]
-        moving += [oid for oid in self.loose if oid != tip]  # hooks read the newest commit without pygit2
-        self._repack(
-            [oid for oid in dict.fromkeys(moving) if oid in kept.ids and oid not in staying], kept.tolerant
-        )
-        self.store.close()
 
         def unneeded(oid: bytes) -> bool:
             return oid not in kept.ids or oid in self._repacked or (oid in staying and oid != tip)
 
-        jobs = [partial(self._drop_pack, pack, unneeded) for pack in old_packs if pack not in self._new_packs]
-        jobs += [partial(self._drop_loose, oid, unneeded) for oid in self.loose]
+        self._delete(old_packs, unneeded, locked)  # first what needs no new space: the disk may be full
+        moving = [oid for pack in old_packs for oid in self.packs.get(pack, ())]
+        moving += [oid for oid in self.loose if oid != tip]  # hooks read the newest commit without pygit2
+        self._repack(
+            [oid for oid in dict.fromkeys(moving) if oid in kept.ids and oid not in staying], kept.tolerant
+        )
+        self._delete([pack for pack in old_packs if pack not in self._new_packs], unneeded, locked)
+
+    def _delete(self, old_packs: list[str], unneeded: Callable[[bytes], bool], locked: Locked) -> None:
+        self.store.close()
+        jobs = [partial(self._drop_loose, oid, unneeded) for oid in self.loose if unneeded(oid)]
+        jobs += [partial(self._drop_pack, pack, unneeded) for pack in old_packs if pack in self.packs]
         jobs.append(partial(remove_leftovers, self.store))
-        jobs.reverse()
         while jobs:
             with locked(), self._changing_packs():
                 until = time.monotonic() + _HOLD_SECONDS
@@ -143,10 +145,12 @@ class Sweep:
         if all(map(unneeded, self.packs[pack])):
             for ending in (".idx", ".pack", ".rev", ".bitmap"):
                 system.remove(pack + ending)
+            del self.packs[pack]
 
     def _drop_loose(self, oid: bytes, unneeded: Callable[[bytes], bool]) -> None:
         if unneeded(oid):
             system.remove(objects.loose_path(self.store.objects, oid))
+            del self.loose[oid]
 
 
 def remove_leftovers(store: Store) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 
-from .. import files
+from .. import files, system
 from . import ignore
 
 TYPE_CHECKING = False
@@ -98,6 +98,7 @@ class Repo:
             ref = head[5:]
             commit = _line(os.path.join(self.common, ref)) or self._packed_branches().get(ref, "")
             state = {"branch": ref.removeprefix("refs/heads/"), "head": commit}
+        state["inode"] = system.folder_identity(self.common)
         if with_branches:
             heads = os.path.join(self.common, "refs", "heads")
             names = {ref.removeprefix("refs/heads/") for ref in self._packed_branches()}
