@@ -14,7 +14,8 @@ export const Takeback = async ({ directory, client }) => {
       const payload = JSON.stringify({ event, directory, parent, input, output })
       const options = { input: payload, cwd: "/", encoding: "utf8", timeout: 60000, windowsHide: true }
       const reply = JSON.parse(spawnSync(COMMAND[0], COMMAND.slice(1), options).stdout) ?? {}
-      if (reply.warning) client.tui.showToast({ body: { message: reply.warning, variant: "warning" } }).catch(() => {})
+      const body = { message: reply.warning, variant: "warning" }
+      if (reply.warning) client?.tui?.showToast({ body })?.catch(() => {})
       return reply
     } catch {
       return {} // takeback may have been uninstalled, and OpenCode must go on working

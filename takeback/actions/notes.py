@@ -78,7 +78,7 @@ def about_commits(view: View, start: int) -> Iterator[str]:
         began
         and now
         and began["head"]
-        and not system.same_folder(began.get("inode", now["inode"]), now["inode"])
+        and not system.same_folder(began.get("inode") or now["inode"], now["inode"])
     ):
         yield (
             f".git has been replaced; the old one was at {began['head'][:7]}. "
