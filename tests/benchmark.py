@@ -132,8 +132,10 @@ class Bench:
         return self.run(["sh", "-c", f"{git} add -A && {git} commit -qm checkpoint"])
 
     def edit(self, files=1):
+        """A turn takes other files each time, whose old content is still in the first checkpoint's packs."""
         for number in range(files):
-            with self.files[(2 * number + 1) * len(self.files) // (2 * files)].open("a") as file:
+            place = (2 * number + 1) * len(self.files) // (2 * files) + self.count * (files > 1)
+            with self.files[place % len(self.files)].open("a") as file:
                 file.write(f"# {time.time_ns()}\n")
         return self
 

@@ -468,3 +468,16 @@ def test_an_ignored_file_that_the_turn_moved_is_not_removed(w):
 def test_save_names_what_it_could_not_take(w):
     w.settings("max_file_size = 100")
     assert "over max_file_size: src/app.py and src/util.py" in w.says("save")
+
+
+def test_an_agent_that_moves_to_another_repository_is_covered_in_both(w, monkeypatch):
+    other = World(w.base / "other").root
+    w.enter()
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(w.root))
+    w.prompt("both", cwd=str(other))
+    for root in (w.root, other):
+        wipe(root / "src")
+    w.stop(cwd=str(other))
+    for root in (w.root, other):
+        w.run(cwd=root)
+        assert (root / "src/app.py").exists()

@@ -250,7 +250,7 @@ def test_undo_lists_what_went_beyond_but_not_what_was_refused(g):
 def test_compensation_runs_only_on_request_newest_first_with_json_and_bounded_retries(g):
     script, log = g.base / "offset.py", g.base / "log"
     script.write_text(
-        f"import json, sys\nc = json.load(sys.stdin)['arguments']['command']\nprint(c, "
+        "import json, sys\nc = json.load(sys.stdin)['arguments']['command']\nprint(c, "
         f"file=open({str(log)!r}, 'a'))\nsys.exit('bad' in c)"
     )
     g.settings(

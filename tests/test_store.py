@@ -28,7 +28,8 @@ def test_our_objects_and_packs_are_gits(w):
         assert oid == pygit2.hash(data).raw and store.read(oid) == data
         pack.add(b"blob", objects.object_id(b"blob", data + b"!"), data + b"!")
     pack.publish(store.objects)
-    repository = pygit2.Repository(store.repo)
+    reader, repository = packs.PlainReader(store.objects), pygit2.Repository(store.repo)
+    assert all(reader.read(pygit2.hash(data + b"!").raw) == data + b"!" for data in contents)
     assert all(repository[pygit2.hash(one)].data == one for data in contents for one in (data, data + b"!"))
     w.git("verify-pack", *(name + ".idx" for name in packs.pack_names(store.objects)))
     w.fsck()
@@ -85,6 +86,12 @@ def halve(path):
     os.truncate(path, os.path.getsize(path) // 2)
 
 
+def garble(path):
+    os.chmod(path, 0o600)
+    data = Path(path).read_bytes()
+    Path(path).write_bytes(data[:12] + bytes(byte ^ 4 for byte in data[12:-20]) + data[-20:])
+
+
 DAMAGE = {
     "empty ref": lambda store: Path(store.repo, "refs/heads/main").write_text(""),
     "no ref": lambda store: Path(store.repo, "refs/heads/main").unlink(),
@@ -92,6 +99,7 @@ DAMAGE = {
     "no objects": lambda store: wipe(store.objects),
     "cut commit": lambda store: halve(objects.loose_path(store.objects, store.tip_id())),
     "cut pack": lambda store: halve(packs.pack_names(store.objects)[0] + ".pack"),
+    "flipped bits": lambda store: garble(packs.pack_names(store.objects)[0] + ".pack"),
     "no pack": lambda store: system.remove(packs.pack_names(store.objects)[0] + ".idx"),
 }
 

@@ -40,6 +40,16 @@ def test_undo_follows_a_file_that_you_renamed(w):
     assert w.read("src/main.py") == LINES.replace("line 30\n", "MINE\n") and w.read("src/app.py") is None
 
 
+def test_your_edit_goes_back_with_a_file_that_the_turn_renamed(w):
+    w.turn("rename", {"src/app.py": None, "lib/main.py": LINES.replace("line 3\n", "AGENT\n")})
+    w.edit("lib/main.py", 30, "MINE")
+    edited = w.state()
+    w.run()
+    assert w.read("src/app.py") == LINES.replace("line 30\n", "MINE\n") and "lib" not in w.state()
+    w.run("redo")
+    assert w.state() == edited
+
+
 @pytest.mark.parametrize(
     ("agent", "mine"),
     [

@@ -103,7 +103,7 @@ def about_choice(view: View, choice: Choice, scope: Scope, by_id: bool) -> Itera
     if choice.foreign:
         yield Decision(
             "not-your-turn",
-            f"This agent session has no turn of its own to take back. "
+            "This agent session has no turn of its own to take back. "
             f"The newest one is {describe(view, turn)}.",
             "takes that one back",
             [f"takeback undo --turn {view.at(turn.end).id}"],
@@ -121,19 +121,19 @@ def about_blockers(view: View, spans: Sequence[int], scope: Scope, force: str) -
             yield Decision(
                 "gap",
                 f"The checkpoint before a newer {gap['agent']} turn failed ({gap['cause']}), "
-                f"so its changes cannot be "
+                "so its changes cannot be "
                 f"told from yours: {words.listed([change.path for change in live if counts(change)])}.",
                 force,
                 [
                     f"takeback undo --turn {view.at(span).id}  takes back all of those "
-                    f"changes, whoever made them"
+                    "changes, whoever made them"
                 ],
             )
         else:
             lost = [change.path for change in live if is_loss(change)]
             message = (
                 f"The turn {describe(view, owners[-1])} only destroyed {words.listed(lost)}, "
-                f"of which there is no copy."
+                "of which there is no copy."
             )
             yield Decision("no-copy", message, force, paths=lost)
 

@@ -59,7 +59,7 @@ def health(project: Project, check: bool) -> Health:
     except DamagedStore as error:
         found.problems.append(
             f"{error.message} Get out what you need, then run `takeback prune`: "
-            f"it sets this store aside and starts a new one."
+            "it sets this store aside and starts a new one."
         )
     except TakebackError as error:
         found.problems.append(str(error))
@@ -67,14 +67,14 @@ def health(project: Project, check: bool) -> Health:
         found.last_failure = last = max(failed, key=lambda gap: gap["time"])
         found.problems.append(
             f"A {last['agent']} checkpoint failed {words.age(last['time'])}: {last['cause']}. "
-            f"`takeback save` tries again, and shows any error."
+            "`takeback save` tries again, and shows any error."
         )
     if store.exists():
         free, total = system.disk_space(store.folder)
         if total and free < system.free_space_floor(total):
             found.problems.append(
                 f"The store's disk has only {words.size(free)} free. Make room, "
-                f"for example with `takeback prune`."
+                "for example with `takeback prune`."
             )
     return found
 

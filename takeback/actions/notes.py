@@ -88,7 +88,7 @@ def about_commits(view: View, start: int) -> Iterator[str]:
         was = f" from {began['head'][:7]}" if began["head"] else ""
         yield (
             f"Git has moved{was} to {now['head'][:7]}, on {words.branch(now)}. "
-            f"Commits stay as they are: only files change."
+            "Commits stay as they are: only files change."
         )
 
 

@@ -97,7 +97,7 @@ def _apply(view: View, outcome: Outcome, give_up: bool) -> None:
         outcome.finished = False
         outcome.notes.append(
             f"The result could not be recorded ({getattr(error, 'strerror', error)}). "
-            f"Run `takeback` again to finish."
+            "Run `takeback` again to finish."
         )
 
 

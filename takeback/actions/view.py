@@ -154,13 +154,16 @@ class View:
                     for c in later
                     if c.before is None and c.after and c.after.kind == FILE
                 }
-                found = [path for path, oid in added.items() if oid == change.after.oid]
-                found = found or [
-                    path for path in list(added)[:50] if self._alike(change.after.oid, added[path])
-                ]
-                now = self.get(found[0]) if len(found) == 1 else None
-                return found[0] if now and now.kind == FILE and not now.private else None
+                moved = self.likeness_of(change.after.oid, added)
+                now = self.get(moved) if moved else None
+                return moved if now and now.kind == FILE and not now.private else None
         return None
+
+    def likeness_of(self, oid: bytes, candidates: dict[str, bytes]) -> str | None:
+        """The one candidate that has this content, or else the one that has most of its lines."""
+        found = [path for path, other in candidates.items() if other == oid]
+        found = found or [path for path in list(candidates)[:50] if self._alike(oid, candidates[path])]
+        return found[0] if len(found) == 1 else None
 
     def _alike(self, one: bytes, other: bytes) -> bool:
         old, new = (set((self._small(oid) or b"").splitlines()) for oid in (one, other))

@@ -7,7 +7,7 @@ import os
 from .. import fastjson, files
 from ..actions.record import Recorded, record
 from ..errors import TakebackError, TooBig
-from ..history.checkpoint import END, POST, PRE, PROMPT
+from ..history.checkpoint import POST, PRE, PROMPT
 from ..project import Project, find_root, readable_tip, refusal, store_for
 from ..settings import Memo, contains, takeback_home
 from ..store.objects import short_hash
@@ -101,11 +101,8 @@ def _checkpoint(project: Project, event: Event, reply: Reply) -> list[str]:
             if isinstance(error, TakebackError)
             else f"{getattr(error, 'strerror', None) or repr(error)}."
         )
-        effect = "so this turn cannot be undone. " if event.kind == PROMPT else ""
-        return [
-            f"The checkpoint failed{', ' if effect else '. '}{effect}{cause} Run `takeback "
-            f"status` for the next step."
-        ]
+        effect = ", so this turn cannot be undone" * (event.kind == PROMPT)
+        return [f"The checkpoint failed{effect}. {cause} Run `takeback status` for the next step."]
     reply.context = " ".join([reply.context, *map(_notice, result.notices)]).strip()
     return _warnings(result, event)
 
@@ -120,7 +117,7 @@ def _warnings(result: Recorded, event: Event) -> list[str]:
         which = "An earlier turn" if event.kind == PROMPT else "This turn"
         found.append(
             f"{which} was not covered: the checkpoint before it failed ({gap['cause']}). "
-            f"Checkpoints work again now."
+            "Checkpoints work again now."
         )
     return found
 
@@ -136,7 +133,7 @@ def _notice(notice: Json) -> str:
     }
     return (
         f"takeback: the user deliberately {did[notice['verb']]} {names}. "
-        f"Read those files again before relying on them, and do not redo that work unless asked."
+        "Read those files again before relying on them, and do not redo that work unless asked."
     )
 
 
@@ -146,16 +143,12 @@ def roots_of(event: Event) -> list[str]:
     started = os.path.realpath(event.started_in) if os.path.isabs(event.started_in) else cwd
     home = find_root(started, event.session)
     others = [find_root(os.path.realpath(folder), event.session) for folder in event.also_in]
-    if cwd != started:
-        here = find_root(cwd, event.session)
-        repo = Repo(here)
-        elsewhere = refusal(home) or not contains(home, cwd)
-        if here != home and (
-            repo.is_linked_worktree or (elsewhere and (repo.exists() or store_for(here).exists()))
-        ):
-            # The agent has moved to another project. A turn that it began at home still ends there.
-            tip = readable_tip(store_for(home))
-            running = bool(tip and tip.sessions.get(event.session, {}).get("open"))
-            others = [home] * (running and event.kind in (END, PRE, POST)) + others
-            home = here
-    return list(dict.fromkeys([home, *others]))
+    here = home if cwd == started else find_root(cwd, event.session)
+    if here != home and Repo(here).is_linked_worktree:
+        # Its edits go to the worktree now, but a turn that it began at home still ends there.
+        tip = readable_tip(store_for(home))
+        running = tip and tip.sessions.get(event.session, {}).get("open") and event.kind != PROMPT
+        return [here, *[home] * bool(running), *others]
+    wandered = refusal(home) or not contains(home, cwd)
+    also_here = here != home and wandered and (Repo(here).exists() or store_for(here).exists())
+    return list(dict.fromkeys([*[here] * bool(also_here), home, *others]))

@@ -68,7 +68,7 @@ def log(
     else:
         terminal.say(
             f"No turn has changed {words.plain(given[0]) if given else 'a file yet'}. "
-            f"`--all` lists every turn."
+            "`--all` lists every turn."
         )
 
 

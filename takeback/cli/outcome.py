@@ -45,9 +45,8 @@ def _listed(outcome: Outcome) -> list[Action]:
 
 def body(outcome: Outcome, paint: Paint) -> Iterator[str]:
     actions = _listed(outcome)
-    most = (
-        _MOST if outcome.applied and len(actions) > _MOST + 5 else len(actions)
-    )  # a preview lists everything
+    cut_short = outcome.applied and len(actions) > _MOST + 5  # a preview lists everything
+    most = _MOST if cut_short else len(actions)
     for action in actions[:most]:
         name = words.plain(action.path or ".") + "/" * is_a(FOLDER, action.want or action.now)
         remark = ""

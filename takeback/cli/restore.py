@@ -9,7 +9,7 @@ import typer
 
 from .. import words
 from ..actions import restore as action
-from ..actions.planning import Outcome, Request
+from ..actions.planning import NothingToUndo, Outcome, Request
 from ..actions.restore import StoreIsReadOnly
 from ..agents.base import calling_sessions
 from ..errors import DamagedStore, TakebackError, UsageError
@@ -120,7 +120,13 @@ def _suggest_command(word: str, error: TakebackError) -> None:
         "gc": "prune",
     }
     close = [aliases[word]] if word in aliases else difflib.get_close_matches(word, COMMANDS, 1)
-    if word.isalpha() and close and not isinstance(error, StoreIsReadOnly | DamagedStore):
+    knows_the_path = "\n" in error.message and isinstance(error, NothingToUndo)
+    if (
+        word.isalpha()
+        and close
+        and not knows_the_path
+        and not isinstance(error, StoreIsReadOnly | DamagedStore)
+    ):
         raise UsageError(
             f"`{word}` is neither a command nor a file that a turn changed.",
             f"Did you mean `takeback {close[0]}`?",
@@ -140,9 +146,8 @@ def _carry_out(
 ) -> None:
     request.callers = calling_sessions()
     there = f" -C {words.quoted(folder)}" if folder else ""
-    interactive = (
-        terminal.can_ask() and not as_json and not request.callers
-    )  # an agent must not answer for the user
+    # An agent must not answer for the user.
+    interactive = terminal.can_ask() and not as_json and not request.callers
     try:
         outcome = action.preview(project, request) if dry_run else action.restore(project, request)
         while interactive and not dry_run and not outcome.applied:

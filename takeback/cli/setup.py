@@ -110,7 +110,7 @@ def init(
         ):
             terminal.say(
                 "Ignored files such as .env are often the ones that git cannot bring back.",
-                f"takeback can keep private copies of small ones in "
+                "takeback can keep private copies of small ones in "
                 f"{words.plain(settings.takeback_home())}, readable only by you.",
             )
             keep_ignored = terminal.confirm("Keep copies of ignored files?")
@@ -143,8 +143,8 @@ def init(
     if not remove and is_temporary(sys.prefix):
         notes.append(
             f"takeback runs from a temporary environment, {sys.prefix}. When that goes, "
-            f"the hooks stop in silence. Install it with `uv tool install` or `pipx install`, "
-            f"and run `takeback init` again."
+            "the hooks stop in silence. Install it with `uv tool install` or `pipx install`, "
+            "and run `takeback init` again."
         )
     if as_json:
         terminal.emit(

@@ -129,6 +129,6 @@ def forget(
         if plan.also_at:
             terminal.note(
                 f"The same bytes stay stored as {words.listed(plan.also_at)}. "
-                f"Forget that too if it is secret."
+                "Forget that too if it is secret."
             )
     raise typer.Exit(0 if applied or dry_run else 3)

@@ -138,7 +138,6 @@ def erase(store: Store, path: str, dry_run: bool = False) -> int:
                 lines.append(_sealed(previous, fastjson.dumps(record).encode()[:-1]))
                 previous = _split(lines[-1])[1]
             files.write_durably(log, b"\n".join(lines) + b"\n")
-            _write_head(
-                store, ["broken before" if problem else ""], previous
-            )  # erasing must not hide tampering
+            starts = ["broken before" if problem else ""]  # erasing must not hide tampering
+            _write_head(store, starts, previous)
     return count

@@ -65,7 +65,7 @@ class Step:
         self.reason += (
             " It needs the user's approval. Do not try another way. Ask the user to run "
             f"`takeback policy approve {approvals.id_of(self.call)}` in their own terminal, "
-            f"then repeat exactly this call."
+            "then repeat exactly this call."
         )
         approvals.request(self.call, self._event.call["label"])
 

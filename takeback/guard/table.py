@@ -228,7 +228,7 @@ PROGRAMS = {
             _CLUSTER,
             beyond=f"{_CHANGE}, exec, patch, scale, install, upgrade, uninstall",
             reads=f"{_LOOK}, top, explain, events, api-*, cluster-info, can-i, current-context, "
-            f"template, lint, kustomize",
+            "template, lint, kustomize",
             local="port-forward, proxy, repo, dependency, dep, pull, package",
             otherwise=BEYOND,
         ),

@@ -15,6 +15,7 @@ class Present(Protocol):
     def children(self, path: str) -> dict[str, Entry]: ...
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None: ...
     def moved_to(self, change: Change) -> str | None: ...
+    def likeness_of(self, oid: bytes, candidates: dict[str, bytes]) -> str | None: ...
     def is_database(self, entry: Entry) -> bool: ...
     def mark(self, path: str) -> str: ...
 
@@ -90,6 +91,7 @@ class Planner:
     def reverse(self, changes: dict[str, list[Change]]) -> Plan:
         for path, history in changes.items():
             self._reverse_path(path, history)
+        self._carry_edits_across_renames(changes)
         self._spare_moved_files(changes)
         for database in {
             e.sqlite_base(path)
@@ -130,6 +132,30 @@ class Planner:
                 self.plan.left.append(overall)
         else:
             self._merge_back(path, history, now)
+
+    def _carry_edits_across_renames(self, changes: dict[str, list[Change]]) -> None:
+        """Edits to a file that the turn renamed go back with it to its old name."""
+        if not self.plan.clashes:
+            return
+        deleted = {
+            path: old
+            for path, history in changes.items()
+            if (old := history[0].before) and old.kind == FILE and not old.private
+            if history[-1].after is None and self._wanted.get(path) is old and not self.present.get(path)
+        }
+        for path in list(self.plan.clashes) if deleted else ():
+            history, now = changes[path], self.present.get(path)
+            added = history[0].after if len(history) == 1 and history[0].before is None else None
+            if added and added.kind == FILE and now and now.kind == FILE and not now.private:
+                source = self.present.likeness_of(added.oid, {name: one.oid for name, one in deleted.items()})
+                merged, clean = (
+                    self._three_way(Change(path, deleted[source], added), now) if source else (None, False)
+                )
+                if source and clean:
+                    del deleted[source]
+                    self.plan.clashes.remove(path)
+                    self._wanted[source] = merged
+                    self._merged.add(source)
 
     def _spare_moved_files(self, changes: dict[str, list[Change]]) -> None:
         """After `mv .env env.txt`, removing the new name would leave the user with neither."""

@@ -1,4 +1,4 @@
-"""All use of pygit2: packed objects, merges, patches and repacking. Imported only when needed."""
+"""All use of pygit2: deltas, merges, patches and repacking. Imported only when needed."""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""Writes git packs without deltas, and looks into their indexes. One pack needs one sync."""
+"""Writes and reads git packs without deltas, and looks into their indexes. One pack needs one sync."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import zlib
 
 from .. import files, system
-from .objects import BLOB, COMMIT, TREE, digest, sha1
+from .objects import BLOB, COMMIT, TREE, digest, object_id, sha1
 
 _TYPES = {COMMIT: 1, TREE: 2, BLOB: 3}
 _INDEX_HEADER = b"\xfftOc\0\0\0\2"
@@ -80,6 +80,41 @@ def _tables(pack: str) -> tuple[bytes, bytes]:
     if not raw.startswith(_INDEX_HEADER) or len(raw) < _IDS_START + 28 * count:
         return b"", b""
     return raw[_IDS_START : _IDS_START + 20 * count], raw[_IDS_START + 24 * count : _IDS_START + 28 * count]
+
+
+class PlainReader:
+    """Reads the packed objects that are not deltas, which spares most commands pygit2's 50 ms import."""
+
+    def __init__(self, objects: str) -> None:
+        self._tables = [(pack, *_tables(pack)) for pack in pack_names(objects)]
+
+    def read(self, oid: bytes) -> bytes | None:
+        """None for anything that is missing, a delta or unsound. pygit2 then has the last word."""
+        for number, (pack, ids, offsets) in enumerate(self._tables):
+            place, misaligned = divmod(ids.find(oid), 20)
+            if place >= 0 and not misaligned:
+                self._tables.insert(0, self._tables.pop(number))  # its neighbours are asked for next
+                try:
+                    return _read_entry(
+                        pack + ".pack", int.from_bytes(offsets[4 * place : 4 * place + 4]), oid
+                    )
+                except (OSError, zlib.error):
+                    break
+        return None
+
+
+def _read_entry(path: str, offset: int, oid: bytes) -> bytes | None:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        byte = int.from_bytes(file.read(1))
+        kind = next((kind for kind, code in _TYPES.items() if code == byte >> 4 & 7), None)
+        while byte & 0x80:  # the rest of the size
+            byte = int.from_bytes(file.read(1))
+        unpacker, parts = zlib.decompressobj(), []
+        while kind and not unpacker.eof and (chunk := file.read(8192)):
+            parts.append(unpacker.decompress(chunk))
+    data = b"".join(parts)
+    return data if kind and object_id(kind, data) == oid else None
 
 
 def ids_in(pack: str) -> list[bytes]:

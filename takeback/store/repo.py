@@ -34,6 +34,7 @@ class Store:
         self.repo = os.path.join(folder, name)
         self.objects = os.path.join(self.repo, "objects")
         self.cache = os.path.join(folder, "cache")
+        self._plain: packs.PlainReader | None = None
         self._packed: Packed | None = None
 
     def exists(self) -> bool:
@@ -78,10 +79,17 @@ class Store:
         try:
             yield from objects.read_loose(self.objects, oid)
         except FileNotFoundError:
+            yield self._read_packed(oid)
+
+    def _read_packed(self, oid: bytes) -> bytes:
+        self._plain = self._plain or packs.PlainReader(self.objects)
+        data = self._plain.read(oid)
+        if data is None:
             from .libgit import Packed
 
             self._packed = self._packed or Packed(self.objects)
-            yield self._packed.read(oid)
+            data = self._packed.read(oid)
+        return data
 
     def read(self, oid: bytes) -> bytes:
         return b"".join(self.chunks(oid))
@@ -92,7 +100,7 @@ class Store:
 
     def close(self) -> None:
         """Let go of the packs: Windows cannot delete a mapped file, and a handle remembers old ones."""
-        self._packed = None
+        self._plain = self._packed = None
 
     def tip_id(self) -> bytes:
         ref = self._read_file(BRANCH)

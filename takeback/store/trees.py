@@ -15,10 +15,11 @@ from .objects import BLOB, TREE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from ..history.checkpoint import Checkpoint, Json
 
+    Row = tuple[bytes, bytes, bytes]
     Read = Callable[[bytes], bytes]
     Write = Callable[[bytes, bytes], bytes]
 
@@ -37,19 +38,20 @@ def git_mode(entry: Entry) -> bytes:
     return b"120000" if entry.kind == LINK else TREE_MODE
 
 
-def _tree(rows: list[tuple[bytes, bytes, bytes]]) -> bytes:
+def _tree(rows: list[Row]) -> bytes:
     rows.sort(key=lambda row: row[1] + b"/" if row[0] == TREE_MODE else row[1])
     return b"".join([b"%s %s\0%s" % row for row in rows])
 
 
-def rows(tree: bytes) -> Iterator[tuple[bytes, str, bytes]]:
+def _raw_rows(tree: bytes) -> list[Row]:
+    import re  # a hook reads trees only when its cache is gone
+
+    return re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{20})", tree)
+
+
+def rows(tree: bytes) -> list[tuple[bytes, str, bytes]]:
     """Mode, name and id of each row of a raw tree."""
-    position = 0
-    while position < len(tree):
-        end = tree.index(b"\0", position)
-        mode, _, name = tree[position:end].partition(b" ")
-        position = end + 21
-        yield mode, os.fsdecode(name), tree[end + 1 : position]
+    return [(mode, os.fsdecode(name), oid) for mode, name, oid in _raw_rows(tree)]
 
 
 def write_folder(entries: dict[str, Entry], rules: str, private: bool, write: Write) -> tuple[bytes, bytes]:
@@ -81,20 +83,24 @@ def write_folder(entries: dict[str, Entry], rules: str, private: bool, write: Wr
 
 def read_folder(folder: Entry, read: Read) -> tuple[dict[str, Entry], str]:
     """A stored folder's entries, and the ignore rules that were in force in it."""
-    entries: dict[str, Entry] = {}
+    covered, extra = (_raw_rows(read(tree)) if tree else [] for tree in (folder.oid, folder.extra))
+    return _entries(covered, extra, read)
+
+
+def _entries(covered: Iterable[Row], extra: Iterable[Row], read: Read) -> tuple[dict[str, Entry], str]:
     notes: Json = {}
     try:
-        for mode, name, oid in rows(read(folder.oid) if folder.oid else b""):
-            entries[name] = Entry(*_MEANING[mode], oid)
-        for mode, name, oid in rows(read(folder.extra) if folder.extra else b""):
-            if name == OWN_NAME:
+        entries = {os.fsdecode(name): Entry(*_MEANING[mode], oid) for mode, name, oid in covered}
+        for mode, raw_name, oid in extra:
+            if (name := os.fsdecode(raw_name)) == OWN_NAME:
                 notes = fastjson.loads(read(oid))
             elif mode == TREE_MODE:
                 entries.setdefault(name, Entry(*_MEANING[mode], private=True)).extra = oid
             else:
                 entries[name] = Entry(*_MEANING[mode], oid, private=True)
         for name, octal in notes.get("modes", {}).items():
-            entries[name].mode = int(octal, 8)
+            if name in entries:
+                entries[name].mode = int(octal, 8)
     except (KeyError, ValueError):
         raise DamagedStore("a stored folder is malformed") from None
     for name, (why, mark) in notes.get("skipped", {}).items():
@@ -108,6 +114,7 @@ class Snapshots:
     def __init__(self, read: Read) -> None:
         self.read = read
         self._recent: dict[tuple[bytes, bytes], dict[str, Entry]] = {}
+        self._recent_rows: dict[bytes, set[Row]] = {b"": set()}
 
     def children(self, folder: Entry | None) -> dict[str, Entry]:
         if folder is None or folder.kind != FOLDER:
@@ -140,10 +147,35 @@ class Snapshots:
             found.insert(0, Change("", before.top(), after.top()))
         return found
 
+    def _rows(self, tree: bytes) -> set[Row]:
+        if tree not in self._recent_rows:
+            if len(self._recent_rows) > 300:
+                self._recent_rows = {b"": set()}
+            self._recent_rows[tree] = set(_raw_rows(self.read(tree)))
+        return self._recent_rows[tree]
+
+    def _differing(self, old: Entry | None, new: Entry | None) -> list[dict[str, Entry]]:
+        """Both folders' entries, mostly without those that are the same: folders are large, changes few."""
+        if not (old and new and old.kind == new.kind == FOLDER):
+            return [self.children(old), self.children(new)]
+        covered, extra = (
+            [self._rows(old.oid), self._rows(new.oid)],
+            [self._rows(old.extra), self._rows(new.extra)],
+        )
+        names = {row[1] for row in (covered[0] ^ covered[1]) | (extra[0] ^ extra[1])}
+        if OWN_NAME.encode() in names:  # the notes differ, and may concern any entry
+            return [self.children(old), self.children(new)]
+        names.add(OWN_NAME.encode())
+        found = []
+        for side in (0, 1):
+            own, more = ([row for row in tree[side] if row[1] in names] for tree in (covered, extra))
+            found.append(_entries(own, more, self.read)[0])
+        return found
+
     def _compare(self, folder: str, old: Entry | None, new: Entry | None, found: list[Change]) -> None:
         if old and new and (old.kind, old.oid, old.extra) == (new.kind, new.oid, new.extra):
             return
-        olds, news = self.children(old), self.children(new)
+        olds, news = self._differing(old, new)
         for name in sorted(olds.keys() | news.keys()):
             before, after = olds.get(name), news.get(name)
             if not same(before, after):

@@ -29,7 +29,7 @@ class DeepSeek(Agent):
             ):
                 return ""
         return (
-            f"Add the plugin @deepseek-ai/dsh-hooks-claude-code to "
+            "Add the plugin @deepseek-ai/dsh-hooks-claude-code to "
             f"{os.path.join(self.home(), 'cordis.patch.yml')}, "
             f"with `configPath: {path}`, and restart dsh."
         )
