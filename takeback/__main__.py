@@ -4,9 +4,12 @@ import gc
 import os
 import sys
 
+from . import system
+
 
 def main() -> None:
     gc.disable()  # start-up makes many objects and no garbage
+    system.may_fork = True
     if sys.argv[1:2] == ["hook"]:
         try:
             from .agents.hook import main as hook

@@ -21,6 +21,7 @@ BINARY: int = getattr(os, "O_BINARY", 0)
 # A file may have become a link or a pipe since it was listed.
 READ_PLAIN_FILE: int = os.O_RDONLY | BINARY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 HAS_DIR_FD = os.stat in os.supports_dir_fd
+may_fork = False  # only in a process of our own: the API's host may have threads that Python cannot see
 
 _DEVICES = {"con", "prn", "aux", "nul", "conin$", "conout$"} | {
     port + digit for port in ("com", "lpt") for digit in "123456789¹²³"
@@ -176,7 +177,8 @@ def on_two_cores(work: Callable[[Sequence[Item]], list[Result]], items: Sequence
     threading = sys.modules.get("threading")
     if sys.platform == "win32":
         return work(items)
-    if len(items) < 2 or (os.cpu_count() or 1) < 2 or (threading and threading.active_count() > 1):
+    alone = may_fork and not (threading and threading.active_count() > 1)
+    if len(items) < 2 or (os.cpu_count() or 1) < 2 or not alone:
         return work(items)
     reader, writer = os.pipe()
     try:

@@ -54,6 +54,16 @@ def test_big_files_are_streamed_and_stay_loose(w):
     assert w.state() == before
 
 
+def test_a_command_shares_a_wide_tree_between_two_processes(w):
+    w.write({f"gen/{number}/file": str(number) for number in range(450)})
+    before = w.state()
+    w.run("save")
+    w.write({"gen/7/file": "x", "gen/8/file": "x", "gen/300": None})
+    w.run()
+    assert w.state() == before
+    w.fsck()
+
+
 def test_the_users_git_setup_does_not_leak_in(w):
     w.write({"../../home/attributes": "* merge=union -diff text eol=crlf\n"})
     (w.home / ".gitconfig").write_text(
