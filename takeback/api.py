@@ -10,7 +10,6 @@ from .actions import read, restore
 from .actions.planning import Request
 from .actions.record import record
 from .actions.view import View
-from .entries import FOLDER, is_a
 from .errors import DecisionNeeded, TakebackError
 from .guard.calls import ToolCall
 from .guard.policy import Verdict, weigh
@@ -143,8 +142,7 @@ class Project:
             raise DecisionNeeded(
                 " ".join(one.message for one in outcome.decisions), "Pass force=True to go ahead."
             )
-        actions = [action for action in outcome.plan.actions if action.path not in outcome.failed]
-        files = tuple(action.path for action in actions if not is_a(FOLDER, action.want or action.now))
+        files = tuple(action.path for action in outcome.succeeding() if not action.is_folder)
         return Restored(
             outcome.id, outcome.label, files, tuple(outcome.notes), outcome.not_restored(), outcome.applied
         )

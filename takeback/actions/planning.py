@@ -10,7 +10,7 @@ from ..errors import TakebackError
 from ..history import choose
 from ..history.checkpoint import Json
 from ..history.choose import Choice, Scope
-from ..history.plan import Plan, Planner, stretches
+from ..history.plan import Action, Plan, Planner, stretches
 from ..history.rows import restore_label, turn_label
 from ..history.timeline import REDO, TO, UNDO, YOU, Call, counts
 from . import decisions, notes
@@ -53,6 +53,9 @@ class Outcome:
     finished: bool = False
     failed: dict[str, str] = field(default_factory=dict)
     record: Json = field(default_factory=dict)  # what the history will say about it
+
+    def succeeding(self) -> list[Action]:
+        return [action for action in self.plan.actions if action.path not in self.failed]
 
     def not_restored(self) -> dict[str, str]:
         blocked = {path: f"{obstacle} has no stored copy" for path, obstacle in self.plan.in_the_way.items()}

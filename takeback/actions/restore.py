@@ -102,7 +102,7 @@ def _apply(view: View, outcome: Outcome, give_up: bool) -> None:
 
 
 def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> None:
-    done = [action for action in outcome.plan.actions if action.path not in outcome.failed]
+    done = outcome.succeeding()
     capture = Capture(project, Writer(project.store, keep_free_space=False), before)
     capture.scan.also_covered = {action.path for action in done if action.want and not action.want.private}
     after = capture.take()
@@ -112,7 +112,7 @@ def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> No
         "done": outcome.finished,
         "left": [*outcome.record["left"], *outcome.failed],
     }
-    paths = [action.path for action in done if not e.is_a(e.FOLDER, action.want or action.now)]
+    paths = [action.path for action in done if not action.is_folder]
     notice = {"key": outcome.record["key"], "verb": outcome.verb, "paths": paths[:10], "count": len(paths)}
     for key in outcome.record["notify"] if paths else ():
         pending = after.sessions.get(key, {}).get("notices", [])

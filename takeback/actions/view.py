@@ -162,9 +162,14 @@ class View:
     def likeness_of(self, oid: bytes, candidates: dict[str, bytes]) -> str | None:
         """The one candidate that has this content, or else the one that has most of its lines."""
         found = [path for path, other in candidates.items() if other == oid]
-        found = found or [path for path in list(candidates)[:50] if self._alike(oid, candidates[path])]
+        if candidates and not found:
+            lines = self._lines(oid)
+            found = [path for path in list(candidates)[:50] if _alike(lines, self._lines(candidates[path]))]
         return found[0] if len(found) == 1 else None
 
-    def _alike(self, one: bytes, other: bytes) -> bool:
-        old, new = (set((self._small(oid) or b"").splitlines()) for oid in (one, other))
-        return len(old) > 4 and len(old & new) > 0.7 * len(old | new)
+    def _lines(self, oid: bytes) -> set[bytes]:
+        return set((self._small(oid) or b"").splitlines())
+
+
+def _alike(old: set[bytes], new: set[bytes]) -> bool:
+    return len(old) > 4 and len(old & new) > 0.7 * len(old | new)

@@ -194,7 +194,7 @@ def fork(
     project = open_project(folder)
     destination = os.path.realpath(os.path.join(working_folder(folder), os.path.expanduser(target)))
     actions, missing, failed = read.fork(View(project), checkpoint, destination, dry_run)
-    copied = [one.path for one in actions if not e.is_a(e.FOLDER, one.want) and one.path not in failed]
+    copied = [one.path for one in actions if not one.is_folder and one.path not in failed]
     if as_json:
         left_out = [change.path for change in missing]
         terminal.emit(

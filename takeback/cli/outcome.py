@@ -33,7 +33,7 @@ def headline(outcome: Outcome) -> str:
 
 def _listed(outcome: Outcome) -> list[Action]:
     """A folder is named only when no file in it is."""
-    actions = [action for action in outcome.plan.actions if action.path not in outcome.failed]
+    actions = outcome.succeeding()
     implied = {folder for action in actions for folder in parents(action.path)}
     shown = [
         a
@@ -48,7 +48,7 @@ def body(outcome: Outcome, paint: Paint) -> Iterator[str]:
     cut_short = outcome.applied and len(actions) > _MOST + 5  # a preview lists everything
     most = _MOST if cut_short else len(actions)
     for action in actions[:most]:
-        name = words.plain(action.path or ".") + "/" * is_a(FOLDER, action.want or action.now)
+        name = words.plain(action.path or ".") + "/" * action.is_folder
         remark = ""
         if action.path in outcome.plan.clashes:
             remark = "your later edits set aside" if outcome.applied else "clashes with your later edits"
@@ -90,9 +90,8 @@ def as_json(outcome: Outcome) -> dict[str, object]:
         "agent": outcome.agent,
         "applied": outcome.applied,
         "files": [
-            {"path": a.path, "change": a.verb, "folder": is_a(FOLDER, a.want or a.now), "merged": a.merged}
-            for a in outcome.plan.actions
-            if a.path not in outcome.failed
+            {"path": a.path, "change": a.verb, "folder": a.is_folder, "merged": a.merged}
+            for a in outcome.succeeding()
         ],
         "not_restored": [{"path": path, "reason": why} for path, why in outcome.not_restored().items()],
         "decisions": [

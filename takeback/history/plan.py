@@ -37,6 +37,10 @@ class Action:
         )
 
     @property
+    def is_folder(self) -> bool:
+        return is_a(FOLDER, self.want or self.now)
+
+    @property
     def verb(self) -> str:
         return "removed" if self.want is None else "restored" if self.now is None else "reverted"
 
