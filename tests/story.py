@@ -1,0 +1,87 @@
+"""A history made in memory, for tests of the code that reads one. Files are a dict of path to text."""
+
+from takeback.entries import FILE, Change, Entry
+from takeback.history import choose, rows, sessions
+from takeback.history.checkpoint import Checkpoint, next_id
+from takeback.history.timeline import Timeline
+
+
+class Story:
+    def __init__(self):
+        self.checkpoints = []
+        self.files = {}
+        self._states = {}
+
+    def _draft(self, kind, **fields):
+        tip = self.checkpoints[-1] if self.checkpoints else None
+        new = Checkpoint(
+            id=next_id(tip.id) if tip else "00000001",
+            kind=kind,
+            time=float(len(self.checkpoints)),
+            inode="1:1",
+            sessions=tip.sessions if tip else {},
+            **fields,
+        )
+        self._states[new.id] = dict(self.files)
+        return new
+
+    def event(self, kind, label="", session="one", call=None, **fields):
+        new = self._draft(kind, agent="claude", session=session, call=call or {})
+        sessions.place(sessions.Event(kind, agent="claude", session=session, label=label, **fields), new)
+        self.checkpoints.append(new)
+        return new
+
+    def prompt(self, label, **fields):
+        return self.event("prompt", label, **fields)
+
+    def stop(self, **fields):
+        return self.event("end", **fields)
+
+    def call(self, kind, name, **fields):
+        return self.event(kind, call={"id": name, "label": name}, **fields)
+
+    def save(self, label=""):
+        self.checkpoints.append(self._draft("save", label=label))
+        return self.checkpoints[-1]
+
+    def write(self, **files):
+        self.files |= files
+
+    def turn(self, label, **files):
+        self.prompt(label)
+        self.write(**files)
+        return self.stop()
+
+    def restore(self, verb, files, done=True, **about):
+        before = self._draft("before")
+        before.restore = {"key": before.id, "verb": verb, "spans": [], **about}
+        self.checkpoints.append(before)
+        self.files = files
+        if done:
+            self.checkpoints.append(self._draft("restore", restore={"key": before.id, "done": True}))
+        return before.id
+
+    def _compare(self, before, after):
+        old, new = self._states[before.id], self._states[after.id]
+        return [
+            Change(path, _entry(old.get(path)), _entry(new.get(path)))
+            for path in sorted(old.keys() | new.keys())
+            if old.get(path) != new.get(path)
+        ]
+
+    def history(self):
+        return Timeline([*self.checkpoints, self._draft("now")], self._compare, True)
+
+    def log(self):
+        return [(row.label, row.files) for row in rows.rows(self.history())]
+
+    def undone(self):
+        return [row.label for row in rows.rows(self.history()) if row.undone]
+
+    def next_undo(self):
+        turn = choose.newest_turn(self.history(), choose.Scope()).turn
+        return turn and turn.label
+
+
+def _entry(text):
+    return None if text is None else Entry(FILE, 0o644, text.encode())
