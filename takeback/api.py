@@ -6,19 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from .actions import read, restore
-from .actions.planning import Request
-from .actions.record import record
-from .actions.view import View
-from .errors import DecisionNeeded, TakebackError
-from .guard.calls import ToolCall
+from .basics.errors import DecisionNeeded, TakebackError
+from .calls.call import ToolCall
 from .guard.policy import Verdict, weigh
 from .guard.steps import Step
 from .history.checkpoint import END, POST, PRE, PROMPT, SAVE
 from .history.sessions import Event
 from .history.timeline import REDO, UNDO
-from .project import Project as _Project
-from .project import locate
+from .project.project import Project as _Project
+from .project.project import locate
+from .workspace import read, restore
+from .workspace.planning import Request
+from .workspace.record import record
+from .workspace.view import View
 
 __all__ = ["DecisionNeeded", "LogEntry", "Project", "Restored", "TakebackError", "Verdict"]
 _AGENT = "api"

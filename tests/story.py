@@ -1,8 +1,8 @@
 """A history made in memory, for tests of the code that reads one. Files are a dict of path to text."""
 
-from takeback.entries import FILE, Change, Entry
 from takeback.history import choose, rows, sessions
 from takeback.history.checkpoint import Checkpoint, next_id
+from takeback.history.entries import FILE, Change, Entry
 from takeback.history.timeline import Timeline
 
 

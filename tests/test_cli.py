@@ -271,12 +271,10 @@ def test_imports_point_one_way():
 
     layers = [
         {"cli", "api", "__main__", "__init__"},
-        {"agents", "guard"},
-        {"actions"},
-        {"project"},
-        {"worktree"},
-        {"store"},
-        {"history"},
+        {"agents", "guard", "wording"},
+        {"workspace"},
+        {"project", "parts", "calls", "store"},
+        {"history", "basics", "system"},
     ]
     package = Path(takeback.__file__).parent
 

@@ -8,8 +8,8 @@ import time
 import pytest
 from world import LINES, TAKEBACK, World, linux, posix, wipe
 
-from takeback.actions.view import View
-from takeback.store.trees import Snapshots
+from takeback.parts.files.trees import Snapshots
+from takeback.workspace.view import View
 
 
 def entries(w):

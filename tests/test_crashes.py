@@ -10,13 +10,13 @@ import sys
 import pytest
 from world import LINES, TAKEBACK, World, linux, posix, state, wipe
 
-from takeback import settings
-from takeback.actions import forget, prune, read
-from takeback.actions.planning import Request
-from takeback.actions.record import record
-from takeback.actions.restore import restore
-from takeback.actions.view import View
 from takeback.history.sessions import Event
+from takeback.project import settings
+from takeback.workspace import forget, prune, read
+from takeback.workspace.planning import Request
+from takeback.workspace.record import record
+from takeback.workspace.restore import restore
+from takeback.workspace.view import View
 
 pytestmark = posix
 CALLS = ("write", "fsync", "replace", "rename", "mkdir", "symlink", "unlink", "rmdir", "chmod")
@@ -120,9 +120,9 @@ def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
 
 WORKER = """
 import sys, takeback
-from takeback import settings
-from takeback.actions import prune
-from takeback.project import Project
+from takeback.project import settings
+from takeback.workspace import prune
+from takeback.project.project import Project
 number, project = int(sys.argv[1]), takeback.Project()
 for round in range(8):
     if number % 4 == 3:
@@ -203,7 +203,7 @@ def test_after_a_new_turn_the_killed_undo_is_not_resumed(w):
 
 
 def test_a_file_that_changes_after_planning_is_not_overwritten(w, monkeypatch):
-    from takeback.worktree.apply import Restorer
+    from takeback.parts.files.restorer import Restorer
 
     w.turn("edit", {"src/app.py": "agent", "src/util.py": "agent", "docs/guide.md": None})
     (w.base / "outside").mkdir()

@@ -142,7 +142,7 @@ def test_a_usual_hook_imports_nothing_heavy(w):
             "operator",
             "bisect",
         }
-        assert "takeback.actions.record" in modules and not [
+        assert "takeback.workspace.record" in modules and not [
             name for name in modules if "guard" in name or ".cli." in name
         ]
     assert {

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from world import World, posix, wipe
 
-from takeback.actions.planning import Request
-from takeback.actions.restore import restore
-from takeback.errors import TakebackError
+from takeback.basics.errors import TakebackError
+from takeback.workspace.planning import Request
+from takeback.workspace.restore import restore
 
 CELLS = [(name, place) for name in ("a.txt", "deep/b.txt") for place in range(3)]
 cells = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3, unique=True)

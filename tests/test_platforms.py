@@ -6,10 +6,11 @@ import types
 import pytest
 from world import LINES, linux
 
-from takeback import entries, system
-from takeback.actions.planning import Request
-from takeback.actions.restore import restore
+from takeback import system
 from takeback.agents import base, install
+from takeback.history import entries
+from takeback.workspace.planning import Request
+from takeback.workspace.restore import restore
 
 pytestmark = linux
 

@@ -12,9 +12,11 @@ import pygit2
 import pytest
 from world import DATA, LINES, linux, posix, state, wipe
 
-from takeback import fastjson, files, system
-from takeback.masking import mask
+from takeback import system
+from takeback.basics import fastjson
+from takeback.basics.masking import mask
 from takeback.store import objects, packs
+from takeback.system import files
 
 DAY = 86_400
 
@@ -257,7 +259,7 @@ def long_ago(monkeypatch):
 
 
 def clean_up(w):
-    assert w.spawn(system.python_arguments("takeback.actions.prune")).stderr == ""
+    assert w.spawn(system.python_arguments("takeback.workspace.prune")).stderr == ""
 
 
 def test_clean_up_drops_old_checkpoints_but_keeps_the_newest_turn_undoable(w, long_ago):

@@ -7,8 +7,8 @@ import shutil
 import pytest
 from world import LINES
 
-from takeback.actions.view import View
 from takeback.cli import picker
+from takeback.workspace.view import View
 
 MARKUP = '[bold red]<img src=x onerror="document.title=1"></pre><script>document.title=1</script>$x'
 

@@ -388,10 +388,10 @@ def test_with_steps_an_interrupted_call_is_the_turns_and_a_chat_is_not(w):
 
 
 def test_a_listing_of_a_large_tree_skips_the_scan_only_when_no_turn_is_pending(w, monkeypatch):
-    from takeback.actions import read
-    from takeback.actions.view import View
+    from takeback.workspace import read
+    from takeback.workspace.view import View
 
-    monkeypatch.setattr("takeback.worktree.statcache.LARGE", 0)
+    monkeypatch.setattr("takeback.parts.files.statcache.LARGE", 0)
     w.turn("done", {"a.txt": "a"})
     w.write({"mine.txt": "mine"})
     assert [row.kind for row in read.log(View(w.project(), listing=True), 9)] == ["turn"]

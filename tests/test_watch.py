@@ -12,7 +12,7 @@ import time
 import pytest
 from world import LINES, TAKEBACK, linux, posix, wipe
 
-from takeback.actions import watch
+from takeback.workspace import watch
 
 pytestmark = posix
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from takeback.agents.hook import respond
-from takeback.project import Project
+from takeback.project.project import Project
 
 DATA = Path(__file__).parent / "data"
 REPO = Path(__file__).parent.parent

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 
-from .. import fastjson, files
-from ..actions.record import Recorded, record
-from ..errors import TakebackError, TooBig
+from ..basics import fastjson
+from ..basics.errors import TakebackError, TooBig
 from ..history.checkpoint import POST, PRE, PROMPT
-from ..project import Project, find_root, readable_tip, refusal, store_for
-from ..settings import Memo, contains, takeback_home
+from ..parts.files.gitinfo import Repo
+from ..project.project import Project, find_root, readable_tip, refusal, store_for
+from ..project.settings import Memo, contains, takeback_home
 from ..store.objects import short_hash
-from ..worktree.gitinfo import Repo
+from ..system import files
+from ..workspace.record import Recorded, record
 from . import base
 from .base import Reply
 

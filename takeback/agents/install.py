@@ -11,11 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import files, system
-from ..errors import TakebackError
+from .. import system
+from ..basics.errors import TakebackError
 from ..history.checkpoint import POST, PRE, PROMPT, Json
-from ..settings import takeback_home
+from ..project.settings import takeback_home
 from ..store.objects import short_hash
+from ..system import files
 from .base import Agent, all_agents, items, table
 from .jsonedit import Document
 

@@ -11,8 +11,9 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from .. import __version__, progress
-from ..errors import TakebackError
+from .. import __version__
+from ..basics import progress
+from ..basics.errors import TakebackError
 from . import terminal
 
 HELP = """\

@@ -12,16 +12,17 @@ from typing import Annotated
 
 import typer
 
-from .. import entries as e
-from .. import progress, system, words
-from ..actions.health import left_out
-from ..actions.record import record
+from .. import system
 from ..agents.base import calling_sessions
 from ..agents.hook import RUN_VARIABLE
-from ..errors import TakebackError, UsageError
+from ..basics import progress, words
+from ..basics.errors import TakebackError, UsageError
+from ..history import entries as e
 from ..history.checkpoint import END, PROMPT, SAVE, WATCH
 from ..history.sessions import Event
-from ..project import Project, readable_tip
+from ..project.project import Project, readable_tip
+from ..workspace.health import left_out
+from ..workspace.record import record
 from . import terminal
 from .options import Folder, Json, open_project, working_folder
 
@@ -136,7 +137,7 @@ def watch(
 
     It cannot see who wrote a file, so every burst is a turn, your own edits included.
     """
-    from ..actions.watch import Watcher
+    from ..workspace.watch import Watcher
 
     try:
         seconds = float(quiet_for.removesuffix("s"))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import system
 from ..agents.base import all_agents
-from ..errors import TakebackError
+from ..basics.errors import TakebackError
 from ..store.sweep import remove_tree
 from . import terminal
 from .options import Folder

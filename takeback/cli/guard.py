@@ -11,16 +11,17 @@ from typing import Annotated
 
 import typer
 
-from .. import fastjson, settings_file, words
-from ..actions.planning import Outcome
 from ..agents.base import calling_sessions
-from ..errors import TakebackError, UsageError
+from ..basics import fastjson, words
+from ..basics.errors import TakebackError, UsageError
+from ..calls.call import ToolCall
 from ..guard import approvals, compensate
 from ..guard import audit as record
-from ..guard.calls import ToolCall
 from ..guard.policy import weigh
 from ..guard.rules import load_rules
-from ..project import Project, find_root
+from ..project import settings_file
+from ..project.project import Project, find_root
+from ..workspace.planning import Outcome
 from . import terminal
 from .options import Folder, Json, working_folder
 from .terminal import paint

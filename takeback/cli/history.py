@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from .. import entries as e
-from .. import words
-from ..actions import read
-from ..actions.patch import FilePatch, patches
-from ..actions.view import NoCheckpoints, View
 from ..agents.base import calling_sessions
-from ..errors import TakebackError, UsageError
+from ..basics import words
+from ..basics.errors import TakebackError, UsageError
+from ..history import entries as e
 from ..history.rows import Row
+from ..parts.files.patch import FilePatch, patches
+from ..workspace import read
+from ..workspace.view import NoCheckpoints, View
 from . import terminal
 from .options import DryRun, Folder, Id, Json, complete_id, open_project, project_paths, working_folder
 from .present import marks, patch_lines, row_json
@@ -132,7 +132,7 @@ def diff(
             if not paths or e.is_under(change.path, paths)
         ]
     else:
-        from ..actions.planning import NothingToUndo, Request, prepare
+        from ..workspace.planning import NothingToUndo, Request, prepare
 
         try:
             changes = prepare(view, Request(paths=paths, callers=calling_sessions())).changes
@@ -255,7 +255,7 @@ def ui(folder: Folder = None) -> None:
     """Browse the turns and their diffs, and pick what to take back."""
     if not terminal.can_ask():
         raise TakebackError("The picker needs a terminal.", "`takeback log` lists the same turns.")
-    from .. import progress
+    from ..basics import progress
     from .picker import Picker
 
     picker = Picker(View(open_project(folder)))

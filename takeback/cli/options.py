@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from ..errors import TakebackError
-from ..project import Project, locate, store_for
+from ..basics.errors import TakebackError
+from ..project.project import Project, locate, store_for
 from . import terminal
 
 
 def complete_id(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
-    from .. import words
-    from ..actions import read
-    from ..actions.view import View
+    from ..basics import words
+    from ..workspace import read
+    from ..workspace.view import View
 
     try:
         rows = read.log(View(locate(working_folder(ctx.params.get("folder")))), 30)

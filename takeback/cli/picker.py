@@ -10,14 +10,14 @@ from textual.screen import ModalScreen
 from textual.timer import Timer
 from textual.widgets import Footer, Input, Static, Tree
 
-from .. import words
-from ..actions import read, restore
-from ..actions.planning import Outcome, Request
-from ..actions.view import View
-from ..errors import TakebackError
+from ..basics import words
+from ..basics.errors import TakebackError
 from ..history.rows import Row
 from ..history.timeline import REDO, TO, UNDO
-from . import outcome as show
+from ..wording import outcome as show
+from ..workspace import read, restore
+from ..workspace.planning import Outcome, Request
+from ..workspace.view import View
 from .present import excerpt, marks
 from .terminal import ansi
 

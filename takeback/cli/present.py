@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from .. import words
-from ..actions import read
-from ..actions.patch import FilePatch, patches
-from ..actions.view import View
-from ..entries import Change
+from ..basics import words
+from ..history.entries import Change
 from ..history.rows import Row
+from ..parts.files.patch import FilePatch, patches
+from ..workspace import read
+from ..workspace.view import View
 
 _MAX_FILE = 1_000_000
 

@@ -10,14 +10,15 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from .. import files, progress, words
-from ..actions import read
-from ..actions.view import View
-from ..errors import UsageError
+from ..basics import progress, words
+from ..basics.errors import UsageError
 from ..history import choose
 from ..history.checkpoint import Json
 from ..history.rows import Row, rows
 from ..history.timeline import Timeline, is_loss
+from ..system import files
+from ..workspace import read
+from ..workspace.view import View
 from .present import excerpt, row_json
 
 _SIGNATURE = "takeback replay"

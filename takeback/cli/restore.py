@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from .. import words
-from ..actions import restore as action
-from ..actions.planning import NothingToUndo, Outcome, Request
-from ..actions.restore import StoreIsReadOnly
 from ..agents.base import calling_sessions
-from ..errors import DamagedStore, TakebackError, UsageError
+from ..basics import words
+from ..basics.errors import DamagedStore, TakebackError, UsageError
 from ..history.timeline import REDO, TO, UNDO
-from ..project import Project
-from . import outcome as show
+from ..project.project import Project
+from ..wording import outcome as show
+from ..workspace import restore as action
+from ..workspace.planning import NothingToUndo, Outcome, Request
+from ..workspace.restore import StoreIsReadOnly
 from . import terminal
 from .options import (
     DryRun,

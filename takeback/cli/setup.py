@@ -7,14 +7,16 @@ from typing import Annotated
 
 import typer
 
-from .. import settings, settings_file, system, words
-from ..actions.record import make_home
+from .. import system
 from ..agents import install
 from ..agents.base import Agent, all_agents
 from ..agents.install import Edit, Options, Setup
-from ..errors import TakebackError, UsageError
+from ..basics import words
+from ..basics.errors import TakebackError, UsageError
 from ..history.checkpoint import Json as JsonObject
-from ..project import locate
+from ..project import settings, settings_file
+from ..project.project import locate
+from ..workspace.record import make_home
 from . import terminal
 from .options import DryRun, Folder, Json, working_folder
 from .terminal import paint, tilde

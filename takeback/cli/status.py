@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from .. import entries as e
-from .. import words
-from ..actions.health import health
 from ..agents import install
 from ..agents.base import Agent, all_agents
 from ..agents.install import Options
-from ..errors import TakebackError
+from ..basics import words
+from ..basics.errors import TakebackError
+from ..history import entries as e
 from ..history.checkpoint import Json as JsonObject
-from ..project import Project, locate
+from ..project.project import Project, locate
+from ..workspace.health import health
 from . import terminal
 from .options import Folder, Json, working_folder
 from .terminal import paint, tilde

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TextIO
 
-from .. import settings, words
+from ..basics import words
+from ..project import settings
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _started = time.monotonic()

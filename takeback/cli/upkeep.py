@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from .. import settings, settings_file, words
-from ..actions import forget as erasing
-from ..actions import health
-from ..actions import prune as pruning
-from ..errors import UsageError
+from ..basics import words
+from ..basics.errors import UsageError
 from ..guard import audit
-from ..project import all_stores
+from ..project import settings, settings_file
+from ..project.project import all_stores
+from ..workspace import forget as erasing
+from ..workspace import health
+from ..workspace import prune as pruning
 from . import terminal
 from .options import DryRun, Folder, Json, open_project, project_paths
 

@@ -4,11 +4,13 @@ import os
 import time
 from contextlib import suppress
 
-from .. import fastjson, files, system
-from ..errors import TakebackError
-from ..settings import takeback_home
+from .. import system
+from ..basics import fastjson
+from ..basics.errors import TakebackError
+from ..calls.call import SHELL, ToolCall
+from ..project.settings import takeback_home
 from ..store.objects import short_hash
-from .calls import SHELL, ToolCall
+from ..system import files
 
 VALID_FOR = 3600
 

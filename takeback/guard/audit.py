@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from .. import fastjson, files, system
+from .. import system
+from ..basics import fastjson
 from ..store.repo import Store
+from ..system import files
 
 Record = dict[str, Any]
 MAX_BYTES = 5_000_000

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from .. import entries as e
 from .. import system
+from ..calls.call import BEYOND, READS, UNKNOWN, Finding
+from ..history import entries as e
 from . import table
-from .calls import BEYOND, READS, UNKNOWN, Finding
 from .line import Line, is_one_of
 from .places import APPEND, HOLE, REMOVE, WRITE, Places
 from .remote import by_phrases, input_of, is_rehearsal, only_queries, request

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from ..project import Project
+from ..project.project import Project
 from .rules import load_rules
 
 ATTEMPTS = 3

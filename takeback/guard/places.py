@@ -4,16 +4,17 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from .. import entries as e
-from .. import settings, system
-from ..actions.record import Capture
+from .. import system
 from ..agents.base import all_agents
-from ..project import Project, readable_tip, refusal
-from ..settings import contains
-from ..store.trees import Snapshots
+from ..calls.call import BEYOND, READS, UNDOABLE, UNKNOWN, Finding
+from ..history import entries as e
+from ..parts.files.coverage import Coverage
+from ..parts.files.trees import Snapshots
+from ..project import settings
+from ..project.project import Project, readable_tip, refusal
+from ..project.settings import contains
 from ..store.writer import Preview
-from ..worktree.coverage import Coverage
-from .calls import BEYOND, READS, UNDOABLE, UNKNOWN, Finding
+from ..workspace.record import Capture
 
 HOLE = "\0"  # stands for text that only running the command would tell
 WRITE, APPEND, REMOVE = "writes", "changes", "removes"

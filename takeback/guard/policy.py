@@ -3,10 +3,10 @@
 import time
 from typing import NamedTuple
 
-from ..project import Project
-from ..worktree.gitinfo import Repo
+from ..calls.call import BEYOND, Finding, ToolCall, furthest
+from ..parts.files.gitinfo import Repo
+from ..project.project import Project
 from . import audit
-from .calls import BEYOND, Finding, ToolCall, furthest
 from .reach import findings
 from .rules import ACTIONS, ALLOW, ASK, DENY, Rule, load_rules
 

@@ -3,9 +3,9 @@
 import os
 import re
 
-from ..project import Project
+from ..calls.call import BEYOND, EDIT, READS, SHELL, UNKNOWN, Finding, ToolCall
+from ..project.project import Project
 from . import table
-from .calls import BEYOND, EDIT, READS, SHELL, UNKNOWN, Finding, ToolCall
 from .places import HOLE, REMOVE, WRITE, Places
 
 MAX_COMMAND = 200_000

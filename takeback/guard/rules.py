@@ -6,8 +6,8 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..settings import PROJECT_FILE, Settings
-from .calls import BEYOND, EDIT, REACHES, READ, SHELL, Finding, ToolCall, furthest
+from ..calls.call import BEYOND, EDIT, REACHES, READ, SHELL, Finding, ToolCall, furthest
+from ..project.settings import PROJECT_FILE, Settings
 
 ALLOW, LOG, ASK, DENY = ACTIONS = ("allow", "log", "ask", "deny")
 _KEYS = [
@@ -36,7 +36,7 @@ def _texts(value: object, key: str) -> list[str]:
 
 def _known(table: dict[str, Any], keys: list[str]) -> None:
     for key in table.keys() - keys:
-        from ..settings_file import suggestion
+        from ..project.settings_file import suggestion
 
         raise ValueError(f"unknown key `{key}`. {suggestion(key, keys)}".rstrip("."))
 

@@ -1,12 +1,12 @@
 """What happens around one tool call: it is described for the history, and weighed if the guard is on."""
 
-from ..actions.record import make_home
+from ..calls.call import UNKNOWN, ToolCall
 from ..history.checkpoint import POST
 from ..history.sessions import Event
-from ..project import Project
+from ..project.project import Project
 from ..store.objects import short_hash
+from ..workspace.record import make_home
 from . import approvals, audit
-from .calls import UNKNOWN, ToolCall
 
 
 class Step:

@@ -6,7 +6,7 @@ anywhere. Phrases are separated by commas and may hold `*`. The one that matches
 
 from typing import NamedTuple
 
-from .calls import BEYOND, UNKNOWN
+from ..calls.call import BEYOND, UNKNOWN
 
 
 class Program(NamedTuple):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .. import fastjson
-from ..entries import FOLDER, Entry
+from ..basics import fastjson
+from .entries import FOLDER, Entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .. import entries as e
-from ..entries import Change
-from ..errors import TakebackError
+from ..basics.errors import TakebackError
+from . import entries as e
+from .entries import Change
 from .plan import stretches
 from .timeline import Call, Timeline, Turn, counts, is_loss
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from .. import entries as e
-from ..entries import FILE, FOLDER, SKIPPED, SQLITE_ENDINGS, Change, Entry, is_a, join, parents, same
+from . import entries as e
+from .entries import FILE, FOLDER, SKIPPED, SQLITE_ENDINGS, Change, Entry, is_a, join, parents, same
 
 
 class Present(Protocol):

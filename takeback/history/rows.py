@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .. import entries as e
-from ..entries import Change
+from . import entries as e
 from .checkpoint import SAVE, Json
+from .entries import Change
 from .plan import stretches
 from .timeline import REDO, TO, UNDO, YOU, Call, Restore, Timeline, Turn, counts, is_loss
 

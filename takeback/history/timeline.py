@@ -6,9 +6,9 @@ Span `i` is what changed between checkpoints `i - 1` and `i`.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .. import entries as e
-from ..entries import FOLDER, SKIPPED, Change, is_a
+from . import entries as e
 from .checkpoint import BEFORE, BURST, END, POST, PRE, PROMPT, RESTORE, SAVE, Checkpoint, Json
+from .entries import FOLDER, SKIPPED, Change, is_a
 
 UNDO, REDO, TO = "undo", "redo", "to"
 YOU = "you"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from .. import progress
-from ..errors import DamagedStore
+from ..basics import progress
+from ..basics.errors import DamagedStore
 from ..history.checkpoint import Checkpoint
+from ..parts.files.trees import TREE_MODE, rows
 from . import packs
 from .objects import TREE, object_id
 from .repo import Store
-from .trees import TREE_MODE, rows
 
 
 class Reachable:

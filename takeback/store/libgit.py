@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterable
 
-from ..errors import DamagedStore
+from ..basics.errors import DamagedStore
 
 # pygit2 loads TLS certificates on import, and fails if their setting is wrong. We need none.
 _saved = {name: os.environ.get(name) for name in ("SSL_CERT_FILE", "SSL_CERT_DIR")}

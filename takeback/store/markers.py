@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from .. import files, system
+from .. import system
+from ..system import files
 from .objects import short_hash
 
 TYPE_CHECKING = False

@@ -10,8 +10,8 @@ import os
 import sys
 import zlib
 
-from ..errors import DamagedStore
-from ..files import NewFile
+from ..basics.errors import DamagedStore
+from ..system.files import NewFile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import zlib
 
-from .. import files, system
+from .. import system
+from ..system import files
 from .objects import BLOB, COMMIT, TREE, digest, object_id, sha1
 
 _TYPES = {COMMIT: 1, TREE: 2, BLOB: 3}

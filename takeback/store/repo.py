@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from .. import files, system
-from ..errors import DamagedStore, TakebackError
+from .. import system
+from ..basics.errors import DamagedStore, TakebackError
 from ..history.checkpoint import Checkpoint
+from ..system import files
 from . import objects, packs
 from .objects import COMMIT, TREE
 

@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 
-from .. import files, progress, system
-from ..errors import DamagedStore
+from .. import system
+from ..basics import progress
+from ..basics.errors import DamagedStore
+from ..system import files
 from . import objects, packs
 from .check import Reachable
 from .repo import Store

@@ -6,8 +6,10 @@ import os
 import stat
 import zlib
 
-from .. import files, progress, system
-from ..errors import DamagedStore, TakebackError
+from .. import system
+from ..basics import progress
+from ..basics.errors import DamagedStore, TakebackError
+from ..system import files
 from . import objects, packs
 from .objects import BIG, BLOB, CHUNK
 

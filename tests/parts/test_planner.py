@@ -3,8 +3,8 @@
 import pytest
 from world import LINES
 
-from takeback.actions.planning import Request
-from takeback.actions.restore import preview
+from takeback.workspace.planning import Request
+from takeback.workspace.restore import preview
 
 AGENTS = LINES.replace("line 3\n", "AGENT\n")
 BOTH = AGENTS.replace("line 30\n", "MINE\n")

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import os
 
-from ... import fastjson, files
+from ...basics import fastjson
 from ...history.checkpoint import END, POST
+from ...system import files
 from ..base import Agent, table
 
 TYPE_CHECKING = False

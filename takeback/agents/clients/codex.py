@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import os
 
-from ... import files
 from ...history.checkpoint import END, POST, PRE
+from ...system import files
 from ..base import Agent, items, table
 
 TYPE_CHECKING = False

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ... import fastjson, system
+from ... import system
+from ...basics import fastjson
 from ...history.checkpoint import END, POST, PRE, PROMPT
 from ...history.sessions import Event
 from ..base import Agent, filled, read_prompt, table, text

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ... import files
+from ...system import files
 from ..base import Agent
 
 TYPE_CHECKING = False

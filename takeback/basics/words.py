@@ -1,0 +1,95 @@
+"""Small pieces of wording that every message shares."""
+
+import shlex
+import time
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from ..history import entries as e
+
+WHY = {
+    e.IGNORED: "ignored",
+    e.DEPENDENCY: "installed dependencies",
+    e.CLUTTER: "a cache",
+    e.SETTING: "matched by `skip` in the settings",
+    e.FORGOTTEN: "forgotten on request",
+    e.GIT: "git's own data",
+    e.WORKTREE: "a linked worktree, and its own project",
+    e.STORE: "takeback's store",
+    e.TOO_LARGE: "over max_file_size",
+    e.TOO_DEEP: "nested over 200 folders deep",
+    e.UNREADABLE: "unreadable",
+    e.SPECIAL: "a socket, pipe or device",
+    e.RESERVED: "named in a way that git cannot store",
+}
+_BIDI = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
+
+
+def plain(text: str) -> str:
+    """Text that cannot move the cursor, recolour the terminal or reorder a line."""
+    if text.isprintable():
+        return text
+    return "".join(_escaped(char) for char in text)
+
+
+def _escaped(char: str) -> str:
+    if 0xDC80 <= ord(char) <= 0xDCFF:  # a byte of a name that is not UTF-8
+        return f"\\x{ord(char) - 0xDC00:02x}"
+    harmful = unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") or ord(char) in _BIDI
+    return char.encode("unicode_escape").decode() if harmful else char
+
+
+def width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )
+
+
+def short(text: str, columns: int = 60) -> str:
+    text = plain(" ".join(text.split()))
+    if width(text) <= columns:
+        return text
+    text = text[:columns]
+    while width(text) >= columns:
+        text = text[:-1]
+    return text + "…"
+
+
+def quoted(path: str) -> str:
+    return shlex.quote(plain(f"./{path}" if path.startswith("-") else path))
+
+
+def listed(paths: Sequence[str], most: int = 8) -> str:
+    names = [plain(path or ".") for path in paths[:most]]
+    if len(paths) > most:
+        names.append(f"{len(paths) - most:,} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def it(things: Sequence[object]) -> str:
+    return "it" if len(things) == 1 else "them"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def age(moment: float) -> str:
+    seconds = time.time() - moment
+    for length, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= length:
+            return f"{count(int(seconds // length), unit)} ago"
+    return "just now"
+
+
+def size(number: float) -> str:
+    for length, unit in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
+        if number >= length:
+            return f"{number / length:.1f} {unit}"
+    return f"{number:.0f} bytes"
+
+
+def branch(git: dict[str, Any]) -> str:
+    return f"branch {plain(git['branch'])}" if git["branch"] else "a detached HEAD"

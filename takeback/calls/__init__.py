@@ -1,0 +1,1 @@
+"""What a tool call is, and which paths it names."""

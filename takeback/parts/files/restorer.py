@@ -1,0 +1,199 @@
+"""Carries out a plan on the user's files.
+
+First all new content is written to temporary files, which proves that the data and the space are
+there. Then each one is renamed into place, unless its target has changed since the plan was made.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from ... import system
+from ...basics import progress
+from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, is_git_name, parents, same
+from ...history.plan import Action
+from ...store.objects import BLOB, object_id
+from ...store.writer import Source, SourceError
+from ...system.files import write_all
+
+Chunks = Callable[[bytes], Iterator[bytes]]
+_CHANGED = "it changed while takeback was working"
+
+
+class Blocked(Exception):
+    """One path cannot be restored. The others go ahead."""
+
+
+class Restorer:
+    def __init__(self, root: str, actions: list[Action], chunks: Chunks) -> None:
+        self.root = root
+        self.actions = sorted(actions, key=lambda action: action.path.split("/"))
+        self.failed: dict[str, str] = {}
+        self._chunks = chunks
+        self._staged: dict[str, str] = {}
+        self._planned = {action.path: action for action in actions}
+
+    def _full(self, path: str) -> str:
+        return os.path.join(self.root, *path.split("/")) if path else self.root
+
+    def stage(self) -> None:
+        """Raises, with the project as it was, if data is missing or the disk is full."""
+        for action in self.actions:
+            names = action.path.split("/") if action.path else []
+            if any(
+                name in ("", ".", "..") or is_git_name(name) or not system.can_create(name) for name in names
+            ):
+                self.failed[action.path] = "this system does not allow that name"
+        for count, action in enumerate(self.actions):
+            progress.report("Preparing files", count, len(self.actions))
+            want = action.want
+            if want and want.kind != FOLDER and not action.mode_only and action.path not in self.failed:
+                try:
+                    self._stage(action.path, want)
+                except OSError as error:
+                    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG):
+                        raise
+                    self.failed[action.path] = _reason(error)
+
+    def _staging_folder(self, path: str) -> str:
+        """The nearest folder that is there now and will stay, so the rename stays on one disk."""
+        for folder in parents(path):
+            if folder not in self._planned:
+                with suppress(Blocked, OSError):
+                    self._check_way_to(f"{folder}/.")
+                    if os.access(self._full(folder), os.W_OK):
+                        return self._full(folder)
+        usable = os.path.isdir(self.root) and not os.path.islink(self.root) and os.access(self.root, os.W_OK)
+        return self.root if usable or "" not in self._planned else _nearest_existing(self.root)
+
+    def _stage(self, path: str, want: Entry) -> None:
+        temporary = self._staged[path] = os.path.join(
+            self._staging_folder(path), OWN_NAME + os.urandom(8).hex()
+        )
+        if want.kind == LINK:
+            os.symlink(os.fsdecode(b"".join(self._chunks(want.oid))), temporary)
+            return
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | system.BINARY, 0o600)
+        try:
+            for chunk in self._chunks(want.oid):
+                write_all(descriptor, chunk)
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def discard(self) -> None:
+        for temporary in self._staged.values():
+            with suppress(OSError):
+                system.remove(temporary)
+        self._staged.clear()
+
+    def apply(self) -> None:
+        # Removing comes first: where case is ignored, `README` must go before `Readme` returns.
+        self._each(self.actions, self._open_folder)
+        self._each(self.actions[::-1], self._remove)
+        self._each(self.actions, self._create)
+        self._each(self.actions[::-1], self._set_folder_mode)
+        for folder in {os.path.dirname(self._full(action.path)) for action in self.actions}:
+            with suppress(OSError):
+                system.sync_folder(folder)
+
+    def _each(self, actions: list[Action], step: Callable[[Action, str], None]) -> None:
+        for count, action in enumerate(actions):
+            progress.report("Restoring files", count, len(actions))
+            if action.path not in self.failed:
+                try:
+                    step(action, self._full(action.path))
+                except (OSError, Blocked) as error:
+                    self.failed[action.path] = _reason(error)
+
+    def _check_way_to(self, path: str) -> None:
+        for folder in ["", *reversed(parents(path))] if path else ():
+            if not system.is_folder(os.lstat(self._full(folder))):
+                raise Blocked(f"{folder or 'the project'} is not a folder any more")
+
+    def _open_folder(self, action: Action, full: str) -> None:
+        """A folder that the plan removes or gives another mode must let us in first."""
+        if action.now and action.now.kind == FOLDER and action.now.mode & 0o700 != 0o700:
+            self._check_way_to(f"{action.path}/." if action.path else "")
+            os.chmod(full, action.now.mode | 0o700)
+
+    def _remove(self, action: Action, full: str) -> None:
+        now, want = action.now, action.want
+        if now is None or (want and (want.kind == FOLDER) == (now.kind == FOLDER)):
+            return
+        with suppress(FileNotFoundError):
+            self._check_way_to(action.path)
+            if now.kind == FOLDER:
+                os.rmdir(full)
+            else:
+                _check_unchanged(full, now)
+                system.remove(full)
+
+    def _create(self, action: Action, full: str) -> None:
+        now, want = action.now, action.want
+        if want is None or (is_a(FOLDER, now) and want.kind == FOLDER):
+            return
+        self._check_way_to(action.path)
+        if want.kind == FOLDER:
+            _make_folder(full, want.mode | 0o700)
+            return
+        _check_unchanged(full, None if is_a(FOLDER, now) else now)
+        if action.mode_only:
+            os.chmod(full, want.mode)
+            return
+        temporary = self._staged[action.path]
+        system.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
+        if want.kind == FILE:
+            os.chmod(temporary, want.mode)
+        system.replace(temporary, full)
+        del self._staged[action.path]
+
+    def _set_folder_mode(self, action: Action, full: str) -> None:
+        if action.want and action.want.kind == FOLDER:
+            self._check_way_to(f"{action.path}/." if action.path else ".")
+            os.chmod(full, action.want.mode)
+
+
+def _nearest_existing(root: str) -> str:
+    parent = os.path.dirname(root)
+    return parent if os.path.isdir(parent) else _nearest_existing(parent)
+
+
+def _make_folder(full: str, mode: int) -> None:
+    parent, name = os.path.split(full)
+    try:
+        os.makedirs(parent, exist_ok=True)  # only what lies above a deleted project can be missing
+        os.mkdir(full, mode)
+    except FileExistsError:
+        if not system.is_folder(os.lstat(full)):
+            raise Blocked(_CHANGED) from None
+        spellings = [other for other in os.listdir(parent) if other.casefold() == name.casefold()]
+        if spellings and name not in spellings:  # this disk ignores case
+            os.rename(os.path.join(parent, spellings[0]), full)
+    system.adopt_owner(full, parent)
+    os.chmod(full, mode)
+
+
+def _check_unchanged(full: str, expected: Entry | None) -> None:
+    """Only bytes that are in the store may be replaced, so they are compared, not their timestamps."""
+    try:
+        info = os.lstat(full)
+    except FileNotFoundError:
+        return
+    try:
+        if stat.S_ISLNK(info.st_mode):
+            found = Entry(LINK, 0, object_id(BLOB, os.fsencode(os.readlink(full))))
+        else:
+            with Source(full) as source:
+                found = Entry(FILE, system.permissions(info), source.blob_id())
+    except SourceError:
+        raise Blocked(_CHANGED) from None
+    if not same(found, expected):
+        raise Blocked(_CHANGED)
+
+
+def _reason(error: Exception) -> str:
+    text = str(getattr(error, "strerror", None) or error)
+    return text[:1].lower() + text[1:]

@@ -1,0 +1,1 @@
+"""A project's folder, its settings, and where its store lies."""

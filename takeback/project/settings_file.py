@@ -1,0 +1,160 @@
+"""Reads and checks one settings file. Hooks import this only when the file has changed."""
+
+import codecs
+import difflib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..basics.errors import TakebackError
+from .settings import DAY, MB
+
+_SIZES = {"": 1, "b": 1, "k": 1000, "m": MB, "g": 1000 * MB, "t": MB * MB} | {
+    f"{letter}i": 1024**power for power, letter in enumerate("kmgt", 1)
+}
+_SECONDS = {
+    name: seconds
+    for names, seconds in {
+        "s sec second": 1,
+        "m min minute": 60,
+        "h hr hour": 3600,
+        "d day": DAY,
+        "w week": 7 * DAY,
+    }.items()
+    for name in names.split()
+}
+_AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)\s*")
+_PROJECT_KEYS = ("skip", "include", "rule")
+
+
+def size(value: object) -> int:
+    found = _AMOUNT.fullmatch(str(value).lower())
+    if not found or (unit := _SIZES.get(found[2].removesuffix("b"))) is None or not float(found[1]):
+        raise ValueError('a size such as "100 MB"')
+    return int(float(found[1]) * unit)
+
+
+def duration(value: object) -> float:
+    """Seconds. A bare number counts days."""
+    found = _AMOUNT.fullmatch(str(value).lower())
+    unit = found and (found[2] or "d")
+    if (
+        not found
+        or not unit
+        or not (seconds := _SECONDS.get(unit[:-1] if unit[2:] and unit[-1] == "s" else unit))
+    ):
+        raise ValueError('a time such as "30d", "12h" or "2w"')
+    return float(found[1]) * seconds
+
+
+def _texts(value: object) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(item, str) and "\0" not in item for item in value):
+        raise ValueError('a list of strings, such as ["data/", "*.mp4"]')
+    return value
+
+
+def _folders(value: object) -> list[str]:
+    if not all(os.path.isabs(os.path.expanduser(folder)) for folder in _texts(value)):
+        raise ValueError('a list of full paths, such as ["~/scratch"]')
+    return _texts(value)
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false, without quotes")
+    return value
+
+
+def _guard_mode(value: object) -> str:
+    modes = ("enforce", "audit", "disabled")
+    if not isinstance(value, dict) or set(value) - {"mode"} or value.get("mode", "enforce") not in modes:
+        raise ValueError('a table with mode = "enforce", "audit" or "disabled"')
+    return str(value.get("mode", "enforce"))
+
+
+def _rules(value: object) -> Any:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError("written as [[rule]] tables")
+    return json.loads(json.dumps(value, default=str))  # TOML dates cannot be cached
+
+
+_KEYS: dict[str, tuple[str, Callable[[object], object]]] = {
+    "skip": ("skip", _texts),
+    "include": ("include", _texts),
+    "max_file_size": ("max_file_size", size),
+    "keep": ("keep", duration),
+    "max_store_size": ("max_store_size", size),
+    "keep_ignored": ("keep_ignored", _flag),
+    "record_prompts": ("record_prompts", _flag),
+    "off": ("off", _folders),
+    "guard": ("guard_mode", _guard_mode),
+    "rule": ("rules", _rules),
+}
+
+
+def encoding_of(raw: bytes) -> str:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Windows PowerShell's `>`
+        return "utf-16"
+    return "utf-8-sig" if raw.startswith(codecs.BOM_UTF8) else "utf-8"
+
+
+def _read(path: str) -> dict[str, Any]:
+    if not os.path.isfile(path) or os.path.getsize(path) > MB:
+        raise ValueError("it is not a text file of at most 1 MB")
+    raw = Path(path).read_bytes()
+    try:
+        text = raw.decode(encoding_of(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8 text") from None
+    try:
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
+    except tomllib.TOMLDecodeError as error:
+        last_line = f"at line {len(text.splitlines())}, the end of the file"
+        raise ValueError(str(error).replace("at end of document", last_line)) from None
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word, known, 1)
+    return f"Did you mean `{close[0]}`?" if close else f"Known keys: {', '.join(known)}."
+
+
+def parse(path: str, in_project: bool) -> tuple[dict[str, Any], list[str]]:
+    """The good values, named as in `Settings`, and a message for each bad one."""
+    try:
+        table = _read(path)
+    except (OSError, ValueError, RecursionError) as error:
+        return {}, [f"{path} cannot be read: {getattr(error, 'strerror', None) or error}."]
+    values, problems = {}, []
+    for key, value in table.items():
+        if key not in _KEYS:
+            known = list(_PROJECT_KEYS if in_project else _KEYS)
+            problems.append(f"{path}: unknown key `{key}`. {suggestion(key, known)}")
+        elif in_project and key not in _PROJECT_KEYS:
+            problems.append(
+                f"{path}: a project's file cannot set `{key}`. It belongs in your own config.toml."
+            )
+        else:
+            name, check = _KEYS[key]
+            try:
+                values[f"project_{name}" if in_project else name] = check(value)
+            except ValueError as error:
+                problems.append(f"{path}: `{key}` must be {error}, not {str(value)[:60]!r}.")
+    return values, problems
+
+
+def with_flag(path: str, key: str, value: bool) -> bytes:
+    """The file's bytes with one top-level flag set, and everything else as the user wrote it."""
+    if os.path.exists(path):
+        try:
+            _read(path)
+        except (OSError, ValueError) as error:
+            raise TakebackError(f"{path} cannot be read: {error}.", "Correct it, then try again.") from None
+    raw = Path(path).read_bytes() if os.path.exists(path) else b""
+    text, line = raw.decode(encoding_of(raw)), f"{key} = {str(value).lower()}"
+    text, found = re.subn(rf"(?m)^[ \t]*[\"']?{key}[\"']?[ \t]*=[ \t]*[^\s#]+", line, text, count=1)
+    return (text if found else line + ("\r\n" if "\r\n" in text else "\n") + text).encode(encoding_of(raw))

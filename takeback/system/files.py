@@ -1,0 +1,170 @@
+"""Our own small files: durable writes, caches and locks."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import time
+import zlib
+
+from .. import system
+from ..basics.errors import TakebackError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+TEMP_PREFIX = "tmp_"
+_CACHE_VERSION = f"1 {sys.hexversion >> 16:x} ".encode()  # marshal and hash() vary with Python
+
+
+def read(path: str) -> bytes:
+    """A file's bytes, or none if it cannot be read. A pipe in its place does not block."""
+    try:
+        with open(os.open(path, os.O_RDONLY | system.BINARY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            return file.read(size) if size else b""
+    except (OSError, ValueError):
+        return b""
+
+
+def listing(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def make_private_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        make_private_folder(os.path.dirname(path))
+        os.makedirs(path, 0o700, exist_ok=True)
+
+
+def size_below(folder: str) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            try:
+                total += os.lstat(os.path.join(parent, name)).st_size
+            except OSError:
+                pass
+    return total
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+class NewFile:
+    """A file that appears whole or not at all. Unless it is published, it is removed."""
+
+    def __init__(self, folder: str, mode: int = 0o600, prefix: str = TEMP_PREFIX) -> None:
+        self.path = os.path.join(folder, prefix + os.urandom(8).hex())
+        self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL | system.BINARY, mode)
+
+    def write(self, data: bytes) -> None:
+        write_all(self._descriptor, data)
+
+    def publish(self, path: str, sync: bool = True) -> None:
+        if sync:
+            os.fsync(self._descriptor)
+        self._close()
+        system.replace(self.path, path)
+        self.path = ""
+
+    def _close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            os.close(descriptor)
+
+    def __enter__(self) -> NewFile:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+        if self.path:
+            system.remove(self.path)
+
+
+def write_durably(path: str, data: bytes, scratch: str = "") -> None:
+    with NewFile(scratch or os.path.dirname(path)) as new:
+        new.write(data)
+        new.publish(path)
+    system.sync_folder(os.path.dirname(path))
+
+
+def load_cache(path: str) -> Any:
+    """What `save_cache` wrote, or None. Caches are not synced, so they carry a checksum."""
+    raw = read(path)
+    body = memoryview(raw)[len(_CACHE_VERSION) + 4 :]
+    if raw.startswith(_CACHE_VERSION + zlib.crc32(body).to_bytes(4)) and body:
+        return marshal.loads(body)
+    return None
+
+
+def save_cache(path: str, value: Any) -> None:
+    body = marshal.dumps(value)
+    try:
+        make_private_folder(os.path.dirname(path))
+        with NewFile(os.path.dirname(path)) as new:
+            new.write(_CACHE_VERSION + zlib.crc32(body).to_bytes(4))
+            new.write(body)
+            system.remove(path)  # ext4 flushes a file that is renamed over another
+            new.publish(path, sync=False)
+    except OSError:
+        pass  # without it the next run is slower, and no more
+
+
+class Lock:
+    """An OS lock on a file, so that it dies with its process."""
+
+    def __init__(self, path: str, patience: float = 120) -> None:
+        self.path = path
+        self.patience = patience
+        self._descriptor = -1
+
+    def attempt(self) -> bool:
+        make_private_folder(os.path.dirname(self.path))
+        descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            # The folder may have been pruned or renamed under us.
+            if system.try_lock(descriptor) and os.path.samestat(os.fstat(descriptor), os.stat(self.path)):
+                self._descriptor = descriptor
+                return True
+        except FileNotFoundError:
+            pass
+        os.close(descriptor)
+        return False
+
+    def release(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            os.close(descriptor)
+
+    def is_held(self) -> bool:
+        """Whether a living process has it. Works on a read-only store."""
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY)
+        except OSError:
+            return False
+        try:
+            return not system.try_lock(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def __enter__(self) -> Lock:
+        deadline = time.monotonic() + self.patience
+        while not self.attempt():
+            if time.monotonic() > deadline:
+                raise TakebackError(
+                    "Another takeback process is still working on this project.", "Try again when it is done."
+                )
+            time.sleep(0.005)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()

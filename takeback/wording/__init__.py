@@ -1,0 +1,1 @@
+"""The one place where the core's notes, decisions and outcomes become English."""

@@ -1,0 +1,274 @@
+"""Checkpoints for tools that have no hooks. File events are only a hint that it is time to look."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from .. import system
+from ..basics.errors import DamagedStore, TakebackError
+from ..basics.masking import mask
+from ..history import entries as e
+from ..history.checkpoint import BURST, WATCH, Checkpoint
+from ..history.entries import Entry
+from ..history.timeline import counts
+from ..parts.files.trees import Snapshots
+from ..project.project import Project
+from ..store.writer import Preview, Writer
+from .record import LABEL_LENGTH, Capture, clean_up_if_due, make_home, sound_tip
+
+AT_LEAST_EVERY = 30.0
+LOOK_ANYWAY_EVERY = 20.0  # events can be lost without a word
+_MAX_WATCHES = 150  # each one is a thread
+_KINDS: list[type[events.FileSystemEvent]] = [  # not opening or closing, which our own reads would cause
+    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileDeletedEvent, events.FileMovedEvent),
+    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
+    *(events.FileAttribEvent, events.DirAttribEvent, events.EventsLostEvent),
+]
+
+
+@dataclass
+class Report:
+    """A checkpoint that was taken, or something that the user should know."""
+
+    checkpoint: Checkpoint | None = None
+    paths: tuple[str, ...] = ()
+    message: str = ""
+
+
+class Layout:
+    """Where to watch so that no skipped folder gets a watch, and which paths to pay no heed to."""
+
+    def __init__(self, snapshots: Snapshots, top: Entry) -> None:
+        self.skipped: set[str] = set()
+        self._snapshots = snapshots
+        self.watches = self._plan("", top, exact=True)
+        if len(self.watches) > _MAX_WATCHES:  # `__pycache__` is everywhere, and small
+            self.watches = self._plan("", top, exact=False)
+
+    def _plan(self, path: str, folder: Entry, exact: bool) -> dict[str, bool]:
+        """Each folder to watch, and whether everything below it goes with it."""
+        below: dict[str, bool] = {}
+        whole = bool(path)  # `node_modules` is most likely to appear in the root
+        for name, entry in self._snapshots.children(folder).items() if folder.extra or not path else ():
+            child = e.join(path, name)
+            if entry.private or entry.why in (*e.BY_RULE, e.GIT, e.WORKTREE, e.STORE, e.FORGOTTEN):
+                self.skipped.add(child)
+                whole &= e.FOLDER not in (entry.kind, entry.mark) or (not exact and e.is_cache(child))
+            elif entry.kind == e.FOLDER:
+                below |= self._plan(child, entry, exact)
+                whole &= below[child]
+        return {path: True} if whole else {path: False} | below
+
+
+class Listener(events.FileSystemEventHandler, logging.Handler):
+    def __init__(self, root: str) -> None:
+        logging.Handler.__init__(self, logging.WARNING)
+        self.root = root
+        self.hint = threading.Event()
+        self.failure = ""
+        self._layout: Layout | None = None
+        self._watching: object = None
+        self._observer: BaseObserver | None = None
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        paths = [
+            os.fsdecode(path)[len(self.root) + 1 :].replace(os.sep, "/")
+            for path in (event.src_path, event.dest_path)
+            if path
+        ]
+        skipped = self._layout.skipped if self._layout else set()
+        if not paths or any(skipped.isdisjoint([path, *e.parents(path)]) for path in paths):
+            self.hint.set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """watchdog only logs it when the watch limit is reached after the start."""
+        if record.getMessage().startswith("Unable to watch") and "limit" in record.getMessage():
+            self.failure = "the system's limit on file watches is reached"
+            self.hint.set()
+
+    def is_alive(self) -> bool:
+        observer = self._observer
+        return bool(observer and observer.is_alive() and all(one.is_alive() for one in observer.emitters))
+
+    def follow(self, layout: Layout, inode: str) -> None:
+        self._layout = layout
+        if (layout.watches, inode) == self._watching and self.is_alive():
+            return
+        self.stop()
+        if len(layout.watches) > _MAX_WATCHES:
+            self.failure = "this project needs too many separate file watches"
+        if self.failure or not inode:
+            return
+        self._watching, self._observer = (layout.watches, inode), Observer()
+        logging.getLogger("watchdog").addHandler(self)
+        try:
+            self._observer.start()
+            for path, recursive in layout.watches.items():
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    folder = os.path.join(self.root, path) if path else self.root
+                    self._observer.schedule(self, folder, recursive=recursive, event_filter=_KINDS)
+        except OSError as error:
+            self.failure = f"file watches are not available ({error.strerror})"
+            self.stop()
+        self.hint.set()  # for whatever happened while nothing was watching
+
+    def stop(self) -> None:
+        observer, self._observer = self._observer, None
+        logging.getLogger("watchdog").removeHandler(self)
+        if observer and observer.is_alive():
+            observer.stop()
+            observer.join()
+
+
+class Watcher:
+    def __init__(self, project: Project, quiet_for: float = 1.5, poll: bool = False) -> None:
+        self.project = project
+        self.quiet_for = quiet_for
+        self.polling = poll
+        self.stopping = False
+        self.listener = Listener(project.root)
+        self._inode = ""
+        self._aider_seen = time.time_ns() - 600 * 10**9  # a prompt this recent may still be at work
+
+    def run(self) -> Iterator[Report]:
+        """Until `stopping` is set. What is pending then is saved."""
+        make_home()
+        self.project.follow_rename()
+        lock = self.project.store.lock("watch.lock", patience=0.3)
+        try:
+            lock.__enter__()
+        except TakebackError:
+            raise TakebackError(
+                f"{self.project.root} is being watched already.", "Stop the other `takeback watch` first."
+            ) from None
+        try:
+            yield from self._save(WATCH)
+            yield from self._loop()
+            yield from self._save(BURST)
+        finally:
+            self.listener.stop()
+            lock.release()
+
+    def _loop(self) -> Iterator[Report]:
+        state: object = None
+        first = last = looked = cost = (
+            0.0  # when pending changes began and last grew; the last look and its cost
+        )
+        problem = ""
+        while not self.stopping:
+            now = time.monotonic()
+            due = min(last + self.quiet_for, first + AT_LEAST_EVERY - 1) if state else float("inf")
+            blind = self.polling or not self.listener.is_alive()
+            pause = min(max(0.5, 200 * cost), 5) if blind else max(LOOK_ANYWAY_EVERY, 300 * cost)
+            if self.listener.hint.is_set() or (blind and state):
+                pause = max(0.1, 3 * cost)
+            elif not blind and self._root_changed():
+                pause = 0
+            if now < min(due, looked + pause):
+                time.sleep(min(0.1, min(due, looked + pause) - now))
+                continue
+            self.listener.hint.clear()
+            try:
+                seen = self._look()
+                cost, looked = time.monotonic() - now, time.monotonic()
+                if seen != state:
+                    first, last, state = first if state else now, now, seen
+                if state and now >= min(last + self.quiet_for, first + AT_LEAST_EVERY - 1):
+                    yield from self._save(BURST)
+                    state, problem = None, ""
+            except (OSError, TakebackError) as error:
+                looked = first = last = time.monotonic()
+                self.listener.hint.set()
+                cost = 1.0
+                if problem != (problem := str(error)):
+                    yield Report(message=f"No checkpoint could be saved: {problem}. Trying again.")
+            if self.listener.failure and not self.polling:
+                self.polling = True
+                self.listener.stop()
+                yield Report(message=f"Polling from now on, because {self.listener.failure}.")
+
+    def _root_changed(self) -> bool:
+        return system.folder_identity(self.project.root) != self._inode  # a rename raises no event
+
+    def _look(self) -> object:
+        """What differs from the newest checkpoint, as a value that changes when that does."""
+        self.project.store.close()
+        try:
+            preview = Preview(self.project.store)
+            capture = self._capture(preview, self.project.store.tip())
+            snapshots = Snapshots(preview.read)
+            changes = snapshots.changes(capture.tip, capture.new) if capture.tip else None
+        except DamagedStore:
+            return "damaged"
+        self._inode = capture.new.inode
+        if not self.polling:
+            self.listener.follow(Layout(snapshots, capture.new.top()), self._inode)
+        if changes is None:
+            return "no checkpoint"
+        return [
+            (c.path, c.after and (c.after.mode, c.after.kind != e.FOLDER and c.after.oid))
+            for c in changes
+            if counts(c)
+        ]
+
+    def _capture(self, writer: Preview, tip: Checkpoint | None, start: bool = False) -> Capture:
+        capture = Capture(self.project, writer, tip)
+        in_a_turn = bool(tip and any(session.get("open") for session in tip.sessions.values()))
+        capture.scan.keep_covered = in_a_turn
+        if start:
+            capture.adopt_rules()
+        capture.take()
+        return capture
+
+    def _save(self, kind: str) -> Iterator[Report]:
+        self.project = Project(self.project.root)  # its settings may have changed
+        store = self.project.store
+        with store.lock():
+            tip, moved = sound_tip(store)
+            writer = Writer(store)
+            capture = self._capture(writer, tip, start=kind == WATCH)
+            changes = Snapshots(writer.read).changes(tip, capture.new) if tip else []
+            changes = [change for change in changes if counts(change)]
+            if kind == BURST and tip and not changes:  # an undo or a hook has recorded them already
+                return
+            capture.new.kind, capture.new.watched = kind, False
+            if kind == BURST:
+                capture.new.agent, capture.new.label = self._author()
+            saved = capture.commit()
+        self._inode = saved.inode
+        clean_up_if_due(self.project, saved)
+        if moved:
+            yield Report(message=f"The store was damaged and has been set aside as {moved}.")
+        named = [change.path for change in changes if not e.is_a(e.FOLDER, change.before or change.after)]
+        yield Report(saved, tuple(named or [change.path for change in changes]))
+
+    def _aider_history(self) -> tuple[int, str]:
+        try:
+            with open(self.project.full(".aider.chat.history.md"), "rb") as file:
+                info = os.fstat(file.fileno())
+                file.seek(max(info.st_size - 500_000, 0))
+                return info.st_mtime_ns, file.read().decode("utf-8", "replace")
+        except OSError:
+            return 0, ""
+
+    def _author(self) -> tuple[str, str]:
+        """Aider logs each prompt as `#### ` lines before it edits anything."""
+        written, text = self._aider_history()
+        is_new, self._aider_seen = written > self._aider_seen, max(written, self._aider_seen)
+        prompt: list[str] = []
+        for line in reversed(text.splitlines() if is_new else []):
+            if line.startswith("#### "):
+                prompt.insert(0, line[5:].strip())
+            elif prompt:
+                break
+        if not prompt:
+            return "watch", ""
+        return "aider", mask(" ".join(prompt), LABEL_LENGTH) if self.project.settings.record_prompts else ""
