@@ -257,12 +257,12 @@ for number in range(int(sys.argv[1]) // 2):
         respond(["claude"], json.dumps(payload | {"prompt": f"turn {number}"}).encode())
 """
 OPEN_PICKER = """
-from takeback.cli.picker import Picker, View
-from takeback.project import locate
+from takeback.cli.picker import Picker
+from takeback.workspace import Workspace
 async def leave(pilot):
     await pilot.pause()
     pilot.app.exit()
-Picker(View(locate("."))).run(headless=True, auto_pilot=leave)
+Picker(Workspace.at(".")).run(headless=True, auto_pilot=leave)
 """
 
 

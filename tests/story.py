@@ -1,9 +1,10 @@
 """A history made in memory, for tests of the code that reads one. Files are a dict of path to text."""
 
+from takeback.basics.record import replace
 from takeback.history import choose, rows, sessions
-from takeback.history.checkpoint import Checkpoint, next_id
 from takeback.history.entries import FILE, Change, Entry
-from takeback.history.timeline import Timeline
+from takeback.history.records import CallRecord, Checkpoint, RestoreRecord, next_id
+from takeback.history.timeline import History
 
 
 class Story:
@@ -26,8 +27,10 @@ class Story:
         return new
 
     def event(self, kind, label="", session="one", call=None, **fields):
-        new = self._draft(kind, agent="claude", session=session, call=call or {})
-        sessions.place(sessions.Event(kind, agent="claude", session=session, label=label, **fields), new)
+        new = self._draft(kind, agent="claude", session=session, call=call)
+        new = sessions.place(
+            sessions.Event(kind, agent="claude", session=session, label=label, **fields), new
+        )
         self.checkpoints.append(new)
         return new
 
@@ -37,8 +40,8 @@ class Story:
     def stop(self, **fields):
         return self.event("end", **fields)
 
-    def call(self, kind, name, **fields):
-        return self.event(kind, call={"id": name, "label": name}, **fields)
+    def call(self, kind, name, paths=(), **fields):
+        return self.event(kind, call=CallRecord(name, label=name, paths=paths), **fields)
 
     def save(self, label=""):
         self.checkpoints.append(self._draft("save", label=label))
@@ -54,11 +57,10 @@ class Story:
 
     def restore(self, verb, files, done=True, **about):
         before = self._draft("before")
-        before.restore = {"key": before.id, "verb": verb, "spans": [], **about}
-        self.checkpoints.append(before)
+        self.checkpoints.append(replace(before, restore=RestoreRecord(before.id, verb, **about)))
         self.files = files
         if done:
-            self.checkpoints.append(self._draft("restore", restore={"key": before.id, "done": True}))
+            self.checkpoints.append(self._draft("restore", restore=RestoreRecord(before.id, done=True)))
         return before.id
 
     def _compare(self, before, after):
@@ -70,16 +72,16 @@ class Story:
         ]
 
     def history(self):
-        return Timeline([*self.checkpoints, self._draft("now")], self._compare, True)
+        return History(self._draft("now"), reversed(self.checkpoints), self._compare)
 
     def log(self):
-        return [(row.label, row.files) for row in rows.rows(self.history())]
+        return [(row.label, list(row.files)) for row in rows.rows(self.history())]
 
     def undone(self):
         return [row.label for row in rows.rows(self.history()) if row.undone]
 
     def next_undo(self):
-        turn = choose.newest_turn(self.history(), choose.Scope()).turn
+        turn = choose.newest_turn(self.history(), choose.Selection()).turn
         return turn and turn.label
 
 

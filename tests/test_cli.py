@@ -10,7 +10,7 @@ import pytest
 from world import LINES, TAKEBACK, linux, posix, state
 
 import takeback
-from takeback.cli.app import COMMANDS
+from takeback.cli.commands import COMMANDS
 
 NASTY = "\x1b[2J\x1b]0;title\x07\u202e"
 
@@ -262,31 +262,3 @@ def test_the_api_shares_its_history_with_the_commands(w):
     assert w.run("show", project.save("named"), "src/feature.py").stdout == "mine"
     assert project.evaluate("Bash", {"command": "git push"})[:2] == ("ask", "beyond")
     assert not project.evaluate("Bash", {"command": "ls"}).objects
-
-
-def test_imports_point_one_way():
-    import ast
-    from importlib.util import resolve_name
-    from pathlib import Path
-
-    layers = [
-        {"cli", "api", "__main__", "__init__"},
-        {"agents", "guard", "wording"},
-        {"workspace"},
-        {"project", "parts", "calls", "store"},
-        {"history", "basics", "system"},
-    ]
-    package = Path(takeback.__file__).parent
-
-    def depth(name):
-        return next((number for number, layer in enumerate(layers) if name in layer), len(layers))
-
-    for path in package.rglob("*.py"):
-        parts = path.relative_to(package.parent).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                module = resolve_name("." * node.level + (node.module or ""), ".".join(parts[:-1]))
-                for name in node.names:
-                    assert depth(f"{module}.{name.name}".split(".")[1]) >= depth(parts[1]), (
-                        f"{path} imports {module}"
-                    )

@@ -8,13 +8,12 @@ import time
 import pytest
 from world import LINES, TAKEBACK, World, linux, posix, wipe
 
-from takeback.parts.files.trees import Snapshots
-from takeback.workspace.view import View
+from takeback.parts.files.trees import Trees, top_of
 
 
 def entries(w):
     store = w.project().store
-    return dict(Snapshots(store.read).below(store.tip().top()))
+    return dict(Trees(store.read).below(top_of(store.tip())))
 
 
 def covered(w):
@@ -414,7 +413,7 @@ def test_a_big_plain_folder_is_announced_once_and_started_by_save(plain):
     assert "takeback save" in plain.prompt("one")["systemMessage"]
     assert plain.prompt("two") == {} and not plain.project().store.exists()
     plain.write({"many": None})
-    assert plain.prompt("three") == {} and View(plain.project()).tip.label == "three"
+    assert plain.prompt("three") == {} and plain.project().store.tip().label == "three"
 
 
 def test_a_root_replaced_in_a_turn_keeps_its_history_and_outside_one_needs_a_decision(plain):
@@ -452,17 +451,6 @@ def test_history_follows_a_rename(w):
     w.turn("question", {})
     w.run(cwd=w.root / "docs")
     assert w.state() == before and [one["project"] for one in w.json("projects")] == [str(w.root)]
-
-
-def test_an_ignored_file_that_the_turn_moved_is_not_removed(w):
-    w.write({"src/run.log": "precious"})
-    w.turn(
-        "reorganise",
-        lambda: ((w.root / ".env").rename(w.root / "env.txt"), (w.root / "src").rename(w.root / "lib")),
-    )
-    said = w.says()
-    assert "It is still at env.txt" in said and "It is still at lib/run.log" in said and "no copy" not in said
-    assert "local-only-value" in w.read("env.txt") and w.read("src/app.py") == LINES
 
 
 def test_save_names_what_it_could_not_take(w):

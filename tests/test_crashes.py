@@ -12,11 +12,7 @@ from world import LINES, TAKEBACK, World, linux, posix, state, wipe
 
 from takeback.history.sessions import Event
 from takeback.project import settings
-from takeback.workspace import forget, prune, read
-from takeback.workspace.planning import Request
-from takeback.workspace.record import record
-from takeback.workspace.restore import restore
-from takeback.workspace.view import View
+from takeback.workspace import prune
 
 pytestmark = posix
 CALLS = ("write", "fsync", "replace", "rename", "mkdir", "symlink", "unlink", "rmdir", "chmod")
@@ -63,10 +59,10 @@ def without(tree, *names):
 
 
 OPERATIONS = {
-    "save": lambda w: record(w.project(), Event("save", label="faulty")),
-    "restore": lambda w: restore(w.project(), Request()),
-    "prune": lambda w: prune.prune(w.project().store, settings.Settings(), keep=0),
-    "forget": lambda w: forget.forget(w.project(), "secret.txt"),
+    "save": lambda w: w.workspace().record(Event("save", label="faulty")),
+    "restore": lambda w: w.restore(),
+    "prune": lambda w: prune.prune(w.project().store, prune.Limits(settings.Settings(), keep=0)),
+    "forget": lambda w: w.workspace().forget("secret.txt"),
 }
 
 
@@ -92,23 +88,22 @@ def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
         for path, entry in w.state().items():
             if ".takeback~" not in path and entry[0] != "folder":
                 assert entry in (before.get(path), good.get(path) if name == "restore" else None), path
-        view = View(w.project())
-        assert newest in view.timeline.index and (
-            name == "prune" or kept.keys() <= view.timeline.index.keys()
-        )
-        for checkpoint in view.timeline.checkpoints[:-1]:
+        reader = w.workspace().read()
+        stored = reader.history.checkpoints()[1:]
+        assert {one.id for one in stored} >= ({newest} if name == "prune" else kept.keys())
+        for checkpoint in stored:
             copy = w.base / checkpoint.id
-            assert read.fork(view, checkpoint.id, str(copy))[2] == {}
+            assert reader.fork(checkpoint.id, str(copy)).failed == {}
             optional = ["secret.txt"] * (name == "forget")
             assert checkpoint.id not in kept or without(state(copy), *optional) == without(
                 kept[checkpoint.id], *optional
             )
 
-        if name != "restore" or not any(one.done for one in view.timeline.restores.values()):
+        if name != "restore" or not any(one.restore and one.restore.done for one in stored):
             OPERATIONS[name](w)  # the same command again finishes the job
         assert w.state() == (good if name == "restore" else before)
         if name == "restore":
-            restore(w.project(), Request("redo"))
+            w.restore("redo")
             assert w.state() == bad
         if name == "forget":
             assert "hunter2-value" not in w.stored_bytes()
@@ -122,11 +117,12 @@ WORKER = """
 import sys, takeback
 from takeback.project import settings
 from takeback.workspace import prune
-from takeback.project.project import Project
+from takeback.workspace import Workspace
 number, project = int(sys.argv[1]), takeback.Project()
 for round in range(8):
     if number % 4 == 3:
-        assert not prune.prune(Project(project.root).store, settings.Settings()).problem
+        store = Workspace.of(project.root).project.store
+        assert not prune.prune(store, prune.Limits(settings.Settings())).problem
     elif number % 4 == 2:
         with project.turn("scratch"):
             open(f"scratch{number}", "w").write(str(round))
@@ -147,9 +143,9 @@ def test_eight_processes_saving_undoing_and_pruning_lose_no_checkpoint(w):
     ]
     saved = [line.split("|") for worker in workers for line in worker.communicate()[0].splitlines()]
     assert [worker.returncode for worker in workers] == [0] * 8 and len(saved) == 32
-    view = View(w.project())
+    reader = w.workspace().read()
     for checkpoint, path, content in saved:
-        assert b"".join(read.show(view, checkpoint, path)).decode() == content
+        assert b"".join(reader.show(checkpoint, path)).decode() == content
     w.fsck()
 
 
@@ -161,12 +157,12 @@ def test_an_object_that_a_hook_needs_again_survives_the_clean_up_that_doomed_it(
     monkeypatch.setattr(
         prune.Sweep, "run", lambda *arguments: (w.turn("generate again", many), real(*arguments))
     )
-    prune.prune(w.project().store, settings.Settings(), keep=0)
+    prune.prune(w.project().store, prune.Limits(settings.Settings(), keep=0))
     w.fsck()
     assert w.run("show", w.id_of("generate again"), "gen/7").stdout == "content 7"
 
 
-def killed_after_the_first_file(w, request):
+def killed_after_the_first_file(w, *verb, **request):
     def operation():
         real = os.replace
 
@@ -176,7 +172,7 @@ def killed_after_the_first_file(w, request):
                 os._exit(0)
 
         os.replace = replace
-        restore(w.project(), request)
+        w.restore(*verb, **request)
 
     assert with_fault(10**9, "death", operation)
 
@@ -185,7 +181,7 @@ def test_a_killed_to_is_finished_by_a_plain_takeback_which_keeps_edits_since(w):
     first = w.turn("first", {"a.txt": "a"})
     w.turn("second", {"src": None})
     w.turn("third", {"docs": None})
-    killed_after_the_first_file(w, Request("to", target=w.id_of("first")))
+    killed_after_the_first_file(w, "to", target=w.id_of("first"))
     assert "unfinished" in w.says("status", code=1)
     w.turn("what happened?", {})
     assert "carrying on" in w.says()
@@ -195,7 +191,7 @@ def test_a_killed_to_is_finished_by_a_plain_takeback_which_keeps_edits_since(w):
 def test_after_a_new_turn_the_killed_undo_is_not_resumed(w):
     before = w.state()
     w.turn("delete", {"src": None})
-    killed_after_the_first_file(w, Request())
+    killed_after_the_first_file(w)
     w.write({"mine.txt": "mine"})
     w.turn("newer", {"b.txt": "b"})
     assert [w.json()["label"] for _ in range(2)] == ["newer", "delete"]
@@ -216,7 +212,7 @@ def test_a_file_that_changes_after_planning_is_not_overwritten(w, monkeypatch):
         real(restorer)
 
     monkeypatch.setattr(Restorer, "apply", apply)
-    assert sorted(restore(w.project(), Request()).failed) == ["docs/guide.md", "src/app.py"]
+    assert sorted(w.restore().failed) == ["docs/guide.md", "src/app.py"]
     assert (w.read("src/app.py"), w.read("src/util.py"), os.listdir(w.base / "outside")) == (
         "just now",
         LINES,
@@ -272,7 +268,7 @@ def test_a_first_checkpoint_that_is_cut_short_keeps_its_progress(w, monkeypatch)
 
 def test_a_nearly_full_disk_is_reported_in_the_agents_window(w, monkeypatch):
     w.turn("good", {"a.txt": "a"})
-    monkeypatch.setattr("takeback.system.disk_space", lambda _: (50_000_000, 10**11))
+    monkeypatch.setattr("takeback.system.host.disk_space", lambda _: (50_000_000, 10**11))
     w.write({"b.txt": "b"})
     assert "nearly full" in w.prompt("next")["systemMessage"]
     assert "No space left" in json.dumps(w.json("status", code=1)["problems"])

@@ -7,7 +7,7 @@ import sys
 import pytest
 from world import REPO, TAKEBACK, linux
 
-from takeback.cli.app import COMMANDS
+from takeback.cli.commands import COMMANDS
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 

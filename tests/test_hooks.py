@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from world import DATA, posix
 
-from takeback import system
-from takeback.agents.base import load
+from takeback.agents.registry import load
+from takeback.system import process
 
 PAYLOADS = sorted((DATA / "payloads").glob("*/*.json"))
-HOOK = [*system.python_arguments("takeback.__main__"), "hook", "claude"]
+HOOK = [*process.python_arguments("takeback.__main__"), "hook", "claude"]
 KINDS = {
     "prompt": "UserPromptSubmit userPromptSubmitted BeforeAgent chat.message",
     "end": "Stop StopFailure Interrupt agentStop AfterAgent session.idle",
@@ -52,7 +52,7 @@ def test_each_captured_payload_is_recorded_as_what_it_is(w, path, monkeypatch):
         return
     assert (tip.kind, tip.agent, tip.root) == (kind, agent, str(w.root)) and tip.session != agent
     if kind == "pre":
-        assert tip.call["reach"] == ("beyond" if "mcp" in path.stem else "undoable")
+        assert tip.call.reach == ("beyond" if "mcp" in path.stem else "undoable")
     if (
         kind == "prompt"
         and "sub" not in path.stem[4:].lower().replace("submit", "")

@@ -9,7 +9,7 @@ import pytest
 from world import REPO, TAKEBACK, posix, state
 
 from takeback import __version__
-from takeback.agents.base import all_agents, load
+from takeback.agents.registry import all_agents, load
 from takeback.cli.setup import is_temporary
 
 THEIRS = '{"type": "command", "command": "say done"}'

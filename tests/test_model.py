@@ -10,8 +10,6 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from world import World, posix, wipe
 
 from takeback.basics.errors import TakebackError
-from takeback.workspace.planning import Request
-from takeback.workspace.restore import restore
 
 CELLS = [(name, place) for name in ("a.txt", "deep/b.txt") for place in range(3)]
 cells = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3, unique=True)
@@ -73,9 +71,9 @@ class History(RuleBasedStateMachine):
     def hand_edit(self, chosen):
         self.change(chosen, "mine")
 
-    def reverse(self, changes, request):
+    def reverse(self, changes, verb):
         """Returns what changed, or None if takeback had to stop."""
-        outcome = restore(self.w.project(), request)
+        outcome = self.w.restore(verb)
         clash = any(self.values[cell] not in sides for cell, sides in changes.items())
         assert [one.reason for one in outcome.decisions] == ["clash"] * clash
         if clash:
@@ -90,18 +88,18 @@ class History(RuleBasedStateMachine):
         self.values = dict(values)
         return changes
 
-    def refuses(self, request):
+    def refuses(self, verb):
         with contextlib.suppress(TakebackError):
-            restore(self.w.project(), request)
+            self.w.restore(verb)
             raise AssertionError("there was nothing to do")
 
     @rule()
     def undo(self):
         if not self.in_effect:
-            self.refuses(Request())
+            self.refuses("undo")
             return
         mine = {cell: value for cell, value in self.values.items() if value.startswith("mine")}
-        done = self.reverse(self.turns[max(self.in_effect)], Request())
+        done = self.reverse(self.turns[max(self.in_effect)], "undo")
         assert all(f"{at}={value}\n" in self.w.read(name) for (name, at), value in mine.items())
         if done is not None:
             self.restores.append((done, self.in_effect, len(self.turns)))
@@ -110,8 +108,8 @@ class History(RuleBasedStateMachine):
     @rule()
     def redo(self):
         if not self.restores:
-            self.refuses(Request("redo"))
-        elif self.reverse(self.restores[-1][0], Request("redo")) is not None:
+            self.refuses("redo")
+        elif self.reverse(self.restores[-1][0], "redo") is not None:
             _, earlier, count = self.restores.pop()
             self.in_effect = earlier | {turn for turn in self.in_effect if turn >= count}
 
@@ -127,7 +125,7 @@ class History(RuleBasedStateMachine):
     @rule(data=st.data())
     def to(self, data):
         target, values, in_effect = self.places[data.draw(st.integers(0, len(self.places) - 1))]
-        assert restore(self.w.project(), Request("to", target=target)).applied
+        assert self.w.restore("to", target=target).applied
         self.restores.append((self.move_to(values), self.in_effect, len(self.turns)))
         self.in_effect, self.interrupted = in_effect, False
 
@@ -198,9 +196,9 @@ def test_any_tree_changed_into_any_other_comes_back_exactly(first, second):
     before = w.state()
     after = w.turn("change", lambda: become(second))
     if after != before:
-        assert restore(w.project(), Request()).applied
+        assert w.restore().applied
         assert w.state() == before
-        assert restore(w.project(), Request("redo")).applied
+        assert w.restore("redo").applied
         assert w.state() == after
     w.fsck()
     wipe(w.base)

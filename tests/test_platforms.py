@@ -6,19 +6,22 @@ import types
 import pytest
 from world import LINES, linux
 
-from takeback import system
-from takeback.agents import base, install
+from takeback.agents import base, install, registry
 from takeback.history import entries
-from takeback.workspace.planning import Request
-from takeback.workspace.restore import restore
+from takeback.parts.files.scan import is_racy
+from takeback.system import files, host
+from takeback.system import windows as windows_module
 
 pytestmark = linux
 
 
 @pytest.fixture
 def windows(monkeypatch):
-    monkeypatch.setattr(system, "WINDOWS", True)
-    monkeypatch.setattr(system, "HAS_DIR_FD", False)
+    """All of it but its locks, and the flags for opening files."""
+    for name, value in vars(windows_module).items():
+        if hasattr(host, name) and name[0] != "_" and name not in ("try_lock", "READ", "NO_FOLLOW"):
+            monkeypatch.setattr(host, name, value)
+    monkeypatch.setattr(os, "supports_dir_fd", set())
 
 
 @pytest.mark.parametrize(
@@ -28,7 +31,7 @@ def test_a_name_that_windows_forbids_costs_only_that_file(w, name, request):
     w.write({name: "x", "console.txt": "x"})
     w.turn("delete", {name: None, "console.txt": None})
     request.getfixturevalue("windows")
-    assert restore(w.project(), Request()).failed == {name: "this system does not allow that name"}
+    assert w.restore().failed == {name: "this system does not allow that name"}
     assert w.read("console.txt") == "x"
 
 
@@ -37,7 +40,7 @@ def test_a_turn_is_undone_without_dir_fd_or_folder_syncs(w, windows):
     w.turn("first", {"src/app.py": "x"})
     w.turn("second", {"docs": None})
     for _ in range(2):
-        restore(w.project(), Request())
+        w.restore()
     assert w.state() == before
 
 
@@ -51,13 +54,13 @@ def test_windows_retries_a_file_that_is_briefly_in_use(tmp_path, windows, monkey
 
     monkeypatch.setattr(os, "replace", replace)
     (tmp_path / "new").write_text("new")
-    system.replace(str(tmp_path / "new"), str(tmp_path / "old"))
+    host.replace(str(tmp_path / "new"), str(tmp_path / "old"))
     assert (tmp_path / "old").read_text() == "new"
 
 
 def test_windows_has_junctions_and_only_a_read_only_flag(windows):
-    assert not system.is_folder(types.SimpleNamespace(st_mode=0o40777, st_reparse_tag=0xA0000003))
-    assert [system.permissions(types.SimpleNamespace(st_mode=mode)) for mode in (0o100777, 0o100444)] == [
+    assert not host.is_folder(types.SimpleNamespace(st_mode=0o40777, st_reparse_tag=0xA0000003))
+    assert [host.permissions(types.SimpleNamespace(st_mode=mode)) for mode in (0o100777, 0o100444)] == [
         0o644,
         0o444,
     ]
@@ -65,21 +68,23 @@ def test_windows_has_junctions_and_only_a_read_only_flag(windows):
 
 def test_a_coarse_clock_widens_the_time_in_which_a_stamp_is_distrusted():
     second = 10**9
-    assert system.is_racy(types.SimpleNamespace(st_ctime_ns=100 * second), 101 * second)
-    assert not system.is_racy(types.SimpleNamespace(st_ctime_ns=100 * second + 7), 101 * second)
+    assert is_racy(types.SimpleNamespace(st_ctime_ns=100 * second), 101 * second)
+    assert not is_racy(types.SimpleNamespace(st_ctime_ns=100 * second + 7), 101 * second)
 
 
 def test_windows_hook_commands_never_fail_and_are_recognised(windows, monkeypatch):
     monkeypatch.setattr("sys.executable", r"C:\Users\O'Neil Dev\python.exe")
     commands = {
-        name: base.load(name).command(install.hook_arguments(base.load(name), install.Options(), "end"))
+        name: registry.load(name).command(
+            install.hook_arguments(registry.load(name), install.Options(), "end")
+        )
         for name in ("claude", "codex")
     }
     assert commands["codex"].startswith("try { & 'C:/Users/O''Neil Dev/python.exe' '-I'") and commands[
         "codex"
     ].endswith("exit 0")
     assert "\\" not in commands["claude"] and commands["claude"].endswith("|| true")
-    assert all(install.is_ours({"command": command}) for command in commands.values())
+    assert all(base.is_ours({"command": command}) for command in commands.values())
 
 
 @pytest.mark.parametrize(
@@ -122,10 +127,10 @@ def test_a_rename_by_case_alone_is_undone_where_case_is_ignored(w, request):
         ),
     )
     request.getfixturevalue("folding_disk")
-    assert restore(w.project(), Request()).failed == {}
+    assert w.restore().failed == {}
     assert w.state() == before and w.read("src/app.py") == LINES
 
 
 def test_a_reused_inode_is_another_folder_but_a_hidden_generation_is_not():
-    assert system.same_folder("12:ab", "12:") and system.same_folder("12:", "12:ab")
-    assert not any(system.same_folder("12:ab", other) for other in ("12:cd", "123:", "1:", ""))
+    assert files.same_identity("12:ab", "12:") and files.same_identity("12:", "12:ab")
+    assert not any(files.same_identity("12:ab", other) for other in ("12:cd", "123:", "1:", ""))

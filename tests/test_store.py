@@ -12,11 +12,10 @@ import pygit2
 import pytest
 from world import DATA, LINES, linux, posix, state, wipe
 
-from takeback import system
 from takeback.basics import fastjson
 from takeback.basics.masking import mask
 from takeback.store import objects, packs
-from takeback.system import files
+from takeback.system import files, host, process
 
 DAY = 86_400
 
@@ -112,7 +111,7 @@ DAMAGE = {
     "cut commit": lambda store: halve(objects.loose_path(store.objects, store.tip_id())),
     "cut pack": lambda store: halve(packs.pack_names(store.objects)[0] + ".pack"),
     "flipped bits": lambda store: garble(packs.pack_names(store.objects)[0] + ".pack"),
-    "no pack": lambda store: system.remove(packs.pack_names(store.objects)[0] + ".idx"),
+    "no pack": lambda store: host.remove(packs.pack_names(store.objects)[0] + ".idx"),
 }
 
 
@@ -254,12 +253,12 @@ def long_ago(monkeypatch):
         monkeypatch.setattr(time, "time", lambda: real() - days * DAY)
         return started
 
-    monkeypatch.setattr(system, "start_detached", started.append)
+    monkeypatch.setattr(process, "start_detached", started.append)
     return go
 
 
 def clean_up(w):
-    assert w.spawn(system.python_arguments("takeback.workspace.prune")).stderr == ""
+    assert w.spawn(process.python_arguments("takeback.workspace.prune")).stderr == ""
 
 
 def test_clean_up_drops_old_checkpoints_but_keeps_the_newest_turn_undoable(w, long_ago):
@@ -393,7 +392,7 @@ def test_prompts_are_masked_or_left_out_before_they_are_stored(w):
 def test_a_store_from_a_newer_format_is_refused_and_left_alone(w):
     w.turn("edit", {"a": "a"})
     store = w.project().store
-    w.git("--git-dir", store.repo, "config", "takeback.format", "2")
+    w.git("--git-dir", store.repo, "config", "takeback.format", "3")
     stored = state(store.repo)
     for command in ([], ["log"], ["save"], ["prune"], ["forget", "a", "--yes"]):
         assert "Upgrade takeback" in w.says(*command, code=None)

@@ -8,14 +8,13 @@ import pytest
 from world import LINES
 
 from takeback.cli import picker
-from takeback.workspace.view import View
 
 MARKUP = '[bold red]<img src=x onerror="document.title=1"></pre><script>document.title=1</script>$x'
 
 
 def drive(w, script):
     async def main():
-        app = picker.Picker(View(w.project()))
+        app = picker.Picker(w.workspace())
         async with app.run_test(size=(80, 24)) as pilot:
 
             async def press(*keys):
@@ -78,7 +77,7 @@ def test_the_picker_loads_a_page_at_a_time_and_searches_everything(w):
         w.turn(f"turn {number}", {"a.txt": str(number)})
 
     async def script(app, press):
-        assert len(listed(app)) == picker.PAGE and not app.history.timeline.complete
+        assert len(listed(app)) == picker.PAGE and not app.reader.history.complete
         await press("end")
         assert len(listed(app)) == 2 * picker.PAGE
         for words in ("needle", "guide"):

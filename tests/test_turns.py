@@ -125,7 +125,7 @@ def test_an_id_is_the_state_after_a_turn_and_its_caret_the_state_before(w):
     w.write({"a.txt": "2"})
     turn = w.id_of("edit")  # it has this id before its end hook, and keeps it
     w.stop(prompt_id="p")
-    assert [w.run("show", name, "a.txt").stdout for name in (turn, f"{turn}^", turn[:6].upper())] == [
+    assert [w.run("show", name, "a.txt").stdout for name in (turn, f"{turn}^", turn[:6].upper() + "+")] == [
         "2",
         "0",
         "2",
@@ -388,16 +388,13 @@ def test_with_steps_an_interrupted_call_is_the_turns_and_a_chat_is_not(w):
 
 
 def test_a_listing_of_a_large_tree_skips_the_scan_only_when_no_turn_is_pending(w, monkeypatch):
-    from takeback.workspace import read
-    from takeback.workspace.view import View
-
     monkeypatch.setattr("takeback.parts.files.statcache.LARGE", 0)
     w.turn("done", {"a.txt": "a"})
     w.write({"mine.txt": "mine"})
-    assert [row.kind for row in read.log(View(w.project(), listing=True), 9)] == ["turn"]
+    assert [row.kind for row in w.workspace().read(listing=True).log(9)] == ["turn"]
     w.prompt("running")
     w.write({"b.txt": "b"})
-    assert [row.files for row in read.log(View(w.project(), listing=True), 9)] == [
+    assert [row.files for row in w.workspace().read(listing=True).log(9)] == [
         ["b.txt"],
         ["mine.txt"],
         ["a.txt"],

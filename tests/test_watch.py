@@ -120,7 +120,7 @@ def test_at_the_watch_limit_it_polls_and_says_so(w, monkeypatch, when):
     if when == "later":
         running.until(running.watcher.listener.is_alive)
         logging.getLogger("watchdog.observers.inotify").warning("Unable to watch %r: %s", "new", limit)
-    assert "Polling" in running.next().message
+    assert running.next().what == "polling"
     w.write({"a.txt": "a"})
     assert running.next().paths == ("a.txt",)
     running.stop()

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from takeback.agents.hook import respond
-from takeback.project.project import Project
+from takeback.history.records import Request
+from takeback.workspace import Workspace
 
 DATA = Path(__file__).parent / "data"
 REPO = Path(__file__).parent.parent
@@ -118,7 +119,14 @@ class World:
         return path
 
     def project(self):
-        return Project(str(self.root))
+        return self.workspace().project
+
+    def workspace(self):
+        return Workspace.of(str(self.root))
+
+    def restore(self, *verb, force=False, **request):
+        """In this process, for speed."""
+        return self.workspace().restore(Request(*verb, **request), force=force)
 
     def spawn(self, command, cwd=None, env=None, **options):
         cwd = cwd or (self.root if self.root.is_dir() else self.base)

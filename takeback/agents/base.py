@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import os
 
-from .. import system
-from ..history.checkpoint import END, POST, PRE, PROMPT
+from ..basics.record import Record, replace
+from ..history.records import END, POST, PRE, PROMPT
 from ..history.sessions import Event
+from ..system import host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..history.checkpoint import Json
+    from typing import Any
+
+    from ..history.records import Kind
+
+    Json = dict[str, Any]  # somebody else's, whose shape we cannot count on
+
+OUR_COMMAND = r"""takeback(\.exe|\.__main__ import main; main\(\))?['"]?,? ['"]?hook\b"""
+_SUBAGENTS = ("subagent", "agent")
 
 
-class Reply:
-    context = ""  # for the model
-    warning = ""  # for the user
-    answer = ""  # "ask" or "deny"; never "allow", which would skip the user's own approval
-    reason = ""
+class Reply(Record):
+    context: str = ""  # for the model
+    warning: str = ""  # for the user
+    answer: str = ""  # "ask" or "deny"; never "allow", which would skip the user's own approval
+    reason: str = ""
 
 
 class Agent:
@@ -30,7 +38,12 @@ class Agent:
     project_file = ""
     skills = "codex-skills"  # the bundled folder; these go to ~/.agents/skills
     session_variable = ""  # what holds its session id in the commands that it runs
-    events = {"UserPromptSubmit": PROMPT, "Stop": END, "PreToolUse": PRE, "PostToolUse": POST}
+    events: dict[str, Kind] = {
+        "UserPromptSubmit": PROMPT,
+        "Stop": END,
+        "PreToolUse": PRE,
+        "PostToolUse": POST,
+    }
     allows_comments = False
     can_ask = True
     powershell = False  # on Windows
@@ -43,13 +56,13 @@ class Agent:
         return os.environ.get(self.folder_variable) or os.path.join(os.path.expanduser("~"), self.folder)
 
     def hooks_path(self, project: str = "") -> str:
-        parts = (
-            [project, *self.project_file.split("/")] if project else [self.home(), *self.hook_file.split("/")]
+        path = (
+            os.path.join(project, self.project_file) if project else os.path.join(self.home(), self.hook_file)
         )
-        return os.path.abspath(os.path.expanduser(os.path.join(*parts)))
+        return os.path.abspath(os.path.expanduser(path))
 
     def command(self, arguments: list[str]) -> str:
-        return system.never_failing(arguments, self.powershell)
+        return host.never_failing(arguments, self.powershell)
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         """What is appended to the event's list in the hook file."""
@@ -57,11 +70,8 @@ class Agent:
 
     def obstacle(self, path: str, config: Json, receipt: Json) -> str:
         """Why installed hooks will not run, and what to do about it."""
-        return (
-            f'Hooks are switched off: remove "disableAllHooks" from {path}.'
-            if config.get("disableAllHooks")
-            else ""
-        )
+        off = config.get("disableAllHooks")
+        return f'Hooks are switched off: remove "disableAllHooks" from {path}.' if off else ""
 
     def has_plugin(self) -> bool:
         """Whether takeback is installed as a plugin, which needs no hooks from `init`."""
@@ -78,26 +88,24 @@ class Agent:
         kind = self.events.get(text(payload, "hook_event_name"))
         if not kind:
             return None
-        event = Event(kind, agent=self.name, session=text(payload, "session_id"), cwd=text(payload, "cwd"))
-        event.turn_id = text(payload, "prompt_id", "turn_id")
-        event.transcript, event.subagent = text(payload, "transcript_path"), text(payload, "agent_id")
+        event = Event(
+            kind,
+            self.name,
+            text(payload, "session_id"),
+            turn_id=text(payload, "prompt_id", "turn_id"),
+            transcript=text(payload, "transcript_path"),
+            cwd=text(payload, "cwd"),
+            subagent=text(payload, "agent_id"),
+        )
         if kind == PROMPT:
-            read_prompt(event, text(payload, "prompt"))
-        elif kind == END:
-            tasks = [
-                task
-                for task in items(payload.get("background_tasks"))
-                if task.get("type") in ("subagent", "agent")
-            ]
-            event.running = [
-                text(task, "id") for task in tasks if task.get("status", "running") == "running"
-            ][:50]
-            event.continues = payload.get("stop_hook_active") is True
-        else:
-            event.tool, event.call_id = text(payload, "tool_name"), text(payload, "tool_use_id")
-            event.arguments = table(payload.get("tool_input"))
-            event.failed = text(payload, "hook_event_name").endswith("Failure")
-        return event
+            return with_prompt(event, text(payload, "prompt"))
+        if kind == END:
+            tasks = [one for one in items(payload.get("background_tasks")) if one.get("type") in _SUBAGENTS]
+            running = [text(one, "id") for one in tasks if one.get("status", "running") == "running"]
+            return replace(
+                event, running=tuple(running[:50]), continues=payload.get("stop_hook_active") is True
+            )
+        return replace(with_call(event, payload), failed=text(payload, "hook_event_name").endswith("Failure"))
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         specific = {"additionalContext": reply.context, "permissionDecision": reply.answer}
@@ -106,20 +114,14 @@ class Agent:
         return filled(systemMessage=reply.warning, hookSpecificOutput=named)
 
 
-def load(name: str) -> Agent:
-    module = __import__(f"{__package__}.clients.{name}", fromlist=["AGENT"])
-    agent: Agent = module.AGENT
-    return agent
+def command_of(handler: Json) -> str:
+    return text(handler, "command", "powershell", "bash")
 
 
-def all_agents() -> list[Agent]:
-    names = os.listdir(os.path.join(os.path.dirname(__file__), "clients"))
-    return [load(name[:-3]) for name in sorted(names) if name.endswith(".py") and name[0].isalpha()]
+def is_ours(handler: Json) -> bool:
+    import re
 
-
-def calling_sessions() -> list[str]:
-    """The agent sessions that this command was started from, going by the environment."""
-    return [key for agent in all_agents() if (key := os.environ.get(agent.session_variable))]
+    return bool(re.search(OUR_COMMAND, command_of(handler)))
 
 
 def text(payload: Json, *keys: str) -> str:
@@ -142,25 +144,25 @@ def _between(prompt: str, tag: str) -> str:
     return prompt.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
 
 
-def read_prompt(event: Event, prompt: str) -> None:
+def with_call(event: Event, payload: Json) -> Event:
+    tool, call_id = text(payload, "tool_name"), text(payload, "tool_use_id")
+    return replace(event, tool=tool, call_id=call_id, arguments=table(payload.get("tool_input")))
+
+
+def with_prompt(event: Event, prompt: str) -> Event:
     """The label is the user's own words, without the context that a client puts in front."""
     prompt = prompt.strip()
-    event.continues = not prompt
     if prompt.startswith("<task-notification>"):
-        event.reports = _between(prompt, "task-id") or "unknown"
-        event.label = _between(prompt, "summary") or "a background task finished"
-        return
+        label = _between(prompt, "summary") or "a background task finished"
+        return replace(event, label=label, reports=_between(prompt, "task-id") or "unknown", continues=False)
     if prompt.startswith(("# Context from my IDE", "# Files mentioned by the user")):
         prompt = prompt.partition("## My request")[2].partition(":")[2].strip() or prompt
     for _ in range(50):
         tag = (prompt[1:200].partition(">")[0].split() or [""])[0]
         rest = prompt.partition(f"</{tag}>")[2].strip()
         # Clients' tags have a - or _ in their names. A prompt may well start with <div>.
-        if not (
-            prompt.startswith("<")
-            and rest
-            and ("-" in tag or "_" in tag or tag in ("context", "attachments"))
-        ):
+        is_clients = "-" in tag or "_" in tag or tag in ("context", "attachments")
+        if not (prompt.startswith("<") and rest and is_clients):
             break
         prompt = rest
-    event.label = prompt
+    return replace(event, label=prompt, continues=not prompt)

@@ -1,5 +1,7 @@
 """Plans and makes the edits that put our hooks and skills into an agent's own files, and take them out."""
 
+from __future__ import annotations
+
 import codecs
 import json
 import os
@@ -8,38 +10,39 @@ import shutil
 import stat
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from .. import system
 from ..basics.errors import TakebackError
-from ..history.checkpoint import POST, PRE, PROMPT, Json
+from ..basics.record import Record, replace
+from ..history.records import POST, PRE, PROMPT
 from ..project.settings import takeback_home
 from ..store.objects import short_hash
-from ..system import files
-from .base import Agent, all_agents, items, table
+from ..system import files, host, process
+from .base import OUR_COMMAND, Agent, command_of, is_ours, items, table
 from .jsonedit import Document
+from .registry import all_agents
 
-_OUR_COMMAND = re.compile(r"""takeback(\.exe|\.__main__ import main; main\(\))?['"]?,? ['"]?hook\b""")
+if TYPE_CHECKING:
+    from .base import Json
+
 _PROGRAM = re.compile(r"""(?:^|& )'([^']+)' '?-I|^([^\s']+) -I|\["([^"\\]+)", "-I""")
 _OUR_SKILL = "Installed by `takeback init`"
+_OUR_FOLDERS = ("skills", "hooks", "plugins", ".agents")
 _MAX_FILE = 5_000_000
 
 
-@dataclass
-class Options:
+class Options(Record):
     steps: bool = False
     guard: bool = False
 
 
-@dataclass
-class Edit:
+class Edit(Record):
     path: str
     content: bytes | None  # None removes the file
 
 
-@dataclass
-class Setup:
+class Setup(Record):
     """An agent's hook file, in the user's folder or a project's, as it is now."""
 
     agent: Agent
@@ -47,15 +50,14 @@ class Setup:
     path: str = ""
     text: str = ""
     bom: bytes = b""
-    config: Json = field(default_factory=dict)
-    commands: dict[str, str] = field(default_factory=dict)  # ours, by event
-    receipt: Json = field(default_factory=dict)  # what init needs to remember about the file
+    config: Json = {}
+    commands: dict[str, str] = {}  # ours, by event
+    receipt: Json = {}  # what init needs to remember about the file
 
     @property
     def options(self) -> Options:
-        return Options(
-            *(any(flag in command for command in self.commands.values()) for flag in (" --steps", " --guard"))
-        )
+        commands = " ".join(self.commands.values())
+        return Options(steps=" --steps" in commands, guard=" --guard" in commands)
 
     @property
     def receipt_path(self) -> str:
@@ -63,11 +65,8 @@ class Setup:
 
     def is_complete(self) -> bool:
         """Every event has its hook, and the Python that it starts is still there."""
-        needed = [
-            event
-            for event, kind in self.agent.events.items()
-            if self.options.steps or kind not in (PRE, POST)
-        ]
+        steps = self.options.steps
+        needed = [event for event, kind in self.agent.events.items() if steps or kind not in (PRE, POST)]
         if not self.agent.template and not self.commands.keys() >= set(needed):
             return False
         programs = [_PROGRAM.search(command) for command in self.commands.values()]
@@ -86,16 +85,6 @@ def is_present(agent: Agent) -> bool:
     return os.path.isdir(os.path.expanduser(agent.home())) or shutil.which(agent.program) is not None
 
 
-def _command_of(handler: Json) -> str:
-    return next(
-        (value for key in ("command", "powershell", "bash") if isinstance(value := handler.get(key), str)), ""
-    )
-
-
-def is_ours(handler: Json) -> bool:
-    return bool(_OUR_COMMAND.search(_command_of(handler)))
-
-
 def _ours_in(entries: list[object]) -> list[tuple[list[str | int], Json]]:
     """Where our hooks lie in an event's list. A group that also holds the user's is not ours."""
     found: list[tuple[list[str | int], Json]] = []
@@ -111,45 +100,42 @@ def _ours_in(entries: list[object]) -> list[tuple[list[str | int], Json]]:
 def read_setup(agent: Agent, project: str = "") -> Setup:
     setup = Setup(agent, project, agent.hooks_path(project))
     with suppress(ValueError):
-        setup.receipt = table(json.loads(files.read(setup.receipt_path)))
-    if not os.path.exists(setup.path):
-        return setup
+        setup = replace(setup, receipt=table(json.loads(files.read_optional(setup.receipt_path))))
     try:
-        if not os.path.isfile(setup.path) or os.path.getsize(setup.path) > _MAX_FILE:
-            raise ValueError("it is not a text file of at most 5 MB")
-        raw = Path(setup.path).read_bytes()
-        setup.bom, setup.text = codecs.BOM_UTF8 * raw.startswith(codecs.BOM_UTF8), raw.decode("utf-8-sig")
-        if agent.template:
-            line = next((line for line in setup.text.splitlines() if _OUR_COMMAND.search(line)), "")
-            setup.commands = {"plugin": line.replace(', "--', " --")} if line else {}
-            return setup
-        setup.config = Document(setup.text, agent.allows_comments).value() if setup.text.strip() else {}
-        hooks = setup.config.get("hooks", {}) if isinstance(setup.config, dict) else None
-        if not isinstance(hooks, dict) or not all(
-            isinstance(hooks.get(event, []), list) for event in agent.events
-        ):
-            raise ValueError('it should be an object whose "hooks" maps each event to a list')
+        return _with_file(setup) if os.path.exists(setup.path) else setup
     except (OSError, ValueError, RecursionError) as error:
         cause = (
-            "it is not UTF-8 text"
-            if isinstance(error, UnicodeError)
-            else getattr(error, "strerror", None) or error
+            "it is not UTF-8 text" if isinstance(error, UnicodeError) else getattr(error, "strerror", error)
         )
-        raise TakebackError(
-            f"{setup.path} cannot be read: {cause}.",
-            "It was left as it is. Correct it, then run `takeback init` again.",
-        ) from None
-    for event in agent.events:
-        for _, entry in _ours_in(hooks.get(event, [])):
-            setup.commands[event] = _command_of(next(iter(items(entry.get("hooks"))), entry))
-    return setup
+        hint = "It was left as it is. Correct it, then run `takeback init` again."
+        raise TakebackError(f"{setup.path} cannot be read: {cause}.", hint) from None
+
+
+def _with_file(setup: Setup) -> Setup:
+    if not os.path.isfile(setup.path) or os.path.getsize(setup.path) > _MAX_FILE:
+        raise ValueError("it is not a text file of at most 5 MB")
+    agent, raw = setup.agent, Path(setup.path).read_bytes()
+    text = raw.decode("utf-8-sig")
+    setup = replace(setup, text=text, bom=codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b"")
+    if agent.template:
+        line = next((line for line in text.splitlines() if re.search(OUR_COMMAND, line)), "")
+        return replace(setup, commands={"plugin": line.replace(', "--', " --")} if line else {})
+    config = Document(text, agent.allows_comments).value() if text.strip() else {}
+    hooks = config.get("hooks", {}) if isinstance(config, dict) else None
+    if not isinstance(hooks, dict) or not all(
+        isinstance(hooks.get(event, []), list) for event in agent.events
+    ):
+        raise ValueError('it should be an object whose "hooks" maps each event to a list')
+    ours = {event: entry for event in agent.events for _, entry in _ours_in(hooks.get(event, []))}
+    commands = {event: command_of(next(iter(items(one.get("hooks"))), one)) for event, one in ours.items()}
+    return replace(setup, config=config, commands=commands)
 
 
 def hook_arguments(agent: Agent, options: Options, kind: str) -> list[str]:
-    arguments = [*system.python_arguments("takeback.__main__"), "hook", agent.name]
+    arguments = [*process.python_arguments("takeback.__main__"), "hook", agent.name]
     if options.steps and (kind in (PRE, POST) or (kind == PROMPT and agent.flags_on_prompt)):
         arguments.append("--steps")
-    return arguments + ["--guard"] * (options.guard and kind in (PRE, POST))
+    return [*arguments, "--guard"] if options.guard and kind in (PRE, POST) else arguments
 
 
 def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
@@ -167,11 +153,8 @@ def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
         text = options and re.sub(r"(?m)^(const COMMAND = ).*", lambda found: found[1] + command, template)
         return [] if text == setup.text else [Edit(setup.path, text.encode() if text else None)]
     if not setup.commands:  # note what is there without us, so that --remove leaves just that
-        receipt = {
-            "file": os.path.lexists(setup.path),
-            "keys": list(setup.config),
-            "events": list(setup.config.get("hooks", {})),
-        }
+        events = list(setup.config.get("hooks", {}))
+        receipt = {"file": os.path.lexists(setup.path), "keys": list(setup.config), "events": events}
     document = Document(setup.text if setup.text.strip() else "{}\n", agent.allows_comments)
     needed: Json = agent.top_level | {"hooks": {}} if options else {}
     for key, value in needed.items():
@@ -186,10 +169,8 @@ def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
         return [*_without_our_keys(setup, document, receipt), Edit(setup.receipt_path, None)]
     if document.text == setup.text:
         return []
-    return [
-        Edit(setup.receipt_path, json.dumps(receipt).encode()),
-        Edit(setup.path, setup.bom + document.text.encode()),
-    ]
+    content = setup.bom + document.text.encode()
+    return [Edit(setup.receipt_path, json.dumps(receipt).encode()), Edit(setup.path, content)]
 
 
 def _set_entry(document: Document, event: str, entry: Json | None, keep_list: bool) -> bool:
@@ -199,12 +180,8 @@ def _set_entry(document: Document, event: str, entry: Json | None, keep_list: bo
     for place, _ in reversed(ours[1:] if entry else ours):
         document.remove(["hooks", event, *place])
     if entry is None:
-        if (
-            ours
-            and not keep_list
-            and not document.value()["hooks"][event]
-            and not document.has_comments(["hooks", event])
-        ):
+        emptied = ours and not document.value()["hooks"][event]
+        if emptied and not keep_list and not document.has_comments(["hooks", event]):
             document.remove(["hooks", event])
         return False
     if before is None:
@@ -234,7 +211,7 @@ def _without_our_keys(setup: Setup, document: Document, receipt: Json) -> list[E
 def command_for_agents() -> str:
     """How an agent starts takeback, whatever is on its PATH."""
     script = shutil.which("takeback", path=os.path.dirname(sys.executable))
-    return system.shell_line([script] if script else [sys.executable, "-I", "-m", "takeback"])
+    return host.shell_line([script] if script else [sys.executable, "-I", "-m", "takeback"])
 
 
 def skills_folder(agent: Agent, project: str) -> Path:
@@ -246,25 +223,20 @@ def skills_folder(agent: Agent, project: str) -> Path:
 def plan_skills(agent: Agent, project: str, wanted: bool) -> list[Edit]:
     """A skill without our mark is the user's own, and is left alone."""
     folder, edits = skills_folder(agent, project), []
-    ours = {
-        path for path in folder.glob("takeback*/SKILL.md") if _OUR_SKILL.encode() in files.read(str(path))
-    }
+    there = folder.glob("takeback*/SKILL.md")
+    ours = {path for path in there if _OUR_SKILL.encode() in files.read_optional(str(path))}
     command = command_for_agents()
     for source in sorted(bundled(agent.skills).glob("*/SKILL.md")) if wanted else ():
         target = folder / source.parent.name / "SKILL.md"
         text = re.sub(r"(?<=[`(])takeback(?= \w)", lambda _: command, source.read_text(encoding="utf-8"))
         content = f"{text}\n<!-- {_OUR_SKILL}, which overwrites this file. -->\n".encode()
-        if (target in ours or not target.exists()) and files.read(str(target)) != content:
+        if (target in ours or not target.exists()) and files.read_optional(str(target)) != content:
             edits.append(Edit(str(target), content))
             if project:  # it names a path on this machine
                 edits.append(Edit(str(target.with_name(".gitignore")), b"*\n"))
         ours.discard(target)
-    return edits + [
-        Edit(str(file), None)
-        for path in sorted(ours)
-        for file in (path.with_name(".gitignore"), path)
-        if file.exists()
-    ]
+    unwanted = [file for path in sorted(ours) for file in (path.with_name(".gitignore"), path)]
+    return edits + [Edit(str(file), None) for file in unwanted if file.exists()]
 
 
 def shares_skills_with(agent: Agent, project: str, leaving: list[Agent]) -> bool:
@@ -278,12 +250,10 @@ def shares_skills_with(agent: Agent, project: str, leaving: list[Agent]) -> bool
 def apply(edit: Edit) -> None:
     path = os.path.realpath(edit.path)  # dotfile managers keep these files as links
     if edit.content is None:
-        system.remove(path)
+        host.remove(path)
         folder = Path(path).parent
         with suppress(OSError):
-            while folder.name in ("skills", "hooks", "plugins", ".agents") or folder.name.startswith(
-                "takeback"
-            ):
+            while folder.name in _OUR_FOLDERS or folder.name.startswith("takeback"):
                 folder.rmdir()
                 folder = folder.parent
         return
@@ -294,5 +264,5 @@ def apply(edit: Edit) -> None:
         new.write(edit.content)
         if os.path.exists(path):
             os.chmod(new.path, stat.S_IMODE(os.stat(path).st_mode))
-            system.adopt_owner(new.path, path)
+            host.adopt_owner(new.path, path)
         new.publish(path)

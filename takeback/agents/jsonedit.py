@@ -62,9 +62,8 @@ class Document:
     def _find(self, path: Path) -> _Node:
         node = self._parse(0, "", self._skip(0))
         for key in path:
-            node = [child for child in node.children if child.key == key][
-                -1
-            ]  # of two equal keys, the last counts
+            matching = [child for child in node.children if child.key == key]
+            node = matching[-1]  # of two equal keys, the last counts
         return node
 
     def _format(self, value: object, depth: int) -> str:
@@ -73,12 +72,8 @@ class Document:
 
     def append(self, path: Path, value: object, key: str = "") -> None:
         parent, text, depth = self._find(path), self.text, len(path) + 1
-        item = (
-            self._newline
-            + self._indent * depth
-            + (f"{json.dumps(key)}: " if key else "")
-            + self._format(value, depth)
-        )
+        name = f"{json.dumps(key)}: " if key else ""
+        item = self._newline + self._indent * depth + name + self._format(value, depth)
         at = len(text[: parent.end - 1].rstrip())
         last = parent.children[-1] if parent.children else None
         if last is None:
@@ -110,5 +105,5 @@ class Document:
     def has_comments(self, path: Path) -> bool:
         node = self._find(path)
         return any(
-            found[0][0] == "/" for found in _STRING_OR_COMMENT.finditer(self.text[node.start : node.end])
+            found[0][0] == "/" for found in _STRING_OR_COMMENT.finditer(self.text, node.start, node.end)
         )

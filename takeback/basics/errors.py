@@ -1,7 +1,5 @@
 """Errors that name their cause and the next step."""
 
-from __future__ import annotations
-
 
 class TakebackError(Exception):
     """takeback could not do it, and changed nothing."""
@@ -34,6 +32,14 @@ class DamagedStore(TakebackError):
             "Your files were not touched. `takeback status --check` shows how far the damage goes.",
         )
         self.detail = detail
+
+
+class StoreIsReadOnly(TakebackError):
+    """As it is in an agent's sandbox."""
+
+
+class NoCheckpoints(TakebackError):
+    pass
 
 
 class TooBig(TakebackError):

@@ -1,7 +1,5 @@
 """Hides obvious secrets in prompts and commands before they are stored."""
 
-from __future__ import annotations
-
 MASK = "***"
 _KEYWORDS = ("key", "token", "secret", "pass", "pwd", "credential", "auth")
 _HINTS = (*_KEYWORDS, "://", "bearer", " -u", " -p", "--user")

@@ -4,24 +4,21 @@ import shlex
 import time
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
-
-from ..history import entries as e
 
 WHY = {
-    e.IGNORED: "ignored",
-    e.DEPENDENCY: "installed dependencies",
-    e.CLUTTER: "a cache",
-    e.SETTING: "matched by `skip` in the settings",
-    e.FORGOTTEN: "forgotten on request",
-    e.GIT: "git's own data",
-    e.WORKTREE: "a linked worktree, and its own project",
-    e.STORE: "takeback's store",
-    e.TOO_LARGE: "over max_file_size",
-    e.TOO_DEEP: "nested over 200 folders deep",
-    e.UNREADABLE: "unreadable",
-    e.SPECIAL: "a socket, pipe or device",
-    e.RESERVED: "named in a way that git cannot store",
+    "ignored": "ignored",
+    "dependency": "installed dependencies",
+    "clutter": "a cache",
+    "setting": "matched by `skip` in the settings",
+    "forgotten": "forgotten on request",
+    "git": "git's own data",
+    "worktree": "a linked worktree, and its own project",
+    "store": "takeback's store",
+    "too large": "over max_file_size",
+    "too deep": "nested over 200 folders deep",
+    "unreadable": "unreadable",
+    "special": "a socket, pipe or device",
+    "reserved": "named in a way that git cannot store",
 }
 _BIDI = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
 
@@ -65,7 +62,7 @@ def listed(paths: Sequence[str], most: int = 8) -> str:
     names = [plain(path or ".") for path in paths[:most]]
     if len(paths) > most:
         names.append(f"{len(paths) - most:,} more")
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def it(things: Sequence[object]) -> str:
@@ -89,7 +86,3 @@ def size(number: float) -> str:
         if number >= length:
             return f"{number / length:.1f} {unit}"
     return f"{number:.0f} bytes"
-
-
-def branch(git: dict[str, Any]) -> str:
-    return f"branch {plain(git['branch'])}" if git["branch"] else "a detached HEAD"

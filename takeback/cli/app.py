@@ -1,4 +1,4 @@
-"""Picks the command, and turns errors into messages. A command's module is imported only to run it."""
+"""Picks the command, and turns errors into messages."""
 
 import errno
 import gc
@@ -14,7 +14,9 @@ from typer.core import TyperGroup
 from .. import __version__
 from ..basics import progress
 from ..basics.errors import TakebackError
+from ..history.choose import looks_like_id
 from . import terminal
+from .commands import COMMANDS
 
 HELP = """\
 takeback: Ctrl+Z for coding agents
@@ -40,17 +42,6 @@ Look after it
 `takeback COMMAND -h` explains one command.
 """
 
-MODULES = {
-    "restore": ("undo", "redo", "to"),
-    "history": ("log", "ls", "diff", "show", "fork", "export", "ui"),
-    "capture": ("save", "run", "watch"),
-    "setup": ("init", "completion"),
-    "status": ("status",),
-    "upkeep": ("projects", "prune", "forget"),
-    "guard": ("policy", "audit"),
-    "demo": ("demo",),
-}
-COMMANDS = {name: module for module, names in MODULES.items() for name in names}
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
@@ -94,7 +85,7 @@ def normalise(arguments: list[str]) -> list[str]:
     if command == "undo" and "--step" in rest[:end]:  # its value is optional
         at = rest.index("--step")
         value = "".join(rest[at + 1 : at + 2])
-        if not (4 <= len(value) <= 40 and not value.strip("0123456789abcdef^")):
+        if len(value) < 4 or not looks_like_id(value):
             rest = [*rest[:at], "--step=", *rest[at + 1 :]]
     return [command, *rest]
 
@@ -123,7 +114,7 @@ def _run(arguments: list[str]) -> None:
         from typer._completion_classes import completion_init
 
         completion_init()
-    elif arguments[2 * (arguments[:1] == ["-C"]) :] in (["-v"], ["--version"]):
+    elif (arguments[2:] if arguments[:1] == ["-C"] else arguments) in (["-v"], ["--version"]):
         terminal.say(f"takeback {__version__}")
         return
     arguments = normalise(arguments)
@@ -136,12 +127,13 @@ def _run(arguments: list[str]) -> None:
 
 def _explained(error: Exception) -> TakebackError:
     if isinstance(error, TakebackError):
-        return error
+        from ..wording.notes import explained
+
+        return explained(error)
     if isinstance(error, OSError) and error.errno:
         where = f" ({os.fsdecode(error.filename)})" if isinstance(error.filename, str | bytes) else ""
         hints = {
-            errno.ENOSPC: "Nothing was lost. Free some space, "
-            "for example with `takeback prune`, and try again.",
+            errno.ENOSPC: "Nothing was lost. Free some space, as `takeback prune` does, and try again.",
             errno.EROFS: terminal.sandbox_hint(),
             errno.EACCES: "Check that folder's owner and permissions, and try again.",
         }

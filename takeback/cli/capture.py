@@ -12,36 +12,41 @@ from typing import Annotated
 
 import typer
 
-from .. import system
-from ..agents.base import calling_sessions
 from ..agents.hook import RUN_VARIABLE
+from ..agents.registry import calling_sessions
 from ..basics import progress, words
 from ..basics.errors import TakebackError, UsageError
+from ..basics.record import replace
 from ..history import entries as e
-from ..history.checkpoint import END, PROMPT, SAVE, WATCH
+from ..history.notes import Trouble
+from ..history.records import END, PROMPT, SAVE, WATCH, Checkpoint
 from ..history.sessions import Event
-from ..project.project import Project, readable_tip
+from ..system import host
+from ..wording.notes import note
+from ..workspace import Workspace
 from ..workspace.health import left_out
-from ..workspace.record import record
 from . import terminal
-from .options import Folder, Json, open_project, working_folder
+from .options import Folder, Json, open_workspace, working_folder
 
 
-def _existing_project(folder: str | None) -> Project:
-    project = open_project(folder, strict=True)
-    if not os.path.isdir(project.root):
-        raise TakebackError(
-            f"{project.root} is gone.", f"`takeback -C {words.quoted(project.root)}` brings it back."
-        )
-    return project
+def _existing(folder: str | None) -> Workspace:
+    workspace = open_workspace(folder, strict=True)
+    if not os.path.isdir(root := workspace.project.root):
+        raise TakebackError(f"{root} is gone.", f"`takeback -C {words.quoted(root)}` brings it back.")
+    return workspace
 
 
-def _record(project: Project, event: Event) -> str:
-    result = record(project, event)
+def _record(workspace: Workspace, event: Event) -> Checkpoint:
+    result = workspace.record(event)
     if result.set_aside:
-        terminal.warn(f"The store was damaged, and is set aside as {result.set_aside}. A new one has begun.")
-    assert result.checkpoint
-    return result.checkpoint.id
+        terminal.warn(note(Trouble("set aside", result.set_aside)))
+    return result.checkpoint
+
+
+def _callers(workspace: Workspace) -> dict[str, bool]:
+    """The known sessions that this command comes from, oldest first, and whether each is in a turn."""
+    tip, callers = workspace.project.store.readable_tip(), calling_sessions()
+    return {key: session.open for key, session in tip.sessions.items() if key in callers} if tip else {}
 
 
 def save(
@@ -50,18 +55,15 @@ def save(
     folder: Folder = None,
 ) -> None:
     """Take a named checkpoint now. `takeback` then takes back whatever changes after it."""
-    project = _existing_project(folder)
-    tip, callers = readable_tip(project.store), calling_sessions()
-    session = next((key for key in reversed(tip.sessions if tip else {}) if key in callers), "")
-    event = Event(SAVE, label=" ".join(name or ()), session=session)
-    saved = _record(project, event)
-    skipped = left_out(project)
+    workspace = _existing(folder)
+    session = next(reversed(_callers(workspace)), "")
+    saved = _record(workspace, Event(SAVE, session=session, label=" ".join(name or ())))
+    skipped = left_out(workspace.project, saved)
     if as_json:
-        terminal.emit({"id": saved, "label": event.label, "project": project.root, "skipped": skipped})
+        terminal.emit({"id": saved.id, "label": saved.label, "project": saved.root, "skipped": skipped})
         return
-    terminal.say(
-        f"Saved {terminal.paint(saved, 'yellow')}" + f' "{words.short(event.label)}"' * bool(event.label)
-    )
+    label = f' "{words.short(saved.label)}"' if saved.label else ""
+    terminal.say(f"Saved {terminal.paint(saved.id, 'yellow')}{label}")
     for why in skipped.keys() & {e.TOO_LARGE, e.TOO_DEEP, e.UNREADABLE, e.SPECIAL, e.RESERVED}:
         terminal.note(f"Not saved, being {words.WHY[why]}: {words.listed(skipped[why])}")
 
@@ -70,27 +72,21 @@ def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")], folder: Folder = None
 ) -> None:
     """Run any command as one turn. Its terminal, signals and exit code pass through."""
-    project, cwd = _existing_project(folder), working_folder(folder)
+    workspace, cwd = _existing(folder), working_folder(folder)
     program = shutil.which(os.path.join(cwd, command[0]) if os.path.dirname(command[0]) else command[0])
     if program is None:
         terminal.complain(f"{command[0]}: no such command.", "For shell syntax: takeback run -- sh -c '...'")
         raise typer.Exit(127)
-    tip = readable_tip(project.store)
-    # Inside an agent's turn, the command is simply part of that turn.
-    inside = tip and any(tip.sessions.get(key, {}).get("open") for key in calling_sessions())
-    who = {
-        "agent": "run",
-        "session": f"run-{os.urandom(4).hex()}",
-        "within": os.environ.get(RUN_VARIABLE, ""),
-    }
-    turn = "" if inside else _record(project, Event(PROMPT, label=shlex.join(command), **who))
+    start = Event(PROMPT, "run", f"run-{os.urandom(4).hex()}", within=os.environ.get(RUN_VARIABLE, ""))
+    inside = any(_callers(workspace).values())  # then the command is simply part of the agent's turn
+    turn = "" if inside else _record(workspace, replace(start, label=shlex.join(command))).id
     terminal.clear_progress()
     try:
         code = _wait_for(program, command, cwd, {**os.environ, RUN_VARIABLE: turn})
     finally:
         try:
             if turn:
-                _record(project, Event(END, **who))
+                _record(workspace, replace(start, kind=END))
         except (OSError, TakebackError) as error:
             terminal.warn(
                 f"The checkpoint after the command failed: {error}. `takeback` can still take it back."
@@ -107,12 +103,10 @@ def _wait_for(program: str, command: list[str], cwd: str, environment: dict[str,
     early: list[int] = []
 
     def pass_on(number: int, _: object) -> None:
+        from_keyboard = signal.Signals(number).name in ("SIGINT", "SIGQUIT", "SIGBREAK")
         if not children:
             early.append(number)
-        elif (
-            signal.Signals(number).name not in ("SIGINT", "SIGQUIT", "SIGBREAK")
-            or not system.keyboard_reaches_children()
-        ):
+        elif not (from_keyboard and host.keyboard_reaches_children()):
             children[0].send_signal(number)
 
     for name in ("SIGINT", "SIGQUIT", "SIGBREAK", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
@@ -126,26 +120,22 @@ def _wait_for(program: str, command: list[str], cwd: str, environment: dict[str,
 
 def watch(
     quiet_for: Annotated[
-        str, typer.Option(metavar="SECONDS", help="How long files must rest before a checkpoint.")
+        str, typer.Option(metavar="SECONDS", help="How long files must rest first.")
     ] = "1.5",
-    poll: Annotated[
-        bool, typer.Option("--poll", help="Look on a timer, where file events do not arrive.")
-    ] = False,
+    poll: Annotated[bool, typer.Option("--poll", help="Look on a timer, where no file events come.")] = False,
     folder: Folder = None,
 ) -> None:
     """Take a checkpoint after each burst of changes, for tools that have no hooks.
 
     It cannot see who wrote a file, so every burst is a turn, your own edits included.
     """
-    from ..workspace.watch import Watcher
-
     try:
         seconds = float(quiet_for.removesuffix("s"))
     except ValueError:
         seconds = 0
     if not 0 < seconds <= 3600:
         raise UsageError(f"--quiet-for takes seconds, above 0 and up to 3600, not {quiet_for}.")
-    watcher = Watcher(_existing_project(folder), seconds, poll)
+    watcher = _existing(folder).watcher(seconds, poll)
 
     def stop(*_: object) -> None:
         watcher.stopping = True
@@ -156,12 +146,12 @@ def watch(
     for report in watcher.run():
         progress.listeners.clear()
         with suppress(OSError):  # with the terminal gone, saving still matters
-            if not (saved := report.checkpoint):
-                terminal.note(report.message, sys.stdout)
+            if isinstance(report, Trouble):
+                terminal.note(note(report), sys.stdout)
                 continue
-            what = f"watching {words.plain(saved.root)}{' by polling' * poll}; Ctrl-C stops"
-            if saved.kind != WATCH:
-                what = words.listed(report.paths, 4) + (
-                    f'  "{words.short(saved.label)}"' if saved.label else ""
-                )
+            saved, what = report.checkpoint, words.listed(report.paths, 4)
+            if saved.kind == WATCH:
+                what = f"watching {words.plain(saved.root)}{' by polling' if poll else ''}; Ctrl-C stops"
+            elif saved.label:
+                what += f'  "{words.short(saved.label)}"'
             terminal.say(f"{time.strftime('%H:%M:%S')}  {terminal.paint(saved.id, 'yellow')}  {what}")

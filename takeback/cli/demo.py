@@ -7,10 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .. import system
-from ..agents.base import all_agents
+from ..agents.registry import all_agents
 from ..basics.errors import TakebackError
-from ..store.sweep import remove_tree
+from ..system import files, process
 from . import terminal
 from .options import Folder
 from .terminal import paint
@@ -30,7 +29,7 @@ def demo(folder: Folder = None) -> None:
     try:
         _play(base)
     finally:
-        remove_tree(str(base))
+        files.remove_tree(str(base))
 
 
 def _play(base: Path) -> None:
@@ -45,7 +44,7 @@ def _play(base: Path) -> None:
     }
 
     def takeback(*arguments: str, stdin: str = "") -> None:
-        command = [*system.python_arguments("takeback.__main__"), *arguments]
+        command = [*process.python_arguments("takeback.__main__"), *arguments]
         if subprocess.run(command, input=stdin.encode(), cwd=project, env=environment).returncode:
             raise TakebackError(
                 "The demo could not run takeback.", "Install it in a virtual environment, or with uv or pipx."
@@ -68,21 +67,12 @@ def _play(base: Path) -> None:
     hook("Stop")
     terminal.say(paint("It deletes scripts/ and your notes, and breaks the Makefile.", "cyan"))
     (project / "Makefile").write_text(broken + _MINE)
-    terminal.say(
-        paint("Before you notice, you add a lint target to that Makefile.", "cyan"),
-        "",
-        paint("$ takeback", "bold"),
-    )
+    terminal.say(paint("Before you notice, you add a lint target to that Makefile.", "cyan"))
+    terminal.say("", paint("$ takeback", "bold"))
     takeback()
-    found = {
-        path.relative_to(project).as_posix(): path.read_text()
-        for path in project.rglob("*")
-        if path.is_file()
-    }
+    left = [path for path in project.rglob("*") if path.is_file()]
+    found = {path.relative_to(project).as_posix(): path.read_text() for path in left}
     if found != _FILES | {"Makefile": _MAKEFILE + _MINE}:
         raise TakebackError("The demo's files did not come back as they should.", "Please report this.")
-    terminal.say(
-        "",
-        paint("Checked: every file is back, and your lint target is still there.", "green"),
-        "To protect your own projects: takeback init",
-    )
+    terminal.say("", paint("Checked: every file is back, and your lint target is still there.", "green"))
+    terminal.say("To protect your own projects: takeback init")

@@ -11,17 +11,16 @@ from typing import Annotated
 
 import typer
 
-from ..agents.base import calling_sessions
+from ..agents.registry import calling_sessions, hook_files
 from ..basics import fastjson, words
 from ..basics.errors import TakebackError, UsageError
 from ..calls.call import ToolCall
 from ..guard import approvals, compensate
 from ..guard import audit as record
-from ..guard.policy import weigh
 from ..guard.rules import load_rules
-from ..project import settings_file
-from ..project.project import Project, find_root
-from ..workspace.planning import Outcome
+from ..history.plan import Outcome
+from ..project import Project, settings_file
+from ..workspace import Workspace
 from . import terminal
 from .options import Folder, Json, working_folder
 from .terminal import paint
@@ -36,82 +35,64 @@ policy = typer.Typer(
 _COLOURS = {"deny": "red", "ask": "yellow", "beyond": "red"}
 
 
-def _project(folder: str | None) -> Project:
-    """The guard works in the home folder too, where there are no checkpoints."""
-    return Project(find_root(working_folder(folder)))
+def _workspace(folder: str | None) -> Workspace:
+    return Workspace.at(working_folder(folder), anywhere=True)
 
 
 @policy.command()
 def validate(as_json: Json = False, folder: Folder = None) -> None:
     """Check your settings file and the project's."""
-    settings = _project(folder).settings
+    settings = _workspace(folder).project.settings
     rules, problems = load_rules(settings)
-    problems = settings.problems + problems
+    problems, mode = [*settings.problems, *problems], settings.guard_mode
     if as_json:
-        terminal.emit(
-            {
-                "ok": not problems,
-                "mode": settings.guard_mode,
-                "rules": [rule.name for rule in rules],
-                "problems": problems,
-            }
-        )
+        names = [rule.name for rule in rules]
+        terminal.emit({"ok": not problems, "mode": mode, "rules": names, "problems": problems})
     elif problems:
         terminal.complain("\n".join(problems), "The built-in rules stay on meanwhile.")
     else:
         terminal.say(
-            f"The settings are valid: {words.count(len(rules), 'rule')}, "
-            f"and the guard's mode is {settings.guard_mode}."
+            f"The settings are valid: {words.count(len(rules), 'rule')}, and the guard's mode is {mode}."
         )
     raise typer.Exit(bool(problems))
 
 
 @policy.command(context_settings={"ignore_unknown_options": True})
 def check(
-    command: Annotated[
-        list[str], typer.Argument(metavar="COMMAND", help="A shell command, in quotes. It is not run.")
-    ],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="In quotes. It is not run.")],
     agent: Annotated[str, typer.Option(help="The agent that would run it.")] = "claude",
     as_json: Json = False,
     folder: Folder = None,
 ) -> None:
     """Explain a command's reach, its rules and the answer."""
-    project = _project(folder)
-    call = ToolCall(
-        "Bash", {"command": command[0] if len(command) == 1 else shlex.join(command)}, working_folder(folder)
-    )
-    verdict, findings, _, matching, problems = weigh(project, call, agent)
-    mode = project.settings.guard_mode
+    workspace, text = _workspace(folder), command[0] if len(command) == 1 else shlex.join(command)
+    call = ToolCall("Bash", {"command": text}, working_folder(folder))
+    verdict, findings, _, matching, problems = workspace.weigh(call, agent, hook_files)
+    mode = workspace.project.settings.guard_mode
     if as_json:
-        parts = [finding._asdict() for finding in findings]
+        parts, names = [finding._asdict() for finding in findings], [rule.name for rule in matching]
         terminal.emit(
-            verdict._asdict()
-            | {"mode": mode, "parts": parts, "rules": [rule.name for rule in matching], "problems": problems}
+            verdict._asdict() | {"mode": mode, "parts": parts, "rules": names, "problems": problems}
         )
         return
     for problem in problems:
         terminal.warn(problem)
-    terminal.say(
-        f"Reach   {paint(verdict.reach, _COLOURS.get(verdict.reach, 'green'))}: "
-        f"it {words.plain(verdict.reason)}"
-    )
+    reach = paint(verdict.reach, _COLOURS.get(verdict.reach, "green"))
+    terminal.say(f"Reach   {reach}: it {words.plain(verdict.reason)}")
     for one in dict.fromkeys(findings) if len({finding.part for finding in findings}) > 1 else ():
-        terminal.say(
-            f"          {one.reach:<8}  {words.short(one.part)}  "
-            f"{paint(f'({words.plain(one.reason)})', 'dim')}"
-        )
-    rules = [
-        f"{rule.name} ({rule.action or 'compensate'}, priority "
-        f"{rule.priority}{', from the project' * rule.in_project})"
-        for rule in matching
-    ]
+        reason = paint(f"({words.plain(one.reason)})", "dim")
+        terminal.say(f"          {one.reach:<8}  {words.short(one.part)}  {reason}")
+    rules = []
+    for rule in matching:
+        source = ", from the project" if rule.in_project else ""
+        rules.append(f"{rule.name} ({rule.action or 'compensate'}, priority {rule.priority}{source})")
     terminal.say(f"Rules   {words.listed(rules, 20) or 'none of yours match'}")
-    answer = (
-        paint(verdict.answer, _COLOURS[verdict.answer]) + f": {words.plain(verdict.message)}"
-        if verdict.objects
-        else "no objection"
+    answer = "no objection"
+    if verdict.objects:
+        answer = f"{paint(verdict.answer, _COLOURS[verdict.answer])}: {words.plain(verdict.message)}"
+    terminal.say(
+        f"Answer  {answer}" if mode == "enforce" else f"Answer  {answer} (not enforced: the mode is {mode})"
     )
-    terminal.say(f"Answer  {answer}" + f" (not enforced: the mode is {mode})" * (mode != "enforce"))
 
 
 @policy.command()
@@ -142,21 +123,15 @@ def _moment(given: str, flag: str) -> float:
 
 
 def audit(
-    text: Annotated[
-        str | None, typer.Argument(metavar="[TEXT]", help="Only calls whose record holds this text.")
-    ] = None,
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Only calls that hold this.")] = None,
     since: Annotated[str | None, typer.Option(metavar="WHEN", help="An age such as 2h, or a date.")] = None,
     until: Annotated[str | None, typer.Option(metavar="WHEN")] = None,
-    tool: Annotated[
-        str | None, typer.Option(metavar="NAME", help="shell, edit, read, or a glob on tool names.")
-    ] = None,
+    tool: Annotated[str | None, typer.Option(metavar="NAME", help="shell, edit, read, or a glob.")] = None,
     answer: Annotated[
-        str | None, typer.Option(metavar="WORD", help="allow, log, ask, deny or approved.")
+        str | None, typer.Option(metavar="WORD", help="allow, log, ask, deny, approved.")
     ] = None,
     text_option: Annotated[str | None, typer.Option("--text", hidden=True)] = None,
-    verify: Annotated[
-        bool, typer.Option("--verify", help="Check that no line was edited or removed.")
-    ] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Check that no line was edited or cut.")] = False,
     metrics: Annotated[bool, typer.Option("--metrics", help="Print counts as Prometheus text.")] = False,
     as_json: Json = False,
     folder: Folder = None,
@@ -164,7 +139,7 @@ def audit(
     """The tool calls that the guard has seen in this project, oldest first."""
     if answer not in (None, "allow", "log", "ask", "deny", "approved"):
         raise UsageError(f"--answer takes allow, log, ask, deny or approved, not {answer}.")
-    store = _project(folder).store
+    store = _workspace(folder).project.store
     if verify:
         lines, problem = record.verify(store)
         if as_json:
@@ -174,20 +149,18 @@ def audit(
         else:
             terminal.say(f"The audit record is intact: {words.count(lines, 'line')}.")
         raise typer.Exit(bool(problem))
-    start, end = (
-        _moment(since, "--since") if since else 0,
-        _moment(until, "--until") if until else float("inf"),
-    )
+    start = _moment(since, "--since") if since else 0
+    end = _moment(until, "--until") if until else float("inf")
     wanted = fastjson.dumps(text or text_option or "")[1:-1].lower()
-    calls = [
-        call
-        for call in record.calls(store)
-        if start <= call["time"] <= end and answer in (None, call["answer"])
-        if not tool
-        or tool == ToolCall(str(call.get("tool")), {}, "").kind
-        or fnmatchcase(str(call.get("tool")), tool)
-        if wanted in fastjson.dumps([value for key, value in call.items() if key != "hash"]).lower()
-    ]
+
+    def is_wanted(call: record.Line) -> bool:
+        name, said = str(call.get("tool")), [value for key, value in call.items() if key != "hash"]
+        if tool and tool != ToolCall(name, {}, "").kind and not fnmatchcase(name, tool):
+            return False
+        in_time = start <= call["time"] <= end
+        return in_time and answer in (None, call["answer"]) and wanted in fastjson.dumps(said).lower()
+
+    calls = list(filter(is_wanted, record.calls(store)))
     if metrics:
         terminal.say(*_metrics(calls))
     elif as_json:
@@ -198,21 +171,13 @@ def audit(
         terminal.say("No call matches. The guard records calls after `takeback init --guard`.")
 
 
-def _audit_line(call: record.Record) -> str:
+def _audit_line(call: record.Line) -> str:
     answer, reach, result, rule, label = (
         words.plain(str(call.get(key, ""))) for key in ("answer", "reach", "result", "rule", "label")
     )
     took = f" in {call['duration']:.1f} s" if call["duration"] is not None else ""
-    remarks = ", ".join(
-        filter(
-            None,
-            [
-                result + took,
-                rule and f"rule {rule}",
-                "not enforced" * (call.get("mode") == "audit" and answer in _COLOURS),
-            ],
-        )
-    )
+    unenforced = "not enforced" if call.get("mode") == "audit" and answer in _COLOURS else ""
+    remarks = ", ".join(filter(None, [result + took, rule and f"rule {rule}", unenforced]))
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call["time"]))
     return (
         f"{paint(when, 'dim')}  {paint(f'{answer:<8}', _COLOURS.get(answer, 'green'))} {reach:<8}  "
@@ -220,29 +185,22 @@ def _audit_line(call: record.Record) -> str:
     ).rstrip()
 
 
-def _metrics(calls: list[record.Record]) -> Iterator[str]:
+def _metrics(calls: list[record.Line]) -> Iterator[str]:
     """Gauges, because old lines are dropped and so the counts can fall."""
 
-    def labels(call: record.Record, *keys: str) -> str:
-        values = [
-            words.plain(str(call.get(key, ""))).replace("\\", "\\\\").replace('"', '\\"') for key in keys
-        ]
+    def labels(call: record.Line, *keys: str) -> str:
+        values = [words.plain(str(call.get(key, ""))) for key in keys]
+        values = [value.replace("\\", "\\\\").replace('"', '\\"') for value in values]
         return ",".join(f'{key}="{value}"' for key, value in zip(keys, values, strict=True))
 
     seconds: dict[str, float] = {}
     for call in calls:
         seconds[labels(call, "tool")] = seconds.get(labels(call, "tool"), 0) + (call["duration"] or 0)
+    counts = Counter(labels(call, "tool", "reach", "answer", "result") for call in calls)
+    decided = Counter(labels(call, "rule") for call in calls if call.get("rule"))
     for name, about, values in (
-        (
-            "takeback_calls",
-            "Tool calls in the audit record.",
-            Counter(labels(call, "tool", "reach", "answer", "result") for call in calls),
-        ),
-        (
-            "takeback_rule_decisions",
-            "Calls that a rule decided.",
-            Counter(labels(call, "rule") for call in calls if call.get("rule")),
-        ),
+        ("takeback_calls", "Tool calls in the audit record.", counts),
+        ("takeback_rule_decisions", "Calls that a rule decided.", decided),
         ("takeback_call_seconds", "Time from each call's first hook to its second.", seconds),
     ):
         yield from (f"# HELP {name} {about}", f"# TYPE {name} gauge")
@@ -255,7 +213,7 @@ def offer_compensation(
     results: list[dict[str, object]] = []
     say = (lambda _: None) if quiet else terminal.note
     for offset in compensate.offsets(project, [call.about for call in outcome.calls]):
-        what = f"`{shlex.join(offset.command)}` offsets {words.short(offset.call['label'])}"
+        what = f"`{shlex.join(offset.command)}` offsets {words.short(offset.call.label)}"
         result = "offered"
         if outcome.applied and (agreed or (can_ask and terminal.confirm(f"  {words.plain(what)}. Run it?"))):
             problem = compensate.run(project, offset)
@@ -266,6 +224,6 @@ def offer_compensation(
         elif not can_ask:
             say(f"{what}. To run it: takeback redo, then takeback --compensate")
         results.append(
-            {"rule": offset.rule, "command": offset.command, "call": offset.call["label"], "result": result}
+            {"rule": offset.rule, "command": offset.command, "call": offset.call.label, "result": result}
         )
     return results

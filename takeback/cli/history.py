@@ -4,39 +4,37 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..agents.base import calling_sessions
-from ..basics import words
-from ..basics.errors import TakebackError, UsageError
-from ..history import entries as e
+from ..agents.registry import calling_sessions
+from ..basics import progress, words
+from ..basics.errors import NoCheckpoints, TakebackError, UsageError
+from ..basics.record import fields_of
+from ..history.choose import Selection, looks_like_id
+from ..history.notes import NothingToUndo
+from ..history.records import Request
 from ..history.rows import Row
-from ..parts.files.patch import FilePatch, patches
-from ..workspace import read
-from ..workspace.view import NoCheckpoints, View
 from . import terminal
-from .options import DryRun, Folder, Id, Json, complete_id, open_project, project_paths, working_folder
+from .options import DryRun, Folder, Id, Json, complete_id, open_workspace, project_paths, working_folder
 from .present import marks, patch_lines, row_json
 from .terminal import paint
 
-Range = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[FROM [TO]]", help="Ids from `takeback log`.", autocompletion=complete_id),
-]
+if TYPE_CHECKING:
+    from ..parts.files.patch import FilePatch
+
+_RANGE = typer.Argument(metavar="[FROM [TO]]", help="Ids from `takeback log`.", autocompletion=complete_id)
+Range = Annotated[list[str] | None, _RANGE]
+_WHAT = typer.Argument(
+    metavar="[N] [PATH]", help="How many rows (20), and only those that changed this path."
+)
+_ALL = typer.Option("--all", help="Also turns that changed nothing, and each undo and redo.")
 
 
 def log(
-    what: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[N] [PATH]", help="How many rows (20), and only those that changed this path."
-        ),
-    ] = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Also turns that changed nothing, and each undo and redo.")
-    ] = False,
+    what: Annotated[list[str] | None, _WHAT] = None,
+    everything: Annotated[bool, _ALL] = False,
     steps: Annotated[bool, typer.Option("--steps", help="Also each turn's tool calls.")] = False,
     as_json: Json = False,
     folder: Folder = None,
@@ -50,26 +48,25 @@ def log(
         raise UsageError(
             "log takes a number of rows from 1 up, and one path.", "For example: takeback log 50 src/app.py"
         )
-    project = open_project(folder)
-    path = next(iter(project_paths(project, folder, given)), None)
+    workspace = open_workspace(folder)
+    path = next(iter(project_paths(workspace, folder, given)), None)
     try:
-        view = View(project, listing=not everything)
+        reader = workspace.read(listing=not everything)
     except NoCheckpoints as none:
         terminal.complain(none.message, none.hint)
-        terminal.say(*["[]"] * as_json)
+        if as_json:
+            terminal.emit([])
         return
-    rows = read.log(view, int(number or 20), everything, steps, path)
-    if view.damage:
-        terminal.warn(f"Older checkpoints cannot be read: {view.damage}. See `takeback status --check`.")
+    rows = reader.log(int(number or 20), everything, steps, path)
+    if damage := reader.history.damage:
+        terminal.warn(f"Older checkpoints cannot be read: {damage}. See `takeback status --check`.")
     if as_json:
         terminal.emit([row_json(row, steps) for row in rows])
     elif rows:
         terminal.page(_table(rows, steps))
     else:
-        terminal.say(
-            f"No turn has changed {words.plain(given[0]) if given else 'a file yet'}. "
-            "`--all` lists every turn."
-        )
+        subject = words.plain(given[0]) if given else "a file yet"
+        terminal.say(f"No turn has changed {subject}. `--all` lists every turn.")
 
 
 ls = log
@@ -77,30 +74,20 @@ ls = log
 
 def _table(rows: list[Row], steps: bool) -> Iterator[str]:
     lines = [line for row in rows for line in [row, *(row.steps if steps else ())]]
-    agents = max(len(row.agent) for row in rows)
+    ids, agents = max(len(row.id) for row in lines), max(len(row.agent) for row in rows)
     ages = max(len(words.age(row.time)) for row in lines)
-    room = min(max(shutil.get_terminal_size((120, 24)).columns - agents - ages - 32, 24), 100)
-    prefixes = {"step": "└ ", "save": "★ "}
-    labels = [
-        prefixes.get(row.kind, "") + words.short(row.label, room - 2 * (row.kind in prefixes))
-        for row in lines
-    ]
+    room = min(max(shutil.get_terminal_size((120, 24)).columns - ids - agents - ages - 24, 24), 100)
+    signs = [{"step": "└ ", "save": "★ "}.get(row.kind, "") for row in lines]
+    labels = [sign + words.short(row.label, room - len(sign)) for sign, row in zip(signs, lines, strict=True)]
     widest = max(map(words.width, labels))
     for row, label in zip(lines, labels, strict=True):
-        files = (
-            words.count(len(row.files), "file")
-            if row.files
-            else ""
-            if row.kind in ("save", "start", "step", "restore")
-            else "no change"
-        )
+        unchanged = "no change" if row.kind == "turn" else ""
+        files = words.count(len(row.files), "file") if row.files else unchanged
         label += " " * (widest - words.width(label))
-        cells = [paint(row.id, "yellow"), paint(words.age(row.time).ljust(ages), "dim")]
-        cells += [
-            paint(("" if row.kind == "step" else row.agent).ljust(agents), "cyan"),
-            paint(label, "dim") if row.undone else label,
-        ]
-        yield "  ".join([*cells, *filter(None, [files, paint(marks(row), "red")])]).rstrip()
+        cells = [paint(row.id.ljust(ids), "yellow"), paint(words.age(row.time).ljust(ages), "dim")]
+        cells.append(paint(("" if row.kind == "step" else row.agent).ljust(agents), "cyan"))
+        cells += [paint(label, "dim") if row.undone else label, files, paint(marks(row), "red")]
+        yield "  ".join(filter(None, cells)).rstrip()
 
 
 def diff(
@@ -114,43 +101,38 @@ def diff(
 
     With no id: what `takeback` would take back, as it was made. With one: from there to now.
     """
-    project = open_project(folder)
+    workspace, here = open_workspace(folder), working_folder(folder)
     given, ids = list(after_dashes or ()), list(ids or ())
-    while (
-        ids
-        and ids[-1].lower().strip("0123456789abcdef^")
-        and os.path.lexists(os.path.join(working_folder(folder), ids[-1]))
-    ):
+    while ids and not looks_like_id(ids[-1]) and os.path.lexists(os.path.join(here, ids[-1])):
         given.insert(0, ids.pop())
     if len(ids) > 2:
         raise UsageError("diff takes at most two ids.", "Put paths after `--`: takeback diff FROM TO -- PATH")
-    paths, view = project_paths(project, folder, given), View(project)
-    if ids:
-        changes = [
-            change
-            for change in read.changes_between(view, *ids)
-            if not paths or e.is_under(change.path, paths)
-        ]
-    else:
-        from ..workspace.planning import NothingToUndo, Request, prepare
-
-        try:
-            changes = prepare(view, Request(paths=paths, callers=calling_sessions())).changes
-        except NothingToUndo as nothing:
-            terminal.complain(nothing.message, "`takeback diff ID` compares a checkpoint with the present.")
-            changes = []
-    shown, left_out = read.printable(changes, view.not_covered_folders(paths))
-    found = patches(shown, view.objects.read)
-    if as_json:
-        files = [vars(one) | {"patch": one.text.decode("utf-8", "surrogateescape")} for one in found]
-        terminal.emit(
-            {"files": [{k: v for k, v in one.items() if k != "text"} for one in files], "left_out": left_out}
+    paths, reader = project_paths(workspace, folder, given), workspace.read()
+    try:
+        changes = (
+            reader.changes(*ids) if ids else reader.plan(Request(paths=paths), calling_sessions()).changes
         )
+    except NothingToUndo as nothing:
+        from ..wording.notes import explained
+
+        terminal.complain(
+            explained(nothing).message, "`takeback diff ID` compares a checkpoint with the present."
+        )
+        changes = []
+    shown, left_out = reader.printable(
+        [one for one in changes if not ids or Selection(paths).has(one.path)], paths
+    )
+    found = (patch for change in shown for patch in reader.patches(change) or ())
+    if as_json:
+        files = [fields_of(one) for one in found]
+        for one in files:
+            one["patch"] = one.pop("text").decode("utf-8", "surrogateescape")
+        terminal.emit({"files": files, "left_out": left_out})
     elif stat:
         terminal.page(_stat(list(found)))
     elif sys.stdout.isatty():
         terminal.page(
-            paint(line, colour) if colour else line for one in found for line, colour in patch_lines(one)
+            paint(line, how) if how else line for one in found for line, how in patch_lines(one.text)
         )
     else:
         sys.stdout.buffer.writelines(one.text for one in found)
@@ -158,21 +140,19 @@ def diff(
         terminal.warn(f"Left out, being ignored or skipped: {words.listed(left_out)}.")
 
 
-def _stat(found: list[FilePatch]) -> Iterator[str]:
+def _stat(found: "list[FilePatch]") -> Iterator[str]:
     widest = min(max((words.width(words.plain(one.path)) for one in found), default=0), 60)
     for one in found:
-        counts = (
-            "binary" if one.binary else f"{paint(f'+{one.added}', 'green')} {paint(f'-{one.removed}', 'red')}"
-        )
-        yield f" {words.plain(one.path):<{widest}}  {one.status:<7}  {counts}"
+        counts = f"{paint(f'+{one.added}', 'green')} {paint(f'-{one.removed}', 'red')}"
+        yield f" {words.plain(one.path):<{widest}}  {one.status:<7}  {'binary' if one.binary else counts}"
     added, removed = sum(one.added for one in found), sum(one.removed for one in found)
     yield f" {words.count(len({one.path for one in found}), 'file')} changed, +{added:,} -{removed:,}"
 
 
 def show(checkpoint: Id, path: Annotated[str, typer.Argument(metavar="PATH")], folder: Folder = None) -> None:
     """Print a file's exact bytes at a checkpoint."""
-    project = open_project(folder)
-    chunks = read.show(View(project), checkpoint, project_paths(project, folder, [path])[0])
+    workspace = open_workspace(folder)
+    chunks = workspace.read().show(checkpoint, project_paths(workspace, folder, [path])[0])
     if not sys.stdout.isatty():
         sys.stdout.buffer.writelines(chunks)
         return
@@ -191,58 +171,40 @@ def fork(
     folder: Folder = None,
 ) -> None:
     """Copy a checkpoint into a new folder: to try another way side by side, or to rescue a project."""
-    project = open_project(folder)
     destination = os.path.realpath(os.path.join(working_folder(folder), os.path.expanduser(target)))
-    actions, missing, failed = read.fork(View(project), checkpoint, destination, dry_run)
-    copied = [one.path for one in actions if not one.is_folder and one.path not in failed]
+    done = open_workspace(folder).read().fork(checkpoint, destination, dry_run)
     if as_json:
-        left_out = [change.path for change in missing]
-        terminal.emit(
-            {
-                "folder": destination,
-                "applied": not dry_run,
-                "files": copied,
-                "left_out": left_out,
-                "failed": failed,
-            }
-        )
+        about = {"folder": destination, "applied": not dry_run, "files": done.copied}
+        terminal.emit(about | {"left_out": done.left_out, "failed": done.failed})
     else:
-        terminal.say(
-            f"{'Would copy' if dry_run else 'Copied'} {words.count(len(copied), 'file')} from {checkpoint} "
-            f"to {words.plain(destination)}"
-        )
-        if missing:
-            terminal.note(f"There is no copy of {words.listed([change.path for change in missing])}.")
-        for path, why in failed.items():
+        what = f"{words.count(len(done.copied), 'file')} from {checkpoint} to {words.plain(destination)}"
+        terminal.say(f"Would copy {what}" if dry_run else f"Copied {what}")
+        if done.left_out:
+            terminal.note(f"There is no copy of {words.listed(done.left_out)}.")
+        for path, why in done.failed.items():
             terminal.note(f"Not written: {path or destination}: {why}")
-    raise typer.Exit(0 if not failed else 4 if copied else 1)
+    raise typer.Exit(0 if not done.failed else 4 if done.copied else 1)
 
 
 def export(
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="Ending in .html for a page, or .json for data.")
-    ],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A page (.html), or data (.json).")],
     ids: Range = None,
     dry_run: DryRun = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="Overwrite a file that is not an earlier export.")
-    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite a file that is no export.")] = False,
     folder: Folder = None,
 ) -> None:
     """Write one self-contained page that replays the turns, from FROM to TO. Ignored files are left out."""
     from . import replay
 
     if not file.lower().endswith((".html", ".htm", ".json")) or len(ids or ()) > 2:
-        raise UsageError(
-            "export takes a name ending in .html or .json, and at most two ids.",
-            "For example: takeback export replay.html",
-        )
+        message = "export takes a name ending in .html or .json, and at most two ids."
+        raise UsageError(message, "For example: takeback export replay.html")
     path = os.path.join(working_folder(folder), os.path.expanduser(file))
     if os.path.lexists(path) and not force and not replay.is_export(path):
         raise TakebackError(
             f"{file} exists, and is not an earlier export.", "Choose another name, or add --force."
         )
-    data = replay.collect(View(open_project(folder)), *(ids or ()))
+    data = replay.collect(open_workspace(folder).read(), *(ids or ()))
     if not dry_run:
         replay.write(data, path)
     terminal.say(
@@ -255,10 +217,9 @@ def ui(folder: Folder = None) -> None:
     """Browse the turns and their diffs, and pick what to take back."""
     if not terminal.can_ask():
         raise TakebackError("The picker needs a terminal.", "`takeback log` lists the same turns.")
-    from ..basics import progress
     from .picker import Picker
 
-    picker = Picker(View(open_project(folder)))
+    picker = Picker(open_workspace(folder))
     progress.listeners.clear()
     picker.run()
     terminal.say(*picker.done)

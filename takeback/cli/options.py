@@ -6,18 +6,16 @@ from typing import Annotated
 
 import typer
 
+from ..basics import words
 from ..basics.errors import TakebackError
-from ..project.project import Project, locate, store_for
+from ..project import store_for
+from ..workspace import Workspace
 from . import terminal
 
 
 def complete_id(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
-    from ..basics import words
-    from ..workspace import read
-    from ..workspace.view import View
-
     try:
-        rows = read.log(View(locate(working_folder(ctx.params.get("folder")))), 30)
+        rows = Workspace.at(working_folder(ctx.params.get("folder"))).read().log(30)
     except (TakebackError, OSError):
         return []
     # Shells treat a description as code, so it keeps only letters and digits.
@@ -29,31 +27,19 @@ Folder = Annotated[str | None, typer.Option("-C", metavar="DIR", help="Work as i
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("-n", "--dry-run", help="Print the plan and change nothing.")]
 Force = Annotated[bool, typer.Option("--force", help="Answer yes to every decision in advance.")]
-Id = Annotated[
-    str,
-    typer.Argument(
-        metavar="ID", help="From `takeback log`. ID^ is the state before it.", autocompletion=complete_id
-    ),
-]
-Paths = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[PATH]...", help="Only these files or folders, taken literally."),
-]
+_ID_HELP = "From `takeback log`. ID^ is the state before it."
+Id = Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP, autocompletion=complete_id)]
+_PATHS_HELP = "Only these files or folders, taken literally."
+Paths = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help=_PATHS_HELP)]
 
 
 def working_folder(given: str | None) -> str:
-    if given and os.path.isabs(given):
-        here = ""
-    else:
-        try:
-            here = os.getcwd()
-        except FileNotFoundError:  # the agent deleted the folder that the shell is in
-            here = os.environ.get("PWD", "")
-            if not here:
-                raise TakebackError(
-                    "The working folder is gone.",
-                    "Find it in `takeback projects`, then use `takeback -C FOLDER`.",
-                ) from None
+    try:
+        here = "" if given and os.path.isabs(given) else os.getcwd()
+    except FileNotFoundError:  # the agent deleted the folder that the shell is in
+        if not (here := os.environ.get("PWD", "")):
+            hint = "Find it in `takeback projects`, then use `takeback -C FOLDER`."
+            raise TakebackError("The working folder is gone.", hint) from None
     folder = os.path.realpath(os.path.join(here, os.path.expanduser(given or "")))
     if given and not os.path.isdir(folder) and not store_for(folder).exists():
         raise TakebackError(
@@ -62,17 +48,17 @@ def working_folder(given: str | None) -> str:
     return folder
 
 
-def open_project(folder: str | None, strict: bool = False) -> Project:
+def open_workspace(folder: str | None, strict: bool = False) -> Workspace:
     """A bad settings file never stands between the user and a restore: the agent may be what broke it."""
-    project = locate(working_folder(folder))
+    workspace = Workspace.at(working_folder(folder))
     if strict:
-        project.settings.require_valid()
-    for problem in project.settings.problems:
+        workspace.project.settings.require_valid()
+    for problem in workspace.project.settings.problems:
         terminal.warn(problem)
-    return project
+    return workspace
 
 
-def project_paths(project: Project, folder: str | None, given: Sequence[str] | None) -> list[str]:
+def project_paths(workspace: Workspace, folder: str | None, given: Sequence[str] | None) -> tuple[str, ...]:
     if "" in (given or ()):
         raise TakebackError("An empty string is not a path.", "For the working folder, use `.`.")
-    return [project.relative(path, working_folder(folder)) for path in given or ()]
+    return tuple(workspace.project.relative(path, working_folder(folder)) for path in given or ())

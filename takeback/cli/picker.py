@@ -1,7 +1,5 @@
 """`takeback ui`: the turns on the left, their diff on the right. Only this command imports Textual."""
 
-from dataclasses import dataclass
-
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding
@@ -12,28 +10,43 @@ from textual.widgets import Footer, Input, Static, Tree
 
 from ..basics import words
 from ..basics.errors import TakebackError
+from ..basics.record import Record
+from ..history.plan import Outcome
+from ..history.records import REDO, TO, UNDO, Request
 from ..history.rows import Row
-from ..history.timeline import REDO, TO, UNDO
 from ..wording import outcome as show
-from ..workspace import read, restore
-from ..workspace.planning import Outcome, Request
-from ..workspace.view import View
+from ..wording.notes import explained
+from ..workspace import Workspace
 from .present import excerpt, marks
 from .terminal import ansi
 
 PAGE = 60
 
 
-@dataclass
-class Item:
+class Item(Record):
     row: Row
     path: str = ""  # one file of the row
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path,) if self.path else ()
+
 
 def _describe(outcome: Outcome) -> list[str]:
-    asked = [] if outcome.applied else show.decisions(outcome, ansi, "")
-    offsets = ["  To also run your rules' compensations, use `takeback --compensate`."] * bool(outcome.calls)
-    return [show.headline(outcome), *show.body(outcome, ansi), *asked, *offsets]
+    lines = [show.headline(outcome), *show.body(outcome, ansi), *show.decisions(outcome, ansi, "")]
+    if outcome.calls:
+        lines.append("  To also run your rules' compensations, use `takeback --compensate`.")
+    return lines
+
+
+def _label(row: Row) -> Text:
+    """An undone turn hangs beside the main line, where it can be visited again."""
+    sign = {"save": "★ ", "turn": "● ", "restore": "↩ "}.get(row.kind, "· ")
+    label = Text("" if row.files or row.steps else "  ")  # where the others have their arrow
+    label.append(*(("├─○ undone ", "magenta") if row.undone else (sign, "green")))
+    label.append("partly " if row.partly_undone else "", "magenta")
+    label.append(words.short(row.label), "dim" if row.undone else "")
+    return label.append(f"  {row.agent}, {words.age(row.time)}", "dim")
 
 
 class Confirm(ModalScreen[bool]):
@@ -78,9 +91,10 @@ class Picker(App[None]):
         Binding("q", "quit", "Quit"),
     ]
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.history = view
+        self.workspace = workspace
+        self.reader = workspace.read()
         self.done: list[str] = []  # printed after the screen is gone
         self.turns: Tree[Item] = Tree("turns", id="turns")
         self.turns.show_root, self.turns.guide_depth = False, 2
@@ -114,36 +128,17 @@ class Picker(App[None]):
             )
 
     def _add_rows(self) -> None:
-        rows = read.log(self.history, self._wanted, steps=True, search=self.search.value.strip())
+        rows = self.reader.log(self._wanted, steps=True, search=self.search.value.strip())
         for row in rows[len(self.turns.root.children) :]:
-            # An undone turn hangs beside the main line, where it can be visited again.
-            sign = "├─○ " if row.undone else {"save": "★ ", "turn": "● ", "restore": "↩ "}.get(row.kind, "· ")
-            label = Text.assemble(
-                (sign, "magenta" if row.undone else "green"), (words.short(row.label), "dim" * row.undone)
-            )
-            if row.undone or row.partly_undone:
-                label = Text.assemble(
-                    label[: len(sign)],
-                    ("undone " if row.undone else "partly ", "magenta"),
-                    label[len(sign) :],
-                )
-            label.append(f"  {row.agent}, {words.age(row.time)}", "dim")
-            self.turns.root.add(
-                label if row.files or row.steps else Text("  ") + label,
-                Item(row),
-                allow_expand=bool(row.files or row.steps),
-            )
+            self.turns.root.add(_label(row), Item(row), allow_expand=bool(row.files or row.steps))
 
     def on_tree_node_expanded(self, event: Tree.NodeExpanded[Item]) -> None:
         node, item = event.node, event.node.data
         if item and not node.children:
             for step in item.row.steps:
-                sign = ("! ", "red") if step.call.get("reach") == "beyond" else ("$ ", "cyan")
-                node.add(
-                    Text.assemble(sign, (words.short(step.label), "dim" * step.undone)),
-                    Item(step),
-                    allow_expand=bool(step.files),
-                )
+                sign = ("! ", "red") if step.call.reach == "beyond" else ("$ ", "cyan")
+                label = Text.assemble(sign, (words.short(step.label), "dim" if step.undone else ""))
+                node.add(label, Item(step), allow_expand=bool(step.files))
             for path in item.row.files[:1000]:
                 node.add_leaf(Text(words.plain(path)), Item(item.row, path))
 
@@ -158,35 +153,22 @@ class Picker(App[None]):
         if item is None:
             return
         row = item.row
-        text = Text.assemble(
-            (words.short(row.label, 300), "bold"),
-            "\n",
-            (row.id, "yellow"),
-            (f" · {row.agent} · {words.age(row.time)}\n", "dim"),
-        )
-        for remark in filter(
-            None,
-            [
-                marks(row),
-                *(
-                    f"{words.short(one.label)}: {marks(one)}"
-                    for one in row.steps
-                    if one.call.get("reach") == "beyond"
-                ),
-            ],
-        ):
+        text = Text.assemble((words.short(row.label, 300), "bold"), "\n", (row.id, "yellow"))
+        text.append(f" · {row.agent} · {words.age(row.time)}\n", "dim")
+        beyond = [
+            f"{words.short(one.label)}: {marks(one)}" for one in row.steps if one.call.reach == "beyond"
+        ]
+        for remark in filter(None, [marks(row), *beyond]):
             text.append(f"{remark}\n", "red")
         changes = [change for change in row.changes if item.path in ("", change.path)]
         try:
-            for path, lines in excerpt(
-                self.history, changes, per_file=1000 if item.path else 200, in_all=600
-            ):
+            for path, lines in excerpt(self.reader, changes, 1000 if item.path else 200, in_all=600):
                 text.append(f"\n{words.plain(path)}\n", "bold underline")
                 for line, colour in lines:
                     text.append(f"{line}\n", colour)
         except TakebackError as error:
             text.append(words.plain(str(error)), "red")
-        if left_out := read.printable(changes)[1]:
+        if left_out := self.reader.printable(changes)[1]:
             text.append(f"\nIgnored or skipped: {words.listed(left_out)}", "dim")
         self.details.update(text)
         self.query_one("#right").scroll_home(animate=False)
@@ -202,56 +184,53 @@ class Picker(App[None]):
 
     def action_undo(self) -> None:
         if (node := self.turns.cursor_node) and (item := node.data):
-            request = Request(UNDO, [item.path] if item.path else [])
-            request.turn, request.step = ("", item.row.id) if item.row.kind == "step" else (item.row.id, None)
-            self._propose(request)
+            turn, step = ("", item.row.id) if item.row.kind == "step" else (item.row.id, None)
+            self._propose(Request(UNDO, item.paths, turn=turn, step=step))
 
     def action_jump(self) -> None:
         if (node := self.turns.cursor_node) and (item := node.data):
-            self._propose(Request(TO, [item.path] if item.path else [], target=item.row.id))
+            self._propose(Request(TO, item.paths, target=item.row.id))
 
     def action_redo(self) -> None:
         self._propose(Request(REDO))
 
     def _propose(self, request: Request) -> None:
         try:
-            self._confirm(request, restore.preview(self.history.project, request))
+            self._confirm(request, self.workspace.plan(request))
         except (TakebackError, OSError) as error:
-            self._tell(str(error))
+            self._tell(error)
 
     def _confirm(self, request: Request, planned: Outcome) -> None:
         def answered(yes: bool | None) -> None:
             if not yes:
                 return
             try:
-                outcome = restore.restore(self.history.project, request, answered=planned.decisions)
-                if not outcome.applied:  # something changed while the question was open
+                outcome = self.workspace.restore(request, shown=planned.fingerprint)
+                if not outcome.applied:
+                    self.notify(show.CHANGED_MEANWHILE, severity="warning")
                     self._confirm(request, outcome)
                     return
-                self.history = View(self.history.project)
+                self.reader = self.workspace.read()
             except (TakebackError, OSError) as error:
-                self._tell(str(error))
+                self._tell(error)
                 return
             self.done += [
                 show.headline(outcome),
                 *show.body(outcome, lambda text, _: text),
-                f"  Changed your mind? {outcome.way_back}",
+                show.way_back(outcome),
             ]
             self._reload()
-            problem = (
-                f" Not restored: {words.listed(list(outcome.not_restored()))}"
-                if outcome.not_restored()
-                else ""
-            )
-            self.notify(
-                show.headline(outcome) + problem,
-                severity="warning" if problem else "information",
-                markup=False,
-            )
+            if failed := words.listed(list(show.not_restored(outcome))):
+                self.notify(
+                    f"{show.headline(outcome)} Not restored: {failed}", severity="warning", markup=False
+                )
+            else:
+                self.notify(show.headline(outcome), markup=False)
 
         self.push_screen(Confirm(planned), answered)
 
-    def _tell(self, problem: str) -> None:
+    def _tell(self, error: Exception) -> None:
+        problem = str(explained(error) if isinstance(error, TakebackError) else error)
         self.notify("\n".join(map(words.plain, problem.split("\n"))), severity="error", markup=False)
 
     def action_search(self) -> None:

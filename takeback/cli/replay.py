@@ -9,53 +9,34 @@ import time
 from html import escape
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from ..basics import progress, words
-from ..basics.errors import UsageError
-from ..history import choose
-from ..history.checkpoint import Json
-from ..history.rows import Row, rows
-from ..history.timeline import Timeline, is_loss
+from ..history.changes import is_loss
+from ..history.rows import Row
 from ..system import files
-from ..workspace import read
-from ..workspace.view import View
+from ..workspace.read import Reader
 from .present import excerpt, row_json
 
+Json = dict[str, Any]  # the export itself, as it is written
 _SIGNATURE = "takeback replay"
 _MAX_LINES = 200_000  # in the whole file
 
 
-def collect(view: View, start: str = "", end: str = "") -> Json:
+def collect(reader: Reader, start: str = "", end: str = "") -> Json:
     """The rows from `start` to `end`, both included, oldest first."""
-
-    def chosen(timeline: Timeline) -> list[Row]:
-        if not start and not timeline.complete:
-            raise choose.NeedOlder
-        first = choose.position_of(timeline, start) if start else 0
-        last = choose.position_of(timeline, end) if end else timeline.now
-        if first > last:
-            raise UsageError(f"{start} is newer than {end}.", "Give the older id first.")
-        if first == 0 and not timeline.complete:
-            raise choose.NeedOlder
-        first += start.endswith("^")
-        return [row for row in rows(timeline, steps=True) if first <= timeline.index[row.id] <= last]
-
-    found, room = view.ask(chosen), _MAX_LINES
+    found, room = list(reader.rows_between(start, end)), _MAX_LINES
 
     def describe(row: Row) -> Json:
         nonlocal room
-        diff = [
-            {"path": path, "lines": [text for text, _ in lines]}
-            for path, lines in excerpt(view, row.changes, 400, min(room, 3000))
-        ]
+        shown = excerpt(reader, row.changes, 400, min(room, 3000))
+        diff = [{"path": path, "lines": [text for text, _ in lines]} for path, lines in shown]
         room -= sum(len(one["lines"]) for one in diff)
-        lost = [
-            f"{change.path} was destroyed, and there is no copy" for change in row.changes if is_loss(change)
-        ]
+        lost = [f"{one.path} was destroyed, and there is no copy" for one in row.changes if is_loss(one)]
         for one in (row, *reversed(row.steps)):
-            if one.call.get("reach") == "beyond" and not one.call.get("denied"):
-                lost.append(f"{one.label}: it {one.call['reason']}")
-        hidden = set(read.printable(row.changes)[1])
+            if one.call.reach == "beyond" and not one.call.denied:
+                lost.append(f"{one.label}: it {one.call.reason}")
+        hidden = set(reader.printable(row.changes)[1])
         about = {
             "files": [path for path in row.files if path not in hidden],
             "diff": diff,
@@ -69,7 +50,11 @@ def collect(view: View, start: str = "", end: str = "") -> Json:
     for row in found:  # newest first, so that it is the oldest diffs that are cut
         progress.report("Reading turns", len(turns), len(found))
         turns.append(describe(row))
-    return {"generator": _SIGNATURE, "project": os.path.basename(view.project.root), "turns": turns[::-1]}
+    return {
+        "generator": _SIGNATURE,
+        "project": os.path.basename(reader.history.now.root),
+        "turns": turns[::-1],
+    }
 
 
 def is_export(path: str) -> bool:
@@ -99,44 +84,37 @@ def _page(data: Json) -> str:
 
 
 def _badges(one: Json) -> str:
-    found = [
-        "undone" * one["undone"],
-        "partly undone" * one["partly_undone"],
-        "beyond undo" * bool(one["cannot_be_undone"]),
-    ]
-    found.append(f"guard: {one['answer']}" if one.get("answer") not in (None, "", "allow") else "")
-    return "".join(f' <span class="badge">{_text(badge)}</span>' for badge in found if badge)
+    found = {
+        "undone": one["undone"],
+        "partly undone": one["partly_undone"],
+        "beyond undo": one["cannot_be_undone"],
+    }
+    found[f"guard: {one.get('answer')}"] = one.get("answer") not in (None, "", "allow")
+    return "".join(f' <span class="badge">{_text(badge)}</span>' for badge, holds in found.items() if holds)
 
 
 def _link(one: Json, number: int) -> str:
-    return (
-        f'<li class="{one["kind"]}"><a '
-        f'href="#n{number}">{_text(words.short(one["label"], 70))}{_badges(one)}</a></li>'
-    )
+    text = _text(words.short(one["label"], 70)) + _badges(one)
+    return f'<li class="{one["kind"]}"><a href="#n{number}">{text}</a></li>'
 
 
 def _frame(one: Json, number: int) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one["time"]))
     facts = [one["id"], one["agent"], when, words.count(len(one["files"]), "file")]
     if one["kind"] == "step":
-        facts += [
-            f"{one['reach']}: it {one['reason']}" * bool(one["reach"]),
-            f"guard: {one['answer']}" * bool(one["answer"]),
-            one["result"],
-        ]
+        facts.append(f"{one['reach']}: it {one['reason']}" if one["reach"] else "")
+        facts += [f"guard: {one['answer']}" if one["answer"] else "", one["result"]]
     parts = [
         f"<h2>{_text(one['label'])}{_badges(one)}</h2>",
         f'<p class="facts">{_text(" · ".join(filter(None, facts)))}</p>',
     ]
-    parts += [
-        f'<p class="lost"><b>Cannot be undone:</b> {_text(lost)}</p>' for lost in one["cannot_be_undone"]
-    ]
+    for lost in one["cannot_be_undone"]:
+        parts.append(f'<p class="lost"><b>Cannot be undone:</b> {_text(lost)}</p>')
     for file in one["diff"]:
         kinds = {"+": "add", "-": "del", "@": "hunk", " ": ""}
-        lines = "".join(
+        lines = [
             f'<span class="{kinds.get(line[:1], "note")}">{_text(line)}\n</span>' for line in file["lines"]
-        )
-        parts.append(
-            f'<details open><summary>{_text(file["path"])}</summary><pre tabindex="0">{lines}</pre></details>'
-        )
+        ]
+        text = f'<pre tabindex="0">{"".join(lines)}</pre>'
+        parts.append(f"<details open><summary>{_text(file['path'])}</summary>{text}</details>")
     return f'<section id="n{number}">{"".join(parts)}</section>'

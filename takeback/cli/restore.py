@@ -2,50 +2,48 @@
 
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
-from ..agents.base import calling_sessions
+from ..agents.registry import calling_sessions
 from ..basics import words
-from ..basics.errors import DamagedStore, TakebackError, UsageError
-from ..history.timeline import REDO, TO, UNDO
-from ..project.project import Project
+from ..basics.errors import DamagedStore, StoreIsReadOnly, TakebackError, UsageError
+from ..basics.record import Record
+from ..history.choose import looks_like_id
+from ..history.notes import NothingToUndo
+from ..history.plan import Outcome
+from ..history.records import REDO, TO, UNDO, Request
 from ..wording import outcome as show
-from ..workspace import restore as action
-from ..workspace.planning import NothingToUndo, Outcome, Request
-from ..workspace.restore import StoreIsReadOnly
-from . import terminal
-from .options import (
-    DryRun,
-    Folder,
-    Force,
-    Id,
-    Json,
-    Paths,
-    complete_id,
-    open_project,
-    project_paths,
-    working_folder,
+from ..workspace import Workspace
+from . import options, terminal
+from .commands import COMMANDS
+from .options import DryRun, Folder, Force, Id, Json, Paths, open_workspace, project_paths
+
+_TURN = typer.Option(
+    metavar="ID", help="One older turn; later ones stay.", autocompletion=options.complete_id
 )
+_STEP = typer.Option(metavar="[ID]", help="One tool call, by default the newest.")
+_COMPENSATE = typer.Option(
+    "--compensate", help="Run the commands that your rules name to offset the turn's calls."
+)
+_ALIASES = {"list": "log", "history": "log", "restore": "to", "revert": "undo", "gc": "prune"}
+_ALIASES |= {"install": "init", "setup": "init"}
+
+
+class Flags(Record):
+    folder: str | None
+    dry_run: bool
+    force: bool
+    as_json: bool
+    compensate: bool = False
 
 
 def undo(
     paths: Paths = None,
-    turn: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="One older turn; later ones stay.", autocompletion=complete_id),
-    ] = None,
-    step: Annotated[
-        str | None, typer.Option(metavar="[ID]", help="One tool call, by default the newest.")
-    ] = None,
-    compensate: Annotated[
-        bool,
-        typer.Option(
-            "--compensate", help="Run the commands that your rules name to offset the turn's calls."
-        ),
-    ] = False,
+    turn: Annotated[str | None, _TURN] = None,
+    step: Annotated[str | None, _STEP] = None,
+    compensate: Annotated[bool, _COMPENSATE] = False,
     dry_run: DryRun = False,
     force: Force = False,
     as_json: Json = False,
@@ -57,19 +55,14 @@ def undo(
     """
     if turn == "" or (turn and step is not None):
         raise UsageError("Give either --turn ID or --step.", "`takeback log` lists the ids.")
+    chosen = ["undo", "--turn", turn] if turn else ["undo", "--step", step] if step is not None else []
+    again = ["takeback", *filter(None, chosen), *map(words.quoted, paths or ())]
     try:
-        project = open_project(folder)
-        request = Request(UNDO, project_paths(project, folder, paths), turn or "", step, force=force)
-        again = [
-            "takeback",
-            *(["undo", "--turn", turn] if turn else []),
-            *(["undo", "--step", step] if step is not None else []),
-        ]
-        _carry_out(
-            project, request, [*again, *map(words.quoted, paths or ())], folder, dry_run, as_json, compensate
-        )
+        workspace = open_workspace(folder)
+        request = Request(UNDO, project_paths(workspace, folder, paths), turn=turn or "", step=step)
+        _carry_out(workspace, request, again, Flags(folder, dry_run, force, as_json, compensate))
     except TakebackError as error:
-        if paths and not os.path.lexists(os.path.join(working_folder(folder), paths[0])):
+        if paths and not os.path.lexists(os.path.join(options.working_folder(folder), paths[0])):
             _suggest_command(paths[0], error)
         raise
 
@@ -77,7 +70,7 @@ def undo(
 def redo(dry_run: DryRun = False, force: Force = False, as_json: Json = False, folder: Folder = None) -> None:
     """Reverse the newest undo or `to`, and keep the edits made since. Run it again to go further."""
     _carry_out(
-        open_project(folder), Request(REDO, force=force), ["takeback", "redo"], folder, dry_run, as_json
+        open_workspace(folder), Request(REDO), ["takeback", "redo"], Flags(folder, dry_run, force, as_json)
     )
 
 
@@ -93,120 +86,99 @@ def to(
 
     Your later edits go too. `takeback redo` brings them back.
     """
-    project = open_project(folder)
-    request = Request(TO, project_paths(project, folder, paths), target=target, force=force)
-    _carry_out(
-        project,
-        request,
-        ["takeback", "to", *map(words.quoted, [target, *(paths or ())])],
-        folder,
-        dry_run,
-        as_json,
-    )
+    workspace = open_workspace(folder)
+    request = Request(TO, project_paths(workspace, folder, paths), target=target)
+    again = ["takeback", "to", *map(words.quoted, [target, *(paths or ())])]
+    _carry_out(workspace, request, again, Flags(folder, dry_run, force, as_json))
 
 
 def _suggest_command(word: str, error: TakebackError) -> None:
     import difflib
 
-    from .app import COMMANDS
-
-    aliases = {
-        "list": "log",
-        "history": "log",
-        "restore": "to",
-        "revert": "undo",
-        "install": "init",
-        "setup": "init",
-        "gc": "prune",
-    }
-    close = [aliases[word]] if word in aliases else difflib.get_close_matches(word, COMMANDS, 1)
-    knows_the_path = "\n" in error.message and isinstance(error, NothingToUndo)
+    close = [_ALIASES[word]] if word in _ALIASES else difflib.get_close_matches(word, COMMANDS, 1)
+    knows_the_path = isinstance(error, NothingToUndo) and error.reasons
     if (
         word.isalpha()
         and close
         and not knows_the_path
         and not isinstance(error, StoreIsReadOnly | DamagedStore)
     ):
-        raise UsageError(
-            f"`{word}` is neither a command nor a file that a turn changed.",
-            f"Did you mean `takeback {close[0]}`?",
-        ) from None
-    if 7 <= len(word) <= 9 and not word.strip("0123456789abcdef^"):
+        message = f"`{word}` is neither a command nor a file that a turn changed."
+        raise UsageError(message, f"Did you mean `takeback {close[0]}`?") from None
+    if (7 <= len(word) <= 10 or word == "now") and looks_like_id(word):
         error.hint = f"If that is an id: `takeback undo --turn {word}`, or `takeback to {word}`."
 
 
-def _carry_out(
-    project: Project,
-    request: Request,
-    again: list[str],
-    folder: str | None,
-    dry_run: bool,
-    as_json: bool,
-    compensate: bool = False,
-) -> None:
-    request.callers = calling_sessions()
-    there = f" -C {words.quoted(folder)}" if folder else ""
-    # An agent must not answer for the user.
-    interactive = terminal.can_ask() and not as_json and not request.callers
+def _restore(workspace: Workspace, request: Request, callers: list[str], force: bool, ask: bool) -> Outcome:
     try:
-        outcome = action.preview(project, request) if dry_run else action.restore(project, request)
-        while interactive and not dry_run and not outcome.applied:
-            _print(outcome, terminal.say, "")
+        outcome = workspace.restore(request, callers, force)
+        while ask and not outcome.applied:
+            _print(outcome, sys.stdout, "")
             if not terminal.confirm("Go ahead?"):
                 terminal.say("Nothing was changed.")
                 raise typer.Exit(3)
-            outcome = action.restore(project, request, answered=outcome.decisions)
+            outcome = workspace.restore(request, callers, shown=outcome.fingerprint)
+            if not outcome.applied:
+                terminal.say(show.CHANGED_MEANWHILE)
     except StoreIsReadOnly as error:
-        error.hint = terminal.sandbox_hint()
-        raise
+        raise StoreIsReadOnly(error.message, terminal.sandbox_hint()) from None
     except KeyboardInterrupt:
         terminal.complain("Stopped.", "If files had begun to change, `takeback` finishes the job.")
         raise
-    undecided = bool(outcome.decisions) and not outcome.applied and not request.force
-    code = 3 if undecided else exit_code(outcome)
-    if not as_json and undecided:
-        stream = sys.stdout if dry_run else sys.stderr
-        _print(outcome, lambda line: terminal.say(line, stream=stream), " ".join(filter(None, again)) + there)
+    return outcome
+
+
+def _carry_out(workspace: Workspace, request: Request, again: list[str], flags: Flags) -> None:
+    callers = calling_sessions()
+    there = f" -C {words.quoted(flags.folder)}" if flags.folder else ""
+    ask = terminal.can_ask() and not flags.as_json and not callers  # an agent must not answer for the user
+    if flags.dry_run:
+        outcome = workspace.plan(request, callers)
+    else:
+        outcome = _restore(workspace, request, callers, flags.force, ask)
+    undecided = bool(outcome.decisions) and not outcome.applied and not flags.force
+    code = 3 if undecided else _exit_code(outcome)
+    if not flags.as_json and undecided:
+        stream = sys.stdout if flags.dry_run else sys.stderr
+        _print(outcome, stream, " ".join(again) + there)
         terminal.say("  Nothing was changed: this needs your decision.", stream=stream)
-    elif not as_json:
+    elif not flags.as_json:
         terminal.say(terminal.paint(show.headline(outcome), "bold"), *show.body(outcome, terminal.paint))
     offsets = []
     if outcome.calls and not undecided:
         from .guard import offer_compensation
 
-        offsets = offer_compensation(project, outcome, compensate, interactive, quiet=as_json)
+        offsets = offer_compensation(workspace.project, outcome, flags.compensate, ask, quiet=flags.as_json)
         code = 4 if any(offset["result"] == "failed" for offset in offsets) else code
-    if as_json:
+    if flags.as_json:
         terminal.emit(show.as_json(outcome) | {"compensations": offsets})
     elif not undecided:
         terminal.say(*_way_on(outcome, there))
     raise typer.Exit(code)
 
 
-def exit_code(outcome: Outcome) -> int:
-    if not outcome.applied or (outcome.finished and not outcome.not_restored()):
+def _exit_code(outcome: Outcome) -> int:
+    if not outcome.applied or (outcome.finished and not show.not_restored(outcome)):
         return 0
-    nothing_done = (
-        outcome.failed and len(outcome.failed) == len(outcome.plan.actions) and not outcome.finished
-    )
-    return 1 if nothing_done else 4
+    return 1 if outcome.failed and not outcome.succeeding() and not outcome.finished else 4
 
 
-def _print(outcome: Outcome, say: Callable[[str], None], again: str) -> None:
+def _print(outcome: Outcome, stream: TextIO, again: str) -> None:
     body = list(show.body(outcome, terminal.paint))
     if len(body) > 30 and not again:
         body[20:-5] = [f"    … {len(body) - 25:,} more; -n lists them all"]
-    for line in (show.headline(outcome), *body, *show.decisions(outcome, terminal.paint, again)):
-        say(line)
+    terminal.say(
+        show.headline(outcome), *body, *show.decisions(outcome, terminal.paint, again), stream=stream
+    )
 
 
 def _way_on(outcome: Outcome, there: str) -> list[str]:
     if not outcome.applied:
         return ["  This was a preview: nothing was changed."]
-    lines = [f"  Changed your mind? {outcome.way_back}{there}"]
-    if outcome.failed and not outcome.finished:
-        lines[:0] = [
-            f"  Clear what is in the way, and `takeback{there}` finishes this.",
-            f"  To give up on those files and go past it: takeback --force{there}",
-        ]
-    return lines
+    if outcome.finished or not outcome.failed:
+        return [show.way_back(outcome) + there]
+    return [
+        f"  Clear what is in the way, and `takeback{there}` finishes this.",
+        f"  To give up on those files and go past it: takeback --force{there}",
+        show.way_back(outcome) + there,
+    ]

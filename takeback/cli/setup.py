@@ -7,28 +7,43 @@ from typing import Annotated
 
 import typer
 
-from .. import system
 from ..agents import install
-from ..agents.base import Agent, all_agents
+from ..agents.base import Agent
 from ..agents.install import Edit, Options, Setup
+from ..agents.registry import all_agents
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
-from ..history.checkpoint import Json as JsonObject
-from ..project import settings, settings_file
-from ..project.project import locate
-from ..workspace.record import make_home
+from ..basics.record import Record, fields_of
+from ..project import make_home, settings, settings_file
+from ..system import files, process
+from ..workspace import Workspace
 from . import terminal
 from .options import DryRun, Folder, Json, working_folder
 from .terminal import paint, tilde
 
+_AGENTS = typer.Argument(metavar="[AGENT]...", help="By default, all that are on this machine.")
+_REMOVE = typer.Option("--remove", help="Take the hooks and skills out. Checkpoints stay.")
+_STEPS = typer.Option("--steps/--no-steps", help="Also a checkpoint around each tool call.")
+_GUARD = typer.Option("--guard/--no-guard", help="Ask about calls that undo cannot reach. Includes steps.")
+_KEEP = typer.Option(
+    "--keep-ignored/--no-keep-ignored", help="Private copies of small ignored files, such as .env."
+)
+
+
+class Report(Record):
+    agent: str
+    title: str
+    file: str
+    changed: bool
+    steps: bool
+    guard: bool
+    to_do: str
+
 
 def _chosen(names: list[str], project: str, remove: bool) -> list[Agent]:
     known = {agent.name: agent for agent in all_agents()}
-    spellings = {
-        word: agent
-        for agent in known.values()
-        for word in (agent.name, agent.program, agent.title.lower().replace(" ", "-"))
-    }
+    spellings = {agent.title.lower().replace(" ", "-"): agent for agent in known.values()}
+    spellings |= {agent.program: agent for agent in known.values()} | known
     for name in names:
         if name.lower() not in spellings:
             raise UsageError(
@@ -45,7 +60,7 @@ def _chosen(names: list[str], project: str, remove: bool) -> list[Agent]:
 
 
 def _check_hook_runs() -> None:
-    command = [*system.python_arguments("takeback.__main__"), "--version"]
+    command = [*process.python_arguments("takeback.__main__"), "--version"]
     if subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).returncode:
         raise TakebackError(
             "Hooks start Python in isolated mode (-I), which does not find this copy of takeback.",
@@ -58,32 +73,17 @@ def is_temporary(prefix: str) -> bool:
     parts = {part.lower() for part in prefix.replace("\\", "/").split("/")}
     in_a_cache = parts & {".cache", "cache", "caches"} or any(part.startswith("archive-v") for part in parts)
     return bool(in_a_cache) or any(
-        settings.contains(temp, os.path.realpath(prefix)) for temp in system.temp_folders()
+        files.contains(temp, os.path.realpath(prefix)) for temp in files.temp_folders()
     )
 
 
 def init(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[AGENT]...", help="By default, all that are on this machine."),
-    ] = None,
+    names: Annotated[list[str] | None, _AGENTS] = None,
     in_project: Annotated[bool, typer.Option("--project", help="For this project only.")] = False,
-    remove: Annotated[
-        bool, typer.Option("--remove", help="Take the hooks and skills out. Checkpoints stay.")
-    ] = False,
-    steps: Annotated[
-        bool | None, typer.Option("--steps/--no-steps", help="Also a checkpoint around each tool call.")
-    ] = None,
-    guard: Annotated[
-        bool | None,
-        typer.Option("--guard/--no-guard", help="Ask about calls that undo cannot reach. Includes steps."),
-    ] = None,
-    keep_ignored: Annotated[
-        bool | None,
-        typer.Option(
-            "--keep-ignored/--no-keep-ignored", help="Private copies of small ignored files, such as .env."
-        ),
-    ] = None,
+    remove: Annotated[bool, _REMOVE] = False,
+    steps: Annotated[bool | None, _STEPS] = None,
+    guard: Annotated[bool | None, _GUARD] = None,
+    keep_ignored: Annotated[bool | None, _KEEP] = None,
     dry_run: DryRun = False,
     as_json: Json = False,
     folder: Folder = None,
@@ -93,7 +93,7 @@ def init(
         raise UsageError(
             "Those flags contradict each other.", "--guard includes steps, and --remove takes out everything."
         )
-    root = locate(working_folder(folder)).root if in_project else ""
+    root = Workspace.at(working_folder(folder)).project.root if in_project else ""
     agents = _chosen(names or [], root, remove)
     mine = settings.load("", settings.Memo())
     if not agents and keep_ignored is None:
@@ -104,17 +104,11 @@ def init(
         )
     if not remove:
         _check_hook_runs()
-        if (
-            keep_ignored is None
-            and "keep_ignored" not in vars(mine)
-            and terminal.can_ask()
-            and not (dry_run or as_json or mine.problems)
-        ):
-            terminal.say(
-                "Ignored files such as .env are often the ones that git cannot bring back.",
-                "takeback can keep private copies of small ones in "
-                f"{words.plain(settings.takeback_home())}, readable only by you.",
-            )
+        undecided = keep_ignored is None and mine.keep_ignored is None
+        if undecided and terminal.can_ask() and not (dry_run or as_json or mine.problems):
+            where = words.plain(settings.takeback_home())
+            terminal.say("Ignored files such as .env are often the ones that git cannot bring back.")
+            terminal.say(f"takeback can keep private copies of small ones in {where}, readable only by you.")
             keep_ignored = terminal.confirm("Keep copies of ignored files?")
     edits: list[Edit] = []
     if keep_ignored is not None:
@@ -127,9 +121,8 @@ def init(
             setup = install.read_setup(agent, root)
             old = setup.options
             on_guard = old.guard and steps is not False if guard is None else guard
-            options = (
-                None if remove else Options(on_guard or (old.steps if steps is None else steps), on_guard)
-            )
+            on_steps = on_guard or (old.steps if steps is None else steps)
+            options = None if remove else Options(on_steps, on_guard)
             planned = install.plan_hooks(setup, options)
             if not (remove and install.shares_skills_with(agent, root, leaving=agents)):
                 planned += install.plan_skills(agent, root, wanted=not remove)
@@ -149,86 +142,52 @@ def init(
             "and run `takeback init` again."
         )
     if as_json:
-        terminal.emit(
-            {"applied": not dry_run, "agents": reports, "notes": notes, "errors": list(map(str, errors))}
-        )
+        about = {"applied": not dry_run, "agents": [fields_of(report) for report in reports]}
+        terminal.emit(about | {"notes": notes, "errors": list(map(str, errors))})
     else:
-        _print_init(
-            reports,
-            notes,
-            remove,
-            dry_run,
-            mine.keep_ignored if keep_ignored is None else keep_ignored,
-            bool(errors),
-        )
+        copies = bool(mine.keep_ignored if keep_ignored is None else keep_ignored)
+        _print_init(reports, notes, remove, dry_run, copies, bool(errors))
     for failure in errors:
         terminal.complain(failure.message, failure.hint)
-    raise typer.Exit(
-        0 if not errors else 4 if any(report["changed"] for report in reports) and not dry_run else 1
-    )
+    changed = not dry_run and any(report.changed for report in reports)
+    raise typer.Exit(0 if not errors else 4 if changed else 1)
 
 
 def _apply(edits: list[Edit]) -> None:
-    if any(edit.content and settings.contains(settings.takeback_home(), edit.path) for edit in edits):
+    if any(edit.content and files.contains(settings.takeback_home(), edit.path) for edit in edits):
         make_home()
     for edit in edits:
         install.apply(edit)
 
 
-def _report(setup: Setup, options: Options | None, edits: list[Edit], dry_run: bool) -> JsonObject:
+def _report(setup: Setup, options: Options | None, edits: list[Edit], dry_run: bool) -> Report:
     to_do = "" if dry_run or not options else install.read_setup(setup.agent, setup.project).obstacle()
     if options and setup.project and "local" not in setup.agent.project_file:
         to_do = f"{to_do} That file names a path on this machine, so do not commit it.".strip()
-    about = {
-        "agent": setup.agent.name,
-        "title": setup.agent.title,
-        "file": setup.path,
-        "changed": bool(edits),
-    }
-    return about | vars(options or Options()) | {"to_do": to_do}
+    agent, options = setup.agent, options or Options()
+    return Report(agent.name, agent.title, setup.path, bool(edits), options.steps, options.guard, to_do)
 
 
 def _print_init(
-    reports: list[JsonObject], notes: list[str], remove: bool, dry_run: bool, keep_ignored: bool, failed: bool
+    reports: list[Report], notes: list[str], remove: bool, dry_run: bool, keep_ignored: bool, failed: bool
 ) -> None:
+    did = ("would be " if dry_run else "") + ("removed from" if remove else "set up in")
     for report in reports:
-        did = (
-            ("would be removed from" if dry_run else "removed from")
-            if remove
-            else "would be set up in"
-            if dry_run
-            else "set up in"
-        )
-        extras = "".join(
-            f", with {name}"
-            for name, on in (("steps", report["steps"]), ("the guard", report["guard"]))
-            if on
-        )
-        terminal.say(
-            f"{paint('✓', 'green')} {report['title']}: {did if report['changed'] else 'already set up in'} "
-            f"{words.plain(tilde(report['file']))}{extras}"
-        )
-        if report["to_do"]:
-            terminal.note(report["to_do"])
+        where = f"{did if report.changed else 'already set up in'} {words.plain(tilde(report.file))}"
+        extras = (", with steps" if report.steps else "") + (", with the guard" if report.guard else "")
+        terminal.say(f"{paint('✓', 'green')} {report.title}: {where}{extras}")
+        if report.to_do:
+            terminal.note(report.to_do)
     for text in notes:
         terminal.note(text)
     if remove and not failed:
-        terminal.say(
-            f"Your checkpoints stay in {words.plain(tilde(settings.takeback_home()))}."
-            if reports
-            else "No takeback hooks were installed there."
-        )
+        kept = f"Your checkpoints stay in {words.plain(tilde(settings.takeback_home()))}."
+        terminal.say(kept if reports else "No takeback hooks were installed there.")
     elif not dry_run and (reports or not failed):
-        terminal.say(
-            "Small ignored files get private copies."
-            if keep_ignored
-            else "Ignored files such as .env are not copied. To keep them too: takeback init --keep-ignored"
-        )
-        terminal.say(
-            "Restart any agent that is running. After a bad turn, type: takeback"
-            if reports
-            else "No agent was found. With any other tool, run `takeback watch`."
-        )
+        offer = "Ignored files such as .env are not copied. To keep them too: takeback init --keep-ignored"
+        terminal.say("Small ignored files get private copies." if keep_ignored else offer)
+        ready = "Restart any agent that is running. After a bad turn, type: takeback"
+        terminal.say(ready if reports else "No agent was found. With any other tool, run `takeback watch`.")
 
 
 def completion(

@@ -1,64 +1,66 @@
 """status: am I protected here?"""
 
 import os
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from ..agents import install
-from ..agents.base import Agent, all_agents
-from ..agents.install import Options
+from ..agents.base import Agent
+from ..agents.registry import all_agents
 from ..basics import words
 from ..basics.errors import TakebackError
-from ..history import entries as e
-from ..history.checkpoint import Json as JsonObject
-from ..project.project import Project, locate
-from ..workspace.health import health
+from ..basics.record import Record, fields_of, replace
+from ..history.entries import CLUTTER
+from ..project import Project
+from ..wording import health
+from ..workspace import Workspace
+from ..workspace.health import Health
 from . import terminal
 from .options import Folder, Json, working_folder
 from .terminal import paint, tilde
 
 
-def _agent_state(agent: Agent, project: Project, last_ran: float | None) -> JsonObject:
-    state: JsonObject = {
-        "agent": agent.name,
-        "title": agent.title,
-        "installed": False,
-        "approved": False,
-        "last_ran": last_ran,
-    }
-    state |= vars(Options()) | {"problem": ""}
+class AgentState(Record):
+    agent: str
+    title: str
+    last_ran: float | None
+    installed: bool = False
+    approved: bool = False
+    steps: bool = False
+    guard: bool = False
+    problem: str = ""
+
+
+def _agent_state(agent: Agent, project: Project, last_ran: float | None) -> AgentState:
+    state = AgentState(agent.name, agent.title, last_ran)
     try:
         setups = [
             setup for where in ("", project.root) if (setup := install.read_setup(agent, where)).commands
         ]
     except TakebackError as error:
-        return state | {"problem": error.message}
+        return replace(state, problem=error.message)
+    if not setups and agent.has_plugin():
+        return replace(state, installed=True, approved=True)
     if not setups:
-        plugin = agent.has_plugin()
-        return state | {
-            "installed": plugin,
-            "approved": plugin,
-            "problem": "" if plugin else f"It is not set up. Run `takeback init {agent.name}`.",
-        }
+        return replace(state, problem=f"It is not set up. Run `takeback init {agent.name}`.")
     setup = min(setups, key=lambda one: bool(one.obstacle()))
-    problem = setup.obstacle()
-    state |= vars(setup.options) | {"installed": True, "approved": not problem}
+    problem, options = setup.obstacle(), setup.options
+    state = replace(state, installed=True, approved=not problem, steps=options.steps, guard=options.guard)
     if not problem and not setup.is_complete():
         problem = "Some of its hooks are missing, or start a takeback that is gone. Run `takeback init`."
-    return state | {"problem": problem}
+    return replace(state, problem=problem)
 
 
 def status(
-    check: Annotated[
-        bool, typer.Option("--check", help="Also read and verify everything in the store.")
-    ] = False,
+    check: Annotated[bool, typer.Option("--check", help="Also read and verify the whole store.")] = False,
     as_json: Json = False,
     folder: Folder = None,
 ) -> None:
     """Am I protected here? Exits with 1 when something needs fixing."""
-    project = locate(working_folder(folder))
-    found = health(project, check)
+    workspace = Workspace.at(working_folder(folder))
+    project, found = workspace.project, workspace.health(check)
     agents = [
         _agent_state(agent, project, found.last_ran.get(agent.name))
         for agent in all_agents()
@@ -66,8 +68,10 @@ def status(
         or agent.name in found.last_ran
         or os.path.exists(agent.hooks_path(project.root))
     ]
-    problems = found.problems + [f"{one['title']}: {one['problem']}" for one in agents if one["problem"]]
-    if any(one["guard"] for one in agents):
+    problems = list(health.problems(project, found))
+    verified = check and not problems
+    problems += [f"{one.title}: {one.problem}" for one in agents if one.problem]
+    if any(one.guard for one in agents):
         from ..guard.rules import load_rules
 
         problems += load_rules(project.settings)[1]
@@ -75,72 +79,58 @@ def status(
         problems.append(
             "No agent is set up, and nothing is watching. Run `takeback init`, or `takeback watch`."
         )
-    skip_rules = project.settings.skip + project.settings.project_skip
+    skip_rules = [*project.settings.skip, *project.settings.project_skip]
     if as_json:
-        about = {
-            "project": project.root,
-            "store": project.store.repo,
-            "ok": not problems,
-            "agents": agents,
-            "skip_rules": skip_rules,
+        about: dict[str, object] = {"project": project.root, "store": project.store.repo, "ok": not problems}
+        about |= {"agents": [fields_of(one) for one in agents], "skip_rules": skip_rules}
+        about |= {
+            key: getattr(found, key)
+            for key in ("newest", "size", "watched", "skipped", "private", "set_aside", "log")
         }
-        terminal.emit(
-            about | {k: v for k, v in vars(found).items() if k != "last_ran"} | {"problems": problems}
+        failure = found.last_failure and fields_of(found.last_failure)
+        terminal.emit(about | {"last_failure": failure, "problems": problems})
+    else:
+        lines = list(_facts(project, found, agents, skip_rules, verified))
+        widest = max(len(name) for name, _ in lines)
+        terminal.say(
+            *(f"{paint(name.ljust(widest), 'dim')}  {words.plain(text)}" for name, text in lines), ""
         )
-        raise typer.Exit(bool(problems))
-    lines = [("Project", project.root)]
-    newest = f"newest {words.age(found.newest)}, {words.size(found.size)} in {tilde(project.store.repo)}"
-    lines.append(
-        (
-            "Checkpoints",
-            newest + ", verified" * (check and not found.problems) if found.newest else "none yet",
-        )
-    )
-    for one in agents:
-        facts = [
-            "installed" if one["installed"] else "not installed",
-            *(["not approved or switched off"] if one["installed"] and not one["approved"] else []),
-        ]
-        facts += [name for name in ("steps", "guard") if one[name]]
-        lines.append(
-            (
-                one["title"],
-                ", ".join(
-                    [
-                        *facts,
-                        f"hook last ran {words.age(one['last_ran'])}"
-                        if one["last_ran"]
-                        else "hook has not run here",
-                    ]
-                ),
-            )
-        )
-    lines += [("Watch", "running")] * found.watched
-    if failure := found.last_failure:
-        lines.append(
-            ("Last failure", f"{failure['agent']}, {words.age(failure['time'])}: {failure['cause']}")
-        )
-    lines.append(
-        (
-            "Ignored files",
-            f"{found.private:,} with private copies"
-            if project.settings.keep_ignored
-            else "not copied (takeback init --keep-ignored)",
-        )
-    )
-    lines += [("Skip rules", words.listed(skip_rules, 30))] * bool(skip_rules)
-    lines += [
-        ("Skipped", f"{words.listed(paths, 6)} ({words.WHY[why]})")
-        for why, paths in found.skipped.items()
-        if why != e.CLUTTER
-    ]
-    lines += [("Set aside", tilde(path)) for path in found.set_aside]
-    widest = max(len(name) for name, _ in lines)
-    terminal.say(*(f"{paint(name.ljust(widest), 'dim')}  {words.plain(text)}" for name, text in lines), "")
-    terminal.say(
-        *(
-            [f"{paint('✗', 'red')} {words.plain(problem)}" for problem in problems]
-            or [f"{paint('✓', 'green')} Protected."]
-        )
-    )
+        verdict = [f"{paint('✗', 'red')} {words.plain(problem)}" for problem in problems]
+        terminal.say(*verdict or [f"{paint('✓', 'green')} Protected."])
     raise typer.Exit(bool(problems))
+
+
+def _facts(
+    project: Project, found: Health, agents: list[AgentState], skip_rules: list[str], verified: bool
+) -> Iterator[tuple[str, str]]:
+    yield "Project", project.root
+    newest = f"newest {words.age(found.newest)}, {words.size(found.size)} in {tilde(project.store.repo)}"
+    none = "cannot be read" if found.error and project.store.exists() else "none yet"
+    yield "Checkpoints", none if not found.newest else f"{newest}, verified" if verified else newest
+    for one in agents:
+        facts = ["installed" if one.installed else "not installed"]
+        flags = {
+            "not approved or switched off": one.installed and not one.approved,
+            "steps": one.steps,
+            "guard": one.guard,
+        }
+        facts += [name for name, holds in flags.items() if holds]
+        facts.append(f"hook last ran {words.age(one.last_ran)}" if one.last_ran else "hook has not run here")
+        yield one.title, ", ".join(facts)
+    if found.watched:
+        yield "Watch", "running"
+    if failure := found.last_failure:
+        yield "Last failure", f"{failure.agent}, {words.age(failure.time)}: {failure.cause}"
+    if found.log:
+        yield "Hook errors", f"newest {words.age(found.logged_at)}, in {tilde(found.log)}"
+    copies = f"{found.private:,} with private copies"
+    yield (
+        "Ignored files",
+        copies if project.settings.keep_ignored else "not copied (takeback init --keep-ignored)",
+    )
+    if skip_rules:
+        yield "Skip rules", words.listed(skip_rules, 30)
+    for why, paths in found.skipped.items():
+        if why != CLUTTER:
+            yield "Skipped", f"{words.listed(paths, 6)} ({words.WHY[why]})"
+    yield from (("Set aside", tilde(path)) for path in found.set_aside)

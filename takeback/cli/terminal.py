@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TextIO
 
 from ..basics import words
-from ..project import settings
+from ..system import files
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _started = time.monotonic()
@@ -47,7 +47,7 @@ def say(*lines: str, stream: TextIO | None = None) -> None:
 
 def tilde(path: str) -> str:
     home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if settings.contains(home, path) and len(home) > 1 else path
+    return "~" + path[len(home) :] if files.contains(home, path) and len(home) > 1 else path
 
 
 def _lines(text: str) -> list[str]:
@@ -56,11 +56,8 @@ def _lines(text: str) -> list[str]:
 
 def complain(message: str, hint: str = "") -> None:
     first, *more = _lines(message) or [""]
-    say(
-        f"{paint('takeback:', 'red', sys.stderr)} {first}",
-        *(f"  {line}" for line in more + _lines(hint)),
-        stream=sys.stderr,
-    )
+    rest = [f"  {line}" for line in more + _lines(hint)]
+    say(f"{paint('takeback:', 'red', sys.stderr)} {first}", *rest, stream=sys.stderr)
 
 
 def note(text: str, stream: TextIO | None = None) -> None:
@@ -86,12 +83,8 @@ def page(lines: Iterable[str]) -> None:
         if pager := os.environ.get("PAGER", "less" if shutil.which("less") else ""):
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the pager
             environment = {"LESS": "FRX", **os.environ}
-            if (
-                subprocess.run(
-                    pager, shell=True, input=text.encode(errors="replace"), env=environment
-                ).returncode
-                != 127
-            ):
+            done = subprocess.run(pager, shell=True, input=text.encode(errors="replace"), env=environment)
+            if done.returncode != 127:
                 return
     sys.stdout.write(text)
 
@@ -110,12 +103,8 @@ def confirm(question: str) -> bool:
 def show_progress(doing: str, done: int, total: int) -> None:
     global _last_progress
     now = time.monotonic()
-    if (
-        now - _started > 1
-        and now - _last_progress > 0.1
-        and os.getpid() == _own_process
-        and is_fancy(sys.stderr)
-    ):
+    is_due = now - _started > 1 and now - _last_progress > 0.1
+    if is_due and os.getpid() == _own_process and is_fancy(sys.stderr):
         _last_progress = now
         sys.stderr.write(f"\r\x1b[K{doing}… {f'{100 * done // total}%' if total else f'{done:,}'}")
         sys.stderr.flush()

@@ -6,32 +6,27 @@ import typer
 
 from ..basics import words
 from ..basics.errors import UsageError
-from ..guard import audit
-from ..project import settings, settings_file
-from ..project.project import all_stores
-from ..workspace import forget as erasing
+from ..basics.record import fields_of
+from ..project import all_stores, settings, settings_file
 from ..workspace import health
 from ..workspace import prune as pruning
 from . import terminal
-from .options import DryRun, Folder, Json, open_project, project_paths
+from .options import DryRun, Folder, Json, open_workspace, project_paths
 
 
 def projects(as_json: Json = False, folder: Folder = None) -> None:
     """List every project that has checkpoints."""
     found = health.projects()
     if as_json:
-        terminal.emit(found)
+        terminal.emit([fields_of(one) for one in found])
         return
     for one in found:
-        remark = (
-            "" if one["exists"] else "  (folder is gone)" if one["project"] else "  (no readable checkpoint)"
-        )
-        age = words.age(one["newest"]) if one["newest"] else ""
+        remark = "" if one.exists else "  (folder is gone)" if one.project else "  (no readable checkpoint)"
+        size, age = words.size(one.size), words.age(one.newest) if one.newest else ""
         terminal.say(
-            f"{words.size(one['size']):>9}  {age:<15} "
-            f"{words.plain(one['project'] or one['store'])}{terminal.paint(remark, 'red')}"
+            f"{size:>9}  {age:<15} {words.plain(one.project or one.store)}{terminal.paint(remark, 'red')}"
         )
-    if any(one["exists"] is False for one in found):
+    if any(one.exists is False for one in found):
         terminal.say(
             "`takeback -C FOLDER` brings a deleted project back. `takeback prune --gone` drops its history."
         )
@@ -40,12 +35,8 @@ def projects(as_json: Json = False, folder: Folder = None) -> None:
 
 
 def prune(
-    keep: Annotated[
-        str | None, typer.Option(metavar="AGE", help="Such as 7d or 12h. By default, `keep` in the settings.")
-    ] = None,
-    gone: Annotated[
-        bool, typer.Option("--gone", help="Also drop the history of projects whose folder is gone.")
-    ] = False,
+    keep: Annotated[str | None, typer.Option(metavar="AGE", help="Such as 7d. By default, `keep`.")] = None,
+    gone: Annotated[bool, typer.Option("--gone", help="Also drop projects whose folder is gone.")] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
     folder: Folder = None,
@@ -55,15 +46,11 @@ def prune(
         seconds = None if keep is None else settings_file.duration(keep)
     except ValueError as error:
         raise UsageError(f"--keep takes {error}, not {keep}.") from None
-    limits = settings.load("", settings.Memo())
-    limits.require_valid()
-    results = [
-        pruning.prune(store, limits, seconds, gone, dry_run, verify=True)
-        for store in all_stores()
-        if store.exists()
-    ]
+    limits = pruning.Limits(settings.load("", settings.Memo()), seconds, gone)
+    limits.settings.require_valid()
+    results = [pruning.prune(store, limits, dry_run, verify=True) for store in all_stores() if store.exists()]
     if as_json:
-        terminal.emit({"applied": not dry_run, "projects": [vars(one) for one in results]})
+        terminal.emit({"applied": not dry_run, "projects": [fields_of(one) for one in results]})
     else:
         for one in results:
             if one.problem:
@@ -81,32 +68,28 @@ def prune(
 def forget(
     path: Annotated[str, typer.Argument(metavar="PATH", help="A file or folder.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", "--force", help="Do not ask.")] = False,
-    cover_again: Annotated[
-        bool, typer.Option("--cover-again", help="Start covering a forgotten path again.")
-    ] = False,
+    cover_again: Annotated[bool, typer.Option("--cover-again", help="Cover a forgotten path again.")] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
     folder: Folder = None,
 ) -> None:
     """Erase every stored copy of a path, and stop covering it. The path itself is not touched."""
-    project = open_project(folder)
-    (relative,) = project_paths(project, folder, [path])
+    workspace = open_workspace(folder)
+    (relative,) = project_paths(workspace, folder, [path])
     name = words.plain(relative)
     if cover_again:
         if not dry_run:
-            erasing.cover_again(project, relative)
+            workspace.cover_again(relative)
         if as_json:
             terminal.emit({"path": relative, "applied": not dry_run})
         else:
             terminal.say(f"{name} {'would be' if dry_run else 'is'} covered again.")
         return
-    plan = erasing.survey(project, relative)
-    records = audit.erase(project.store, relative, dry_run=True)
-    what = (
-        f"{words.count(plan.versions, 'stored version')} of {name}, "
-        f"in {words.count(plan.checkpoints, 'checkpoint')}"
-    )
-    what += f", and {words.count(records, 'audit record')}" * bool(records)
+    plan = workspace.copies_of(relative)
+    what = f"{words.count(plan.versions, 'stored version')} of {name}"
+    what += f", in {words.count(plan.checkpoints, 'checkpoint')}"
+    if plan.audit_records:
+        what += f", and {words.count(plan.audit_records, 'audit record')}"
     asking = not (yes or dry_run) and terminal.can_ask() and not as_json
     if not as_json and not (yes and not dry_run):
         terminal.say(f"Would erase {what}. That cannot be undone.")
@@ -114,22 +97,16 @@ def forget(
         terminal.note("In damaged stores, whatever can no longer be traced to another path goes too.")
     applied = not dry_run and (yes or (asking and terminal.confirm("Erase them?")))
     if applied:
-        erasing.forget(project, relative)
-        audit.erase(project.store, relative)
+        workspace.forget(relative)
     if as_json:
-        terminal.emit(vars(plan) | {"audit_records": records, "applied": applied})
-    else:
-        if applied:
-            terminal.say(f"Erased {what}. It is not covered any more.")
-        elif not dry_run:
-            terminal.say(
-                "Nothing was changed."
-                if asking
-                else f"Nothing was changed. To go ahead: takeback forget {words.quoted(path)} --yes"
-            )
-        if plan.also_at:
-            terminal.note(
-                f"The same bytes stay stored as {words.listed(plan.also_at)}. "
-                "Forget that too if it is secret."
-            )
+        terminal.emit(fields_of(plan) | {"applied": applied})
+    elif applied:
+        terminal.say(f"Erased {what}. It is not covered any more.")
+    elif not dry_run:
+        how = "" if asking else f" To go ahead: takeback forget {words.quoted(path)} --yes"
+        terminal.say(f"Nothing was changed.{how}")
+    if plan.also_at and not as_json:
+        terminal.note(
+            f"The same bytes stay stored as {words.listed(plan.also_at)}. Forget that too if it is secret."
+        )
     raise typer.Exit(0 if applied or dry_run else 3)

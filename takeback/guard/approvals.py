@@ -4,13 +4,12 @@ import os
 import time
 from contextlib import suppress
 
-from .. import system
 from ..basics import fastjson
 from ..basics.errors import TakebackError
 from ..calls.call import SHELL, ToolCall
 from ..project.settings import takeback_home
 from ..store.objects import short_hash
-from ..system import files
+from ..system import files, host
 
 VALID_FOR = 3600
 
@@ -36,7 +35,7 @@ def request(call: ToolCall, label: str) -> None:
     files.make_private_folder(_path(""))
     for name in files.listing(_path("")):
         if not _is_fresh(_path(name)):
-            system.remove(_path(name))
+            host.remove(_path(name))
     files.write_durably(_path(f"{id_of(call)}.asked"), f"{label}  (in {call.cwd})".encode(errors="replace"))
 
 
@@ -50,7 +49,7 @@ def approve(given: str) -> str:
         )
     label = files.read(asked).decode(errors="replace")
     os.utime(asked)
-    system.replace(asked, _path(f"{given}.approved"))
+    host.replace(asked, _path(f"{given}.approved"))
     return label
 
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from .. import system
 from ..basics import fastjson
+from ..calls.naming import names_path
 from ..store.repo import Store
-from ..system import files
+from ..system import files, host
 
-Record = dict[str, Any]
+Line = dict[str, Any]  # as it reads in the file, which people may have edited
 MAX_BYTES = 5_000_000
 _HASH = len(',"hash":""}') + 64
 
@@ -42,7 +42,7 @@ def _sealed(previous: str, body: bytes) -> bytes:
     return b'%s,"hash":"%s"}' % (body, _hash(previous, body).encode())
 
 
-def _head(store: Store) -> Record:
+def _head(store: Store) -> Line:
     """`starts` are the hashes that the first line may follow: two while the file is being cut."""
     with suppress(ValueError):
         head = fastjson.loads(files.read(_paths(store)[1]))
@@ -55,18 +55,18 @@ def _write_head(store: Store, starts: list[str], last: str) -> None:
     files.write_durably(_paths(store)[1], fastjson.dumps({"starts": starts, "last": last}).encode())
 
 
-def append(store: Store, record: Record) -> None:
+def append(store: Store, record: Line) -> None:
     path = _paths(store)[0]
     with store.lock("audit.lock", patience=5):
         head = _head(store)
-        with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | system.BINARY, 0o600), "r+b") as file:
+        with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | host.BINARY, 0o600), "r+b") as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - 100_000, 0))
             *whole, torn = file.read().split(b"\n")
             # A hook may have died between its line and the head.
             previous = _split(whole[-1])[1] if whole and _follows(head["last"], whole[-1]) else head["last"]
             line = _sealed(previous, fastjson.dumps({"time": round(time.time(), 3), **record}).encode()[:-1])
-            file.write(b"\n" * bool(torn) + line + b"\n")
+            file.write((b"\n" if torn else b"") + line + b"\n")
             file.flush()
             os.fsync(file.fileno())
         _write_head(store, head["starts"], _split(line)[1])
@@ -78,19 +78,18 @@ def append(store: Store, record: Record) -> None:
             _write_head(store, [start], _split(line)[1])
 
 
-def newest_first(store: Store) -> Iterator[Record]:
+def newest_first(store: Store) -> Iterator[Line]:
     for line in reversed(files.read(_paths(store)[0]).splitlines()):
         with suppress(ValueError):
-            if isinstance(record := fastjson.loads(line), dict) and isinstance(
-                record.get("time"), int | float
-            ):
+            record = fastjson.loads(line)
+            if isinstance(record, dict) and isinstance(record.get("time"), int | float):
                 yield record
 
 
-def calls(store: Store) -> list[Record]:
+def calls(store: Store) -> list[Line]:
     """Oldest first, each with the result that a later line reported."""
-    found: list[Record] = []
-    waiting: dict[str, Record] = {}
+    found: list[Line] = []
+    waiting: dict[str, Line] = {}
     for record in reversed(list(newest_first(store))):
         if "answer" in record:
             found.append({"result": "", "duration": None} | record)
@@ -111,7 +110,7 @@ def verify(store: Store) -> tuple[int, str]:
     return len(lines), problem
 
 
-def _first_break(head: Record, lines: list[bytes]) -> str:
+def _first_break(head: Line, lines: list[bytes]) -> str:
     candidates, ends = head["starts"], head["starts"]
     for number, line in enumerate(lines, 1):
         if not any(_follows(previous, line) for previous in candidates):
@@ -122,12 +121,10 @@ def _first_break(head: Record, lines: list[bytes]) -> str:
 
 def erase(store: Store, path: str, dry_run: bool = False) -> int:
     """Blank the arguments of each call that names this file, and chain the lines anew."""
-    name, log = path.rpartition("/")[2], _paths(store)[0]
+    log = _paths(store)[0]
 
-    def names_it(record: Record) -> bool:
-        return fastjson.dumps(name)[1:-1] in fastjson.dumps(
-            [record.get(key) for key in ("arguments", "label", "reason")]
-        )
+    def names_it(record: Line) -> bool:
+        return names_path([record.get(key) for key in ("arguments", "label", "reason")], path)
 
     count = sum(map(names_it, newest_first(store)))
     if count and not dry_run:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from .. import system
-from ..calls.call import BEYOND, READS, UNKNOWN, Finding
 from ..history import entries as e
+from ..system import files
 from . import table
+from .finding import BEYOND, READS, UNKNOWN, Finding
 from .line import Line, is_one_of
 from .places import APPEND, HOLE, REMOVE, WRITE, Places
 from .remote import by_phrases, input_of, is_rehearsal, only_queries, request
@@ -22,7 +22,7 @@ class Judge:
         self._walker = Walker(self._visit)
 
     def script(self, text: str, cwd: str) -> list[Finding]:
-        temp = next(iter(system.temp_folders()), HOLE)
+        temp = next(iter(files.temp_folders()), HOLE)
         known = {
             name: os.environ[name]
             for name in ("USER", "XDG_CONFIG_HOME", "TAKEBACK_HOME")

@@ -4,50 +4,49 @@ import json
 import os
 import subprocess
 import time
-from dataclasses import dataclass
-from typing import Any
 
-from ..project.project import Project
+from ..basics.record import Record
+from ..history.records import CallRecord
+from ..project import Project
 from .rules import load_rules
 
 ATTEMPTS = 3
 TIMEOUT = 120
 
 
-@dataclass
-class Offset:
+class Offset(Record):
     rule: str
     command: list[str]
-    call: dict[str, Any]
+    call: CallRecord
 
 
-def offsets(project: Project, calls: list[dict[str, Any]]) -> list[Offset]:
+def offsets(project: Project, calls: list[CallRecord]) -> list[Offset]:
     """Newest first. The command comes from the user's settings as they are now, never from the store."""
     commands = {rule.name: rule.compensate for rule in load_rules(project.settings)[0] if rule.compensate}
     return [
         Offset(name, commands[name], call)
         for call in reversed(calls)
-        for name in call["compensate"]
+        for name in call.compensate
         if name in commands
     ]
 
 
 def run(project: Project, offset: Offset) -> str:
     """Returns why it failed, or "". The call's details go in as JSON, and no shell is involved."""
-    details = {key: offset.call.get(key) for key in ("id", "tool", "arguments", "cwd", "reach", "reason")}
+    details = {
+        key: getattr(offset.call, key) for key in ("id", "tool", "arguments", "cwd", "reach", "reason")
+    }
     stdin = json.dumps(details | {"rule": offset.rule, "project": project.root}).encode()
     command, problem = [os.path.expanduser(word) for word in offset.command], ""
     for attempt in range(ATTEMPTS):
         time.sleep(attempt / 2)
         try:
-            code = subprocess.run(
-                command, input=stdin, stdout=2, cwd=project.root, timeout=TIMEOUT
-            ).returncode
+            done = subprocess.run(command, input=stdin, stdout=2, cwd=project.root, timeout=TIMEOUT)
         except subprocess.TimeoutExpired:
             return f"it was still running after {TIMEOUT} s"  # it may have done its work, so no retry
         except OSError as error:
             return str(error.strerror)
-        if code == 0:
+        if done.returncode == 0:
             return ""
-        problem = f"it exited with {code}, {ATTEMPTS} times"
+        problem = f"it exited with {done.returncode}, {ATTEMPTS} times"
     return problem

@@ -4,17 +4,15 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from .. import system
-from ..agents.base import all_agents
-from ..calls.call import BEYOND, READS, UNDOABLE, UNKNOWN, Finding
 from ..history import entries as e
-from ..parts.files.coverage import Coverage
-from ..parts.files.trees import Snapshots
-from ..project import settings
-from ..project.project import Project, readable_tip, refusal
-from ..project.settings import contains
+from ..history.records import NOW, Checkpoint
+from ..parts import Policy
+from ..parts.files import Files
+from ..project import Project, refusal, settings
 from ..store.writer import Preview
-from ..workspace.record import Capture
+from ..system import files
+from ..system.files import contains
+from .finding import BEYOND, READS, UNDOABLE, UNKNOWN, Finding
 
 HOLE = "\0"  # stands for text that only running the command would tell
 WRITE, APPEND, REMOVE = "writes", "changes", "removes"
@@ -23,8 +21,10 @@ _THROWAWAY = (".log", ".tmp", ".pid", ".swp", ".orig", ".rej", ".lock", ".map")
 
 
 class Places:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, hook_files: Callable[[str], list[str]]) -> None:
         self.project = project
+        self._hook_files = hook_files
+        self._files = Files(project, Preview(project.store))
         self.root = "" if refusal(project.root) else project.root
         self.home = os.path.realpath(os.path.expanduser("~"))
 
@@ -36,9 +36,7 @@ class Places:
         return os.path.join(os.path.realpath(folder), name)
 
     def inside(self, full: str) -> str | None:
-        if self.root and contains(self.root, full):
-            return full[len(self.root) :].strip(os.sep).replace(os.sep, "/")
-        return None
+        return self.project.inside(full) if self.root else None
 
     def judge(self, given: str, cwd: str, verb: str, only: Callable[[str], bool] | None = None) -> Finding:
         """`only` narrows the removal of a folder to some of the names in it."""
@@ -46,14 +44,11 @@ class Places:
             return READS
         known, hole, _ = os.path.join(cwd, given).partition(HOLE)
         if hole:
-            if given.startswith(HOLE) or not os.path.isabs(known):
-                return Finding(UNKNOWN, f"{verb} a path that is known only when it runs")
-            found = self.judge(os.path.join(os.path.dirname(known), "…"), cwd, verb)
-            return (
-                found
-                if found.reach == BEYOND
-                else Finding(UNKNOWN, f"{verb} a path that is known only when it runs")
-            )
+            if os.path.isabs(known) and not given.startswith(HOLE):
+                found = self.judge(os.path.join(os.path.dirname(known), "…"), cwd, verb)
+                if found.reach == BEYOND:
+                    return found
+            return Finding(UNKNOWN, f"{verb} a path that is known only when it runs")
         full = self.resolve(given, cwd, follow=verb != REMOVE)
         path = self.inside(full)
         name = path or ("~" + full[len(self.home) :] if contains(self.home, full) else full)
@@ -67,12 +62,12 @@ class Places:
             return Finding(BEYOND, f"{verb} {name}, git's own data")
         if lost := self._uncopied(path, full, verb, only):
             return Finding(BEYOND, f"{verb} {', '.join(lost[:3])}, of which there is no copy")
-        if path and self._why_skipped(path, full):
+        if path and self._files.coverage.why_skipped(path, os.path.isdir(full)):
             return Finding(UNKNOWN, f"{verb} {name}, which is not covered")
         return Finding(UNDOABLE, f"{verb} covered files")
 
     def _is_temporary(self, full: str) -> bool:
-        for temp in system.temp_folders():
+        for temp in files.temp_folders():
             if full != temp and contains(temp, full):
                 top = os.path.join(temp, full[len(temp) :].strip(os.sep).split(os.sep)[0])
                 if not any(contains(top, kept) for kept in (self.home, self.project.root)):
@@ -84,10 +79,10 @@ class Places:
         paths = [
             settings.takeback_home(),
             self.project.settings.user_file,
-            self.project.full(settings.PROJECT_FILE),
+            *self._hook_files(self.project.root),
         ]
+        paths.append(self.project.full(settings.PROJECT_FILE))
         paths.append(self.project.full(".claude/settings.json"))  # `disableAllHooks` works there too
-        paths += [agent.hooks_path(where) for agent in all_agents() for where in ("", self.project.root)]
         return [os.path.realpath(path) for path in paths]
 
     def _is_takebacks(self, full: str, whole_folder: bool) -> bool:
@@ -97,18 +92,10 @@ class Places:
         )
 
     @cached_property
-    def _coverage(self) -> Coverage:
-        return Coverage(self.root, self.project.settings, self.project.memo)
-
-    def _why_skipped(self, path: str, full: str) -> str:
-        return self._coverage.why_skipped(path, os.path.isdir(full))
-
-    @cached_property
-    def _present(self) -> tuple[Snapshots, Capture]:
-        preview = Preview(self.project.store)
-        capture = Capture(self.project, preview, readable_tip(self.project.store))
-        capture.take()
-        return Snapshots(preview.read), capture
+    def _now(self) -> Checkpoint:
+        tip = self.project.store.readable_tip()
+        draft = Checkpoint("", NOW, forgotten=tip.forgotten if tip else ())
+        return Checkpoint("", NOW, parts=self._files.capture(tip, draft, Policy()).trees)
 
     def _uncopied(self, path: str, full: str, verb: str, only: Callable[[str], bool] | None) -> list[str]:
         is_folder = os.path.isdir(full) and not os.path.islink(full)
@@ -120,20 +107,18 @@ class Places:
         self, path: str, only: Callable[[str], bool] | None = None
     ) -> Iterator[tuple[str, str]]:
         """What has no copy and cannot be rebuilt, at or below a path, and why it was skipped."""
-        snapshots, capture = self._present
 
         def search(at: str, entry: e.Entry | None) -> Iterator[tuple[str, str]]:
             if entry and entry.kind == e.SKIPPED:
                 cheap = entry.why in (e.DEPENDENCY, e.CLUTTER, e.SPECIAL) or at.endswith(_THROWAWAY)
-                if not (cheap or (entry.why == e.IGNORED and e.is_rebuildable(at))) and (
-                    not only or self._holds(at, only)
-                ):
+                cheap = cheap or (entry.why == e.IGNORED and e.is_rebuildable(at))
+                if not cheap and (not only or self._holds(at, only)):
                     yield at, entry.why
             elif entry and entry.extra:
-                for name, child in snapshots.children(entry).items():
+                for name, child in self._files.trees.children(entry).items():
                     yield from search(e.join(at, name), child)
 
-        return search(path, snapshots.get(capture.new, path))
+        return search(path, self._files.trees.get(self._now, path))
 
     def _holds(self, path: str, wanted: Callable[[str], bool]) -> bool:
         if wanted(path.rpartition("/")[2]):

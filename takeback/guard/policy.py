@@ -1,12 +1,16 @@
 """The guard's answer to a call: the user's rules, then the built-in one, then the project's."""
 
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from ..calls.call import BEYOND, Finding, ToolCall, furthest
+from ..calls.call import ToolCall
 from ..parts.files.gitinfo import Repo
-from ..project.project import Project
+from ..project import Project
 from . import audit
+from .finding import BEYOND, Finding, furthest
+from .places import Places
 from .reach import findings
 from .rules import ACTIONS, ALLOW, ASK, DENY, Rule, load_rules
 
@@ -33,17 +37,16 @@ class Weighing(NamedTuple):
     problems: list[str]
 
 
-def weigh(project: Project, call: ToolCall, agent: str) -> Weighing:
-    found = findings(project, call)
+def weigh(project: Project, call: ToolCall, agent: str, hook_files: Callable[[str], list[str]]) -> Weighing:
+    found = findings(Places(project, hook_files), call)
     reach, reason, _ = furthest(found)
     rules, problems = load_rules(project.settings)
-    branch = Repo(project.root).state(with_branches=False).get("branch", "") if rules else ""
+    git = Repo(project.root).state() if rules else None
+    branch = git.branch if git else ""
     counted = [rule for rule in rules if rule.matches(call, found, project.root, agent, branch)]
     matching = [rule for rule in counted if not rule.rate or _recent_matches(project, rule) >= rule.rate[0]]
-    mine, theirs = (
-        next((one for one in matching if one.action and one.in_project == where), None)
-        for where in (False, True)
-    )
+    mine = next((rule for rule in matching if rule.action and not rule.in_project), None)
+    theirs = next((rule for rule in matching if rule.action and rule.in_project), None)
     answer, decider = mine.action if mine else ASK if reach == BEYOND else ALLOW, mine
     if theirs and ACTIONS.index(theirs.action) > ACTIONS.index(answer):
         answer, decider = theirs.action, theirs
@@ -52,14 +55,15 @@ def weigh(project: Project, call: ToolCall, agent: str) -> Weighing:
         instead = f"Instead: {decider.instead}" if decider.instead else ""
         message = " ".join(filter(None, [f'takeback rule "{decider.name}".', decider.message, instead]))
     verdict = Verdict(answer, reach, reason, decider.name if decider else "", message)
-    return Weighing(verdict, found, counted, matching, project.settings.problems + problems)
+    return Weighing(verdict, found, counted, matching, [*project.settings.problems, *problems])
 
 
 def _recent_matches(project: Project, rule: Rule) -> int:
     assert rule.rate
     since, count = time.time() - rule.rate[1], 0
-    for record in audit.newest_first(project.store):
-        if record.get("time", 0) < since or count >= rule.rate[0]:
-            break
-        count += rule.name in record.get("matched", ())
+    with suppress(OSError):  # the other rules must still answer
+        for record in audit.newest_first(project.store):
+            if record.get("time", 0) < since or count >= rule.rate[0]:
+                break
+            count += rule.name in record.get("matched", ())
     return count

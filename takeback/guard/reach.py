@@ -3,15 +3,15 @@
 import os
 import re
 
-from ..calls.call import BEYOND, EDIT, READS, SHELL, UNKNOWN, Finding, ToolCall
-from ..project.project import Project
+from ..calls.call import EDIT, SHELL, ToolCall
 from . import table
+from .finding import BEYOND, READS, UNKNOWN, Finding
 from .places import HOLE, REMOVE, WRITE, Places
 
 MAX_COMMAND = 200_000
 
 
-def findings(project: Project, call: ToolCall) -> list[Finding]:
+def findings(places: Places, call: ToolCall) -> list[Finding]:
     if not call.can_write:
         return [READS]
     if call.kind == SHELL:
@@ -19,16 +19,13 @@ def findings(project: Project, call: ToolCall) -> list[Finding]:
 
         if len(call.command) > MAX_COMMAND:
             return [Finding(UNKNOWN, "is too long to check")]
-        workdir = next(
-            (call.arguments[key] for key in ("workdir", "dir_path", "directory") if call.arguments.get(key)),
-            "",
-        )
-        return Judge(Places(project)).script(call.command, os.path.join(call.cwd, str(workdir)))
+        folders = [call.arguments.get(key) for key in ("workdir", "dir_path", "directory")]
+        workdir = next(filter(None, folders), "")
+        return Judge(places).script(call.command, os.path.join(call.cwd, str(workdir)))
     if call.kind == EDIT:
-        places, verb = Places(project), REMOVE if call.tool.lower() == "delete" else WRITE
-        found = [
-            places.judge(os.path.expanduser(path.replace(HOLE, "")), call.cwd, verb) for path in call.paths
-        ]
+        verb = REMOVE if call.tool.lower() == "delete" else WRITE
+        paths = [os.path.expanduser(path.replace(HOLE, "")) for path in call.paths]
+        found = [places.judge(path, call.cwd, verb) for path in paths]
         return found or [Finding(UNKNOWN, "edits a file that it does not name")]
     return [_other_tool(call.tool)]
 

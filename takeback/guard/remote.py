@@ -2,8 +2,8 @@
 
 import re
 
-from ..calls.call import BEYOND, READS, UNKNOWN, Finding
 from . import table
+from .finding import BEYOND, READS, UNKNOWN, Finding
 from .line import Line, like
 from .places import HOLE
 from .shell import Simple

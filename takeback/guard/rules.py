@@ -6,8 +6,9 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..calls.call import BEYOND, EDIT, REACHES, READ, SHELL, Finding, ToolCall, furthest
+from ..calls.call import EDIT, READ, SHELL, ToolCall
 from ..project.settings import PROJECT_FILE, Settings
+from .finding import BEYOND, REACHES, Finding, furthest
 
 ALLOW, LOG, ASK, DENY = ACTIONS = ("allow", "log", "ask", "deny")
 _KEYS = [

@@ -6,7 +6,7 @@ anywhere. Phrases are separated by commas and may hold `*`. The one that matches
 
 from typing import NamedTuple
 
-from ..calls.call import BEYOND, UNKNOWN
+from .finding import BEYOND, UNKNOWN
 
 
 class Program(NamedTuple):
@@ -81,50 +81,15 @@ VALUE_OPTIONS = {
     "takeback": "-C",
 }
 # Programs that run another, and how many words come before it.
-WRAPPERS = {
-    **dict.fromkeys(
-        [
-            "env",
-            "command",
-            "builtin",
-            "exec",
-            "time",
-            "nohup",
-            "nice",
-            "ionice",
-            "stdbuf",
-            "setsid",
-            "watch",
-            "xargs",
-        ],
-        0,
-    ),
-    **dict.fromkeys(["npx", "bunx", "pnpx", "uvx", "caffeinate", "cross-env", "dotenv", "busybox"], 0),
-    **dict.fromkeys(("timeout", "flock"), 1),
-    **dict.fromkeys(
-        (
-            f"{tool} run"
-            for tool in [
-                "uv",
-                "poetry",
-                "pipenv",
-                "pdm",
-                "pipx",
-                "conda",
-                "pixi",
-                "doppler",
-                "op",
-                "takeback",
-            ]
-        ),
-        1,
-    ),
-    **dict.fromkeys(
-        ("bundle exec", "npm exec", "pnpm exec", "pnpm dlx", "yarn dlx", "yarn exec", "mise exec"), 1
-    ),
-    **dict.fromkeys(("docker exec", "podman exec", "docker-compose exec"), 2),
-    "docker compose exec": 3,
+_RUNNERS = {
+    0: "env, command, builtin, exec, time, nohup, nice, ionice, stdbuf, setsid, watch, xargs, npx, bunx, "
+    "pnpx, uvx, caffeinate, cross-env, dotenv, busybox",
+    1: "timeout, flock, uv run, poetry run, pipenv run, pdm run, pipx run, conda run, pixi run, doppler run, "
+    "op run, takeback run, bundle exec, npm exec, pnpm exec, pnpm dlx, yarn dlx, yarn exec, mise exec",
+    2: "docker exec, podman exec, docker-compose exec",
+    3: "docker compose exec",
 }
+WRAPPERS = {phrase: before for before, phrases in _RUNNERS.items() for phrase in phrases.split(", ")}
 # These leave the world as it is, on any program that is judged by its phrases.
 REHEARSALS = "--help --version --dry-run --dry-run=* --dryrun --what-if --syntax-check --noop"
 # Git subcommands that change the work tree or the repository in which they run.

@@ -1,170 +1,197 @@
-"""Chooses the spans that an undo takes back, and resolves the ids that people type."""
+"""Resolves the ids that people type, and chooses what an undo takes back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 from ..basics.errors import TakebackError
-from . import entries as e
-from .entries import Change
-from .plan import stretches
-from .timeline import Call, Timeline, Turn, counts, is_loss
+from ..basics.record import Record, replace
+from .changes import counts, is_loss, net
+from .entries import Change, is_under
+from .owners import Who
+from .records import NOW, Checkpoint, Hunk
+from .timeline import History
+from .turns import Call, Span, Turn
 
 
-class NeedOlder(Exception):
-    """The answer lies before the part of the history that has been loaded."""
+class Selection(Record):
+    """The part of a turn that is meant. With no paths, all of it."""
 
+    paths: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()  # those of the paths that are not covered folders
+    hunks: tuple[Hunk, ...] = ()  # of some of the paths, only these
 
-@dataclass
-class Choice:
-    spans: list[int]
-    turn: Turn | None = None  # None for your own edits
-    call: Call | None = None
-    blockers: list[int] = field(default_factory=list)  # newer spans that cannot be undone
-    passed: list[int] = field(default_factory=list)  # newer spans that changed only ignored files
-    beyond: list[Call] = field(default_factory=list)  # calls of newer turns that changed no file
-    foreign: bool = False  # the agent that asks has no turn of its own
+    def has(self, path: str) -> bool:
+        return not self.paths or is_under(path, self.paths)
 
+    def live(self, history: History, span: Span) -> list[Change]:
+        """The selected changes of a span that are still in effect, whoever made them."""
+        return [
+            change
+            for change in history.changes(span)
+            if self.has(change.path)
+            if history.in_effect(span.after, change.path, is_under(change.path, self.named))
+        ]
 
-@dataclass
-class Scope:
-    paths: Sequence[str] = ()
-    named: Sequence[str] = ()  # those of the paths that are not covered folders
-
-    def live(self, timeline: Timeline, span: int) -> list[Change]:
-        return timeline.live(span, self.paths, self.named)
+    def live_of(self, history: History, span: Span, who: Who) -> list[Change]:
+        spared = history.spared(span, who)
+        return [change for change in self.live(history, span) if change.path not in spared]
 
     def worth_undoing(self, change: Change) -> bool:
         copied = bool(change.before and change.before.private)
-        return counts(change) or (copied and e.is_under(change.path, self.named))
+        return counts(change) or (copied and is_under(change.path, self.named))
+
+    def is_offset(self, history: History, call: Call) -> bool:
+        """Whether taking this back would run a rule's compensation for the call."""
+        return call.can_be_offset and not self.paths and history.in_effect(call.end)
 
 
-def give_up(timeline: Timeline, message: str, hint: str) -> Exception:
-    return TakebackError(message, hint) if timeline.complete else NeedOlder()
+class Choice(Record):
+    spans: tuple[Span, ...] = ()
+    turn: Turn | None = None  # None for your own edits
+    call: Call | None = None
+    blockers: tuple[Span, ...] = ()  # newer spans that cannot be undone
+    passed: tuple[Span, ...] = ()  # newer spans that changed only ignored files
+    beyond: tuple[Call, ...] = ()  # calls of newer turns that changed no file
+    foreign: bool = False  # the agent that asks has no turn of its own
 
 
-def newest_turn(timeline: Timeline, scope: Scope, session: str = "") -> Choice:
-    """The newest turn in effect. It has no spans if there is none."""
-    choice = Choice([])
-    for span in range(timeline.now, 0, -1):
-        owners = [turn for turn in timeline.owners[span] if turn.whole and session in ("", turn.session)]
-        if timeline.lost_prompt(span) and not owners and span not in timeline.restore_spans:
-            if any(map(counts, scope.live(timeline, span))):
-                choice.blockers.append(span)
-        elif owners:
-            live = scope.live(timeline, span)
-            turn = max(owners, key=lambda turn: (turn.end, turn.start))
-            calls = [
-                c for c in turn.calls if c.end == span and not scope.paths and timeline.in_effect(span, "")
-            ]
-            if any(call.can_be_offset for call in calls) or (
-                any(map(scope.worth_undoing, live)) and _has_net_effect(timeline, turn, scope)
-            ):
-                choice.turn, choice.spans = turn, turn.spans
-                choice.blockers = [other for other in choice.blockers if other not in turn.spans]
-                choice.passed = [other for other in choice.passed if other not in turn.spans]
-                choice.beyond = [call for call in choice.beyond if call.turn is not turn]
-                return choice
-            choice.beyond += [call for call in calls if call.went_beyond]
-            if any(map(is_loss, live)) and turn.agent != "watch":  # there, ignored files never make a burst
-                choice.blockers.append(span)
-            elif live:
-                choice.passed.append(span)
-    if not timeline.complete:
-        raise NeedOlder
-    if session:
-        choice = newest_turn(timeline, scope)
-        choice.foreign = True
-    return choice
+def looks_like_id(word: str) -> bool:
+    return word.rstrip("^").lower() == NOW or not word.lower().strip("0123456789abcdef+^")
 
 
-def _has_net_effect(timeline: Timeline, turn: Turn, scope: Scope) -> bool:
-    """A turn that made a file in one step and removed it in the next changed nothing."""
-    changes = stretches(scope.live(timeline, span) for span in turn.spans)
-    return any(scope.worth_undoing(change) for history in changes.values() for change in history)
-
-
-def position_of(timeline: Timeline, given: str) -> int:
-    """The checkpoint with this id. `ID^` is the state before the turn or step that it ends."""
+def resolve(history: History, given: str) -> Checkpoint:
+    """`ID^` is the state before a turn or step. `ID+` is the one that began at ID, as far as it has got."""
     name = given.strip().lower()
+    if name.endswith("+") and (running := _beginning_at(history, name[:-1])):
+        return running.end
+    if name.endswith("+^") and (running := _beginning_at(history, name[:-2])):
+        return running.start
     if name.endswith("^"):
-        after = position_of(timeline, name[:-1])
-        ending: Turn | Call | None = _turn_ending_at(timeline, after) or _call_ending_at(timeline, after)
-        before = ending.start if ending else after - 1
-        if before < 0:
-            raise give_up(timeline, f"Nothing is kept from before {name[:-1]}.", "See `takeback log`.")
-        return before
-    if name in timeline.index:
-        return timeline.index[name]
-    plausible = 4 <= len(name) <= 8 and not name.strip("0123456789abcdef")
-    if plausible and not timeline.complete:
-        raise NeedOlder
-    found = [position for key, position in timeline.index.items() if plausible and key.startswith(name)]
+        after = resolve(history, name[:-1])
+        if ending := _turn_ending_at(history, after) or _call_ending_at(history, after):
+            return ending.start
+        if span := history.span_before(after):
+            return span.before
+        raise history.dead_end(
+            TakebackError(f"Nothing is kept from before {name[:-1]}.", "See `takeback log`.")
+        )
+    if name == NOW:
+        return history.now
+    found = []
+    if len(name) == 8 and looks_like_id(name) and (exact := history.checkpoint(name)):
+        found = [exact]
+    elif len(name) >= 4 and looks_like_id(name):
+        found = [checkpoint for checkpoint in history.checkpoints() if checkpoint.id.startswith(name)]
+    found = [checkpoint for checkpoint in found if checkpoint.kind != NOW]
     if len(found) != 1:
         problem = f"{given} is the start of several ids." if found else f"No checkpoint has the id {given}."
-        raise TakebackError(problem, "`takeback log` lists them.")
+        raise history.dead_end(TakebackError(problem, "`takeback log` lists them."))
     return found[0]
 
 
-def _turn_ending_at(timeline: Timeline, position: int) -> Turn | None:
-    ending = [turn for turn in timeline.turns.values() if turn.end == position > turn.start]
-    return max(ending, key=lambda turn: turn.start, default=None)
+def _beginning_at(history: History, name: str) -> Turn | Call | None:
+    first = resolve(history, name)
+    turn = history.turn(first.turn)
+    if not turn or first.starts_turn:
+        return turn
+    return next((call for call in turn.calls if call.start is first), None)
 
 
-def _call_ending_at(timeline: Timeline, position: int) -> Call | None:
-    return next((call for call in all_calls(timeline) if call.end == position), None)
+def _turn_ending_at(history: History, end: Checkpoint) -> Turn | None:
+    return next((turn for turn in history.turns_ending_at(end) if turn.start is not end), None)
 
 
-def all_calls(timeline: Timeline) -> list[Call]:
-    """Newest first."""
-    calls = [call for turn in timeline.turns.values() for call in turn.calls]
-    return sorted(calls, key=lambda call: (call.end, call.start), reverse=True)
+def _call_ending_at(history: History, end: Checkpoint) -> Call | None:
+    return next(_calls_ending_at(history, end), None)
 
 
-def turn_named(timeline: Timeline, given: str) -> Choice:
-    position = position_of(timeline, given)
-    turn = _turn_ending_at(timeline, position)
-    yours = position > 0 and timeline.is_yours(position) and any(map(counts, timeline.changes(position)))
-    if yours and not (turn and any(timeline.changes(span) for span in turn.spans)):
-        return Choice([position])
-    turn = turn or timeline.turns.get(timeline.checkpoints[position].turn)
-    turn = (
-        turn
-        or next(iter(timeline.owners[position]), None)
-        or timeline.turns.get(_key_after(timeline, position))
-    )
-    if position == 0 and not timeline.complete:
-        raise NeedOlder
+def _calls_ending_at(history: History, end: Checkpoint) -> Iterator[Call]:
+    """The one that began last comes first. A denied call ends where it began."""
+    turn, span = history.turn(end.turn), history.span_before(end)
+    denied = [call for call in turn.calls if call.start is call.end is end] if turn else []
+    ran = [call for call in span.calls if call.end is end] if span else []
+    return iter(denied + sorted(ran, key=lambda call: history.age(call.start)))
+
+
+def newest_turn(history: History, selection: Selection, session: str = "") -> Choice:
+    """The newest turn in effect. It has no spans if there is none."""
+    blockers, passed, beyond = list[Span](), list[Span](), list[Call]()
+    for span in history.spans():
+        turns = [turn for turn in span.turns if turn.whole and session in ("", turn.session)]
+        for turn in sorted(turns, key=lambda turn: (history.age(turn.end), history.age(turn.start))):
+            if _is_worth_taking(history, selection, span, turn):
+                own = {one.id: one for one in history.spans_of(turn)}
+                return Choice(
+                    tuple(own.values()),
+                    turn,
+                    blockers=tuple(one for one in blockers if one.id not in own),
+                    passed=tuple(one for one in passed if one.id not in own),
+                    beyond=tuple(call for call in beyond if call.turn != turn.key),
+                )
+        if turns:
+            if not selection.paths and history.in_effect(span.after):
+                ended = [call for turn in turns for call in turn.calls if call.end is span.after]
+                beyond += [call for call in ended if call.went_beyond]
+            live = selection.live(history, span)
+            if any(map(is_loss, live)) and turns[-1].agent != "watch":  # ignored files never make a burst
+                blockers.append(span)
+            elif live:
+                passed.append(span)
+        elif span.after.lost_prompt and not span.restore and any(map(counts, selection.live(history, span))):
+            blockers.append(span)
+    if session:
+        return replace(newest_turn(history, selection), foreign=True)
+    return Choice(blockers=tuple(blockers), passed=tuple(passed), beyond=tuple(beyond))
+
+
+def _is_worth_taking(history: History, selection: Selection, span: Span, turn: Turn) -> bool:
+    if any(call.end is span.after and selection.is_offset(history, call) for call in turn.calls):
+        return True
+    if not any(map(selection.worth_undoing, selection.live_of(history, span, turn))):
+        return False
+    # A turn that made a file in one step and removed it in the next changed nothing.
+    changes = (change for one in history.spans_of(turn) for change in selection.live_of(history, one, turn))
+    return any(map(selection.worth_undoing, net(changes)))
+
+
+def turn_named(history: History, given: str) -> Choice:
+    name = given.strip().rstrip("^")
+    checkpoint = resolve(history, name.removesuffix("+"))
+    turn = None if name.endswith("+") else _turn_ending_at(history, checkpoint)
+    span = history.span_before(checkpoint)
+    if span and not name.endswith("+") and any(map(counts, history.owned(span, None))):
+        turn_changed = turn and any(history.owned(one, turn) for one in history.spans_of(turn))
+        if checkpoint.kind == NOW or not turn_changed:
+            return Choice((span,))
+    turn = turn or history.turn(checkpoint.turn) or (span.turns[0] if span and span.turns else None)
+    if not turn:  # a `save` names the changes that follow it
+        following = [one for span in history.between(checkpoint, history.now)[:1] for one in span.turns]
+        turn = next((one for one in following if not one.hooked), None)
     if not turn:
         raise TakebackError(
-            f"{given} is not part of a turn.", f"To return to that state: `takeback to {given}`."
+            f"{name} is not part of a turn.", f"To return to that state: `takeback to {name}`."
         )
     if not turn.whole:
-        raise TakebackError(f"The beginning of turn {given} has been cleaned up.", "See `takeback log`.")
-    return Choice(turn.spans, turn)
+        raise TakebackError(f"The beginning of turn {name} has been cleaned up.", "See `takeback log`.")
+    return Choice(tuple(history.spans_of(turn)), turn)
 
 
-def _key_after(timeline: Timeline, position: int) -> str:
-    """A `save` names the changes that follow it."""
-    return f"span {timeline.checkpoints[position + 1].id}" if position < timeline.now else ""
-
-
-def step(timeline: Timeline, scope: Scope, given: str = "", session: str = "") -> Choice:
-    position = position_of(timeline, given) if given else -1
-    for call in all_calls(timeline):
-        spans = [span for span in range(call.start + 1, call.end + 1) if span not in timeline.restore_spans]
-        if given:
-            wanted = position in (call.end, call.start)
-        else:
-            live = (change for span in spans for change in scope.live(timeline, span))
-            wanted = any(scope.worth_undoing(change) or is_loss(change) for change in live)
-            wanted |= call.can_be_offset and not scope.paths and timeline.in_effect(call.end, "")
-            wanted &= session in ("", call.turn.session)
-        if wanted and not (position == call.start != call.end and _call_ending_at(timeline, position)):
-            return Choice(spans, call.turn, call)
-    if given:
+def step_named(history: History, given: str) -> Choice:
+    checkpoint = resolve(history, given.strip().removesuffix("+"))
+    turn = history.turn(checkpoint.turn)
+    beginning = next((call for call in turn.calls if call.start is checkpoint), None) if turn else None
+    call = beginning if given.strip().endswith("+") else _call_ending_at(history, checkpoint) or beginning
+    if not call:
         raise TakebackError(f"{given} is not a tool call.", "`takeback log --steps` lists them.")
-    raise give_up(
-        timeline,
-        "No tool call is left to take back.",
-        "Tool calls are recorded after `takeback init --steps`.",
-    )
+    return Choice(tuple(history.spans_of(call)), history.turn(call.turn), call)
+
+
+def newest_step(history: History, selection: Selection, session: str = "") -> Choice:
+    for span in history.spans():
+        for call in _calls_ending_at(history, span.after):
+            turn, spans = history.turn(call.turn), history.spans_of(call)
+            live = (change for one in spans for change in selection.live_of(history, one, call))
+            wanted = any(selection.worth_undoing(change) or is_loss(change) for change in live)
+            if turn and session in ("", turn.session) and (wanted or selection.is_offset(history, call)):
+                return Choice(tuple(spans), turn, call)
+    hint = "Tool calls are recorded after `takeback init --steps`."
+    raise history.dead_end(TakebackError("No tool call is left to take back.", hint))

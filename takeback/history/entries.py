@@ -5,23 +5,32 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Final, Literal
 
-FILE, LINK, FOLDER, SKIPPED = "file", "link", "folder", "skipped"
+    Kind = Literal["file", "link", "folder", "skipped"]
+    ByRule = Literal["ignored", "dependency", "clutter", "setting"]
+    ByNature = Literal["git", "worktree", "store", "special", "reserved"]
+    Why = Literal["", ByRule, ByNature, "forgotten", "too large", "too deep", "unreadable"]
+
+FILE: Final = "file"
+LINK: Final = "link"
+FOLDER: Final = "folder"
+SKIPPED: Final = "skipped"
 
 # Why a path was skipped. These words are part of the store format.
-IGNORED = "ignored"
-DEPENDENCY = "dependency"
-CLUTTER = "clutter"
-SETTING = "setting"
-FORGOTTEN = "forgotten"
-GIT = "git"
-WORKTREE = "worktree"
-STORE = "store"
-TOO_LARGE = "too large"
-TOO_DEEP = "too deep"
-UNREADABLE = "unreadable"
-SPECIAL = "special"
-RESERVED = "reserved"
+IGNORED: Final = "ignored"
+DEPENDENCY: Final = "dependency"
+CLUTTER: Final = "clutter"
+SETTING: Final = "setting"
+FORGOTTEN: Final = "forgotten"
+GIT: Final = "git"
+WORKTREE: Final = "worktree"
+STORE: Final = "store"
+TOO_LARGE: Final = "too large"
+TOO_DEEP: Final = "too deep"
+UNREADABLE: Final = "unreadable"
+SPECIAL: Final = "special"
+RESERVED: Final = "reserved"
 BY_RULE = (IGNORED, DEPENDENCY, CLUTTER, SETTING)
 
 OWN_NAME = ".takeback~"  # the notes in a stored tree, and the prefix of a restore's temporary files
@@ -39,65 +48,86 @@ _OUTPUT = DEPENDENCY_NAMES | {
     *(".svelte-kit", ".angular", ".dart_tool", ".tox", ".nox", ".eggs", "venv", "vendor", "Pods"),
     *("bower_components", "DerivedData", ".terraform"),
 }
-_OUTPUT_ENDINGS = (".pyc", ".o", ".a", ".so", ".dylib", ".dll", ".class", ".egg-info", ".tsbuildinfo")
+_OUTPUT_ENDS = (".pyc", ".o", ".a", ".so", ".dylib", ".dll", ".class", ".egg-info", ".tsbuildinfo")
 
 
 class Entry:
-    """A stored file, link or folder, or the note that a path was there and was skipped."""
+    """A stored file, link or folder, or the note that a path was there and was skipped.
 
-    __slots__ = ("extra", "kind", "mark", "mode", "oid", "private", "why")
+    This and `Change` are slotted, not `Record`s, because a large project has 100,000 of them.
+    """
+
+    __slots__ = ("extra", "identity", "kind", "mark", "mode", "oid", "private", "why")
 
     def __init__(
         self,
-        kind: str,
+        kind: Kind,
         mode: int = 0,
         oid: bytes = b"",
         private: bool = False,
         extra: bytes = b"",
-        why: str = "",
+        why: Why = "",
         mark: str = "",
+        identity: str = "",
     ) -> None:
-        self.kind = kind
-        self.mode = mode
-        self.oid = oid
-        self.private = private  # ignored, and copied with the user's consent
-        self.extra = extra  # a folder's tree of notes and private copies
-        self.why = why
-        self.mark = mark  # a skipped file's size and mtime, or FOLDER
+        self.kind: Final = kind
+        self.mode: Final = mode
+        self.oid: Final = oid
+        self.private: Final = private  # ignored, and copied with the user's consent
+        self.extra: Final = extra  # a folder's tree of notes and private copies
+        self.why: Final = why
+        self.mark: Final = mark  # a skipped file's size and mtime, or FOLDER
+        self.identity: Final = identity  # by which a skipped path is known again after a move
 
-    def fields(self) -> tuple[str, int, bytes, bool, bytes, str, str]:
-        return self.kind, self.mode, self.oid, self.private, self.extra, self.why, self.mark
+    def holding(self, oid: bytes, extra: bytes = b"") -> Entry:
+        return Entry(self.kind, self.mode, oid, self.private, extra)
 
-    def __repr__(self) -> str:
-        return f"Entry{self.fields()}"
+    def fields(self) -> tuple[object, ...]:
+        if self.private or self.extra or self.why:
+            return (
+                self.kind,
+                self.mode,
+                self.oid,
+                self.private,
+                self.extra,
+                self.why,
+                self.mark,
+                self.identity,
+            )
+        return self.kind, self.mode, self.oid
 
 
 class Change:
-    """One path on the two sides of a span. None means that it did not exist."""
+    """One path on the two sides of a span. None means that it did not exist. No two parts share a path."""
 
-    __slots__ = ("after", "before", "path")
+    __slots__ = ("after", "before", "part", "path")
 
-    def __init__(self, path: str, before: Entry | None, after: Entry | None) -> None:
-        self.path = path
-        self.before = before
-        self.after = after
-
-
-def skipped(why: str, mark: str = "") -> Entry:
-    return Entry(SKIPPED, why=why, mark=mark)
+    def __init__(self, path: str, before: Entry | None, after: Entry | None, part: str = "files") -> None:
+        self.path: Final = path
+        self.before: Final = before
+        self.after: Final = after
+        self.part: Final = part
 
 
-def is_a(kind: str, entry: Entry | None) -> bool:
+def skipped(why: Why, mark: str = "", identity: str = "") -> Entry:
+    return Entry(SKIPPED, why=why, mark=mark, identity=identity)
+
+
+def is_a(kind: Kind, entry: Entry | None) -> bool:
     return entry is not None and entry.kind == kind
+
+
+def hides(entry: Entry | None) -> bool:
+    """What lies in a skipped folder is unknown, which is not the same as absent."""
+    return entry is not None and entry.kind == SKIPPED and entry.mark == FOLDER
 
 
 def same(one: Entry | None, other: Entry | None) -> bool:
     """Equal on disk. What a folder holds is a matter of its own entries."""
     if one is None or other is None:
         return one is other
-    return (one.kind, one.mode, one.mark) == (other.kind, other.mode, other.mark) and (
-        one.kind == FOLDER or one.oid == other.oid
-    )
+    same_content = one.kind == FOLDER or one.oid == other.oid
+    return same_content and (one.kind, one.mode, one.mark) == (other.kind, other.mode, other.mark)
 
 
 def join(folder: str, name: str) -> str:
@@ -127,9 +157,7 @@ def is_cache(path: str) -> bool:
 
 def is_rebuildable(path: str) -> bool:
     """For an ignored path: build output, a cache or a dependency."""
-    return is_cache(path) or any(
-        part in _OUTPUT or part.endswith(_OUTPUT_ENDINGS) for part in path.split("/")
-    )
+    return is_cache(path) or any(name in _OUTPUT or name.endswith(_OUTPUT_ENDS) for name in path.split("/"))
 
 
 def is_git_name(name: str) -> bool:

@@ -1,136 +1,116 @@
 """The history as rows: what `log`, the picker and the replay page show."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from typing import Literal
 
-from . import entries as e
-from .checkpoint import SAVE, Json
-from .entries import Change
-from .plan import stretches
-from .timeline import REDO, TO, UNDO, YOU, Call, Restore, Timeline, Turn, counts, is_loss
+from ..basics.record import Record, replace
+from .changes import counts, is_loss, net, without_folders
+from .entries import Change, is_under
+from .owners import Who
+from .records import REDO, SAVE, TO, UNDO, CallRecord, Checkpoint
+from .timeline import History
+from .turns import YOU, Call, Restore, Span, Turn
 
 
-@dataclass
-class Row:
-    id: str  # the state after
-    before: str
-    kind: str  # turn, you, save, restore, step, gap or start
-    time: float
+class Row(Record):
+    kind: Literal["turn", "you", "save", "restore", "step", "gap", "start"]
+    id: str
     agent: str
     label: str
-    files: list[str] = field(default_factory=list)
+    start: Checkpoint
+    end: Checkpoint
+    time: float
+    changes: Sequence[Change] = ()
+    files: Sequence[str] = ()
     undone: bool = False
     partly_undone: bool = False
-    open: bool = False  # no end hook has come
-    call: Json = field(default_factory=dict)
-    steps: list["Row"] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    call: CallRecord = CallRecord("")
+    steps: Sequence["Row"] = ()
 
 
-def turn_label(turn: Turn) -> str:
-    if turn.agent == "save":
-        return "changes after a save"
-    return turn.label or ("(no prompt recorded)" if turn.hooked else "a burst of changes")
+def _listing(row: Row, changes: list[Change]) -> Row:
+    changes = net(changes)
+    shown = without_folders([change for change in changes if counts(change) or is_loss(change)])
+    return replace(row, changes=changes, files=sorted({change.path or "." for change in shown}))
 
 
-def net_changes(spans: Sequence[Sequence[Change]]) -> list[Change]:
-    return [change for _, history in sorted(stretches(spans).items()) for change in history]
+def _filled(history: History, row: Row, spans: Sequence[Span], who: Who) -> Row:
+    made = [(span, change) for span in spans for change in history.owned(span, who)]
+    row = _listing(row, [change for _, change in made])
+    files = set(row.files)
+    states = {history.in_effect(span.after, one.path) for span, one in made if (one.path or ".") in files}
+    return replace(row, undone=states == {False}, partly_undone=len(states) == 2)
 
 
-def _row(
-    timeline: Timeline, kind: str, agent: str, label: str, start: int, end: int, spans: Sequence[int]
-) -> Row:
-    checkpoints = timeline.checkpoints
-    row = Row(checkpoints[end].id, checkpoints[max(start, 0)].id, kind, checkpoints[end].time, agent, label)
-    row.changes = net_changes([timeline.changes(span) for span in spans])
-    shown = [change for change in row.changes if counts(change) or is_loss(change)]
-    named = [change for change in shown if not e.is_a(e.FOLDER, change.before or change.after)]
-    row.files = sorted({change.path or "." for change in named or shown})
-    if kind != "restore" and timeline.restores:
-        paths = {change.path for change in shown}
-        states = {
-            timeline.in_effect(span, c.path)
-            for span in spans
-            for c in timeline.changes(span)
-            if c.path in paths
-        }
-        row.undone, row.partly_undone = states == {False}, len(states) == 2
-    return row
+def _turn_row(history: History, turn: Turn) -> Row:
+    agent = YOU if turn.agent == SAVE else turn.agent
+    steps = [_step_row(history, turn, call) for call in reversed(turn.calls)]
+    row = Row("turn", turn.name, agent, turn.title, turn.start, turn.end, turn.last.time, steps=steps)
+    return _filled(history, row, history.spans_of(turn), turn)
 
 
-def _turn_row(timeline: Timeline, turn: Turn) -> Row:
-    agent = YOU if turn.agent == "save" else turn.agent
-    row = _row(timeline, "turn", agent, turn_label(turn), turn.start, turn.end, turn.spans)
-    if not turn.ended:
-        row.open, row.time = True, timeline.checkpoints[turn.last].time
-    row.steps = [_step_row(timeline, call) for call in reversed(turn.calls)]
-    return row
+def _step_row(history: History, turn: Turn, call: Call) -> Row:
+    row = Row("step", call.name, turn.agent, call.about.label, call.start, call.end, call.end.time)
+    return _filled(history, replace(row, call=call.about), history.spans_of(call), call)
 
 
-def _step_row(timeline: Timeline, call: Call) -> Row:
-    spans = [span for span in range(call.start + 1, call.end + 1) if span not in timeline.restore_spans]
-    row = _row(timeline, "step", call.turn.agent, call.about.get("label", ""), call.start, call.end, spans)
-    row.call = call.about
-    return row
+def _your_row(history: History, span: Span) -> Row:
+    row = Row("you", span.after.name, YOU, "edits outside a turn", span.before, span.after, span.after.time)
+    if gap := span.after.lost_prompt:
+        row = replace(row, kind="gap", agent=gap.agent, label="a turn whose checkpoint failed")
+    return _filled(history, row, [span], None)
 
 
-def restore_label(restore: Restore) -> str:
-    verb = restore.about["verb"]
-    words = f"went to {restore.about['target']}" if verb == TO else verb
-    return words if restore.done else f"{words} (unfinished)"
+def restore_title(restore: Restore) -> str:
+    words = f"went to {restore.about.target}" if restore.about.verb == TO else restore.about.verb
+    return words if restore.about.done else f"{words} (unfinished)"
+
+
+def _restore_row(history: History, restore: Restore) -> Row:
+    start, end = restore.start, restore.end
+    spans = [span for span in history.between(start, end) if span.restore is restore]
+    row = Row("restore", end.name, "takeback", restore_title(restore), start, end, end.time)
+    return _listing(row, [change for span in spans for change in history.changes(span)])
+
+
+def _save_row(save: Checkpoint) -> Row:
+    return Row("save", save.id, save.agent or YOU, save.label or "saved", save, save, save.time)
+
+
+def _all_rows(history: History, everything: bool) -> Iterator[Row]:
+    for span in history.spans():
+        if span.after.kind == SAVE:
+            yield _save_row(span.after)
+        restore = span.restore
+        # A finished undo or redo shows as a mark on its turn.
+        if (
+            restore
+            and restore.end is span.after
+            and (everything or restore_title(restore) not in (UNDO, REDO))
+        ):
+            yield _restore_row(history, restore)
+        yield from (_turn_row(history, turn) for turn in history.turns_ending_at(span.after))
+        if not restore:
+            yield _your_row(history, span)
+    first = history.checkpoints()[-1]
+    if first.kind == SAVE:
+        yield _save_row(first)
+    elif everything or first.parent:
+        yield Row(
+            "start", first.id, "takeback", "the oldest checkpoint that is kept", first, first, first.time
+        )
 
 
 def rows(
-    timeline: Timeline, everything: bool = False, steps: bool = False, path: str | None = None
+    history: History, everything: bool = False, steps: bool = False, path: str | None = None
 ) -> Iterator[Row]:
     """Newest first. With `steps`, a turn whose tool calls changed no file is shown too."""
-    turns: dict[int, list[Turn]] = {}
-    for turn in timeline.turns.values():
-        turns.setdefault(turn.end, []).insert(0, turn)
-    restores = {restore.end: restore for restore in timeline.restores.values()}
-    for position in range(timeline.now, -1 if timeline.complete else 0, -1):
-        checkpoint = timeline.checkpoints[position]
-        found = []
-        if checkpoint.kind == SAVE:
-            found.append(
-                _row(
-                    timeline,
-                    "save",
-                    checkpoint.agent or YOU,
-                    checkpoint.label or "saved",
-                    position,
-                    position,
-                    [],
-                )
-            )
-        if restore := restores.get(position):
-            found.append(
-                _row(
-                    timeline,
-                    "restore",
-                    "takeback",
-                    restore_label(restore),
-                    restore.start,
-                    position,
-                    restore.spans,
-                )
-            )
-        found += [_turn_row(timeline, turn) for turn in turns.get(position, ())]
-        if position and timeline.is_yours(position):
-            gap = timeline.lost_prompt(position)
-            kind, agent = ("gap", gap["agent"]) if gap else (YOU, YOU)
-            label = "a turn whose checkpoint failed" if gap else "edits outside a turn"
-            found.append(_row(timeline, kind, agent, label, position - 1, position, [position]))
-        elif not position and checkpoint.kind != SAVE and (everything or checkpoint.parent):
-            found = [_row(timeline, "start", "takeback", "the oldest checkpoint that is kept", 0, 0, [])]
-        for row in found:
-            if row.kind == "restore" and row.label in (UNDO, REDO) and not everything:
-                continue  # it shows as a mark on its turn
-            if path is not None:
-                shown = any(e.is_under(change.path, [path]) for change in row.changes)
-            else:
-                hooked = row.kind == "turn" and row.agent not in (YOU, "watch")
-                shown = bool(row.files or (hooked and everything) or (steps and row.steps))
-                shown |= row.kind in ("save", "start", "restore")
-            if shown:
-                yield row
+
+    def is_shown(row: Row) -> bool:
+        if path is not None:
+            return any(is_under(change.path, [path]) for change in row.changes)
+        if row.files or row.kind in ("save", "start", "restore") or (steps and row.steps):
+            return True
+        return everything and row.kind == "turn" and row.agent not in (YOU, "watch")
+
+    return filter(is_shown, _all_rows(history, everything))

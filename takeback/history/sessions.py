@@ -2,132 +2,121 @@
 
 from __future__ import annotations
 
-from .checkpoint import END, PRE, PROMPT, Checkpoint
+from ..basics.record import Record, replace
+from .records import END, PRE, PROMPT, Gap, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .checkpoint import Json
+    from collections.abc import Mapping
+
+    from .records import CallRecord, Checkpoint, Kind
+
+    Placed = tuple[Session, Checkpoint]
 
 _MAX_IDLE, _MAX_SESSIONS = 8, 40
 
 
-class Event:
+class Event(Record):
     """Why a checkpoint is taken, in terms that are the same for every agent."""
 
-    agent = ""
-    session = ""
-    label = ""
-    turn_id = ""  # the client's own id for the turn
-    transcript = ""
-    cwd = ""
-    started_in = ""
-    also_in: list[str] = []  # the further roots of a workspace
-    within = ""
+    kind: Kind
+    agent: str = ""
+    session: str = ""
+    label: str = ""
+    turn_id: str = ""  # the client's own id for the turn
+    transcript: str = ""
+    cwd: str = ""
+    started_in: str = ""
+    also_in: tuple[str, ...] = ()  # the further roots of a workspace
+    within: str = ""
     steps: bool | None = None
-    subagent = ""
-    continues = False  # an empty prompt that carries on, or a stop after a hook sent the model back to work
-    reports = ""  # the background task that this prompt reports on
-    running: list[str] = []  # the subagents that go on after this stop
-    tool = ""
-    arguments: Json = {}
-    call_id = ""
-    failed = False
-    call: Json = {}  # what is stored about a tool call
-    fingerprint = ""
-
-    def __init__(self, kind: str, **fields: object) -> None:
-        self.kind = kind
-        vars(self).update(fields)
+    subagent: str = ""
+    continues: bool = False  # an empty prompt that carries on, or a stop after a hook sent the model back
+    reports: str = ""  # the background task that this prompt reports on
+    running: tuple[str, ...] = ()  # the subagents that go on after this stop
+    tool: str = ""
+    arguments: Mapping[str, object] = {}
+    call_id: str = ""
+    failed: bool = False
+    call: CallRecord | None = None  # what is stored about a tool call
+    fingerprint: str = ""
 
 
-def place(event: Event, new: Checkpoint) -> None:
-    """Give `new` its turn, and update `new.sessions`."""
-    session = dict(new.sessions.get(event.session, {}))
-    session["agent"] = event.agent
-    session["waiting"] = dict(session.get("waiting", {}))  # background subagent -> its turn
-    if event.transcript and not event.subagent:
-        session["transcript"] = event.transcript
+def place(event: Event, new: Checkpoint) -> Checkpoint:
+    """`new` with its turn, and with its session brought up to date."""
+    session = new.sessions.get(event.session, Session())
     if event.kind == PROMPT:
-        _prompt(event, session, new)
+        session, new = _prompt(event, session, new)
     elif event.kind == END:
-        _end(event, session, new)
+        session, new = _end(event, session, new)
     else:
-        _call(event, session, new)
-    new.holds = sorted(set(session["waiting"].values()) - {new.turn})
-    session["last"] = event.fingerprint
-    session["heard"] = bool(session["waiting"]) and int(new.time)
-    others = {key: value for key, value in new.sessions.items() if key != event.session}
-    new.sessions = _bounded(
-        {**others, event.session: {key: value for key, value in session.items() if value}}
+        session, new = _call(event, replace(session, stepped=True), new)
+    if event.transcript and not event.subagent:
+        session = replace(session, transcript=event.transcript)
+    heard = int(new.time) if session.waiting else 0
+    sessions = {key: other for key, other in new.sessions.items() if key != event.session}
+    sessions[event.session] = replace(session, agent=event.agent, last=event.fingerprint, heard=heard)
+    holds = sorted(set(session.waiting.values()) - {new.turn})
+    return replace(new, holds=tuple(holds), sessions=_bounded(sessions))
+
+
+def _start(event: Event, session: Session, new: Checkpoint, label: str, since: str = "") -> Placed:
+    steps = True if event.steps is None and session.stepped else event.steps
+    return (
+        replace(session, turn=new.id, open=True, turn_id=event.turn_id, label=label, queued="", lost=False),
+        replace(new, turn=new.id, label=label, since=since, within=event.within, steps=steps),
     )
 
 
-def _start(event: Event, session: Json, new: Checkpoint, label: str, since: str = "") -> None:
-    session.update(turn=new.id, open=True, turn_id=event.turn_id, label=label, queued="", lost=False)
-    new.turn, new.label, new.since, new.within = new.id, label, since, event.within
-    new.steps = True if event.steps is None and session.get("stepped") else event.steps
-
-
-def _prompt(event: Event, session: Json, new: Checkpoint) -> None:
-    running = session.get("open")
-    same_turn = bool(event.turn_id) and event.turn_id == session.get("turn_id")
-    reported = session["waiting"].pop(event.reports, None)
-    if running and (same_turn or event.subagent or event.continues):
-        new.turn = session["turn"]
-        if reported and reported != new.turn and reported not in session["waiting"].values():
-            new.ends = [reported]
-        repeated = event.fingerprint == session.get("opening")  # the same hook, installed twice
+def _prompt(event: Event, session: Session, new: Checkpoint) -> Placed:
+    waiting = dict(session.waiting)
+    reported = waiting.pop(event.reports, "")
+    session = replace(session, waiting=waiting)
+    same_turn = bool(event.turn_id) and event.turn_id == session.turn_id
+    if session.open and (same_turn or event.subagent or event.continues):
+        repeated = event.fingerprint == session.opening  # the same hook, installed twice
         if event.label and not (event.subagent or event.reports or event.continues or repeated):
-            session["queued"] = event.label
-    elif reported:
-        session.update(turn=reported, open=True, turn_id=event.turn_id)
-        new.turn = reported
-    elif not event.subagent:
-        _start(event, session, new, event.label)
-        session["opening"] = event.fingerprint
+            session = replace(session, queued=event.label)
+        was_last_report = reported not in ("", session.turn, *waiting.values())
+        return session, replace(new, turn=session.turn, ends=(reported,) if was_last_report else ())
+    if reported:
+        return replace(session, turn=reported, open=True, turn_id=event.turn_id), replace(new, turn=reported)
+    if event.subagent:
+        return session, new
+    return _start(event, replace(session, opening=event.fingerprint), new, event.label)
 
 
-def _end(event: Event, session: Json, new: Checkpoint) -> None:
-    other_turn = event.turn_id and session.get("turn_id") and event.turn_id != session["turn_id"]
-    if session.get("open") and (not other_turn or session.get("queued")):
-        new.turn = session["turn"]
-        if other_turn:
-            session["queued"] = ""
-    elif session.get("queued"):
-        _start(event, session, new, session["queued"], since=session.get("ended", ""))
-    elif event.continues and session.get("turn") and not session.get("lost"):
-        new.turn = session["turn"]
-    elif session.pop("lost", False) and not new.gaps:
-        new.gaps = [
-            {"kind": PROMPT, "agent": event.agent, "time": new.time, "cause": "its prompt hook failed"}
-        ]
-    before = session["waiting"]
-    session["waiting"] = {task: turn for task in event.running if (turn := before.get(task, new.turn))}
-    new.ends = sorted({new.turn, *before.values()} - {"", *session["waiting"].values()})
+def _end(event: Event, session: Session, new: Checkpoint) -> Placed:
+    other_turn = event.turn_id and session.turn_id and event.turn_id != session.turn_id
+    if session.open and (not other_turn or session.queued):
+        new = replace(new, turn=session.turn)
+        session = replace(session, queued="") if other_turn else session
+    elif session.queued:
+        session, new = _start(event, session, new, session.queued, since=session.ended)
+    elif event.continues and session.turn and not session.lost:
+        new = replace(new, turn=session.turn)
+    elif session.lost:
+        gap = Gap(PROMPT, event.agent, new.time, "its prompt hook failed")
+        session, new = replace(session, lost=False), replace(new, gaps=new.gaps or (gap,))
+    waiting = {task: turn for task in event.running if (turn := session.waiting.get(task, new.turn))}
+    ends = {new.turn, *session.waiting.values()} - {"", *waiting.values()}
     if new.turn:
-        session.update(open=False, ended=new.id)
+        session = replace(session, open=False, ended=new.id)
+    return replace(session, waiting=waiting), replace(new, ends=tuple(sorted(ends)))
 
 
-def _call(event: Event, session: Json, new: Checkpoint) -> None:
-    session["stepped"] = True
-    if event.subagent in session["waiting"]:
-        new.turn = session["waiting"][event.subagent]
-    elif session.get("open") or (session.get("turn") and (event.subagent or event.kind != PRE)):
-        new.turn = session["turn"]
+def _call(event: Event, session: Session, new: Checkpoint) -> Placed:
+    if event.subagent in session.waiting:
+        return session, replace(new, turn=session.waiting[event.subagent])
+    if session.open or (session.turn and (event.subagent or event.kind != PRE)):
         if event.turn_id and not event.subagent:
-            session["turn_id"] = event.turn_id
-    else:  # a queued prompt's turn, or one whose prompt hook never ran
-        _start(event, session, new, session.get("queued", ""))
+            session = replace(session, turn_id=event.turn_id)
+        return session, replace(new, turn=session.turn)
+    return _start(event, session, new, session.queued)  # a queued prompt, or one whose hook never ran
 
 
-def _bounded(sessions: dict[str, Json]) -> dict[str, Json]:
+def _bounded(sessions: dict[str, Session]) -> dict[str, Session]:
     """Every commit carries these, so the ones with nothing pending are soon dropped."""
-    idle = [key for key, session in sessions.items() if not session.keys() & {"open", "notices", "waiting"}]
+    idle = [key for key, one in sessions.items() if not (one.open or one.notices or one.waiting)]
     kept = [item for item in sessions.items() if item[0] not in idle[:-_MAX_IDLE]]
     return dict(kept[-_MAX_SESSIONS:])
-
-
-def update(new: Checkpoint, key: str, **fields: object) -> None:
-    """Change one session without touching the checkpoint that it was copied from."""
-    merged = {**new.sessions.get(key, {}), **fields}
-    new.sessions = {**new.sessions, key: {name: value for name, value in merged.items() if value}}

@@ -1,314 +1,199 @@
-"""Gives each span its owner, and knows which spans are in effect. docs/turns.md has the rules.
+"""A project's history, addressed by id. It reads checkpoints only as far back as it is asked about."""
 
-Span `i` is what changed between checkpoints `i - 1` and `i`.
-"""
+from collections.abc import Callable, Iterator
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from ..basics.errors import DamagedStore, TakebackError
+from .changes import counts
+from .entries import Change, is_under, parents
+from .owners import Who, owner_of
+from .records import BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord
+from .turns import Call, Chapter, Restore, Span, Turn
 
-from . import entries as e
-from .checkpoint import BEFORE, BURST, END, POST, PRE, PROMPT, RESTORE, SAVE, Checkpoint, Json
-from .entries import FOLDER, SKIPPED, Change, is_a
-
-UNDO, REDO, TO = "undo", "redo", "to"
-YOU = "you"
-NOT_HOOKED = ("run", "api")  # agents that are takeback itself
+Compare = Callable[[Checkpoint, Checkpoint], list[Change]]
+_CHAPTER = 48  # checkpoints, at the least
 
 
-@dataclass(eq=False)
-class Turn:
-    key: str
-    agent: str
-    label: str
-    start: int  # the checkpoint before it
-    end: int  # the checkpoint after it
-    session: str = ""
-    within: str = ""
-    hooked: bool = True  # False for a burst, and for the changes after a `save`
-    whole: bool = True  # False once clean-up has removed its beginning
-    ended: bool = False
-    stepped: bool | None = None
-    last: int = 0  # the newest checkpoint that names it
-    alive: float = 0.0  # when its transcript was last written
-    spans: list[int] = field(default_factory=list)
-    calls: list["Call"] = field(default_factory=list)
-
-
-@dataclass(eq=False)
-class Call:
-    turn: Turn
-    about: Json
-    start: int
-    end: int = 0
-
-    @property
-    def went_beyond(self) -> bool:
-        """It did, or may have done, something that no checkpoint holds."""
-        refused = self.about.get("denied") or (self.about.get("asked") and "result" not in self.about)
-        return self.about.get("reach") == "beyond" and not refused
-
-    @property
-    def can_be_offset(self) -> bool:
-        return bool(self.about.get("compensate")) and self.about.get("result") == "ok"
-
-
-@dataclass(eq=False)
-class Restore:
-    """One undo, redo or `to`. It has several attempts if it was killed or blocked."""
-
-    key: str
-    about: Json
-    start: int
-    end: int
-    done: bool = False
-    spans: list[int] = field(default_factory=list)
-    touched: set[str] = field(default_factory=set)
-
-    def covers(self, path: str, named: bool) -> bool:
-        if named and path in self.about.get("left", ()):
-            return False
-        tops = self.about.get("paths")
-        return not tops or e.is_under(path, tops) or path in self.about.get("folders", ())
-
-
-def counts(change: Change) -> bool:
-    """Whether this change is enough to make a turn worth undoing."""
-    before, after = change.before, change.after
-    if is_a(SKIPPED, before):
-        return False
-    if before and before.private:
-        return after is None
-    if after and (after.private or after.kind == SKIPPED):
-        return before is not None and after.why in (e.TOO_LARGE, e.UNREADABLE, e.SPECIAL)
-    # A folder that came or went with skipped content, like `.pytest_cache`, counts only by its files.
-    only = None if before and after else before or after
-    return not (only and only.kind == FOLDER and only.extra)
-
-
-def is_loss(change: Change) -> bool:
-    """Something with no copy was deleted, or a file too large to copy was cut down."""
-    before, after = change.before, change.after
-    if (
-        not before
-        or before.kind != SKIPPED
-        or before.why in (e.CLUTTER, e.SPECIAL)
-        or e.is_cache(change.path)
-    ):
-        return False
-    return after is None or (before.why == e.TOO_LARGE and after.kind != SKIPPED)
-
-
-def starts_turn(checkpoint: Checkpoint) -> bool:
-    return checkpoint.turn == checkpoint.id
-
-
-def window(newest_first: Iterator[Checkpoint], loaded: list[Checkpoint], size: int) -> bool:
-    """Load at least `size` checkpoints, up to one that no turn reaches across. True if that was all."""
-    missing: set[str] = set()
-    position = 0
-    while True:
-        if position == len(loaded):
-            if (older := next(newest_first, None)) is None:
-                return True
-            loaded.append(older)
-        checkpoint = loaded[position]
-        position += 1
-        missing.update(checkpoint.ends, checkpoint.holds, (checkpoint.turn, checkpoint.since))
-        missing.add(checkpoint.restore.get("key", ""))
-        missing -= {"", checkpoint.id}
-        opens = checkpoint.kind == PROMPT and starts_turn(checkpoint)
-        opens |= checkpoint.kind in (SAVE, BURST) and not checkpoint.session and not checkpoint.alive
-        if position >= max(size, len(loaded)) and opens and not missing:
-            return not checkpoint.parent
-
-
-class Timeline:
-    def __init__(
-        self,
-        checkpoints: Sequence[Checkpoint],
-        compare: Callable[[Checkpoint, Checkpoint], list[Change]],
-        complete: bool,
-    ) -> None:
-        """`checkpoints` run from oldest to newest, and end with the files as they are now."""
-        self.checkpoints = checkpoints
-        self.complete = complete
-        self.now = len(checkpoints) - 1
-        self.index = {checkpoint.id: position for position, checkpoint in enumerate(checkpoints)}
-        self.turns: dict[str, Turn] = {}
-        self.restores: dict[str, Restore] = {}
-        self.owners: list[list[Turn]] = [[] for _ in checkpoints]
+class History:
+    def __init__(self, now: Checkpoint, older: Iterator[Checkpoint], compare: Compare) -> None:
+        self.now = now
+        self.complete = False  # whether all of it has been read
+        self.damage = ""  # why it ends early, if it does
+        self._older = older
         self._compare = compare
-        self._changes: dict[int, list[Change]] = {}
-        self._find_restores()
-        self.restore_spans = {span for restore in self.restores.values() for span in restore.spans}
-        self._find_turns()
-        self._assign_spans()
-        self._standing = self._standing_restores(self.now)
+        self._checkpoints = [now]  # these three lists run from the newest
+        self._spans: list[Span] = []
+        self._restores: list[Restore] = []
+        self._ages = {now.id: 0}
+        self._turns: dict[str, Turn] = {}
+        self._ending: dict[str, list[Turn]] = {}
+        self._alive = dict(now.alive)
+        self._changes: dict[str, list[Change]] = {}
+        self._standing: dict[str, list[Restore]] = {}
+        self._read_on()
 
-    def changes(self, span: int) -> list[Change]:
-        if span not in self._changes:
-            self._changes[span] = self._compare(self.checkpoints[span - 1], self.checkpoints[span])
-        return self._changes[span]
-
-    def _find_restores(self) -> None:
-        for position, checkpoint in enumerate(self.checkpoints):
-            key = checkpoint.restore.get("key", "")
-            if checkpoint.kind == BEFORE and position < self.now:
-                restore = self.restores.setdefault(key, Restore(key, {}, position, position))
-                restore.about, restore.end = dict(checkpoint.restore), position + 1
-                restore.spans.append(position + 1)
-                restore.touched.update(checkpoint.restore.get("touched", ()))
-            elif checkpoint.kind == RESTORE and key in self.restores:
-                self.restores[key].about.update(checkpoint.restore)
-                self.restores[key].done = checkpoint.restore.get("done", False)
-
-    def _find_turns(self) -> None:
-        for position, checkpoint in enumerate(self.checkpoints):
-            if checkpoint.turn and checkpoint.turn not in self.turns:
-                whole = starts_turn(checkpoint) and (not checkpoint.since or checkpoint.since in self.index)
-                start = self.index.get(checkpoint.since, position)
-                label = checkpoint.label or checkpoint.sessions.get(checkpoint.session, {}).get("label", "")
-                turn = self.turns[checkpoint.turn] = Turn(
-                    checkpoint.turn, checkpoint.agent, label, start, position
-                )
-                turn.session, turn.within, turn.whole = checkpoint.session, checkpoint.within, whole
-                turn.stepped = checkpoint.steps
-            for key in (checkpoint.turn, *checkpoint.holds, *checkpoint.ends):
-                if key in self.turns:
-                    self.turns[key].last, self.turns[key].ended = position, key in checkpoint.ends
+    def _read_on(self) -> bool:
+        """Read one more chapter. False if there is none."""
+        if self.complete:
+            return False
+        older = self._next_chapter()
+        chapter = Chapter([*reversed(older), self._checkpoints[-1]])
+        for checkpoint in older:
+            self._ages[checkpoint.id] = len(self._checkpoints)
+            self._checkpoints.append(checkpoint)
             for key, seen in checkpoint.alive.items():
-                if key in self.turns:
-                    self.turns[key].alive = seen
-            if checkpoint.kind in (PRE, POST) and checkpoint.turn:
-                self._note_call(self.turns[checkpoint.turn], checkpoint, position)
-        for turn in self.turns.values():
-            turn.end = turn.last if turn.ended else self._implied_end(turn)
-            for call in turn.calls:  # refused or interrupted calls get no second hook
-                later = (
-                    at for at in range(call.start + 1, turn.end) if self.checkpoints[at].turn == turn.key
-                )
-                call.end = call.end or next(later, turn.end)
+                self._alive.setdefault(key, seen)
+        for turn in reversed(chapter.turns):
+            if self._turns.setdefault(turn.key, turn) is turn:  # two chapters share a checkpoint
+                self._ending.setdefault(turn.end.id, []).append(turn)
+        self._spans += reversed(chapter.spans)
+        self._restores += reversed(chapter.restores)
+        self._standing.clear()
+        return True
 
-    def _note_call(self, turn: Turn, checkpoint: Checkpoint, position: int) -> None:
-        turn.stepped = turn.stepped is not False
-        if checkpoint.kind == PRE:
-            turn.calls.append(
-                Call(turn, checkpoint.call, position, position if checkpoint.call.get("denied") else 0)
-            )
-            return
-        for call in reversed(turn.calls):
-            if not call.end and call.about.get("id") == checkpoint.call.get("id"):
-                call.end, call.about = position, {**call.about, **checkpoint.call}
-                return
-        turn.calls.append(Call(turn, checkpoint.call, max(position - 1, turn.start), position))
+    def _next_chapter(self) -> list[Checkpoint]:
+        found: list[Checkpoint] = []
+        awaited = _refers_to(self._checkpoints[-1])
+        try:
+            for checkpoint in self._older:
+                found.append(checkpoint)
+                awaited = (awaited | _refers_to(checkpoint)) - {checkpoint.id}
+                if len(found) >= _CHAPTER and not awaited and _ends_all_before(checkpoint):
+                    return found
+        except DamagedStore as error:
+            self.damage = error.detail
+        self.complete = True
+        return found
 
-    def _implied_end(self, turn: Turn) -> int:
-        for position in range(turn.last + 1, self.now + 1):
-            checkpoint = self.checkpoints[position]
-            if self.lost_prompt(position):
-                return position - 1
-            if checkpoint.kind in (SAVE, BEFORE) and checkpoint.session != turn.session:
-                return position
-            if starts_turn(checkpoint) and checkpoint.within != turn.key:
-                return position
-        return self.now
+    def dead_end(self, error: TakebackError) -> TakebackError:
+        """Not finding something proves nothing if the history could not be read to its end."""
+        return DamagedStore(self.damage) if self.damage else error
 
-    def lost_prompt(self, span: int) -> Json | None:
-        """The failed prompt hook that should have cut this span in two."""
-        return next((gap for gap in self.checkpoints[span].gaps if gap["kind"] == PROMPT), None)
+    def checkpoint(self, checkpoint_id: str) -> Checkpoint | None:
+        while checkpoint_id not in self._ages:
+            if not self._read_on():
+                return None
+        return self._checkpoints[self._ages[checkpoint_id]]
 
-    def _assign_spans(self) -> None:
-        within_a_turn = set(self.restore_spans)
-        for turn in self.turns.values():
-            spans = range(turn.start + 1, turn.end + 1)
-            within_a_turn.update(spans)
-            in_calls = {span for call in turn.calls for span in range(call.start + 1, call.end + 1)}
-            for span in spans:
-                lost_call = any(gap["kind"] in (PRE, POST) for gap in self.checkpoints[span].gaps)
-                if span not in self.restore_spans and (not turn.stepped or span in in_calls or lost_call):
-                    # An agent started by `takeback run` has turns of its own, which `run` leaves to it.
-                    self.owners[span] = [other for other in self.owners[span] if other.key != turn.within] + [
-                        turn
-                    ]
-        for span in range(1, self.now + 1):
-            free = span not in within_a_turn and not self.lost_prompt(span)
-            if free and (unhooked := self._unhooked_turn(span)):
-                self.turns[unhooked.key] = unhooked
-                self.owners[span].append(unhooked)
-            for turn in self.owners[span]:
-                turn.spans.append(span)
+    def checkpoints(self) -> list[Checkpoint]:
+        """All of them, newest first."""
+        while self._read_on():
+            pass
+        return self._checkpoints
 
-    def _unhooked_turn(self, span: int) -> Turn | None:
-        before, after = self.checkpoints[span - 1], self.checkpoints[span]
-        by_hook = after.kind in (PROMPT, END, PRE, POST) and after.agent not in NOT_HOOKED
-        if after.kind == BURST or after.watched:
-            agent, label = (after.agent, after.label) if after.kind == BURST else ("watch", "")
-        elif before.kind == SAVE and not by_hook:
-            agent, label = "save", before.label
-        elif before.inode and not after.inode:
-            agent, label = YOU, "the project's folder was deleted"
-        else:
-            return None
-        return Turn(f"span {after.id}", agent, label, span - 1, span, hooked=False, ended=True, last=span)
+    def age(self, checkpoint: Checkpoint) -> int:
+        """How many checkpoints are newer."""
+        return self._ages[checkpoint.id]
 
-    def sharers(self, turn: Turn, span: int) -> list[Turn]:
-        """The other turns that may have written in this span."""
-        began = self.checkpoints[span - 1].time
-        still_running = [
-            other
-            for other in self.turns.values()
-            if not other.ended and other.end < span and other.alive > began
-            if other.session != turn.session and not turn.stepped and turn.hooked
+    def turn(self, key: str) -> Turn | None:
+        while key and key not in self._turns and self._read_on():
+            pass
+        return self._turns.get(key)
+
+    def turns_ending_at(self, checkpoint: Checkpoint) -> list[Turn]:
+        """The one that began last comes first."""
+        self.span_before(checkpoint)
+        return self._ending.get(checkpoint.id, [])
+
+    def span_before(self, checkpoint: Checkpoint) -> Span | None:
+        while self.age(checkpoint) >= len(self._spans):
+            if not self._read_on():
+                return None
+        return self._spans[self.age(checkpoint)]
+
+    def spans(self) -> Iterator[Span]:
+        """Newest first."""
+        span = self.span_before(self.now)
+        while span:
+            yield span
+            span = self.span_before(span.before)
+
+    def between(self, start: Checkpoint, end: Checkpoint) -> list[Span]:
+        """Oldest first."""
+        return self._spans[self.age(end) : self.age(start)][::-1]
+
+    def spans_of(self, who: Turn | Call) -> list[Span]:
+        spans = self.between(who.start, who.end)
+        return [span for span in spans if any(who is one for one in (*span.turns, *span.calls))]
+
+    def changes(self, span: Span) -> list[Change]:
+        if span.id not in self._changes:
+            self._changes[span.id] = self._compare(span.before, span.after)
+        return self._changes[span.id]
+
+    def owned(self, span: Span, who: Who) -> list[Change]:
+        return [change for change in self.changes(span) if owner_of(change, span).includes(who)]
+
+    def spared(self, span: Span, who: Who) -> set[str]:
+        """The paths of a span that stay when `who` is taken back: others', and the folders that they need."""
+        changes = self.changes(span)
+        theirs = {change.path for change in changes if not owner_of(change, span).includes(who)}
+        needed = {folder for path in theirs if self.in_effect(span.after, path) for folder in parents(path)}
+        return theirs | {change.path for change in changes if change.path in needed and not change.before}
+
+    def last_alive(self, turn: Turn) -> float:
+        return self._alive.get(turn.key, 0.0)
+
+    def unheard_from(self, span: Span) -> list[Turn]:
+        """Turns that seemed to have ended before this span, though their transcripts went on."""
+        turns = (self.turn(key) for key, seen in list(self._alive.items()) if seen > span.before.time)
+        return [
+            turn for turn in turns if turn and not turn.ended and self.age(turn.end) > self.age(span.after)
         ]
-        return [other for other in self.owners[span] if other is not turn] + still_running
 
-    def _standing_restores(self, at: int) -> list[Restore]:
-        """The finished restores up to a checkpoint that no redo had reversed by then, newest first."""
-        reversed_keys, standing = set(), []
-        for restore in reversed(self.restores.values()):
-            if restore.end <= at and restore.done and restore.about["verb"] == REDO:
-                reversed_keys.add(restore.about["reverses"])
-            elif restore.start < at and restore.about["verb"] != REDO and restore.key not in reversed_keys:
-                standing.append(restore)
-        return standing
+    def _standing_at(self, moment: Checkpoint) -> list[Restore]:
+        """The undos and `to`s up to then that no redo had reversed, newest first."""
+        if moment.id not in self._standing:
+            begun = [one for one in self._restores if self.age(one.start) > self.age(moment)]
+            done = [one for one in begun if one.about.done and self.age(one.end) >= self.age(moment)]
+            redone = {one.about.reverses for one in done}
+            standing = [one for one in begun if one.about.verb != REDO and one.about.key not in redone]
+            self._standing[moment.id] = standing
+        return self._standing[moment.id]
 
     def redoable(self) -> Restore | None:
-        return next(iter(self._standing), None)
+        while not self._standing_at(self.now) and self._read_on():
+            pass
+        return next(iter(self._standing_at(self.now)), None)
 
-    def in_effect(self, span: int, path: str, named: bool = False) -> bool:
-        """A path that an undo left alone is still in effect for somebody who names it."""
-        span_id, standing, position = self.checkpoints[span].id, self._standing, 0
-        while position < len(standing) and (restore := standing[position]).start >= span:
-            position += 1
-            if not restore.done or not restore.covers(path, named):
+    def in_effect(self, end: Checkpoint, path: str = "", named: bool = False) -> bool:
+        """Whether a change to `path`, in the span that has this end, has not been taken back."""
+        restores = iter(self._standing_at(self.now))
+        while (restore := next(restores, None)) and self.age(restore.start) <= self.age(end):
+            about = restore.about
+            if not about.done or not _covers(about, path, named):
                 continue
-            if restore.about["verb"] == TO:
-                target = self.index.get(restore.about["target"], -1)
-                if target < span:
+            if about.verb == TO:
+                if self._ages.get(about.target, len(self._ages)) > self.age(end):
                     return False
-                standing, position = self._standing_restores(target), 0
-            elif span_id in restore.about["spans"]:
+                restores = iter(self._standing_at(self._checkpoints[self._ages[about.target]]))
+            elif end.id in about.spans and path not in about.spared.get(end.id, ()):
                 return False
         return True
 
-    def live(self, span: int, paths: Sequence[str] = (), named: Sequence[str] = ()) -> list[Change]:
-        """A span's changes that are still in effect, at or below `paths`."""
-        return [
-            change
-            for change in self.changes(span)
-            if not paths or e.is_under(change.path, paths)
-            if self.in_effect(span, change.path, e.is_under(change.path, named))
-        ]
-
-    def is_yours(self, span: int) -> bool:
-        return not self.owners[span] and span not in self.restore_spans
-
     def unfinished(self) -> Restore | None:
-        """The restore that was killed or blocked, unless a turn has happened since."""
-        restore = next(reversed(self.restores.values()), None)
-        if not restore or restore.done:
-            return None
-        for span in range(restore.end + 1, self.now + 1):
-            if self.owners[span] and any(map(counts, self.changes(span))):
-                return None
-        return restore
+        """The restore that was killed or blocked, unless a turn has changed files since."""
+        for span in self.spans():
+            if span.restore:
+                return None if span.restore.about.done else span.restore
+            if span.turns and any(map(counts, self.changes(span))):
+                break
+        return None
+
+
+def _covers(restore: RestoreRecord, path: str, named: bool) -> bool:
+    # What an undo left alone is still there for somebody who names it.
+    if path in restore.partly or (named and path in restore.left):
+        return False
+    return not restore.paths or is_under(path, restore.paths) or path in restore.folders
+
+
+def _refers_to(checkpoint: Checkpoint) -> set[str]:
+    restore = checkpoint.restore.key if checkpoint.restore else ""
+    turns = {checkpoint.turn, checkpoint.since, checkpoint.within, *checkpoint.ends, *checkpoint.holds}
+    return (turns | {restore}) - {"", checkpoint.id}
+
+
+def _ends_all_before(checkpoint: Checkpoint) -> bool:
+    if checkpoint.kind == PROMPT:
+        return checkpoint.starts_turn
+    return checkpoint.kind in (SAVE, BURST) and not checkpoint.session and not checkpoint.alive

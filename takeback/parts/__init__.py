@@ -1,1 +1,46 @@
-"""The kinds of state that a checkpoint holds. `part.py` says what each one must do."""
+"""The kinds of state that a checkpoint holds. Each is a `Part`, and `WorkingCopy` lists them."""
+
+from __future__ import annotations
+
+from ..basics.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Mapping, Sequence
+    from typing import Literal, Protocol
+
+    from ..history.entries import Change
+    from ..history.plan import Action, Plan, Reversal
+    from ..history.records import Checkpoint
+
+    class Part(Protocol):
+        name: str  # its changes and actions carry this
+
+        def capture(self, tip: Checkpoint | None, draft: Checkpoint, policy: Policy) -> Capture: ...
+        def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]: ...
+        def plan(self, reversal: Reversal) -> Plan: ...
+        def apply(self, actions: Sequence[Action]) -> Applying: ...
+
+    class Applying(Protocol):
+        """Every part is staged before any is changed, so that a full disk changes nothing."""
+
+        failed: dict[str, str]
+
+        def stage(self) -> None: ...
+        def apply(self) -> None: ...
+        def discard(self) -> None: ...
+
+
+class Policy(Record):
+    """How to capture. A turn that edits ignore rules must not change what covers that same turn."""
+
+    # "adopt" follows the rules as they read now, "hold" as they last did, and "tighten" both.
+    rules: Literal["adopt", "hold", "tighten"] = "hold"
+    also_covered: Collection[str] = ()
+    limit: tuple[int, int] | None = None  # files and bytes, beyond which TooBig is raised
+
+
+class Capture(Record):
+    trees: Mapping[str, str]  # its entries in the checkpoint's tree: name -> id
+    changed: bool  # since the tip, in a way that an undo would act on
+    stored: Callable[[Checkpoint], None]  # called once the checkpoint stands

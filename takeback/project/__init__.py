@@ -1,1 +1,87 @@
-"""A project's folder, its settings, and where its store lies."""
+"""A project: its folder, its settings, and where its store lies."""
+
+from __future__ import annotations
+
+import os
+
+from ..basics.errors import TakebackError
+from ..store.objects import short_hash
+from ..store.repo import Store
+from ..system import files, host
+from . import settings
+from .settings import Memo, takeback_home
+
+
+class Project:
+    def __init__(self, root: str, store: Store, memo: Memo) -> None:
+        self.root = root
+        self.store = store
+        self.memo = memo
+        self.settings = settings.load(root, memo)
+
+    def full(self, path: str) -> str:
+        return os.path.join(self.root, *path.split("/")) if path else self.root
+
+    def inside(self, full: str) -> str | None:
+        """A full path as a checkpoint would name it, unless it lies outside."""
+        if files.contains(self.root, full):
+            return full[len(self.root) :].strip(os.sep).replace(os.sep, "/")
+        return None
+
+    def relative(self, given: str, cwd: str) -> str:
+        """A path as the user typed it, taken literally. The last name may be a link or be gone."""
+        folder, name = os.path.split(os.path.normpath(os.path.join(cwd, given)))
+        for full in (os.path.join(folder, name), os.path.join(os.path.realpath(folder), name)):
+            if (path := self.inside(full)) is not None:
+                return path
+        if os.path.realpath(os.path.join(folder, name)) == self.root:
+            return ""
+        raise TakebackError(
+            f"{given} is outside the project, {self.root}.", "For another project, use `takeback -C FOLDER`."
+        )
+
+    def follow_rename(self) -> None:
+        """Move a renamed project's store to where its new path is looked up."""
+        old, new = self.store, store_for(self.root)
+        if old.folder != new.folder and not new.exists():
+            with old.lock():
+                os.makedirs(new.folder, 0o700, exist_ok=True)
+                for name in set(files.listing(old.folder)) - {
+                    "lock",
+                    "store.git",
+                    *files.listing(new.folder),
+                }:
+                    os.rename(os.path.join(old.folder, name), os.path.join(new.folder, name))
+                if old.exists():
+                    os.rename(old.repo, new.repo)
+        self.store = new
+
+
+def store_for(root: str) -> Store:
+    key = os.path.normcase(root)
+    name = "".join(
+        [char if char.isascii() and char.isalnum() else "-" for char in os.path.basename(key)[:40]]
+    )
+    return Store(os.path.join(takeback_home(), "projects", f"{name}-{short_hash(key)}"))
+
+
+def all_stores() -> list[Store]:
+    folder = os.path.join(takeback_home(), "projects")
+    stores = [Store(os.path.join(folder, name)) for name in files.listing(folder)]
+    return [store for store in stores if os.path.isdir(store.folder)]
+
+
+def make_home() -> None:
+    home = takeback_home()
+    files.make_private_folder(home)
+    if host.permissions(os.stat(home)) & 0o077 and set(os.listdir(home)) <= {"cache", "projects"}:
+        os.chmod(home, 0o700)  # not a folder with other uses, whose mode is its owner's choice
+
+
+def refusal(folder: str) -> str:
+    """Why this folder can never be a project, if it cannot."""
+    if files.contains(folder, os.path.realpath(os.path.expanduser("~"))) or folder == os.path.dirname(folder):
+        return "your home folder or above it"
+    if folder in files.temp_folders():
+        return "the system's temp folder"
+    return "takeback's own store" if files.contains(takeback_home(), folder) else ""

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 
 from ..basics.errors import TakebackError
+from ..basics.record import Record
 from ..system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 PROJECT_FILE = ".takeback.toml"
@@ -16,42 +18,36 @@ MB = 1_000_000
 DAY = 86_400
 
 
-class Settings:
-    skip: list[str] = []
-    include: list[str] = []
-    max_file_size = 100 * MB
+class Settings(Record):
+    skip: Sequence[str] = ()
+    include: Sequence[str] = ()
+    max_file_size: int = 100 * MB
     keep: float = 30 * DAY
-    max_store_size = 2000 * MB
-    keep_ignored = False
-    record_prompts = True
-    off: list[str] = []
-    guard_mode = "enforce"
-    rules: list[dict[str, Any]] = []
-    project_skip: list[str] = []
-    project_include: list[str] = []
-    project_rules: list[dict[str, Any]] = []
-    user_file = ""
-    problems: list[str] = []
+    max_store_size: int = 2000 * MB
+    keep_ignored: bool | None = None  # None until the user has said
+    record_prompts: bool = True
+    off: Sequence[str] = ()
+    guard_mode: str = "enforce"
+    rules: Sequence[dict[str, Any]] = ()  # as written; the guard checks them
+    project_skip: Sequence[str] = ()
+    project_include: Sequence[str] = ()
+    project_rules: Sequence[dict[str, Any]] = ()
+    user_file: str = ""
+    problems: Sequence[str] = ()
 
     def require_valid(self) -> None:
         if self.problems:
             raise TakebackError("\n".join(self.problems), "Correct that, then run the command again.")
 
     def is_off(self, folder: str) -> bool:
-        return any(contains(os.path.realpath(os.path.expanduser(top)), folder) for top in self.off)
-
-
-def contains(folder: str, path: str) -> bool:
-    folder, path = os.path.normcase(folder), os.path.normcase(path)
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+        return any(files.contains(os.path.realpath(os.path.expanduser(top)), folder) for top in self.off)
 
 
 def takeback_home() -> str:
     # A hook runs in any folder, so a relative setting counts from the home folder.
     home = os.path.expanduser("~")
-    return os.path.realpath(
-        os.path.join(home, os.path.expanduser(os.environ.get("TAKEBACK_HOME") or ".takeback"))
-    )
+    given = os.path.expanduser(os.environ.get("TAKEBACK_HOME") or ".takeback")
+    return os.path.realpath(os.path.join(home, given))
 
 
 class Memo:
@@ -83,24 +79,27 @@ class Memo:
 
 def load(root: str, memo: Memo) -> Settings:
     """Never fails: what is wrong goes to `problems`, and the last good values stand in."""
-    settings = Settings()
     where = [os.environ.get(name) for name in ("HOME", "XDG_CONFIG_HOME", "LOCALAPPDATA", "USERPROFILE")]
-    settings.user_file = memo.get("user file", where) or memo.put("user file", where, user_file())
-    sources = [(settings.user_file, False)] + ([(os.path.join(root, PROJECT_FILE), True)] if root else [])
-    for path, in_project in sources:
-        if not os.path.lexists(path):
-            continue
-        raw = files.read(path)
-        parsed = memo.get(path, raw) if raw else None
-        if parsed is None:
-            from .settings_file import parse
+    mine = memo.get("user file", where) or memo.put("user file", where, user_file())
+    values, problems = _read(mine, memo, in_project=False)
+    if root:
+        more_values, more_problems = _read(os.path.join(root, PROJECT_FILE), memo, in_project=True)
+        values, problems = values | more_values, problems + more_problems
+    return Settings(**values, user_file=mine, problems=problems)
 
-            values, problems = parse(path, in_project)
-            last_good = _without_loosening((memo.last(path) or ({}, []))[0])
-            parsed = memo.put(path, raw, ({**last_good, **values} if problems else values, problems))
-        vars(settings).update(parsed[0])
-        settings.problems = settings.problems + parsed[1]
-    return settings
+
+def _read(path: str, memo: Memo, in_project: bool) -> tuple[dict[str, Any], list[str]]:
+    if not os.path.lexists(path):
+        return {}, []
+    raw = files.read_optional(path)  # if it cannot be read, `parse` says why
+    parsed = memo.get(path, raw) if raw else None
+    if parsed is None:
+        from .settings_file import parse
+
+        values, problems = parse(path, in_project)
+        last_good = _without_loosening((memo.last(path) or ({}, []))[0])
+        parsed = memo.put(path, raw, (last_good | values if problems else values, problems))
+    return parsed[0], parsed[1]
 
 
 def _without_loosening(values: dict[str, Any]) -> dict[str, Any]:

@@ -11,22 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ..basics.errors import TakebackError
-from .settings import DAY, MB
 
-_SIZES = {"": 1, "b": 1, "k": 1000, "m": MB, "g": 1000 * MB, "t": MB * MB} | {
-    f"{letter}i": 1024**power for power, letter in enumerate("kmgt", 1)
-}
-_SECONDS = {
-    name: seconds
-    for names, seconds in {
-        "s sec second": 1,
-        "m min minute": 60,
-        "h hr hour": 3600,
-        "d day": DAY,
-        "w week": 7 * DAY,
-    }.items()
-    for name in names.split()
-}
+MB, DAY = 1_000_000, 86_400
+_SIZES = {"": 1, "k": 1000, "m": MB, "g": 1000 * MB, "t": MB * MB}
+_SIZES |= {f"{letter}i": 1024**power for power, letter in enumerate("kmgt", 1)}
+_UNITS = {"s sec second": 1, "m min minute": 60, "h hr hour": 3600, "d day": DAY, "w week": 7 * DAY}
+_SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
 _AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)\s*")
 _PROJECT_KEYS = ("skip", "include", "rule")
 
@@ -41,12 +31,9 @@ def size(value: object) -> int:
 def duration(value: object) -> float:
     """Seconds. A bare number counts days."""
     found = _AMOUNT.fullmatch(str(value).lower())
-    unit = found and (found[2] or "d")
-    if (
-        not found
-        or not unit
-        or not (seconds := _SECONDS.get(unit[:-1] if unit[2:] and unit[-1] == "s" else unit))
-    ):
+    unit = found[2] or "d" if found else ""
+    seconds = _SECONDS.get(unit.removesuffix("s") if len(unit) > 2 else unit)
+    if not found or not seconds:
         raise ValueError('a time such as "30d", "12h" or "2w"')
     return float(found[1]) * seconds
 

@@ -1,14 +1,15 @@
-"""Finds what checkpoints refer to, and verifies it."""
+"""Finds what checkpoints refer to, whichever parts they have, and verifies it."""
 
 from collections.abc import Iterator
 
 from ..basics import progress
 from ..basics.errors import DamagedStore
-from ..history.checkpoint import Checkpoint
-from ..parts.files.trees import TREE_MODE, rows
+from ..history.records import Checkpoint
 from . import packs
-from .objects import TREE, object_id
+from .objects import TREE_MODE, tree_rows
 from .repo import Store
+
+_SUBMODULE_MODE = b"160000"  # names a commit of another repository
 
 
 class Reachable:
@@ -19,30 +20,25 @@ class Reachable:
 
     def add(self, checkpoint: Checkpoint) -> list[bytes]:
         """The objects that this checkpoint needs, and no earlier one that was added did."""
-        top = checkpoint.top()
-        found = [
-            oid for oid in (checkpoint.commit, object_id(TREE, checkpoint.tree())) if oid not in self.ids
-        ]
+        found = [] if checkpoint.commit in self.ids else [checkpoint.commit]
         self.ids.update(found)
-        for tree in filter(None, (top.oid, top.extra)):
-            found += self.add_tree(tree)
-        return found
+        return [*found, *self.add_tree(checkpoint.tree)]
 
     def add_tree(self, tree: bytes) -> Iterator[bytes]:
         if tree in self.ids:
             return
         try:
-            content = list(rows(self.store.read(tree)))
+            rows = tree_rows(self.store.read(tree))
         except DamagedStore:
             if self.tolerant:
                 return
             raise
         self.ids.add(tree)
         yield tree
-        for mode, _, oid in content:
+        for mode, _, oid in rows:
             if mode == TREE_MODE:
                 yield from self.add_tree(oid)
-            elif oid not in self.ids:
+            elif mode != _SUBMODULE_MODE and oid not in self.ids:
                 self.ids.add(oid)
                 yield oid
 
@@ -57,5 +53,5 @@ def first_damage(store: Store) -> str:
                 store.verify(oid)
     except DamagedStore as error:
         return error.detail
-    broken = [pack for pack in packs.pack_names(store.objects) if not packs.is_whole(pack)]
-    return "a pack does not match its checksum" if broken else ""
+    whole = all(map(packs.is_whole, packs.pack_names(store.objects)))
+    return "" if whole else "a pack does not match its checksum"

@@ -1,96 +1,147 @@
-"""All use of pygit2: deltas, merges, patches and repacking. Imported only when needed."""
+"""All use of pygit2: deltas, merges, patches, similarity and repacking. Imported only when needed."""
 
 import errno
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from ..basics.errors import DamagedStore
+from ..system import process
+from .objects import BLOB, TREE, object_id, tree_of
 
-# pygit2 loads TLS certificates on import, and fails if their setting is wrong. We need none.
-_saved = {name: os.environ.get(name) for name in ("SSL_CERT_FILE", "SSL_CERT_DIR")}
-os.environ.update(SSL_CERT_FILE=os.devnull, SSL_CERT_DIR=sys.prefix)
-try:
-    import pygit2
-    from pygit2.enums import ConfigLevel, DiffOption, FileMode
-finally:
-    for _name, _value in _saved.items():
-        if _value is None:
-            del os.environ[_name]
-        else:
-            os.environ[_name] = _value
 
-# The user's git setup must not reach us: a global `merge=union` would hide real conflicts.
-for _level in (ConfigLevel.PROGRAMDATA, ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
-    pygit2.settings.search_path[_level] = ""
-pygit2.settings.owner_validation = False
-pygit2.settings.cache_max_size(8 << 20)
-pygit2.settings.mwindow_size = 4 << 20
-pygit2.settings.mwindow_mapped_limit = 16 << 20
+@contextmanager
+def _no_certificates() -> Iterator[None]:
+    """pygit2 loads them on import, which is slow, and fails if their setting is wrong. We need none."""
+    before = dict(os.environ)
+    os.environ.update(SSL_CERT_FILE=os.devnull, SSL_CERT_DIR=sys.prefix)
+    try:
+        yield
+    finally:
+        for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+            del os.environ[name]
+        os.environ.update(before)
+
+
+# pygit2's settings are the whole process's, so a host program keeps its own.
+if process.is_ours:
+    with _no_certificates():
+        import pygit2
+    for _level in ("PROGRAMDATA", "SYSTEM", "XDG", "GLOBAL"):  # the user's git setup must not shape patches
+        pygit2.settings.search_path[pygit2.enums.ConfigLevel[_level]] = ""
+    pygit2.settings.cache_max_size(8 << 20)
+    pygit2.settings.mwindow_size = 4 << 20
+    pygit2.settings.mwindow_mapped_limit = 16 << 20
+else:
+    try:
+        import pygit2
+    except Exception:
+        with _no_certificates():
+            import pygit2
 
 _FAILURES = (KeyError, OSError, ValueError, pygit2.GitError)
+File = tuple[bytes, bytes, bytes]  # git's mode, a name and the content
 
 
 class Packed:
     """A view of the packs. libgit2 checks each object against its id."""
 
     def __init__(self, objects: str) -> None:
+        self._objects = objects
         self._odb = pygit2.Odb()
-        try:
-            self._odb.add_backend(pygit2.OdbBackendPack(objects), 1)
-        except _FAILURES as error:
-            raise DamagedStore(f"its packs cannot be opened ({error})") from None
 
-    def read(self, oid: bytes) -> bytes:
+    def read(self, oid: bytes) -> bytes | None:
         try:
+            if not list(self._odb.backends):
+                self._odb.add_backend(pygit2.OdbBackendPack(self._objects), 1)
             return bytes(self._odb.read(pygit2.Oid(raw=oid))[1])
         except _FAILURES:
-            raise DamagedStore(f"object {oid.hex()[:10]} is missing or corrupt") from None
+            return None
 
 
 class _InMemory(pygit2.OdbBackend):
-    """Lets libgit2 merge where nothing is writable, as in a read-only sandbox."""
+    """Lets libgit2 work where nothing is writable, as in a read-only sandbox."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.blobs: dict[pygit2.Oid, bytes] = {}
+        self._objects: dict[pygit2.Oid, tuple[int, bytes]] = {}
+
+    def add(self, kind: bytes, data: bytes) -> pygit2.Oid:
+        oid = pygit2.Oid(raw=object_id(kind, data))
+        self._objects[oid] = pygit2.enums.ObjectType[kind.decode().upper()], data
+        return oid
 
     def read_cb(self, oid: pygit2.Oid) -> tuple[int, bytes]:
-        return pygit2.enums.ObjectType.BLOB, self.blobs[oid]
+        return self._objects[oid]
+
+    def read_prefix_cb(self, prefix: str) -> tuple[int, bytes, pygit2.Oid]:
+        oid = pygit2.Oid(hex=str(prefix))
+        return *self._objects[oid], oid
+
+    def read_header_cb(self, oid: pygit2.Oid) -> tuple[int, int]:
+        return self._objects[oid][0], len(self._objects[oid][1])
 
     def exists_cb(self, oid: pygit2.Oid) -> bool:
-        return oid in self.blobs
+        return oid in self._objects
 
     def refresh_cb(self) -> None:
         """Nothing is on disk."""
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """A clean three-way merge of text, or None."""
-    if any(b"\0" in side for side in (base, ours, theirs)):
-        return None
-    backend, odb, repository = _InMemory(), pygit2.Odb(), pygit2.Repository()
-    odb.add_backend(backend, 1)
+def _scratch() -> tuple[_InMemory, pygit2.Repository]:
+    memory, odb, repository = _InMemory(), pygit2.Odb(), pygit2.Repository()
+    odb.add_backend(memory, 1)
     repository.set_odb(odb)
+    return memory, repository
+
+
+def _diff(old: Sequence[File], new: Sequence[File]) -> pygit2.Diff:
+    memory, repository = _scratch()
+    trees = []
+    for side in (old, new):
+        rows = [(mode, name, memory.add(BLOB, data).raw) for mode, name, data in side]
+        trees.append(repository[memory.add(TREE, tree_of(rows))].peel(pygit2.Tree))
+    return trees[0].diff_to_tree(trees[1], flags=pygit2.enums.DiffOption.SHOW_BINARY)
+
+
+def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """A clean three-way merge of text, or None. No git setting has a say in it."""
+    memory, repository = _scratch()
     sides = []
     for side in (base, ours, theirs):
         text = side.decode("latin-1").encode()  # pygit2 insists on UTF-8; this maps any bytes to it
-        oid = pygit2.hash(text)
-        backend.blobs[oid] = text
-        sides.append(pygit2.IndexEntry("file", oid, FileMode.BLOB))
+        sides.append(pygit2.IndexEntry("file", memory.add(BLOB, text), pygit2.enums.FileMode.BLOB))
     result = repository.merge_file_from_index(sides[0], sides[1], sides[2])
-    if not result.automergeable:
-        return None
-    return (result.contents or "").encode("latin-1")
+    return (result.contents or "").encode("latin-1") if result.automergeable else None
 
 
-def hunks(old: bytes, new: bytes) -> tuple[bytes, int, int]:
-    """The body of a patch, text or binary, and the lines that it adds and removes."""
-    patch = pygit2.Patch.create_from(old, new, flag=DiffOption.SHOW_BINARY)
-    data = patch.data or b""
-    starts = [found for mark in (b"\n@@ ", b"\nGIT binary patch\n") if (found := data.find(mark)) >= 0]
-    _, added, removed = patch.line_stats
-    return data[min(starts) + 1 :] if starts else b"", added, removed
+def patches(old: Sequence[File], new: Sequence[File]) -> list[pygit2.Patch]:
+    return [patch for patch in _diff(old, new) if patch]
+
+
+def hunks(old: bytes, new: bytes) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """Each hunk's lines in the old and the new text, as slices."""
+
+    def lines(start: int, count: int) -> tuple[int, int]:
+        return (start - 1, start - 1 + count) if count else (start, start)
+
+    found = pygit2.Patch.create_from(old, new).hunks
+    return [(lines(one.old_start, one.old_lines), lines(one.new_start, one.new_lines)) for one in found]
+
+
+def most_alike(old: dict[str, bytes], new: dict[str, bytes]) -> dict[str, str]:
+    """New name -> old name, for the contents that git would take for renamed. Ties go by order."""
+    olds, news = list(old), list(new)
+    try:
+        diff = _diff(
+            [(b"100644", b"old%09d" % number, old[name]) for number, name in enumerate(olds)],
+            [(b"100644", b"new%09d" % number, new[name]) for number, name in enumerate(news)],
+        )
+        diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES, rename_threshold=70, rename_limit=60_000)
+    except _FAILURES:  # a host's git config is broken; without a rename, undo stops and asks
+        return {}
+    renamed = [delta for delta in diff.deltas if delta.status == pygit2.enums.DeltaStatus.RENAMED]
+    return {news[int(one.new_file.path[3:])]: olds[int(one.old_file.path[3:])] for one in renamed}
 
 
 def write_pack(objects: str, oids: Iterable[bytes], folder: str) -> None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import time
 
-from .. import system
-from ..system import files
+from ..history.records import Gap
+from ..system import files, host
 from .objects import short_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..history.checkpoint import Json
+    from ..history.records import Kind
     from .repo import Store
 
 DAMAGED = "damaged"
@@ -35,7 +35,7 @@ def is_placed(store: Store, name: str) -> bool:
 
 def clear(store: Store, name: str) -> None:
     try:
-        system.remove(_path(store, name))
+        host.remove(_path(store, name))
     except OSError:
         pass  # a checkpoint names the markers that it has dealt with, so one left over does no harm
 
@@ -43,7 +43,7 @@ def clear(store: Store, name: str) -> None:
 class Attempt:
     """A hook at work. Its marker is locked while it lives and removed when it succeeds."""
 
-    def __init__(self, store: Store, kind: str, agent: str, session: str) -> None:
+    def __init__(self, store: Store, kind: Kind, agent: str, session: str) -> None:
         self.store = store
         self.name = f"hook.{kind}.{agent}.{short_hash(session)}.{time.time_ns()}"
         self._lock = files.Lock(_path(store, self.name), patience=1)
@@ -53,7 +53,7 @@ class Attempt:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
-        if error is None and not system.WINDOWS:  # there an open file cannot be removed
+        if error is None and not host.WINDOWS:  # there an open file cannot be removed
             clear(self.store, self.name)
         self._lock.release()
         if error is None:
@@ -65,7 +65,7 @@ class Attempt:
                 pass
 
 
-def failed_hooks(store: Store, own: str = "") -> list[Json]:
+def failed_hooks(store: Store, own: str = "") -> list[Gap]:
     """The hooks that began and died."""
     found = []
     for name in files.listing(_path(store, "")):
@@ -80,8 +80,5 @@ def failed_hooks(store: Store, own: str = "") -> list[Json]:
             time.sleep(0.03)  # its hook may be between making the marker and locking it
         if not lock.is_held() and is_placed(store, name):
             cause = os.strerror(int(errno[0])) if errno else "it was cut short"
-            found.append(
-                {"marker": name, "kind": kind, "agent": agent, "session": session}
-                | {"time": int(began) / 1e9, "cause": cause}
-            )
+            found.append(Gap(kind, agent, int(began) / 1e9, cause, session, name))  # type: ignore[arg-type]
     return found

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from hashlib import _Hash
 
+    Row = tuple[bytes, bytes, bytes]  # of a tree: mode, name and id
+
 BLOB, TREE, COMMIT = b"blob", b"tree", b"commit"
+TREE_MODE = b"40000"
 CHUNK = 1 << 20
 BIG = 4 * CHUNK  # from here on a blob stays loose, so that it can be streamed
 
@@ -55,6 +58,17 @@ def stream_id(kind: bytes, size: int, chunks: Iterable[bytes]) -> bytes:
     for chunk in chunks:
         hasher.update(chunk)
     return hasher.digest()
+
+
+def tree_of(rows: Iterable[Row]) -> bytes:
+    ordered = sorted(rows, key=lambda row: row[1] + b"/" if row[0] == TREE_MODE else row[1])
+    return b"".join([b"%s %s\0%s" % row for row in ordered])
+
+
+def tree_rows(tree: bytes) -> list[Row]:
+    import re  # a hook reads trees only when its cache is gone
+
+    return re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{20})", tree)
 
 
 def loose_path(objects: str, oid: bytes) -> str:

@@ -1,12 +1,9 @@
 """Writes and reads git packs without deltas, and looks into their indexes. One pack needs one sync."""
 
-from __future__ import annotations
-
 import os
 import zlib
 
-from .. import system
-from ..system import files
+from ..system import files, host
 from .objects import BLOB, COMMIT, TREE, digest, object_id, sha1
 
 _TYPES = {COMMIT: 1, TREE: 2, BLOB: 3}
@@ -52,7 +49,7 @@ class PackWriter:
             name = os.path.join(objects, "pack", f"pack-{checksum.hex()}")
             pack.publish(name + ".pack")
             index.publish(name + ".idx")  # a pack is invisible until its index exists
-        system.sync_folder(os.path.join(objects, "pack"))
+        host.sync_folder(os.path.join(objects, "pack"))
 
     def _index(self, offsets: dict[bytes, int], checksum: bytes) -> bytes:
         ids = sorted(offsets)
@@ -63,9 +60,8 @@ class PackWriter:
             counts[byte] += counts[byte - 1]
         crcs = [zlib.crc32(self._entries[oid]).to_bytes(4) for oid in ids]
         places = [offsets[oid].to_bytes(4) for oid in ids]
-        body = b"".join(
-            [_INDEX_HEADER, *[count.to_bytes(4) for count in counts], *ids, *crcs, *places, checksum]
-        )
+        fan_out = [count.to_bytes(4) for count in counts]
+        body = b"".join([_INDEX_HEADER, *fan_out, *ids, *crcs, *places, checksum])
         return body + digest(body)
 
 
@@ -95,11 +91,10 @@ class PlainReader:
             place, misaligned = divmod(ids.find(oid), 20)
             if place >= 0 and not misaligned:
                 self._tables.insert(0, self._tables.pop(number))  # its neighbours are asked for next
+                offset = int.from_bytes(offsets[4 * place : 4 * place + 4])
                 try:
-                    return _read_entry(
-                        pack + ".pack", int.from_bytes(offsets[4 * place : 4 * place + 4]), oid
-                    )
-                except (OSError, zlib.error):
+                    return _read_entry(pack + ".pack", offset, oid)
+                except (FileNotFoundError, zlib.error):
                     break
         return None
 
@@ -133,7 +128,7 @@ def sizes_in(pack: str) -> dict[bytes, int]:
 
 
 def is_whole(pack: str) -> bool:
-    """Whether the pack and its index match their own checksums."""
+    """Whether the pack and its index match their own checksums. Raises if they cannot be read."""
     for path in (pack + ".pack", pack + ".idx"):
         try:
             with open(path, "rb") as file:
@@ -144,6 +139,6 @@ def is_whole(pack: str) -> bool:
                     left -= len(chunk)
                 if file.read() != hasher.digest():
                     return False
-        except OSError:
+        except FileNotFoundError:
             return False
     return True

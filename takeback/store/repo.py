@@ -5,20 +5,21 @@ from __future__ import annotations
 import os
 import time
 
-from .. import system
 from ..basics.errors import DamagedStore, TakebackError
-from ..history.checkpoint import Checkpoint
-from ..system import files
-from . import objects, packs
+from ..basics.record import replace
+from ..system import files, host
+from . import codec, objects, packs
 from .objects import COMMIT, TREE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
+    from ..history.records import Checkpoint
     from .libgit import Packed
+    from .objects import Row
 
-FORMAT = 1
+FORMAT = 2
 BRANCH = "refs/heads/main"
 _FSCK_EXEMPT = ("Blob", "Large", "Name", "Path", "Symlink", "Update", "Url")
 _CONFIG = (
@@ -52,29 +53,33 @@ class Store:
         files.write_durably(os.path.join(draft, "HEAD"), f"ref: {BRANCH}\n".encode())
         self.drop_caches()
         os.rename(draft, self.repo)
-        system.sync_folder(self.folder)
-        system.sync_folder(os.path.dirname(self.folder))
+        host.sync_folder(self.folder)
+        host.sync_folder(os.path.dirname(self.folder))
 
-    def check_format(self) -> None:
-        with_spaces = self._read_file("config") or b""
-        lines = b"".join(with_spaces.split()).partition(b"[takeback]format=")[2].partition(b"[")[0]
-        digits = lines[: len(lines) - len(lines.lstrip(b"0123456789"))]
+    def _read_file(self, name: str) -> bytes:
+        return files.read(os.path.join(self.repo, name))
+
+    def _format(self) -> int:
+        rest = b"".join(self._read_file("config").split()).partition(b"[takeback]format=")[2]
+        digits = rest[: len(rest) - len(rest.lstrip(b"0123456789"))]
         if not digits or not self._read_file("HEAD") or not os.path.isdir(self.objects):
             raise DamagedStore("its config, HEAD or objects are missing")
         if int(digits) > FORMAT:
             raise TakebackError(
                 f"This project's checkpoints are in store format {int(digits)}, from a newer takeback. "
-                f"This version reads format {FORMAT}.",
+                f"This version reads formats up to {FORMAT}.",
                 "Upgrade takeback. Nothing was changed.",
             )
+        return int(digits)
 
-    def _read_file(self, name: str) -> bytes | None:
-        """Only a missing file gives None: one that we may not read is not a sign of damage."""
-        try:
-            with open(os.path.join(self.repo, name), "rb") as file:
-                return file.read()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+    def upgrade(self) -> None:
+        """With the lock held. Older commits stay as they are, so one rename is the whole upgrade."""
+        if self._format() < FORMAT:
+            import re
+
+            config = self._read_file("config")
+            config = re.sub(rb"(\[takeback\]\s*format\s*=\s*)\d+", rb"\g<1>%d" % FORMAT, config)
+            files.write_durably(os.path.join(self.repo, "config"), config, self.folder)
 
     def chunks(self, oid: bytes) -> Iterator[bytes]:
         try:
@@ -90,7 +95,12 @@ class Store:
 
             self._packed = self._packed or Packed(self.objects)
             data = self._packed.read(oid)
-        return data
+        if data is not None:
+            return data
+        # libgit2 fails alike on a pack that is corrupt and on one that it could not read this time.
+        if any(oid in packs.ids_in(pack) and packs.is_whole(pack) for pack in packs.pack_names(self.objects)):
+            raise OSError(5, "A sound pack could not be read", self.objects)
+        raise DamagedStore(f"object {oid.hex()[:10]} is missing or corrupt")
 
     def read(self, oid: bytes) -> bytes:
         return b"".join(self.chunks(oid))
@@ -105,13 +115,14 @@ class Store:
 
     def tip_id(self) -> bytes:
         ref = self._read_file(BRANCH)
-        if ref is None:  # somebody may have run `git gc` here
-            packed = (self._read_file("packed-refs") or b"").partition(f" {BRANCH}\n".encode())
-            ref = packed[0][-40:] if packed[1] else None
-        if ref is None:
-            if any(os.path.exists(path) for path in (self.cache_path("scan"), self._shallow_path)):
+        if not ref and not os.path.exists(os.path.join(self.repo, BRANCH)):
+            before, found, _ = self._read_file("packed-refs").partition(f" {BRANCH}\n".encode())
+            if found:  # somebody has run `git gc` here
+                ref = before[-40:]
+            elif os.path.exists(self.cache_path("scan")) or self.oldest_kept():
                 raise DamagedStore("the pointer to its newest checkpoint is gone")
-            return b""
+            else:
+                return b""
         try:
             (oid,) = [bytes.fromhex(word.decode()) for word in ref.split() if len(word) == 40]
         except ValueError:
@@ -120,30 +131,35 @@ class Store:
 
     def checkpoint(self, commit: bytes) -> Checkpoint:
         try:
-            return Checkpoint.from_commit(commit, self.read(commit))
+            return codec.from_commit(commit, self.read(commit))
         except ValueError:
             raise DamagedStore(f"commit {commit.hex()[:10]} is not a checkpoint") from None
 
     def tip(self) -> Checkpoint | None:
-        if not self.exists():
+        try:
+            os.stat(self.repo)  # a store that we may not look at is not a missing one
+        except (FileNotFoundError, NotADirectoryError):
             return None
-        self.check_format()
+        self._format()
         commit = self.tip_id()
         return self.checkpoint(commit) if commit else None
 
-    @property
-    def _shallow_path(self) -> str:
-        return os.path.join(self.repo, "shallow")
+    def readable_tip(self) -> Checkpoint | None:
+        try:
+            return self.tip()
+        except (TakebackError, OSError):
+            return None
 
     def oldest_kept(self) -> list[str]:
-        return files.read(self._shallow_path).decode("ascii", "replace").split()
+        return self._read_file("shallow").decode("ascii", "replace").split()
 
     def cut_at(self, commit: bytes | None) -> None:
         """Make history end at this commit, or at its true beginning."""
+        shallow = os.path.join(self.repo, "shallow")
         if commit:
-            files.write_durably(self._shallow_path, commit.hex().encode() + b"\n", self.folder)
+            files.write_durably(shallow, commit.hex().encode() + b"\n", self.folder)
         else:
-            system.remove(self._shallow_path)
+            host.remove(shallow)
 
     def walk(self, newest: Checkpoint | None) -> Iterator[Checkpoint]:
         ends = self.oldest_kept()
@@ -158,28 +174,24 @@ class Store:
                     raise
                 return  # a clean-up cut the history while we read it
 
-    def append(self, checkpoint: Checkpoint) -> None:
-        """Write the commit, then point to it. What it refers to must be on disk already."""
-        self.write_commit(checkpoint)
-        self.point_to(checkpoint.commit)
-
-    def write_commit(self, checkpoint: Checkpoint) -> None:
-        tree = checkpoint.tree()
-        data = checkpoint.to_commit(objects.object_id(TREE, tree))
-        written = [objects.write_loose(self.objects, TREE, len(tree), [tree])]
-        checkpoint.commit = objects.write_loose(self.objects, COMMIT, len(data), [data])
-        self.sync_loose([*written, checkpoint.commit])
-
-    def sync_loose(self, oids: list[bytes]) -> None:
-        for folder in {os.path.dirname(objects.loose_path(self.objects, oid)) for oid in oids}:
-            system.sync_folder(folder)
-        if oids:
-            system.sync_folder(self.objects)
-
-    def point_to(self, commit: bytes) -> None:
+    def append(self, checkpoint: Checkpoint, others: Sequence[Row] = ()) -> Checkpoint:
+        """Write the commit, then point to it. Its parts, and the `others` in its tree, must be on disk."""
+        self.upgrade()
+        raw = codec.root_tree(checkpoint, others)
+        tree = objects.write_loose(self.objects, TREE, len(raw), [raw])
+        raw = codec.to_commit(checkpoint, tree)
+        commit = objects.write_loose(self.objects, COMMIT, len(raw), [raw])
+        self.sync_loose([tree, commit])
         path = os.path.join(self.repo, *BRANCH.split("/"))
         files.make_private_folder(os.path.dirname(path))
         files.write_durably(path, commit.hex().encode() + b"\n", self.folder)
+        return replace(checkpoint, commit=commit, tree=tree)
+
+    def sync_loose(self, oids: list[bytes]) -> None:
+        for folder in {os.path.dirname(objects.loose_path(self.objects, oid)) for oid in oids}:
+            host.sync_folder(folder)
+        if oids:
+            host.sync_folder(self.objects)
 
     def cache_path(self, name: str) -> str:
         return os.path.join(self.cache, name)
@@ -187,7 +199,7 @@ class Store:
     def drop_caches(self, prefix: str = "") -> None:
         for name in files.listing(self.cache):
             if name.startswith(prefix):
-                system.remove(self.cache_path(name))
+                host.remove(self.cache_path(name))
 
     def pack_sizes(self) -> dict[str, tuple[int, int]]:
         found = {}
@@ -217,6 +229,5 @@ class Store:
         return os.path.join(self.folder, name)
 
     def set_aside_stores(self) -> list[Store]:
-        return [
-            Store(self.folder, name) for name in files.listing(self.folder) if name.startswith("damaged-")
-        ]
+        names = files.listing(self.folder)
+        return [Store(self.folder, name) for name in names if name.startswith("damaged-")]

@@ -5,16 +5,14 @@ each time after looking at the checkpoints that have been added meanwhile.
 """
 
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 
-from .. import system
 from ..basics import progress
 from ..basics.errors import DamagedStore
-from ..system import files
+from ..system import files, host
 from . import objects, packs
 from .check import Reachable
 from .repo import Store
@@ -25,29 +23,18 @@ _SMALL_PACK = 2_000_000
 _HOLD_SECONDS = 0.2
 
 
-def remove_tree(path: str) -> None:
-    for folder, _, names in os.walk(path):
-        for name in names:
-            system.remove(os.path.join(folder, name))
-    shutil.rmtree(path, ignore_errors=True)
-
-
 class Sweep:
     def __init__(self, store: Store) -> None:
         """Lists the objects. Whatever is written after this is left alone."""
         self.store = store
-        self.packs = {
-            pack: packs.sizes_in(pack)
-            for pack in packs.pack_names(store.objects)
-            if os.path.exists(pack + ".pack")
-        }
+        visible = [pack for pack in packs.pack_names(store.objects) if os.path.exists(pack + ".pack")]
+        self.packs = {pack: packs.sizes_in(pack) for pack in visible}
         self.loose: dict[bytes, int] = {}
         for prefix in files.listing(store.objects):
-            for name in files.listing(os.path.join(store.objects, prefix)) if len(prefix) == 2 else ():
+            folder = os.path.join(store.objects, prefix)
+            for name in files.listing(folder) if len(prefix) == 2 else ():
                 with suppress(ValueError, OSError):
-                    self.loose[bytes.fromhex(prefix + name)] = os.path.getsize(
-                        os.path.join(store.objects, prefix, name)
-                    )
+                    self.loose[bytes.fromhex(prefix + name)] = os.path.getsize(os.path.join(folder, name))
         self._repacked: set[bytes] = set()
         self._new_packs: set[str] = set()
 
@@ -65,9 +52,8 @@ class Sweep:
         self._delete(old_packs, unneeded, locked)  # first what needs no new space: the disk may be full
         moving = [oid for pack in old_packs for oid in self.packs.get(pack, ())]
         moving += [oid for oid in self.loose if oid != tip]  # hooks read the newest commit without pygit2
-        self._repack(
-            [oid for oid in dict.fromkeys(moving) if oid in kept.ids and oid not in staying], kept.tolerant
-        )
+        moving = [oid for oid in dict.fromkeys(moving) if oid in kept.ids and oid not in staying]
+        self._repack(moving, kept.tolerant)
         self._delete([pack for pack in old_packs if pack not in self._new_packs], unneeded, locked)
 
     def _delete(self, old_packs: list[str], unneeded: Callable[[bytes], bool], locked: Locked) -> None:
@@ -122,7 +108,7 @@ class Sweep:
         from .libgit import write_pack
 
         scratch = os.path.join(self.store.folder, "repack")
-        remove_tree(scratch)
+        files.remove_tree(scratch)
         os.mkdir(scratch, 0o700)
         try:
             write_pack(self.store.objects, oids, scratch)
@@ -136,35 +122,35 @@ class Sweep:
                     os.chmod(draft + ending, 0o600)
                     with open(draft + ending, "r+b") as file:
                         os.fsync(file.fileno())
-                    system.replace(draft + ending, final + ending)
-            system.sync_folder(os.path.dirname(final))
+                    host.replace(draft + ending, final + ending)
+            host.sync_folder(os.path.dirname(final))
         finally:
-            remove_tree(scratch)
+            files.remove_tree(scratch)
         self._new_packs.add(final)
         self._repacked.update(oids)
 
     def _drop_pack(self, pack: str, unneeded: Callable[[bytes], bool]) -> None:
         if all(map(unneeded, self.packs[pack])):
             for ending in (".idx", ".pack", ".rev", ".bitmap"):
-                system.remove(pack + ending)
+                host.remove(pack + ending)
             del self.packs[pack]
 
     def _drop_loose(self, oid: bytes, unneeded: Callable[[bytes], bool]) -> None:
         if unneeded(oid):
-            system.remove(objects.loose_path(self.store.objects, oid))
+            host.remove(objects.loose_path(self.store.objects, oid))
             del self.loose[oid]
 
 
 def remove_leftovers(store: Store) -> None:
     """With the lock held, any temporary file belongs to a process that died."""
-    remove_tree(os.path.join(store.folder, "repack"))
+    files.remove_tree(os.path.join(store.folder, "repack"))
     for folder in (store.folder, store.objects, store.cache):
         for name in files.listing(folder):
             path = os.path.join(folder, name)
             if name.startswith(files.TEMP_PREFIX):
-                (remove_tree if os.path.isdir(path) else system.remove)(path)
+                (files.remove_tree if os.path.isdir(path) else host.remove)(path)
     folder = os.path.join(store.objects, "pack")
     for name in files.listing(folder):
         stem = os.path.join(folder, name.rpartition(".")[0])
         if not (os.path.exists(stem + ".idx") and os.path.exists(stem + ".pack")):
-            system.remove(os.path.join(folder, name))
+            host.remove(os.path.join(folder, name))

@@ -6,10 +6,9 @@ import os
 import stat
 import zlib
 
-from .. import system
 from ..basics import progress
 from ..basics.errors import DamagedStore, TakebackError
-from ..system import files
+from ..system import files, host, process
 from . import objects, packs
 from .objects import BIG, BLOB, CHUNK
 
@@ -36,7 +35,7 @@ class Source:
 
     def __init__(self, path: str) -> None:
         try:
-            self._descriptor = os.open(path, system.READ_PLAIN_FILE)
+            self._descriptor = os.open(path, host.READ | host.NO_FOLLOW)
         except OSError as error:
             raise SourceError from error
         info = os.fstat(self._descriptor)
@@ -107,6 +106,14 @@ class Preview:
     def read(self, oid: bytes) -> bytes:
         return b"".join(self.chunks(oid))
 
+    def read_up_to(self, oid: bytes, limit: int) -> bytes | None:
+        data = b""
+        for chunk in self.chunks(oid):
+            data += chunk
+            if len(data) > limit:
+                return None
+        return data
+
 
 class Writer(Preview):
     """Needs the store's lock. Nothing is sure to be on disk before `flush`."""
@@ -128,24 +135,20 @@ class Writer(Preview):
         if len(small) > _FEW or sum(size for _, size, _ in small) > 2 * BIG:
             objects.sha1(total)  # load the fast hash once, before the fork
             self._known_packed()
-            found.update(system.on_two_cores(self._pack_batches, _batches(wanted)))
+            found.update(process.on_two_cores(self._pack_batches, _batches(wanted)))
         else:
             found.update((path, self._add_file(path, None)) for path, _, _ in wanted)
         return found
 
     def _check_space(self, needed: int) -> None:
-        if needed and self.keep_free_space:
-            free, total = system.disk_space(self.store.folder)
-            if total and free - needed < system.free_space_floor(total):
-                raise OSError(
-                    28, f"The disk is nearly full: {free // 1_000_000} MB are free", self.store.folder
-                )
+        free = files.free_space_if_low(self.store.folder, needed) if needed and self.keep_free_space else None
+        if free is not None:
+            raise OSError(28, f"The disk is nearly full: {free // 1_000_000} MB are free", self.store.folder)
 
     def _known_packed(self) -> set[bytes]:
         if self._packed is None:
-            self._packed = {
-                oid for pack in packs.pack_names(self.store.objects) for oid in packs.ids_in(pack)
-            }
+            names = packs.pack_names(self.store.objects)
+            self._packed = {oid for pack in names for oid in packs.ids_in(pack)}
         return self._packed
 
     def _add_file(self, path: str, pack: packs.PackWriter | None) -> bytes:
@@ -178,19 +181,16 @@ class Writer(Preview):
     def _pack_batches(self, batches: Sequence[list[Wanted]]) -> list[Found]:
         """Each batch is published with a note of what it holds, so a killed hook's work is kept."""
         found: list[Found] = []
-        parent = os.getppid()
         for count, batch in enumerate(batches):
-            if os.getppid() != parent:  # nobody waits for this any more
+            if process.is_abandoned():
                 raise InterruptedError(4, "It was cut short")
             progress.report("Saving files", count, len(batches))
             pack = packs.PackWriter()
-            done = [(path, self._add_file(path, pack)) for path, _, _ in batch]
+            done = {(path, stamp): self._add_file(path, pack) for path, _, stamp in batch}
             pack.publish(self.store.objects)
-            note = {
-                (path, stamp): oid for (path, oid), (_, _, stamp) in zip(done, batch, strict=True) if stamp
-            }
-            files.save_cache(self.store.cache_path(_PROGRESS + os.urandom(6).hex()), note)
-            found += done
+            trusted = {(path, stamp): oid for (path, stamp), oid in done.items() if stamp}
+            files.save_cache(self.store.cache_path(_PROGRESS + os.urandom(6).hex()), trusted)
+            found += [(path, oid) for (path, _), oid in done.items()]
         return found
 
     def _saved_earlier(self, wanted: list[Wanted]) -> dict[str, bytes]:

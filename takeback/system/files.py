@@ -1,4 +1,4 @@
-"""Our own small files: durable writes, caches and locks."""
+"""Files and folders, on any system: reading, identities, durable writes, caches and locks."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import sys
 import time
 import zlib
 
-from .. import system
 from ..basics.errors import TakebackError
+from . import host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,11 +20,19 @@ _CACHE_VERSION = f"1 {sys.hexversion >> 16:x} ".encode()  # marshal and hash() v
 
 
 def read(path: str) -> bytes:
-    """A file's bytes, or none if it cannot be read. A pipe in its place does not block."""
+    """A file's bytes, or none if it is missing. One that cannot be read raises: it is not empty."""
     try:
-        with open(os.open(path, os.O_RDONLY | system.BINARY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
+        with open(os.open(path, host.READ), "rb") as file:
             size = os.fstat(file.fileno()).st_size
             return file.read(size) if size else b""
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def read_optional(path: str) -> bytes:
+    """For caches, and for other programs' files that we can do without."""
+    try:
+        return read(path)
     except (OSError, ValueError):
         return b""
 
@@ -32,8 +40,48 @@ def read(path: str) -> bytes:
 def listing(folder: str) -> list[str]:
     try:
         return sorted(os.listdir(folder))
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def contains(folder: str, path: str) -> bool:
+    folder, path = os.path.normcase(folder), os.path.normcase(path)
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def temp_folders() -> list[str]:
+    named = [os.environ.get(name, "") for name in ("TMPDIR", "TEMP", "TMP")]
+    return [os.path.realpath(path) for path in (*named, *host.TEMP_FOLDERS) if os.path.isabs(path)]
+
+
+def identity(path: str) -> str:
+    """What a rename leaves the same: the inode and, as inodes are reused at once, which life it is in."""
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return ""
+    return f"{info.st_ino}:{host.life_of(path, info) if host.is_folder(info) else info.st_mtime_ns}"
+
+
+def same_identity(one: str, other: str) -> bool:
+    """Some disks and sandboxes hide the second half. What is missing has neither."""
+    (inode, _, life), (other_inode, _, other_life) = one.partition(":"), other.partition(":")
+    return inode == other_inode and (life == other_life or not life or not other_life)
+
+
+def free_space_if_low(folder: str, needed: int = 0) -> int | None:
+    """Checkpoints leave 100 MB free, or 2% of a small disk, so that they are never what fills it."""
+    free, total = host.disk_space(folder)
+    return free if total and free - needed < min(total // 50, 100_000_000) else None
+
+
+def remove_tree(path: str) -> None:
+    import shutil
+
+    for folder, _, names in os.walk(path):
+        for name in names:
+            host.remove(os.path.join(folder, name))
+    shutil.rmtree(path, ignore_errors=True)
 
 
 def make_private_folder(path: str) -> None:
@@ -64,7 +112,7 @@ class NewFile:
 
     def __init__(self, folder: str, mode: int = 0o600, prefix: str = TEMP_PREFIX) -> None:
         self.path = os.path.join(folder, prefix + os.urandom(8).hex())
-        self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL | system.BINARY, mode)
+        self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL | host.BINARY, mode)
 
     def write(self, data: bytes) -> None:
         write_all(self._descriptor, data)
@@ -73,7 +121,7 @@ class NewFile:
         if sync:
             os.fsync(self._descriptor)
         self._close()
-        system.replace(self.path, path)
+        host.replace(self.path, path)
         self.path = ""
 
     def _close(self) -> None:
@@ -87,19 +135,19 @@ class NewFile:
     def __exit__(self, *_: object) -> None:
         self._close()
         if self.path:
-            system.remove(self.path)
+            host.remove(self.path)
 
 
 def write_durably(path: str, data: bytes, scratch: str = "") -> None:
     with NewFile(scratch or os.path.dirname(path)) as new:
         new.write(data)
         new.publish(path)
-    system.sync_folder(os.path.dirname(path))
+    host.sync_folder(os.path.dirname(path))
 
 
 def load_cache(path: str) -> Any:
     """What `save_cache` wrote, or None. Caches are not synced, so they carry a checksum."""
-    raw = read(path)
+    raw = read_optional(path)
     body = memoryview(raw)[len(_CACHE_VERSION) + 4 :]
     if raw.startswith(_CACHE_VERSION + zlib.crc32(body).to_bytes(4)) and body:
         return marshal.loads(body)
@@ -113,7 +161,7 @@ def save_cache(path: str, value: Any) -> None:
         with NewFile(os.path.dirname(path)) as new:
             new.write(_CACHE_VERSION + zlib.crc32(body).to_bytes(4))
             new.write(body)
-            system.remove(path)  # ext4 flushes a file that is renamed over another
+            host.remove(path)  # ext4 flushes a file that is renamed over another
             new.publish(path, sync=False)
     except OSError:
         pass  # without it the next run is slower, and no more
@@ -132,7 +180,7 @@ class Lock:
         descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             # The folder may have been pruned or renamed under us.
-            if system.try_lock(descriptor) and os.path.samestat(os.fstat(descriptor), os.stat(self.path)):
+            if host.try_lock(descriptor) and os.path.samestat(os.fstat(descriptor), os.stat(self.path)):
                 self._descriptor = descriptor
                 return True
         except FileNotFoundError:
@@ -152,7 +200,7 @@ class Lock:
         except OSError:
             return False
         try:
-            return not system.try_lock(descriptor)
+            return not host.try_lock(descriptor)
         finally:
             os.close(descriptor)
 

@@ -1,1 +1,105 @@
-"""What takeback does, from capture to plan to apply. These return values and print nothing."""
+"""The one way in, for the commands, the picker, the API and the hook. It returns values and prints nothing.
+
+Each method imports what it needs, so that a hook pays only for `record`.
+"""
+
+from __future__ import annotations
+
+from ..project.settings import Memo
+from . import locate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from ..calls.call import ToolCall
+    from ..guard.policy import Weighing
+    from ..guard.steps import Step
+    from ..history.plan import Outcome
+    from ..history.records import Request
+    from ..history.sessions import Event
+    from ..project import Project
+    from .forget import Forgotten
+    from .health import Health
+    from .read import Reader
+    from .record import Recorded
+    from .watch import Watcher
+
+    HookFiles = Callable[[str], list[str]]  # a project's root -> where agents keep their hooks
+
+
+class Workspace:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    @staticmethod
+    def at(folder: str, anywhere: bool = False) -> Workspace:
+        """With `anywhere`, also where there can be no checkpoints: the guard works in the home folder too."""
+        return Workspace.of(locate.root_for(folder, anywhere))
+
+    @staticmethod
+    def of(root: str) -> Workspace:
+        return Workspace(locate.open_project(root, Memo()))
+
+    @staticmethod
+    def all_for(event: Event) -> list[Workspace]:
+        """The first is where the agent works now."""
+        memo = Memo()
+        return [Workspace(locate.open_project(root, memo)) for root in locate.roots_of(event)]
+
+    def record(self, event: Event, by_hook: bool = False) -> Recorded:
+        from .record import record
+
+        return record(self.project, event, by_hook)
+
+    def step(self, event: Event, hook_files: HookFiles, guarded: bool = False, can_ask: bool = False) -> Step:
+        from ..guard.steps import describe
+
+        return describe(self.project, event, hook_files, guarded, can_ask)
+
+    def weigh(self, call: ToolCall, agent: str, hook_files: HookFiles) -> Weighing:
+        from ..guard.policy import weigh
+
+        return weigh(self.project, call, agent, hook_files)
+
+    def read(self, listing: bool = False) -> Reader:
+        from .read import Reader
+
+        return Reader(self.project, listing)
+
+    def plan(self, request: Request, callers: Sequence[str] = ()) -> Outcome:
+        """`callers` are the agent sessions that the request comes from, if any."""
+        return self.read().plan(request, callers)
+
+    def restore(
+        self, request: Request, callers: Sequence[str] = (), force: bool = False, shown: str = ""
+    ) -> Outcome:
+        """It is not applied if it needs a decision, unless forced or `shown` is this plan's fingerprint."""
+        from .restore import restore
+
+        return restore(self.project, request, callers, force, shown)
+
+    def health(self, check: bool = False) -> Health:
+        from .health import health
+
+        return health(self.project, check)
+
+    def watcher(self, quiet_for: float, poll: bool) -> Watcher:
+        from .watch import Watcher
+
+        return Watcher(self.project, quiet_for, poll)
+
+    def copies_of(self, path: str) -> Forgotten:
+        from .forget import survey
+
+        return survey(self.project.store, path)
+
+    def forget(self, path: str) -> None:
+        from .forget import forget
+
+        forget(self.project, path)
+
+    def cover_again(self, path: str) -> None:
+        from .forget import cover_again
+
+        cover_again(self.project, path)

@@ -2,72 +2,37 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from functools import cache
 from itertools import pairwise
+from os import fsdecode
 
-from ..basics import fastjson, progress
+from ..basics import progress
 from ..basics.errors import DamagedStore, TakebackError
+from ..basics.record import Record, replace
+from ..calls.naming import names_path
+from ..guard import audit
 from ..history import entries as e
-from ..history.checkpoint import SAVE, Checkpoint
 from ..history.entries import FOLDER, Entry
-from ..parts.files import trees
-from ..parts.files.trees import Snapshots
-from ..project.project import Project
+from ..history.records import SAVE, Checkpoint
+from ..parts import Policy
+from ..parts.files.trees import Trees, read_folder, top_of, write_folder
+from ..project import Project, make_home
+from ..store import codec
 from ..store.check import Reachable
-from ..store.objects import COMMIT, TREE
+from ..store.objects import COMMIT, TREE, TREE_MODE, tree_rows
 from ..store.repo import Store
 from ..store.sweep import Sweep
 from ..store.writer import Writer
-from .record import Capture, make_home, sound_tip
+from .transaction import Transaction, sound_tip
 
 
-@dataclass
-class Forgotten:
+class Forgotten(Record):
     path: str
+    set_aside_stores: int
+    audit_records: int
     versions: int = 0
     checkpoints: int = 0
-    set_aside_stores: int = 0
-    also_at: list[str] = field(default_factory=list)  # other paths that hold the same bytes
-
-
-def survey(project: Project, path: str) -> Forgotten:
-    if not path:
-        raise TakebackError("That is the whole project.", "To drop its history: `takeback prune --keep 0d`.")
-    store, result = project.store, Forgotten(path, set_aside_stores=len(project.store.set_aside_stores()))
-    snapshots, copies = Snapshots(store.read), set[bytes]()
-    try:
-        history = list(store.walk(store.tip()))
-        for checkpoint in history:
-            entry = snapshots.get(checkpoint, path)
-            if entry and entry.kind != e.SKIPPED:
-                result.checkpoints += 1
-                copies.update(
-                    one.oid for _, one in [(path, entry), *snapshots.below(entry)] if one.kind == e.FILE
-                )
-        result.versions = len(copies)
-        result.also_at = sorted(set(_same_bytes_elsewhere(snapshots, history, path, copies)))
-    except DamagedStore:
-        result.set_aside_stores += 1
-    return result
-
-
-def _same_bytes_elsewhere(
-    snapshots: Snapshots, history: list[Checkpoint], path: str, copies: set[bytes]
-) -> Iterator[str]:
-    if not copies:
-        return
-    appearances = list(snapshots.below(history[-1].top()))
-    for newer, older in pairwise(history):
-        appearances += [
-            (change.path, change.after) for change in snapshots.changes(older, newer) if change.after
-        ]
-    for other, entry in appearances:
-        if (
-            entry.oid in copies
-            and not e.is_under(other, [path])
-            and next(iter(snapshots.read(entry.oid)), None)
-        ):
-            yield other
+    also_at: tuple[str, ...] = ()  # other paths that hold the same bytes
 
 
 def forget(project: Project, path: str) -> None:
@@ -75,15 +40,43 @@ def forget(project: Project, path: str) -> None:
     project.follow_rename()
     store = project.store
     with store.lock("clean.lock", patience=600), store.lock():
-        tip, _ = sound_tip(store)
         try:
-            _rewrite(project, tip, path)
+            _rewrite(project, sound_tip(store)[0], path)
         except DamagedStore:
             store.set_aside()
             _rewrite(project, sound_tip(store)[0], path)
         for damaged in store.set_aside_stores():
             _erase_from_damaged(damaged, path)
         store.remember_packs()
+    audit.erase(store, path)
+
+
+def survey(store: Store, path: str) -> Forgotten:
+    if not path:
+        raise TakebackError("That is the whole project.", "To drop its history: `takeback prune --keep 0d`.")
+    found = Forgotten(path, len(store.set_aside_stores()), audit.erase(store, path, dry_run=True))
+    trees = Trees(store.read)
+    try:
+        history = list(store.walk(store.tip()))
+        stored = [entry for one in history if (entry := trees.get(one, path)) and entry.kind != e.SKIPPED]
+        copies = {
+            one.oid for top in stored for _, one in [(path, top), *trees.below(top)] if one.kind == e.FILE
+        }
+        also_at = sorted(set(_same_bytes_elsewhere(trees, history, path, copies))) if copies else ()
+    except DamagedStore:
+        return replace(found, set_aside_stores=found.set_aside_stores + 1)
+    return replace(found, versions=len(copies), checkpoints=len(stored), also_at=tuple(also_at))
+
+
+def _same_bytes_elsewhere(
+    trees: Trees, history: list[Checkpoint], path: str, copies: set[bytes]
+) -> Iterator[str]:
+    appearances = list(trees.below(top_of(history[-1])))
+    for newer, older in pairwise(history):
+        appearances += [(one.path, one.after) for one in trees.changes(older, newer) if one.after]
+    for other, entry in appearances:
+        if entry.oid in copies and not e.is_under(other, [path]) and trees.read(entry.oid):
+            yield other
 
 
 def cover_again(project: Project, path: str) -> None:
@@ -91,57 +84,58 @@ def cover_again(project: Project, path: str) -> None:
         tip, _ = sound_tip(project.store)
         if not tip or path not in tip.forgotten:
             raise TakebackError(f"{path} has not been forgotten.", "`takeback status` lists what is skipped.")
-        _save_with(
-            project, tip, [other for other in tip.forgotten if other != path], f"covering {path} again"
+        _save(
+            project, tip, tuple(other for other in tip.forgotten if other != path), f"covering {path} again"
         )
 
 
-def _save_with(project: Project, tip: Checkpoint | None, forgotten: list[str], label: str) -> Checkpoint:
-    capture = Capture(project, Writer(project.store), tip)
-    capture.scan.forgotten = capture.new.forgotten = forgotten
-    capture.new.kind, capture.new.label = SAVE, label
-    capture.take()
-    return capture.commit()
+def _save(project: Project, tip: Checkpoint | None, forgotten: tuple[str, ...], label: str) -> Checkpoint:
+    transaction = Transaction(project, tip)
+    draft = replace(transaction.copy.draft(), kind=SAVE, label=label, forgotten=forgotten)
+    snapshot = transaction.copy.snapshot(draft, Policy())
+    return transaction.commit(snapshot, snapshot.checkpoint)
 
 
 def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
     store = project.store
-    history = list(store.walk(tip or _save_with(project, None, [path], "first checkpoint")))[::-1]
-    writer, parent = Writer(store), b""
-    rewritten: dict[tuple[bytes, bytes, int], tuple[bytes, bytes]] = {}
+    history = list(store.walk(tip or _save(project, None, (path,), "first checkpoint")))[::-1]
+    writer, rewritten = Writer(store), list[Checkpoint]()
 
-    def without(folder: Entry, names: list[str]) -> tuple[bytes, bytes]:
-        key = (folder.oid, folder.extra, len(names))
-        if key not in rewritten:
-            entries, rules = trees.read_folder(folder, store.read)
-            entry = entries.get(names[0])
-            if entry and len(names) == 1:
-                entries[names[0]] = e.skipped(e.FORGOTTEN, FOLDER)
-            elif entry and entry.kind == FOLDER:
-                entry.oid, entry.extra = without(entry, names[1:])
-            rewritten[key] = trees.write_folder(entries, rules, folder.private, writer.add)
-        return rewritten[key]
+    @cache
+    def without(oid: bytes, extra: bytes, private: bool, rest: str) -> Entry:
+        folder, (name, _, below) = Entry(FOLDER, 0, oid, private, extra), rest.partition("/")
+        entries, rules = read_folder(folder, store.read)
+        if name in entries and not below:
+            entries[name] = e.skipped(e.FORGOTTEN, FOLDER)
+        elif (entry := entries.get(name)) and entry.kind == FOLDER:
+            inner = without(entry.oid, entry.extra, entry.private, below)
+            entries[name] = entry.holding(inner.oid, inner.extra)
+        return write_folder(folder, entries, rules, writer.add)
 
-    history[-1].forgotten = sorted({*history[-1].forgotten, path})
-    for count, checkpoint in enumerate(history):
-        progress.report("Rewriting checkpoints", count, len(history))
-        checkpoint.files, checkpoint.extra = (oid.hex() for oid in without(checkpoint.top(), path.split("/")))
-        if fastjson.dumps(path.rpartition("/")[2])[1:-1] in fastjson.dumps(checkpoint.call):
+    for old in history:
+        progress.report("Rewriting checkpoints", len(rewritten), len(history))
+        top = without(top_of(old).oid, top_of(old).extra, False, path)
+        parts = {**old.parts, "files": top.oid.hex(), "extra": top.extra.hex()}
+        parent = rewritten[-1].commit if rewritten else b""
+        new = replace(old, parts={name: tree for name, tree in parts.items() if tree}, parent=parent)
+        if (call := old.call) and names_path([call.label, call.arguments, call.paths], path):
             # The command that wrote the file may spell out what is in it.
-            checkpoint.call = checkpoint.call | {"label": "(forgotten)", "arguments": {}, "compensate": []}
-        checkpoint.parent = parent
-        if checkpoint is not history[-1]:
-            parent = checkpoint.commit = writer.add(
-                COMMIT, checkpoint.to_commit(writer.add(TREE, checkpoint.tree()))
+            new = replace(new, call=replace(call, label="(forgotten)", arguments={}, compensate=()))
+        others = [row for row in tree_rows(store.read(old.tree)) if fsdecode(row[1]) not in parts]
+        if old is history[-1]:
+            writer.flush()
+            rewritten.append(
+                store.append(replace(new, forgotten=tuple(sorted({*old.forgotten, path}))), others)
             )
-    writer.flush()
-    store.append(history[-1])
+        else:
+            tree = writer.add(TREE, codec.root_tree(new, others))
+            rewritten.append(replace(new, tree=tree, commit=writer.add(COMMIT, codec.to_commit(new, tree))))
     store.cut_at(None)
     store.drop_caches("progress")
     kept = Reachable(store)
-    for checkpoint in history:
+    for checkpoint in rewritten:
         kept.add(checkpoint)
-    Sweep(store).run(kept, nullcontext, history[-1].commit)
+    Sweep(store).run(kept, nullcontext, rewritten[-1].commit)
 
 
 def _erase_from_damaged(store: Store, path: str) -> None:
@@ -150,18 +144,18 @@ def _erase_from_damaged(store: Store, path: str) -> None:
 
     def keep_all_but(tree: bytes, names: list[str]) -> None:
         with suppress(DamagedStore):
-            for mode, name, oid in list(trees.rows(store.read(tree))):
-                if name != names[0]:
-                    kept.ids.update(list(kept.add_tree(oid)) if mode == trees.TREE_MODE else [oid])
-                elif names[1:] and mode == trees.TREE_MODE:
+            for mode, name, oid in tree_rows(store.read(tree)):
+                if fsdecode(name) != names[0]:
+                    kept.ids.update(list(kept.add_tree(oid)) if mode == TREE_MODE else [oid])
+                elif names[1:] and mode == TREE_MODE:
                     keep_all_but(oid, names[1:])
             kept.ids.add(tree)
 
     for oid, size in sweep.sizes().items():
         with suppress(DamagedStore, ValueError):
             raw = store.read(oid) if size < 1_000_000 else b""
-            if raw.startswith(b"tree ") and not (checkpoint := Checkpoint.from_commit(oid, raw)).call:
-                kept.ids.update((oid, bytes.fromhex(raw[5:45].decode())))
-                for tree in filter(None, (checkpoint.top().oid, checkpoint.top().extra)):
-                    keep_all_but(tree, path.split("/"))
+            if raw.startswith(b"tree ") and not (checkpoint := codec.from_commit(oid, raw)).call:
+                kept.ids.update((oid, checkpoint.tree))
+                for tree in checkpoint.parts.values():
+                    keep_all_but(bytes.fromhex(tree), path.split("/"))
     sweep.run(kept, nullcontext)

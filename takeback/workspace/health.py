@@ -1,122 +1,110 @@
 """The state of a project's store, for `status` and `projects`."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
 
-from .. import system
-from ..basics import words
 from ..basics.errors import DamagedStore, TakebackError
+from ..basics.record import Record, replace
 from ..history import entries as e
-from ..history.checkpoint import Json
-from ..parts.files.trees import Snapshots
-from ..project.project import Project, all_stores, readable_tip
+from ..history.records import Checkpoint, Gap
+from ..parts.files.trees import Trees, top_of
+from ..project import Project, all_stores, hooklog
 from ..store import markers
 from ..store.check import first_damage
 from ..system import files
-from .record import refuse_if_big
-from .view import View
+from .read import Reader
+from .working_copy import refuse_if_big
 
 _LOOK_BACK = 2000
 
 
-@dataclass
-class Health:
+class Health(Record):
+    size: int
+    watched: bool
+    set_aside: list[str]
+    log: str  # where hooks have written their errors, if they have
+    logged_at: float
     newest: float = 0.0
-    size: int = 0
-    watched: bool = False
-    last_ran: dict[str, float] = field(default_factory=dict)
-    last_failure: Json | None = None
-    skipped: dict[str, list[str]] = field(default_factory=dict)  # by reason
+    last_ran: dict[str, float] = {}
+    last_failure: Gap | None = None
+    still_failing: bool = False
+    skipped: dict[str, list[str]] = {}  # by reason
     private: int = 0
-    set_aside: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    unfinished: bool = False
+    error: TakebackError | OSError | None = None  # what keeps the store from being used
+    low_on_space: int | None = None
+
+
+class Listed(Record):
+    project: str | None
+    exists: bool | None
+    newest: float | None
+    size: int
+    store: str
 
 
 def health(project: Project, check: bool) -> Health:
-    store = project.store
-    found = Health(size=files.size_below(store.folder), watched=store.lock("watch.lock").is_held())
-    found.set_aside = [aside.repo for aside in store.set_aside_stores()]
-    found.problems += project.settings.problems
-    if project.settings.is_off(project.root):
-        found.problems.append(
-            f"Hooks do nothing here: this folder is listed under `off` in {project.settings.user_file}."
-        )
-    if not os.path.isdir(project.root):
-        found.problems.append(
-            f"The folder is gone. `takeback -C {words.quoted(project.root)}` brings it back."
-        )
+    store, logged_at = project.store, hooklog.last_written()
+    size, watched = files.size_below(store.folder), store.lock("watch.lock").is_held()
+    found = Health(size, watched, [], hooklog.path() if logged_at else "", logged_at)
     try:
-        tip = store.tip()
-        if tip:
-            found.newest = tip.time
-            _read_history(project, found)
+        found = replace(found, set_aside=[aside.repo for aside in store.set_aside_stores()])
+        if tip := store.tip():
+            found = replace(found, newest=tip.time)
+            found = _with_history(found, project, tip)
         elif not store.exists():
             refuse_if_big(project)
-        if (check or store.packs_were_touched() or markers.is_placed(store, markers.DAMAGED)) and (
-            detail := first_damage(store)
-        ):
+        in_doubt = store.packs_were_touched() or markers.is_placed(store, markers.DAMAGED)
+        if (check or in_doubt) and (detail := first_damage(store)):
             raise DamagedStore(detail)
-    except DamagedStore as error:
-        found.problems.append(
-            f"{error.message} Get out what you need, then run `takeback prune`: "
-            "it sets this store aside and starts a new one."
-        )
-    except TakebackError as error:
-        found.problems.append(str(error))
-    if failed := markers.failed_hooks(store):
-        found.last_failure = last = max(failed, key=lambda gap: gap["time"])
-        found.problems.append(
-            f"A {last['agent']} checkpoint failed {words.age(last['time'])}: {last['cause']}. "
-            "`takeback save` tries again, and shows any error."
-        )
-    if store.exists():
-        free, total = system.disk_space(store.folder)
-        if total and free < system.free_space_floor(total):
-            found.problems.append(
-                f"The store's disk has only {words.size(free)} free. Make room, "
-                "for example with `takeback prune`."
-            )
+    except (TakebackError, OSError) as error:
+        found = replace(found, error=error)
+    with suppress(OSError):
+        if failed := markers.failed_hooks(store):
+            found = replace(found, last_failure=max(failed, key=lambda gap: gap.time), still_failing=True)
+    return replace(found, low_on_space=files.free_space_if_low(store.folder)) if store.exists() else found
+
+
+def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
+    reader, recent = Reader(project), list(islice(project.store.walk(tip), _LOOK_BACK))
+    entries = list(_not_plainly_covered(reader.present.trees, top_of(reader.history.now)))
+    return replace(
+        found,
+        last_ran={one.agent: one.time for one in reversed(recent) if one.marker},
+        last_failure=next((one.gaps[-1] for one in recent if one.gaps), None),
+        skipped=_by_reason(entries),
+        private=sum(entry.private and entry.kind != e.FOLDER for _, entry in entries),
+        unfinished=bool(reader.history.unfinished()),
+    )
+
+
+def left_out(project: Project, checkpoint: Checkpoint) -> dict[str, list[str]]:
+    return _by_reason(list(_not_plainly_covered(Trees(project.store.read), top_of(checkpoint))))
+
+
+def _not_plainly_covered(trees: Trees, folder: e.Entry, path: str = "") -> Iterator[tuple[str, e.Entry]]:
+    for name, entry in sorted(trees.children(folder).items()) if folder.extra else ():
+        if entry.why or entry.private:
+            yield e.join(path, name), entry
+        yield from _not_plainly_covered(trees, entry, e.join(path, name))
+
+
+def _by_reason(entries: list[tuple[str, e.Entry]]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path, entry in entries:
+        if entry.why:
+            found.setdefault(entry.why, []).append(path)
     return found
 
 
-def _read_history(project: Project, found: Health) -> None:
-    view = View(project)
-    for checkpoint in islice(project.store.walk(view.tip), _LOOK_BACK):
-        if checkpoint.marker:
-            found.last_ran.setdefault(checkpoint.agent, checkpoint.time)
-        found.last_failure = found.last_failure or next(reversed(checkpoint.gaps), None)
-    _find_skipped(view.snapshots, view.now.top(), "", found)
-    if view.timeline.unfinished():
-        found.problems.append(
-            "A restore is unfinished. `takeback` finishes it, and `takeback redo` reverses it."
-        )
-
-
-def left_out(project: Project) -> dict[str, list[str]]:
-    """What the newest checkpoint skipped, by reason."""
-    found, tip = Health(), project.store.tip()
-    if tip:
-        _find_skipped(Snapshots(project.store.read), tip.top(), "", found)
-    return found.skipped
-
-
-def _find_skipped(snapshots: Snapshots, folder: e.Entry, path: str, found: Health) -> None:
-    for name, entry in sorted(snapshots.children(folder).items()) if folder.extra else ():
-        if entry.kind == e.SKIPPED:
-            found.skipped.setdefault(entry.why, []).append(e.join(path, name))
-        found.private += entry.private and entry.kind != e.FOLDER
-        _find_skipped(snapshots, entry, e.join(path, name), found)
-
-
-def projects() -> list[Json]:
+def projects() -> list[Listed]:
     found = []
     for store in all_stores():
-        if store.exists() or store.set_aside_stores():
-            tip = readable_tip(store)
-            with suppress(OSError):
-                exists = os.path.isdir(tip.root) if tip else None
-                about = {"project": tip and tip.root, "exists": exists, "newest": tip and tip.time}
-                found.append(about | {"size": files.size_below(store.folder), "store": store.repo})
-    return sorted(found, key=lambda one: -(one["newest"] or 0))
+        size = files.size_below(store.folder)
+        if tip := store.readable_tip():
+            found.append(Listed(tip.root, os.path.isdir(tip.root), tip.time, size, store.repo))
+        elif store.exists() or not os.access(store.folder, os.R_OK) or store.set_aside_stores():
+            found.append(Listed(None, None, None, size, store.repo))
+    return sorted(found, key=lambda one: -(one.newest or 0))

@@ -1,264 +1,255 @@
 """Turns a request for an undo, redo or `to` into a plan, with its notes and open decisions."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
 
-from ..basics import words
+from ..basics import fastjson, words
 from ..basics.errors import TakebackError
+from ..basics.record import replace
 from ..history import choose
 from ..history import entries as e
-from ..history.checkpoint import Json
-from ..history.choose import Choice, Scope
+from ..history.changes import counts, net
+from ..history.choose import Choice, Selection
 from ..history.entries import Change
-from ..history.plan import Action, Plan, Planner, stretches
-from ..history.rows import restore_label, turn_label
-from ..history.timeline import REDO, TO, UNDO, YOU, Call, counts
+from ..history.notes import Decision, GapAhead, Note, NothingToUndo, Trouble
+from ..history.plan import Outcome, Plan, Reversal
+from ..history.records import REDO, SAVE, TO, Checkpoint, Request, RestoreRecord
+from ..history.rows import restore_title
+from ..history.timeline import History
+from ..history.turns import YOU, Span
+from ..store.objects import digest
 from . import decisions, notes
-from .decisions import Decision
-from .view import View
+from .working_copy import WorkingCopy
 
 
-@dataclass
-class Request:
-    verb: str = UNDO
-    paths: list[str] = field(default_factory=list)
-    turn: str = ""
-    step: str | None = None  # "" is the newest
-    target: str = ""
-    force: bool = False
-    callers: list[str] = field(default_factory=list)  # agent session ids found in the environment
-
-    def essence(self) -> Json:
-        """What is asked for, apart from who asks and how firmly."""
-        return {key: value for key, value in asdict(self).items() if key not in ("force", "callers")}
-
-
-@dataclass
-class Outcome:
-    """A restore as planned and, once `applied`, as carried out."""
-
-    verb: str
-    id: str = ""  # of the turn, the step, the target or the restore that is reversed
-    label: str = ""
-    agent: str = ""
-    time: float = 0.0
-    plan: Plan = field(default_factory=Plan)
-    notes: list[str] = field(default_factory=list)
-    decisions: list[Decision] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)  # what is taken back, as it was made
-    calls: list[Call] = field(default_factory=list)  # those that a rule knows how to offset
-    way_back: str = "takeback redo"
-    resumed: bool = False
-    applied: bool = False
-    finished: bool = False
-    failed: dict[str, str] = field(default_factory=dict)
-    record: Json = field(default_factory=dict)  # what the history will say about it
-
-    def succeeding(self) -> list[Action]:
-        return [action for action in self.plan.actions if action.path not in self.failed]
-
-    def not_restored(self) -> dict[str, str]:
-        blocked = {path: f"{obstacle} has no stored copy" for path, obstacle in self.plan.in_the_way.items()}
-        return blocked | self.failed
-
-
-class NothingToUndo(TakebackError):
-    pass
-
-
-def prepare(view: View, request: Request) -> Outcome:
-    return view.ask(lambda _: _Planning(view, request).run())
-
-
-class _Planning:
-    def __init__(self, view: View, request: Request) -> None:
-        self.view, self.timeline = view, view.timeline
-        known = [key for key in reversed(view.now.sessions) if key in request.callers]
-        self.caller = next(iter(known + request.callers), "")
-        self.earlier: Json = {}  # the record of the unfinished restore that this carries on
-        unfinished = self.timeline.unfinished()
-        if unfinished and request.essence() in (unfinished.about["request"], Request().essence()):
-            self.earlier, request = unfinished.about, Request(**unfinished.about["request"])
-        self.request = request
-        databases = [path for path in request.paths if self._is_database(path)]
-        paths = request.paths + [path + ending for path in databases for ending in e.SQLITE_ENDINGS]
-        self.scope = Scope(paths, view.not_covered_folders(paths))
-        self.outcome = Outcome(request.verb, resumed=bool(self.earlier))
-
-    def _is_database(self, path: str) -> bool:
-        entry = self.view.get(path)
-        return path.endswith(e.SQLITE_NAMES) or bool(
-            entry and entry.kind == e.FILE and self.view.is_database(entry)
-        )
+class Planning:
+    def __init__(self, copy: WorkingCopy, history: History, request: Request, callers: Sequence[str]) -> None:
+        self._copy, self._history = copy, history
+        self._present = present = copy.files.present(history.now)
+        known = [key for key in reversed(list(history.now.sessions)) if key in callers]
+        self.caller = next(iter([*known, *callers]), "")
+        unfinished = history.unfinished()
+        carries_on = unfinished and request in (unfinished.about.request, Request())
+        self._earlier = unfinished.about if unfinished and carries_on else None
+        self._request = request = self._earlier.request if self._earlier else request
+        paths = [*request.paths, *sorted({hunk.path for hunk in request.hunks})]
+        for path in request.paths:
+            if path.endswith(e.SQLITE_NAMES) or present.is_database(present.get(path)):
+                paths += [path + ending for ending in e.SQLITE_ENDINGS]
+        self._selection = Selection(tuple(paths), present.not_covered_folders(paths), request.hunks)
+        key = self._earlier.key if self._earlier else history.now.id
+        self._record = RestoreRecord(key, request.verb, request, paths=tuple(paths))
 
     def run(self) -> Outcome:
-        outcome = self.outcome
-        {UNDO: self._undo, REDO: self._redo, TO: self._to}[self.request.verb]()
-        agreed = self.earlier.get("agreed", {})  # what was agreed to before is not asked again
-        outcome.decisions = [
+        verb, earlier = self._request.verb, self._earlier or self._record
+        outcome = self._redo() if verb == REDO else self._to() if verb == TO else self._undo()
+        plan, agreed = outcome.plan, earlier.agreed  # what was agreed to before is not asked again
+        asked = [
             one
             for one in outcome.decisions
-            if one.reason not in agreed or set(one.paths) - set(agreed[one.reason])
+            if one.reason not in agreed or set(one.paths) - {*agreed[one.reason]}
         ]
-        copied = [
-            change.path for change in outcome.plan.left if change.before and change.before.kind != e.SKIPPED
-        ]
-        outcome.record |= {
-            "key": self.earlier.get("key", self.view.now.id),
-            "verb": self.request.verb,
-            "request": self.request.essence(),
-            "caller": self.caller,
-            "paths": list(self.scope.paths),
-            "agreed": agreed | {one.reason: one.paths for one in outcome.decisions},
-            "touched": outcome.plan.tops(),
-            "left": [*outcome.plan.in_the_way, *copied],
-        }
-        return outcome
-
-    def _reverse(
-        self, spans: Iterable[Iterable[Change]], start: int, end: int | None, what: str, when: str
-    ) -> None:
-        """Plan to reverse these changes, which were made from checkpoint `start` to `end`."""
-        view, outcome, verb = self.view, self.outcome, self.request.verb
-        history = stretches(spans)
-        named = [""] if verb == REDO else self.scope.named
-        planner = Planner(view, lambda path: view.snapshots.get(view.at(start), path), named)
-        planner.resuming, planner.may_delete_private, planner.exact = (
-            outcome.resumed,
-            verb == REDO,
-            verb == TO,
+        record = replace(
+            outcome.record,
+            agreed={**agreed, **{one.reason: one.paths for one in asked}},
+            touched=plan.touched(),
+            moves={**earlier.moves, **{one.source: one.path for one in plan.actions if one.source}},
+            left=(*plan.in_the_way, *plan.left),
         )
-        outcome.plan = planner.reverse(history)
-        outcome.changes = [change for changes in history.values() for change in changes]
-        outcome.decisions += decisions.about_place(view, start, end)
-        outcome.decisions += decisions.about_plan(outcome.plan, what)
-        outcome.notes += notes.about_plan(view, outcome.plan, when)
+        essence = [
+            [verb, record.turn, record.target, record.reverses, record.label],
+            [action.essence() for action in plan.actions],
+            [(one.reason, one.paths) for one in asked],
+            [call.start.id for call in outcome.calls],
+        ]
+        fingerprint = digest(fastjson.dumps(essence).encode()).hex()
+        return replace(outcome, record=record, decisions=asked, fingerprint=fingerprint)
+
+    def _reverse(self, record: RestoreRecord, reversal: Reversal, name: str, end: Checkpoint) -> Outcome:
+        history, plan = self._history, Plan()
+        for part in self._copy.parts:
+            changes = [change for change in reversal.changes if change.part == part.name]
+            beside = [change for change in reversal.beside if change.part == part.name]
+            plan += part.plan(replace(reversal, changes=changes, beside=beside))
+        asked = [*decisions.about_folder(history, self._present, reversal.start)]
+        if record.verb != TO:
+            then = reversal.start if record.verb == REDO else end
+            asked += decisions.about_git(self._present.project.root, reversal.start, then, history.now)
+        asked += decisions.about_plan(plan, reversal.during)
+        told = (
+            plan.notes
+            if record.verb == REDO
+            else (*plan.notes, *notes.about_git(reversal.start, history.now))
+        )
+        return Outcome(
+            record, name, end, end.time, plan, net(reversal.changes), asked, told, (), reversal.resuming
+        )
+
+    def _reversal(self, changes: Sequence[Change], start: Checkpoint) -> Reversal:
+        history = self._history
+        return Reversal(
+            changes,
+            start,
+            history.now,
+            "turn",
+            self._selection.named,
+            resuming=bool(self._earlier),
+            since=lambda: map(history.changes, history.between(start, history.now)),
+        )
 
     def _choose(self) -> Choice:
-        timeline, request = self.timeline, self.request
-        if self.earlier:
-            if not timeline.index.keys() >= set(self.earlier["spans"]):
+        history, request, earlier = self._history, self._request, self._earlier
+        if earlier:
+            ends = filter(None, map(history.checkpoint, earlier.spans))
+            spans = [span for end in ends if (span := history.span_before(end))]
+            if len(spans) < len(earlier.spans):
                 message = "The turn of the unfinished undo has been cleaned up."
-                raise choose.give_up(timeline, message, "`takeback redo` reverses the part that was done.")
-            spans = [timeline.index[span] for span in self.earlier["spans"]]
-            passed = [timeline.index[span] for span in self.earlier["passed"]]
-            turn = timeline.turns.get(self.earlier["turn"])
-            return Choice([span for span in spans if span not in passed], turn, blockers=passed)
+                raise history.dead_end(
+                    TakebackError(message, "`takeback redo` reverses the part that was done.")
+                )
+            taken = tuple(span for span in spans if span.id not in earlier.passed)
+            return Choice(taken, history.turn(earlier.turn), blockers=tuple(spans[len(taken) :]))
+        if request.step:
+            return choose.step_named(history, request.step)
         if request.step is not None:
-            return choose.step(timeline, self.scope, request.step, self.caller)
+            return choose.newest_step(history, self._selection, self.caller)
         if request.turn:
-            return choose.turn_named(timeline, request.turn.rstrip("^"))
-        return choose.newest_turn(timeline, self.scope, self.caller)
+            return choose.turn_named(history, request.turn)
+        return choose.newest_turn(history, self._selection, self.caller)
 
-    def _undo(self) -> None:
-        view, timeline, scope, outcome = self.view, self.timeline, self.scope, self.outcome
-        choice = self._choose()
-        turn, call = choice.turn, choice.call
-        live = [scope.live(timeline, span) for span in choice.spans]
-        calls = [] if scope.paths or not turn else [call] if call else turn.calls
-        outcome.calls = [one for one in calls if one.can_be_offset and timeline.in_effect(one.end, "")]
-        if not any(live) and not outcome.calls:
-            raise self._nothing_to_undo(choice)
-        folders = self._add_folders_of_named_files(choice, live) if scope.paths else set()
-        if not self.earlier:
-            outcome.decisions += decisions.about_choice(view, choice, scope, bool(self.request.turn))
-        chosen = call or turn
-        start, end = (chosen.start, chosen.end) if chosen else (choice.spans[0] - 1, choice.spans[-1])
-        unit = "step" if call else "turn"
-        self._reverse(live, start, end, f"the {unit}", f"in this {unit}")
-        outcome.notes += notes.about_choice(view, choice, whole=not scope.paths)
-        outcome.notes += notes.about_commits(view, start)
+    def _spared(self, choice: Choice) -> Mapping[str, Sequence[str]]:
+        if self._earlier:
+            return self._earlier.spared
+        spared = {span.id: self._history.spared(span, choice.call or choice.turn) for span in choice.spans}
+        return {span: sorted(paths) for span, paths in spared.items() if paths}
 
-        outcome.id, outcome.time, outcome.agent = (
-            view.at(end).id,
-            view.at(end).time,
-            turn.agent if turn else YOU,
+    def _undo(self) -> Outcome:
+        history, selection, choice = self._history, self._selection, self._choose()
+        turn, call, spared = choice.turn, choice.call, self._spared(choice)
+        calls = [call] if call else turn.calls if turn else ()
+        calls = [one for one in calls if selection.is_offset(history, one)]
+        changes, beside, folders = self._select(choice.spans, spared)
+        if not changes and not calls:
+            raise history.dead_end(self._nothing_to_undo(choice))
+        changes, partly = self._narrow(changes) if selection.hunks else (changes, ())
+        label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
+        passed = tuple(span.id for span in choice.blockers)
+        sessions = {one.session for span in choice.spans for one in span.turns} - {""}
+        record = replace(
+            self._record,
+            label=call.about.label if call else label,
+            agent=turn.agent if turn else YOU,
+            turn=turn.key if turn else "",
+            spans=(*(span.id for span in choice.spans), *passed),
+            passed=passed,
+            spared=spared,
+            partly=partly,
+            notify=tuple(sorted(sessions)),
         )
-        if call:
-            outcome.label = call.about["label"]
-        elif turn:
-            outcome.label = turn.label if turn.agent == "save" else turn_label(turn)
-            outcome.time = view.at(turn.last).time
-        passed = [view.at(span).id for span in choice.blockers]
-        outcome.record = {
-            "spans": [view.at(span).id for span in choice.spans] + passed,
-            "passed": passed,
-            "turn": turn.key if turn else "",
-            "folders": [action.path for action in outcome.plan.actions if action.path in folders],
-            "notify": sorted({one.session for span in choice.spans for one in timeline.owners[span]} - {""}),
-        }
+        who, spans = call or turn, choice.spans
+        start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
+        reversal = replace(self._reversal(changes, start), during="step" if call else "turn", beside=beside)
+        outcome = self._reverse(record, reversal, who.name if who else end.name, end)
+        asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
+        return replace(
+            outcome,
+            record=replace(
+                record, folders=tuple(one.path for one in outcome.plan.actions if one.path in folders)
+            ),
+            time=turn.last.time if turn and not call else end.time,
+            decisions=outcome.decisions if self._earlier else [*asked, *outcome.decisions],
+            notes=[*outcome.notes, *notes.about_choice(history, self._present, choice, not selection.paths)],
+            calls=calls,
+        )
 
-    def _add_folders_of_named_files(self, choice: Choice, live: list[list[Change]]) -> set[str]:
-        """A folder that came or went only for the named files goes back with them."""
-        above = {folder for changes in live for change in changes for folder in e.parents(change.path)}
-        folders = {folder for folder in above if not e.is_under(folder, self.scope.paths)}
-        for span, changes in zip(choice.spans, live, strict=True):
-            changes += [
-                one
-                for one in self.timeline.live(span)
-                if one.path in folders and not (one.before and one.after)
+    def _select(
+        self, spans: Sequence[Span], spared: Mapping[str, Sequence[str]]
+    ) -> tuple[list[Change], list[Change], set[str]]:
+        """The changes to take back, the others, and the folders that go along for the named files."""
+        history, selection = self._history, self._selection
+        live = []
+        for span in spans:
+            theirs = set(spared.get(span.id, ()))
+            live += [
+                one for one in replace(selection, paths=()).live(history, span) if one.path not in theirs
             ]
-        return folders
+        above = {folder for one in live if selection.has(one.path) for folder in e.parents(one.path)}
+        folders = {folder for folder in above if not selection.has(folder)}
+        changes, beside = list[Change](), list[Change]()
+        for one in live:
+            goes_along = one.path in folders and not (one.before and one.after)
+            (changes if selection.has(one.path) or goes_along else beside).append(one)
+        return changes, beside, folders
 
-    def _nothing_to_undo(self, choice: Choice) -> TakebackError:
-        view, timeline, request = self.view, self.timeline, self.request
+    def _narrow(self, changes: list[Change]) -> tuple[list[Change], tuple[str, ...]]:
+        """The changes, cut down to the selected hunks, and the paths that keep other hunks."""
+        from ..parts.files.patch import hunks_of, narrowed
+
+        wanted, found, partly = set(self._selection.hunks), [], []
+        paths = {hunk.path for hunk in wanted}
+        for change in net(changes):
+            every = hunks_of(change, self._present) if change.path in paths else []
+            chosen = wanted.intersection(every)
+            wanted -= chosen
+            if change.path in paths and (not chosen or len(chosen) < len(every)):
+                partly.append(change.path)
+                found += [narrowed(change, list(chosen), self._present)] if chosen else []
+            else:
+                found.append(change)
+        if wanted:
+            path = min(hunk.path for hunk in wanted)
+            raise TakebackError(f"That is not a hunk of what the turn did to {path}.", "Look at it again.")
+        return found, tuple(partly)
+
+    def _nothing_to_undo(self, choice: Choice) -> NothingToUndo:
+        history, request, selection = self._history, self._request, self._selection
         paths, hint = words.listed(request.paths), "`takeback log` shows the history."
         if given := request.turn or request.step:
-            return NothingToUndo(f"Nothing of {given} is in effect{paths and f' in {paths}'}.", hint)
-        lines = [f"No turn is left that changed {paths}." if paths else "No turn is left to take back."]
-        for decision in decisions.about_blockers(view, choice.blockers, self.scope, ""):
-            lines.append(decision.message)
-            hint = "; ".join(decision.other) or hint
-        lines += notes.about_choice(view, choice, whole=True)
-        if gap := timeline.lost_prompt(0):
-            lines.append(f"The first checkpoint failed ({gap['cause']}), so that turn was not covered.")
-        if aside := view.project.store.set_aside_stores():
-            lines.append(f"Older checkpoints were damaged, and lie in {aside[-1].repo}.")
-        for span in range(timeline.now, 0, -1):
-            if (
-                timeline.is_yours(span)
-                and span not in choice.blockers
-                and any(map(counts, self.scope.live(timeline, span)))
-            ):
-                command = f"takeback undo --turn {view.at(span).id}"
+            return NothingToUndo(f"Nothing of {given} is in effect{f' in {paths}' if paths else ''}.", hint)
+        reasons: list[Note | Decision] = [*decisions.about_blockers(history, choice, selection)]
+        if gaps := [one.gap_id for one in reasons if isinstance(one, GapAhead)]:
+            hint = f"To take back all of those changes, whoever made them: takeback undo --turn {gaps[-1]}"
+        reasons += notes.about_choice(history, self._present, choice, whole=True)
+        if gap := history.checkpoints()[-1].lost_prompt:
+            reasons.append(Trouble("first checkpoint failed", gap.cause))
+        if aside := self._copy.project.store.set_aside_stores():
+            reasons.append(Trouble("older ones set aside", aside[-1].repo))
+        blocked = {span.id for span in choice.blockers}
+        for span in history.spans():
+            if span.id not in blocked and any(map(counts, selection.live_of(history, span, None))):
+                command = f"takeback undo --turn {span.after.name}"
                 hint = f"Files changed outside a turn count as yours. To take those back: {command}"
                 break
-        return NothingToUndo("\n".join(lines), hint)
+        message = f"No turn is left that changed {paths}." if paths else "No turn is left to take back."
+        return NothingToUndo(message, hint, reasons)
 
-    def _redo(self) -> None:
-        view, outcome, restore = self.view, self.outcome, self.timeline.redoable()
+    def _redo(self) -> Outcome:
+        history, restore = self._history, self._history.redoable()
         if restore is None:
             hint = "Redo reverses an undo or a `takeback to`. See `takeback log`."
-            raise choose.give_up(self.timeline, "There is nothing to redo.", hint)
-        spans = [
-            [
-                one
-                for one in self.timeline.changes(span)
-                if not restore.touched.isdisjoint([one.path, *e.parents(one.path)])
-            ]
-            for span in restore.spans
-        ]
-        self._reverse(spans, restore.start, restore.start, "the restore", "by that restore")
-        outcome.id, outcome.time = view.at(restore.end).id, view.at(restore.end).time
-        outcome.agent = restore.about["agent"]
-        outcome.label = restore.about["label"] if outcome.agent else restore_label(restore)
-        outcome.way_back = f"takeback to {view.now.id}"
-        outcome.record = {"reverses": restore.key, "notify": restore.about["notify"]}
+            raise history.dead_end(TakebackError("There is nothing to redo.", hint))
+        about, touched = restore.about, set(restore.about.touched)
+        spans = [span for span in history.between(restore.start, restore.end) if span.restore is restore]
+        changes = [one for span in spans for one in history.changes(span)]
+        changes = [one for one in changes if not touched.isdisjoint([one.path, *e.parents(one.path)])]
+        label = about.label if about.agent else restore_title(restore)
+        record = replace(
+            self._record, reverses=about.key, notify=about.notify, label=label, agent=about.agent
+        )
+        reversal = replace(
+            self._reversal(changes, restore.start), during="restore", named=[""], moves=about.moves
+        )
+        return self._reverse(record, reversal, restore.end.name, restore.end)
 
-    def _to(self) -> None:
-        view, outcome, paths = self.view, self.outcome, self.scope.paths
-        position = choose.position_of(self.timeline, self.earlier.get("target", self.request.target))
-        target = view.at(position)
-        for path in self.request.paths:
-            if view.get(path) is None and view.snapshots.get(target, path) is None and not self.earlier:
-                message = f"{path} exists neither now nor at {self.request.target}."
+    def _to(self) -> Outcome:
+        history, request, present = self._history, self._request, self._present
+        target = choose.resolve(history, self._earlier.target if self._earlier else request.target)
+        for path in request.paths:
+            if present.get(path) is None and present.trees.get(target, path) is None and not self._earlier:
+                message = f"{path} exists neither now nor at {request.target}."
                 raise TakebackError(message, "`takeback log PATH` shows a file's history.")
-        changes = [
-            one
-            for one in view.snapshots.changes(target, view.now)
-            if not paths or e.is_under(one.path, paths)
-        ]
-        self._reverse([changes], position, None, "that checkpoint", "since then")
-        outcome.notes += notes.about_commits(view, position)
-        outcome.id, outcome.time = target.id, target.time
-        outcome.record = {"target": target.id, "notify": list(view.now.sessions)}
+        every = self._copy.compare(target, history.now)
+        changes = [one for one in every if self._selection.has(one.path)]
+        beside = [one for one in every if not self._selection.has(one.path)]
+        record = replace(self._record, target=target.id, notify=tuple(history.now.sessions))
+        reversal = replace(self._reversal(changes, target), during="since", beside=beside)
+        return self._reverse(record, reversal, target.name, target)

@@ -3,27 +3,28 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import islice
 
-from .. import system
 from ..basics.errors import DamagedStore, TakebackError
-from ..history.timeline import Timeline, counts
-from ..parts.files.trees import Snapshots
-from ..project import settings
-from ..project.project import all_stores, readable_tip
+from ..basics.record import Record
+from ..history.changes import counts
+from ..history.choose import Selection
+from ..history.records import Checkpoint
+from ..history.timeline import History
+from ..parts.files.trees import Trees
+from ..project import all_stores, settings
 from ..store import markers
 from ..store.check import Reachable, first_damage
 from ..store.repo import Store
-from ..store.sweep import Sweep, remove_tree
-from ..system import files
-from .record import clean_up_is_due, sound_tip
+from ..store.sweep import Sweep
+from ..system import files, host, process
+from .transaction import clean_up_is_due, sound_tip
 
 _HEADROOM = 0.9  # stop short of the cap, or the next checkpoint would start a clean-up again
 
 
-@dataclass
-class Pruned:
+class Pruned(Record):
     root: str
     dropped: int = 0
     kept: int = 0
@@ -31,77 +32,56 @@ class Pruned:
     problem: str = ""
 
 
-def prune(
-    store: Store,
-    limits: settings.Settings,
-    keep: float | None = None,
-    gone: bool = False,
-    dry_run: bool = False,
-    verify: bool = False,
-) -> Pruned:
-    """An explicit `keep` promises only the newest checkpoint. Otherwise the newest turn stays undoable."""
-    result = Pruned(store.folder)
+class Limits(Record):
+    settings: settings.Settings
+    keep: float | None = None  # promises only the newest checkpoint; otherwise the newest turn stays undoable
+    gone: bool = False  # also drop the history of a folder that is gone
+
+
+def prune(store: Store, limits: Limits, dry_run: bool = False, verify: bool = False) -> Pruned:
+    tip = store.readable_tip()
     try:
         if verify and (detail := first_damage(store)):
             raise DamagedStore(detail)
-        if dry_run:
-            _prune(store, limits, keep, gone, result, dry_run=True)
-        else:
-            with store.lock("clean.lock", patience=600):
-                _prune(store, limits, keep, gone, result, dry_run=False)
+        with nullcontext() if dry_run else store.lock("clean.lock", patience=600):
+            return _prune(store, limits, dry_run)
     except DamagedStore as error:
-        result.problem = error.message
+        problem = error.message
         if not dry_run:
             with store.lock():
                 if first_damage(store):
                     markers.place(store, markers.DAMAGED)
-                    result.problem += f" It was set aside as {sound_tip(store)[1]}."
+                    problem += f" It was set aside as {sound_tip(store)[1]}."
     except TakebackError as error:
-        result.problem = str(error)
+        problem = str(error)
     except OSError as error:  # the other projects may yet free some space
-        result.problem = f"The clean-up stopped early: {error.strerror}. Nothing that is kept was lost."
-    return result
+        problem = f"The clean-up stopped early: {error.strerror}. Nothing that is kept was lost."
+    return Pruned(tip.root if tip else store.folder, problem=problem)
 
 
-def _prune(
-    store: Store, limits: settings.Settings, keep: float | None, gone: bool, result: Pruned, dry_run: bool
-) -> None:
-    size_before = files.size_below(store.folder)
-    sweep = Sweep(store)
-    history = list(store.walk(store.tip()))[::-1]
-    if not history:  # a first checkpoint that was cut short keeps its progress for a while
-        if store.exists() and not dry_run and time.time() - os.path.getmtime(store.folder) > limits.keep:
+def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
+    size_before, usual = files.size_below(store.folder), limits.settings.keep
+    sweep, tip = Sweep(store), store.tip()
+    if not tip:  # a first checkpoint that was cut short keeps its progress for a while
+        if store.exists() and not dry_run and time.time() - os.path.getmtime(store.folder) > usual:
             _remove(store, b"", everything=False)
-        return
-    tip = history[-1]
-    result.root, result.kept = tip.root, len(history)
+        return Pruned(store.folder)
+    history = History(tip, islice(store.walk(tip), 1, None), Trees(store.read).changes)
+    total = len(history.checkpoints())
+    if history.damage:
+        raise DamagedStore(history.damage)
     if not os.path.isdir(tip.root):  # that may be the very disaster that the user wants undone
-        if gone or time.time() - tip.time > max(limits.keep, keep or 0):
-            result.dropped, result.kept, result.freed = len(history), 0, size_before
-            if not dry_run:
-                _remove(store, tip.commit, everything=gone)
-        return
+        if not limits.gone and time.time() - tip.time <= max(usual, limits.keep or 0):
+            return Pruned(tip.root, kept=total)
+        if not dry_run:
+            _remove(store, tip.commit, everything=limits.gone)
+        return Pruned(tip.root, dropped=total, freed=size_before)
 
-    timeline = Timeline(history, Snapshots(store.read).changes, complete=True)
-    promised = _start_of_newest_turn(timeline) if keep is None else timeline.now
-    young = _first_young(timeline, time.time() - (limits.keep if keep is None else keep))
     kept, sizes = Reachable(store), sweep.sizes()
-    first, used = len(history), 0
-    while first > min(promised, young):
-        needed = kept.add(history[first - 1])
-        cost = sum(sizes.get(oid, 0) for oid in needed)
-        if (
-            first <= promised
-            and size_before > limits.max_store_size
-            and used + cost > limits.max_store_size * _HEADROOM
-        ):
-            kept.ids.difference_update(needed)
-            break
-        first, used = first - 1, used + cost
-    result.dropped, result.kept = first, len(history) - first
+    oldest = _keep(history, limits, kept, sizes, over_cap=size_before > limits.settings.max_store_size)
+    count = history.age(oldest) + 1
     if dry_run:
-        result.freed = sum(size for oid, size in sizes.items() if oid not in kept.ids)
-        return
+        return Pruned(tip.root, total - count, count, sum(sizes[oid] for oid in sizes.keys() - kept.ids))
     for oid in kept.ids - sizes.keys():  # nothing is dropped from a store that is not whole
         store.verify(oid)
 
@@ -118,31 +98,52 @@ def _prune(
             store.close()
             yield
 
-    if first:
-        with locked():
-            if system.disk_space(store.folder)[0] < 100_000:
-                store.drop_caches()  # makes room for the one small file that has to come first
-            store.cut_at(history[first].commit)
+    with locked():
+        if host.disk_space(store.folder)[0] < 100_000:
+            store.drop_caches()  # makes room for the small files that have to come first
+        store.upgrade()
+        if count < total:
+            store.cut_at(oldest.commit)
     sweep.run(kept, locked, tip.commit)
-    size_after = files.size_below(store.folder)
-    result.freed = max(size_before - size_after, 0)
     _note_clean_up(store, tip.written)
+    return Pruned(tip.root, total - count, count, max(size_before - files.size_below(store.folder), 0))
 
 
-def _start_of_newest_turn(timeline: Timeline) -> int:
-    running = [turn.start for turn in timeline.turns.values() if not turn.ended and turn.end == timeline.now]
-    for span in range(timeline.now, 0, -1):
-        if timeline.owners[span] and any(map(counts, timeline.live(span))):
-            return min([turn.start for turn in timeline.owners[span]] + running)
-    return min(running, default=timeline.now)
+def _keep(
+    history: History, limits: Limits, kept: Reachable, sizes: dict[bytes, int], over_cap: bool
+) -> Checkpoint:
+    """Adds checkpoints to `kept`, from the newest, and returns the last that is kept."""
+    promised = _reach_of_newest_turn(history) if limits.keep is None else 0
+    young = _reach_since(
+        history, time.time() - (limits.settings.keep if limits.keep is None else limits.keep)
+    )
+    oldest, room = history.now, limits.settings.max_store_size * _HEADROOM
+    for checkpoint in history.checkpoints()[: max(promised, young) + 1]:
+        needed = kept.add(checkpoint)
+        room -= sum(sizes.get(oid, 0) for oid in needed)
+        if over_cap and room < 0 and history.age(checkpoint) > promised:
+            kept.ids.difference_update(needed)
+            break
+        oldest = checkpoint
+    return oldest
 
 
-def _first_young(timeline: Timeline, cutoff: float) -> int:
-    """The oldest checkpoint to keep by age. A turn is kept whole or not at all."""
-    young = [position for position, checkpoint in enumerate(timeline.checkpoints) if checkpoint.time > cutoff]
-    if not young:
-        return timeline.now
-    return min([young[0]] + [turn.start for turn in timeline.turns.values() if turn.last >= young[0]])
+def _reach_of_newest_turn(history: History) -> int:
+    """The age of the oldest checkpoint that it needs, or that a running turn does."""
+    turns = [turn for turn in history.turns_ending_at(history.now) if not turn.ended]
+    for span in history.spans():
+        if span.turns and any(map(counts, Selection().live(history, span))):
+            turns += span.turns
+            break
+    return max((history.age(turn.start) for turn in turns), default=0)
+
+
+def _reach_since(history: History, cutoff: float) -> int:
+    """The age of the oldest checkpoint that is young enough. A turn is kept whole or not at all."""
+    young = [history.age(one) for one in history.checkpoints() if one.time > cutoff]
+    turns = [turn for one in history.checkpoints() for turn in history.turns_ending_at(one)]
+    begun = [history.age(turn.start) for turn in turns if young and history.age(turn.last) <= young[-1]]
+    return max(young + begun, default=0)
 
 
 def _remove(store: Store, tip: bytes, everything: bool) -> None:
@@ -152,15 +153,16 @@ def _remove(store: Store, tip: bytes, everything: bool) -> None:
         store.close()
         doomed = os.path.join(store.folder, files.TEMP_PREFIX + os.urandom(8).hex())
         os.rename(store.repo, doomed)
-        remove_tree(doomed)
+        files.remove_tree(doomed)
         if everything or not store.set_aside_stores():
             with suppress(OSError):  # Windows keeps the lock files that we hold
-                remove_tree(store.folder)
+                files.remove_tree(store.folder)
 
 
 def main() -> None:
     """The background clean-up that a hook starts. It also visits projects that no hook runs in any more."""
-    system.lower_priority()
+    process.claim()
+    host.lower_priority()
     limits = settings.load("", settings.Memo())
     only_one = files.Lock(os.path.join(settings.takeback_home(), "cache", "clean.lock"))
     if limits.problems or not only_one.attempt():  # a mistyped `keep` must not fall back to a shorter one
@@ -169,11 +171,11 @@ def main() -> None:
         for _ in range(
             3
         ):  # hooks that arrive meanwhile may fill it again, and cannot start a second clean-up
-            tip = readable_tip(store)
+            tip = store.readable_tip()
             if not tip or not clean_up_is_due(store, tip, limits.max_store_size):
                 break
             _note_clean_up(store, tip.written)  # first, or every hook would start a failing clean-up anew
-            prune(store, limits)
+            prune(store, Limits(limits))
 
 
 def _note_clean_up(store: Store, written: int) -> None:

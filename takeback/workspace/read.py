@@ -1,113 +1,175 @@
-"""Looking at the history: log, diff, show, and copying a checkpoint out. None of it writes to the store."""
+"""Looking at the history: log, diff, show, a preview, and copying a checkpoint out."""
 
 import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ..basics import words
-from ..basics.errors import TakebackError
+from ..basics.errors import NoCheckpoints, TakebackError, TooBig, UsageError
+from ..basics.record import Record
 from ..history import choose
 from ..history import entries as e
-from ..history.checkpoint import Checkpoint
 from ..history.entries import Change
-from ..history.plan import Action
+from ..history.plan import Action, Outcome
+from ..history.records import BEFORE, PROMPT, SAVE, Checkpoint, Hunk, Request
 from ..history.rows import Row, rows
-from ..history.timeline import Timeline
-from ..parts.files.restorer import Restorer
-from .view import View
+from ..parts import Policy
+from ..parts.files import statcache
+from ..parts.files.trees import top_of
+from ..project import Project
+from ..store import markers
+from ..store.writer import Preview
+from .working_copy import WorkingCopy, refuse_if_big
+
+if TYPE_CHECKING:
+    from ..parts.files.patch import FilePatch
 
 
-def log(
-    view: View,
-    count: int,
-    everything: bool = False,
-    steps: bool = False,
-    path: str | None = None,
-    search: str = "",
-) -> list[Row]:
-    def is_found(row: Row) -> bool:
-        texts = (row.id, row.label, *row.files, *(step.label for step in row.steps))
-        return not search or any(search.casefold() in text.casefold() for text in texts)
-
-    def newest(timeline: Timeline) -> list[Row]:
-        found = list(islice(filter(is_found, rows(timeline, everything, steps, path)), count))
-        if len(found) < count and not timeline.complete:
-            raise choose.NeedOlder
-        return found
-
-    return view.ask(newest)
+class Forked(Record):
+    copied: list[str]
+    left_out: list[str]
+    failed: dict[str, str]
 
 
-def checkpoint(view: View, given: str) -> Checkpoint:
-    return view.at(view.ask(lambda timeline: choose.position_of(timeline, given)))
-
-
-def changes_between(view: View, start: str, end: str = "") -> list[Change]:
-    return view.snapshots.changes(checkpoint(view, start), checkpoint(view, end) if end else view.now)
-
-
-def printable(changes: Sequence[Change], named: Sequence[str] = ()) -> tuple[list[Change], list[str]]:
-    """The changes to files whose bytes may be shown, and the paths that have to be left out."""
-    shown, left_out = [], []
-    for change in changes:
-        sides = [side for side in (change.before, change.after) if side]
-        if any(
-            side.kind == e.SKIPPED or (side.private and not e.is_under(change.path, named)) for side in sides
-        ):
-            if not e.is_cache(change.path):
-                left_out.append(change.path)
-        elif any(side.kind != e.FOLDER for side in sides):
-            shown.append(change)
-    return shown, left_out
-
-
-def show(view: View, given: str, path: str) -> Iterator[bytes]:
-    entry = view.snapshots.get(checkpoint(view, given), path)
-    if entry is None:
-        raise TakebackError(
-            f"{path} did not exist at {given}.", f"`takeback log {words.quoted(path)}` shows its history."
-        )
-    if entry.kind == e.SKIPPED:
-        raise TakebackError(
-            f"There is no copy of {path}: it was {words.WHY[entry.why]}.",
-            "`takeback status` lists what is skipped.",
-        )
-    if entry.kind == e.FOLDER:
-        raise TakebackError(
-            f"{path or '.'} is a folder.", f"Name a file, or copy it all with `takeback fork {given} FOLDER`."
-        )
-    for _ in view.objects.chunks(entry.oid):  # damage must show before any byte is printed
-        pass
-    return view.objects.chunks(entry.oid)
-
-
-def fork(
-    view: View, given: str, folder: str, dry_run: bool = False
-) -> tuple[list[Action], list[Change], dict[str, str]]:
-    """A checkpoint as a new folder: what is written, what has no copy, and what failed."""
-    source = checkpoint(view, given)
-    if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
-        raise TakebackError(
-            f"{folder} already exists and is not an empty folder.", "Name a new or empty folder."
-        )
-    if not source.inode:
-        raise TakebackError(
-            f"The project's folder was gone at {given}.", f"The state before that is `{given}^`."
-        )
-    found = list(view.snapshots.below(source.top()))
-    actions = [Action(path, None, entry) for path, entry in found if entry.kind != e.SKIPPED]
-    missing = [
-        Change(path, entry, None) for path, entry in found if entry.kind == e.SKIPPED and not e.is_cache(path)
-    ]
-    restorer = Restorer(
-        folder,
-        actions if os.path.isdir(folder) else [Action("", None, source.top()), *actions],
-        view.objects.chunks,
+def require_tip(project: Project) -> Checkpoint:
+    if tip := project.store.tip():
+        return tip
+    message = f"There are no checkpoints of {project.root} yet."
+    if failed := [gap for gap in markers.failed_hooks(project.store) if gap.kind == PROMPT]:
+        message += f" The first one failed ({failed[-1].cause}), so that turn was not covered."
+    if aside := project.store.set_aside_stores():
+        message += f" A damaged store was set aside as {aside[-1].repo}."
+    try:
+        refuse_if_big(project)
+    except TooBig as error:
+        raise NoCheckpoints(f"{message}\n{error.message}", error.hint) from None
+    hint = (
+        "`takeback init` sets up your agents, `takeback save` takes one now, `takeback status` checks both."
     )
-    if not dry_run:
-        try:
-            restorer.stage()
-            restorer.apply()
-        finally:
-            restorer.discard()
-    return actions, missing, restorer.failed
+    raise NoCheckpoints(message, hint)
+
+
+class Reader:
+    """The history up to the moment when it is made. It takes no lock and writes nothing to the store."""
+
+    def __init__(self, project: Project, listing: bool = False) -> None:
+        """For a `listing` of a very large tree, the files are looked at only if they may hold a turn."""
+        tip = require_tip(project)
+        self._copy = copy = WorkingCopy(project, Preview(project.store), tip)
+        now = copy.draft()
+        in_a_turn = any(session.open or session.waiting for session in tip.sessions.values())
+        pending = in_a_turn or tip.kind in (SAVE, BEFORE) or now.gaps or now.watched
+        if not listing or pending or not statcache.is_large(project.store) or not os.path.isdir(project.root):
+            now = copy.snapshot(now, Policy()).checkpoint
+        self.history = copy.history(now)
+        self.present = copy.files.present(now)
+
+    def plan(self, request: Request, callers: Sequence[str] = ()) -> Outcome:
+        from .planning import Planning
+
+        return Planning(self._copy, self.history, request, callers).run()
+
+    def log(
+        self,
+        count: int,
+        everything: bool = False,
+        steps: bool = False,
+        path: str | None = None,
+        search: str = "",
+    ) -> list[Row]:
+        def is_found(row: Row) -> bool:
+            texts = (row.id, row.label, *row.files, *(step.label for step in row.steps))
+            return not search or any(search.casefold() in text.casefold() for text in texts)
+
+        return list(islice(filter(is_found, rows(self.history, everything, steps, path)), count))
+
+    def rows_between(self, start: str = "", end: str = "") -> Iterator[Row]:
+        """Newest first. Both ends are included, unless `start` is the state before a turn."""
+        history = self.history
+        newest = history.age(choose.resolve(history, end)) if end else 0
+        oldest = history.age(choose.resolve(history, start) if start else history.checkpoints()[-1])
+        if oldest < newest:
+            raise UsageError(f"{start} is newer than {end}.", "Give the older id first.")
+        for row in rows(history, steps=True):
+            if history.age(row.end) > (oldest - 1 if start.endswith("^") else oldest):
+                return
+            if history.age(row.end) >= newest:
+                yield row
+
+    def changes(self, start: str, end: str = "now") -> list[Change]:
+        return self._copy.compare(choose.resolve(self.history, start), choose.resolve(self.history, end))
+
+    def printable(
+        self, changes: Sequence[Change], paths: Sequence[str] = ()
+    ) -> tuple[list[Change], list[str]]:
+        """The changes to files whose bytes may be shown, and the paths that have to be left out."""
+        shown, left_out, named = [], [], self.present.not_covered_folders(paths)
+        for change in changes:
+            sides = [side for side in (change.before, change.after) if side]
+            is_secret = any(side.private for side in sides) and not e.is_under(change.path, named)
+            if is_secret or any(side.kind == e.SKIPPED for side in sides):
+                if not e.is_cache(change.path):
+                    left_out.append(change.path)
+            elif any(side.kind != e.FOLDER for side in sides):
+                shown.append(change)
+        return shown, left_out
+
+    def patches(self, change: Change, limit: int | None = None) -> "list[FilePatch] | None":
+        """None if either version is larger than `limit` bytes."""
+        from ..parts.files.patch import patches
+
+        objects, texts = self.present.objects, list[bytes | None]()
+        for side in (change.before, change.after):
+            if not side or side.kind == e.FOLDER:
+                texts.append(b"")
+            else:
+                texts.append(objects.read_up_to(side.oid, limit) if limit else objects.read(side.oid))
+        old, new = texts
+        return None if old is None or new is None else list(patches(change, old, new))
+
+    def hunks(self, change: Change) -> list[Hunk]:
+        """For a change of an `Outcome`. A request may name any of them."""
+        from ..parts.files.patch import hunks_of
+
+        return hunks_of(change, self.present)
+
+    def show(self, given: str, path: str) -> Iterator[bytes]:
+        entry = self.present.trees.get(choose.resolve(self.history, given), path)
+        if entry is None:
+            hint = f"`takeback log {words.quoted(path)}` shows its history."
+            raise TakebackError(f"{path} did not exist at {given}.", hint)
+        if entry.kind == e.SKIPPED:
+            hint = "`takeback status` lists what is skipped."
+            raise TakebackError(f"There is no copy of {path}: it was {words.WHY[entry.why]}.", hint)
+        if entry.kind == e.FOLDER:
+            hint = f"Name a file, or copy it all with `takeback fork {given} FOLDER`."
+            raise TakebackError(f"{path or '.'} is a folder.", hint)
+        for _ in self.present.objects.chunks(entry.oid):  # damage must show before any byte is printed
+            pass
+        return self.present.objects.chunks(entry.oid)
+
+    def fork(self, given: str, folder: str, dry_run: bool = False) -> Forked:
+        """A checkpoint as a new folder."""
+        from ..parts.files.restorer import Restorer
+
+        source = choose.resolve(self.history, given)
+        if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
+            hint = "Name a new or empty folder."
+            raise TakebackError(f"{folder} already exists and is not an empty folder.", hint)
+        if not source.inode:
+            hint = f"The state before that is `{given}^`."
+            raise TakebackError(f"The project's folder was gone at {given}.", hint)
+        found = list(self.present.trees.below(top_of(source)))
+        actions = [Action(path, None, entry) for path, entry in found if entry.kind != e.SKIPPED]
+        top = [] if os.path.isdir(folder) else [Action("", None, top_of(source))]
+        restorer = Restorer(folder, top + actions, self.present.objects.chunks)
+        if not dry_run:
+            try:
+                restorer.stage()
+                restorer.apply()
+            finally:
+                restorer.discard()
+        copied = [one.path for one in actions if not one.is_folder and one.path not in restorer.failed]
+        left_out = [path for path, entry in found if entry.kind == e.SKIPPED and not e.is_cache(path)]
+        return Forked(copied, left_out, restorer.failed)

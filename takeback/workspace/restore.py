@@ -2,52 +2,52 @@
 
 import errno
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 
-from ..basics.errors import DamagedStore, TakebackError
-from ..history import entries as e
-from ..history import sessions
-from ..history.checkpoint import BEFORE, RESTORE, Checkpoint
-from ..parts.files.restorer import Restorer
-from ..project.project import Project
+from ..basics.errors import DamagedStore, StoreIsReadOnly, TakebackError
+from ..basics.record import replace
+from ..history.entries import SKIPPED
+from ..history.notes import Trouble
+from ..history.plan import Outcome
+from ..history.records import BEFORE, REDO, RESTORE, TO, Checkpoint, Notice, Request, RestoreRecord, Session
+from ..parts import Policy
+from ..project import Project
 from ..store import markers
-from ..store.writer import Writer
-from .decisions import Decision
-from .planning import Outcome, Request, prepare
-from .record import Capture
-from .view import View, no_checkpoints
+from .planning import Planning
+from .read import require_tip
+from .transaction import Transaction
+from .working_copy import Snapshot
 
 
-class StoreIsReadOnly(TakebackError):
-    pass
-
-
-def preview(project: Project, request: Request) -> Outcome:
-    return prepare(View(project), request)
-
-
-def restore(project: Project, request: Request, answered: list[Decision] | None = None) -> Outcome:
-    """Carry it out, unless it needs a decision that is neither forced nor among those `answered`."""
+def restore(project: Project, request: Request, callers: Sequence[str], force: bool, shown: str) -> Outcome:
     if not project.store.exists():
-        raise no_checkpoints(project)
+        require_tip(project)
     _require_writable(project)
-    with project.store.lock(), _noting_damage(project):
-        project.store.check_format()
-        view = View(project, Writer(project.store, keep_free_space=False))
-        outcome = prepare(view, request)
-        if outcome.decisions and not request.force and outcome.decisions != answered:
-            return outcome
-        _apply(view, outcome, give_up=outcome.resumed and request.force)
-    return outcome
+    with project.store.lock():
+        try:
+            transaction = Transaction(project, require_tip(project), keep_free_space=False)
+            copy = transaction.copy
+            snapshot = copy.snapshot(copy.draft(), Policy())
+            planning = Planning(copy, copy.history(snapshot.checkpoint), request, callers)
+            outcome = planning.run()
+            agreed = shown == outcome.fingerprint if shown else force or not outcome.decisions
+            return _apply(transaction, snapshot, outcome, planning.caller, force) if agreed else outcome
+        except DamagedStore as error:
+            markers.place(project.store, markers.DAMAGED)
+            error.hint = (
+                "Your files were not touched. `takeback PATH` and `takeback show` may reach other files. "
+                "At the next prompt or `takeback save`, this store is set aside and a new one starts."
+            )
+            raise
 
 
 def _require_writable(project: Project) -> None:
     """In an agent's sandbox it is not, and that must show before any file is touched."""
     store = project.store
     try:
-        if not all(
-            os.access(path, os.W_OK) for path in (store.folder, store.objects) if os.path.exists(path)
+        if any(
+            os.path.exists(path) and not os.access(path, os.W_OK) for path in (store.folder, store.objects)
         ):
             raise OSError(errno.EROFS, "read-only")
         project.follow_rename()
@@ -59,63 +59,54 @@ def _require_writable(project: Project) -> None:
         raise StoreIsReadOnly(message) from None
 
 
-@contextmanager
-def _noting_damage(project: Project) -> Iterator[None]:
+def _apply(
+    transaction: Transaction, snapshot: Snapshot, outcome: Outcome, caller: str, force: bool
+) -> Outcome:
+    transaction.objects.flush()
+    work = [
+        part.apply([action for action in outcome.plan.actions if action.part == part.name])
+        for part in transaction.copy.parts
+    ]
+    with ExitStack() as clean_up:
+        for one in work:
+            clean_up.callback(one.discard)
+            one.stage()
+        intent = replace(snapshot.checkpoint, kind=BEFORE, session=caller, restore=outcome.record)
+        before = transaction.commit(snapshot, intent)
+        for one in work:
+            one.apply()
+    failed = {path: why for one in work for path, why in one.failed.items()}
+    gives_up = outcome.resumed and force
+    way_back = Request(TO, target=before.id) if outcome.record.verb == REDO else Request(REDO)
+    # Whatever stood for the present is stored now, under an id that lasts.
+    outcome = replace(
+        outcome, id=outcome.end.id, way_back=way_back, failed=failed, finished=gives_up or not failed
+    )
     try:
-        yield
-    except DamagedStore as error:
-        markers.place(project.store, markers.DAMAGED)
-        error.hint = (
-            "Your files were not touched. `takeback PATH` and `takeback show` may still reach other files. "
-            "At the next prompt or `takeback save`, this store is set aside and a new one starts."
-        )
-        raise
-
-
-def _apply(view: View, outcome: Outcome, give_up: bool) -> None:
-    project, actions = view.project, outcome.plan.actions
-    assert isinstance(view.objects, Writer)
-    view.objects.flush()
-    for action in actions:  # what we overwrite must really be in the store
-        if action.now and action.now.kind != e.FOLDER and not action.mode_only:
-            project.store.verify(action.now.oid)
-    restorer = Restorer(project.root, actions, project.store.chunks)
-    try:
-        restorer.stage()
-        before = view.now
-        before.kind, before.session = BEFORE, outcome.record.pop("caller")
-        before.restore = outcome.record | {"label": outcome.label, "agent": outcome.agent}
-        view.capture.commit()
-        restorer.apply()
-    finally:
-        restorer.discard()
-    outcome.applied, outcome.failed = True, restorer.failed
-    outcome.finished = give_up or not restorer.failed
-    try:
-        _record_result(project, before, outcome)
+        _record_result(transaction.project, before, outcome)
     except (OSError, TakebackError) as error:
-        outcome.finished = False
-        outcome.notes.append(
-            f"The result could not be recorded ({getattr(error, 'strerror', error)}). "
-            "Run `takeback` again to finish."
-        )
+        trouble = Trouble("result not recorded", str(getattr(error, "strerror", error)))
+        return replace(outcome, finished=False, notes=[*outcome.notes, trouble])
+    return outcome
 
 
 def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> None:
-    done = outcome.succeeding()
-    capture = Capture(project, Writer(project.store, keep_free_space=False), before)
-    capture.scan.also_covered = {action.path for action in done if action.want and not action.want.private}
-    after = capture.take()
-    after.kind, after.session = RESTORE, before.session
-    after.restore = {
-        "key": outcome.record["key"],
-        "done": outcome.finished,
-        "left": [*outcome.record["left"], *outcome.failed],
-    }
+    record, done = outcome.record, outcome.succeeding()
+    covered = {one.path for one in done if one.want and not one.want.private and one.want.kind != SKIPPED}
+    transaction = Transaction(project, before, keep_free_space=False)
+    snapshot = transaction.copy.snapshot(transaction.copy.draft(), Policy(also_covered=covered))
+    sessions = dict(snapshot.checkpoint.sessions)
     paths = [action.path for action in done if not action.is_folder]
-    notice = {"key": outcome.record["key"], "verb": outcome.verb, "paths": paths[:10], "count": len(paths)}
-    for key in outcome.record["notify"] if paths else ():
-        pending = after.sessions.get(key, {}).get("notices", [])
-        untold = [other for other in pending if other["key"] != outcome.record.get("reverses")]
-        sessions.update(after, key, notices=[*untold, notice][-5:] if untold == pending else untold)
-    capture.commit()
+    for key in record.notify if paths else ():
+        session = sessions.get(key, Session())
+        untold = tuple(notice for notice in session.notices if notice.key != record.reverses)
+        if untold == session.notices:  # else it has yet to hear of the restore that this one reverses
+            untold += (Notice(record.key, record.verb, tuple(paths[:10]), len(paths)),)
+        sessions[key] = replace(session, notices=untold[-5:])
+    result = RestoreRecord(
+        record.key, record.verb, done=outcome.finished, left=(*record.left, *outcome.failed)
+    )
+    after = replace(
+        snapshot.checkpoint, kind=RESTORE, session=before.session, restore=result, sessions=sessions
+    )
+    transaction.commit(snapshot, after)

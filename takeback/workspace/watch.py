@@ -6,23 +6,28 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from .. import system
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.masking import mask
+from ..basics.record import Record, replace
 from ..history import entries as e
-from ..history.checkpoint import BURST, WATCH, Checkpoint
+from ..history.changes import counts, without_folders
 from ..history.entries import Entry
-from ..history.timeline import counts
-from ..parts.files.trees import Snapshots
-from ..project.project import Project
-from ..store.writer import Preview, Writer
-from .record import LABEL_LENGTH, Capture, clean_up_if_due, make_home, sound_tip
+from ..history.notes import Trouble
+from ..history.records import BURST, WATCH, Checkpoint
+from ..parts import Policy
+from ..parts.files.trees import Trees, top_of
+from ..project import Project, make_home
+from ..project.settings import Memo
+from ..store.writer import Preview
+from ..system import files
+from .record import LABEL_LENGTH
+from .transaction import Transaction, clean_up_if_due, sound_tip
+from .working_copy import Snapshot, WorkingCopy
 
 AT_LEAST_EVERY = 30.0
 LOOK_ANYWAY_EVERY = 20.0  # events can be lost without a word
@@ -34,21 +39,17 @@ _KINDS: list[type[events.FileSystemEvent]] = [  # not opening or closing, which 
 ]
 
 
-@dataclass
-class Report:
-    """A checkpoint that was taken, or something that the user should know."""
-
-    checkpoint: Checkpoint | None = None
-    paths: tuple[str, ...] = ()
-    message: str = ""
+class Saved(Record):
+    checkpoint: Checkpoint
+    paths: tuple[str, ...]
 
 
 class Layout:
     """Where to watch so that no skipped folder gets a watch, and which paths to pay no heed to."""
 
-    def __init__(self, snapshots: Snapshots, top: Entry) -> None:
+    def __init__(self, trees: Trees, top: Entry) -> None:
         self.skipped: set[str] = set()
-        self._snapshots = snapshots
+        self._trees = trees
         self.watches = self._plan("", top, exact=True)
         if len(self.watches) > _MAX_WATCHES:  # `__pycache__` is everywhere, and small
             self.watches = self._plan("", top, exact=False)
@@ -57,7 +58,7 @@ class Layout:
         """Each folder to watch, and whether everything below it goes with it."""
         below: dict[str, bool] = {}
         whole = bool(path)  # `node_modules` is most likely to appear in the root
-        for name, entry in self._snapshots.children(folder).items() if folder.extra or not path else ():
+        for name, entry in self._trees.children(folder).items() if folder.extra or not path else ():
             child = e.join(path, name)
             if entry.private or entry.why in (*e.BY_RULE, e.GIT, e.WORKTREE, e.STORE, e.FORGOTTEN):
                 self.skipped.add(child)
@@ -138,7 +139,7 @@ class Watcher:
         self._inode = ""
         self._aider_seen = time.time_ns() - 600 * 10**9  # a prompt this recent may still be at work
 
-    def run(self) -> Iterator[Report]:
+    def run(self) -> Iterator[Saved | Trouble]:
         """Until `stopping` is set. What is pending then is saved."""
         make_home()
         self.project.follow_rename()
@@ -150,18 +151,17 @@ class Watcher:
                 f"{self.project.root} is being watched already.", "Stop the other `takeback watch` first."
             ) from None
         try:
-            yield from self._save(WATCH)
+            yield from self._save(starting=True)
             yield from self._loop()
-            yield from self._save(BURST)
+            yield from self._save()
         finally:
             self.listener.stop()
             lock.release()
 
-    def _loop(self) -> Iterator[Report]:
+    def _loop(self) -> Iterator[Saved | Trouble]:
         state: object = None
-        first = last = looked = cost = (
-            0.0  # when pending changes began and last grew; the last look and its cost
-        )
+        first = last = 0.0  # when the pending changes began, and when they last grew
+        looked = cost = 0.0  # the last look
         problem = ""
         while not self.stopping:
             now = time.monotonic()
@@ -182,73 +182,58 @@ class Watcher:
                 if seen != state:
                     first, last, state = first if state else now, now, seen
                 if state and now >= min(last + self.quiet_for, first + AT_LEAST_EVERY - 1):
-                    yield from self._save(BURST)
+                    yield from self._save()
                     state, problem = None, ""
             except (OSError, TakebackError) as error:
                 looked = first = last = time.monotonic()
                 self.listener.hint.set()
                 cost = 1.0
-                if problem != (problem := str(error)):
-                    yield Report(message=f"No checkpoint could be saved: {problem}. Trying again.")
+                if problem != str(error):
+                    problem = str(error)
+                    yield Trouble("not saved", problem)
             if self.listener.failure and not self.polling:
                 self.polling = True
                 self.listener.stop()
-                yield Report(message=f"Polling from now on, because {self.listener.failure}.")
+                yield Trouble("polling", self.listener.failure)
 
     def _root_changed(self) -> bool:
-        return system.folder_identity(self.project.root) != self._inode  # a rename raises no event
+        return files.identity(self.project.root) != self._inode  # a rename raises no event
 
     def _look(self) -> object:
         """What differs from the newest checkpoint, as a value that changes when that does."""
         self.project.store.close()
         try:
-            preview = Preview(self.project.store)
-            capture = self._capture(preview, self.project.store.tip())
-            snapshots = Snapshots(preview.read)
-            changes = snapshots.changes(capture.tip, capture.new) if capture.tip else None
+            copy = WorkingCopy(self.project, Preview(self.project.store), self.project.store.tip())
+            now = _snapshot(copy).checkpoint
+            changes = copy.compare(copy.tip, now) if copy.tip else None
         except DamagedStore:
             return "damaged"
-        self._inode = capture.new.inode
+        self._inode = now.inode
         if not self.polling:
-            self.listener.follow(Layout(snapshots, capture.new.top()), self._inode)
+            self.listener.follow(Layout(copy.files.trees, top_of(now)), self._inode)
         if changes is None:
             return "no checkpoint"
-        return [
-            (c.path, c.after and (c.after.mode, c.after.kind != e.FOLDER and c.after.oid))
-            for c in changes
-            if counts(c)
-        ]
+        states = {change.path: change.after for change in changes if counts(change)}
+        return {path: one and (one.mode, one.kind == e.FOLDER or one.oid) for path, one in states.items()}
 
-    def _capture(self, writer: Preview, tip: Checkpoint | None, start: bool = False) -> Capture:
-        capture = Capture(self.project, writer, tip)
-        in_a_turn = bool(tip and any(session.get("open") for session in tip.sessions.values()))
-        capture.scan.keep_covered = in_a_turn
-        if start:
-            capture.adopt_rules()
-        capture.take()
-        return capture
-
-    def _save(self, kind: str) -> Iterator[Report]:
-        self.project = Project(self.project.root)  # its settings may have changed
-        store = self.project.store
-        with store.lock():
-            tip, moved = sound_tip(store)
-            writer = Writer(store)
-            capture = self._capture(writer, tip, start=kind == WATCH)
-            changes = Snapshots(writer.read).changes(tip, capture.new) if tip else []
-            changes = [change for change in changes if counts(change)]
-            if kind == BURST and tip and not changes:  # an undo or a hook has recorded them already
+    def _save(self, starting: bool = False) -> Iterator[Saved | Trouble]:
+        self.project = Project(self.project.root, self.project.store, Memo())  # its settings may have changed
+        self.project.store.close()
+        with self.project.store.lock():
+            tip, moved = sound_tip(self.project.store)
+            transaction = Transaction(self.project, tip)
+            snapshot = _snapshot(transaction.copy, starting)
+            changes = list(filter(counts, transaction.copy.compare(tip, snapshot.checkpoint))) if tip else []
+            if tip and not changes and not starting:  # an undo or a hook has recorded them already
                 return
-            capture.new.kind, capture.new.watched = kind, False
-            if kind == BURST:
-                capture.new.agent, capture.new.label = self._author()
-            saved = capture.commit()
+            agent, label = ("", "") if starting else self._author()
+            new = replace(snapshot.checkpoint, agent=agent, label=label, watched=False)
+            saved = transaction.commit(snapshot, replace(new, kind=WATCH if starting else BURST))
         self._inode = saved.inode
         clean_up_if_due(self.project, saved)
         if moved:
-            yield Report(message=f"The store was damaged and has been set aside as {moved}.")
-        named = [change.path for change in changes if not e.is_a(e.FOLDER, change.before or change.after)]
-        yield Report(saved, tuple(named or [change.path for change in changes]))
+            yield Trouble("set aside", moved)
+        yield Saved(saved, tuple(change.path for change in without_folders(changes)))
 
     def _aider_history(self) -> tuple[int, str]:
         try:
@@ -272,3 +257,8 @@ class Watcher:
         if not prompt:
             return "watch", ""
         return "aider", mask(" ".join(prompt), LABEL_LENGTH) if self.project.settings.record_prompts else ""
+
+
+def _snapshot(copy: WorkingCopy, starting: bool = False) -> Snapshot:
+    in_a_turn = copy.tip and any(session.open for session in copy.tip.sessions.values())
+    return copy.snapshot(copy.draft(), Policy("adopt" if starting else "hold" if in_a_turn else "tighten"))

@@ -3,8 +3,8 @@
 import pytest
 from world import LINES
 
-from takeback.workspace.planning import Request
-from takeback.workspace.restore import preview
+from takeback.history.notes import Remark
+from takeback.history.records import Request
 
 AGENTS = LINES.replace("line 3\n", "AGENT\n")
 BOTH = AGENTS.replace("line 30\n", "MINE\n")
@@ -15,7 +15,7 @@ def plan(w, before, turn, since):
     w.write(before)
     w.turn("work", turn)
     w.write(since)
-    return preview(w.project(), Request()).plan
+    return w.workspace().plan(Request()).plan
 
 
 def verbs(planned):
@@ -49,7 +49,7 @@ def test_only_the_permission_bits_that_the_turn_changed_go_back(plain):
     path = plain.root / "src/app.py"
     plain.turn("work", lambda: path.chmod(0o744))
     path.chmod(0o740)
-    (action,) = preview(plain.project(), Request()).plan.actions
+    (action,) = plain.workspace().plan(Request()).plan.actions
     assert action.want.mode == 0o640 and action.mode_only
 
 
@@ -60,7 +60,7 @@ def test_a_folder_that_was_removed_since_comes_back_for_its_file(plain):
 
 def test_a_new_folder_stays_for_an_ignored_file(plain):
     planned = plan(plain, {}, {"new/a.txt": "a", "new/run.log": "x"}, {})
-    assert verbs(planned) == {"new/a.txt": "removed"} and list(planned.kept_folders) == ["new"]
+    assert verbs(planned) == {"new/a.txt": "removed"} and planned.notes == (Remark("kept folders", ("new",)),)
 
 
 def test_a_file_with_no_copy_is_never_planned_away(plain):
@@ -71,4 +71,4 @@ def test_a_file_with_no_copy_is_never_planned_away(plain):
 def test_a_database_goes_back_together_with_its_log(plain):
     planned = plan(plain, {"app.db": SQLITE + "old"}, {"app.db": SQLITE + "new"}, {"app.db-wal": "later"})
     assert verbs(planned) == {"app.db": "reverted", "app.db-wal": "removed"}
-    assert (list(planned.databases), list(planned.clashes)) == (["app.db"], ["app.db-wal"])
+    assert (planned.notes, planned.clashes) == ((Remark("databases", ("app.db",)),), ("app.db-wal",))

@@ -3,14 +3,15 @@ from __future__ import annotations
 import os
 
 from ...basics import fastjson
-from ...history.checkpoint import END, POST
+from ...basics.record import replace
+from ...history.records import END, POST
 from ...system import files
 from ..base import Agent, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
     from ...history.sessions import Event
+    from ..base import Json
 
 
 class Claude(Agent):
@@ -25,24 +26,23 @@ class Claude(Agent):
     def real_caller(self, payload: Json) -> str:
         if "cursor_version" in payload:
             return "cursor"
-        if (
-            os.environ.get("COPILOT_CLI") and "timestamp" in payload
-        ):  # a child of Copilot inherits the variable
+        if os.environ.get("COPILOT_CLI") and "timestamp" in payload:  # its children inherit the variable
             return "copilot"
         return "deepseek" if payload.get("transcript_path") == "" else self.name
 
     def has_plugin(self) -> bool:
         try:
-            enabled = table(table(fastjson.loads(files.read(self.hooks_path()))).get("enabledPlugins"))
+            config = table(fastjson.loads(files.read_optional(self.hooks_path())))
         except ValueError:
             return False
-        return any(on for name, on in enabled.items() if name.startswith("takeback@"))
+        return any(
+            on for name, on in table(config.get("enabledPlugins")).items() if name.startswith("takeback@")
+        )
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         event = super().parse(payload)
-        if event:  # `cwd` follows the agent's `cd`, in later turns too
-            event.started_in = os.environ.get("CLAUDE_PROJECT_DIR", "")
-        return event
+        # `cwd` follows the agent's `cd`, in later turns too.
+        return event and replace(event, started_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
 
 
 AGENT = Claude()

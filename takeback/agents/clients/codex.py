@@ -2,14 +2,15 @@ from __future__ import annotations
 
 import os
 
-from ...history.checkpoint import END, POST, PRE
+from ...basics.record import replace
+from ...history.records import END, POST, PRE
 from ...system import files
-from ..base import Agent, items, table
+from ..base import Agent, is_ours, items, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
     from ...history.sessions import Event
+    from ..base import Json
 
 
 class Codex(Agent):
@@ -33,7 +34,7 @@ class Codex(Agent):
         event = super().parse(payload)
         if event and event.kind in (PRE, POST):  # `cwd` is the call's own folder there
             try:
-                event.started_in = os.getcwd()
+                return replace(event, started_in=os.getcwd())
             except OSError:
                 pass
         return event
@@ -41,8 +42,9 @@ class Codex(Agent):
     def _config(self) -> Json:
         import tomllib
 
+        raw = files.read_optional(os.path.join(self.home(), "config.toml"))
         try:
-            return tomllib.loads(files.read(os.path.join(self.home(), "config.toml")).decode("utf-8-sig"))
+            return tomllib.loads(raw.decode("utf-8-sig"))
         except ValueError:
             return {}
 
@@ -63,13 +65,10 @@ class Codex(Agent):
 
     def before_change(self, path: str, event: str, receipt: Json) -> None:
         """Approval is of a hash of the hook, so any that is there now is of some other text."""
-        receipt.setdefault("outdated", {})[event] = [
-            one.get("trusted_hash") for one in self._approvals(path, event).values()
-        ]
+        hashes = [one.get("trusted_hash") for one in self._approvals(path, event).values()]
+        receipt.setdefault("outdated", {})[event] = hashes
 
     def obstacle(self, path: str, config: Json, receipt: Json) -> str:
-        from ..install import is_ours
-
         if table(self._config().get("features")).get("hooks") is False:
             return "Hooks are switched off: remove `hooks = false` from Codex's config.toml."
         if strange := config.keys() - {"hooks", "description"}:
@@ -79,13 +78,10 @@ class Codex(Agent):
                 for place, handler in enumerate(items(group.get("hooks"))):
                     state = self._approvals(path, event).get(f"{number}:{place}", {})
                     outdated = [None, *receipt.get("outdated", {}).get(event, [])]
-                    if is_ours(handler) and (
-                        state.get("trusted_hash") in outdated or state.get("enabled") is False
-                    ):
-                        return (
-                            "The hooks do not run until you approve them: start `codex` and choose "
-                            '"Trust all and continue", or type /hooks.'
-                        )
+                    approved = state.get("trusted_hash") not in outdated and state.get("enabled") is not False
+                    if is_ours(handler) and not approved:
+                        how = 'start `codex` and choose "Trust all and continue", or type /hooks'
+                        return f"The hooks do not run until you approve them: {how}."
         return ""
 
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from ... import system
 from ...basics import fastjson
-from ...history.checkpoint import END, POST, PRE, PROMPT
+from ...basics.record import replace
+from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, filled, read_prompt, table, text
+from ...system import host
+from ..base import Agent, filled, table, text, with_prompt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
-    from ..base import Reply
+    from ...history.records import Kind
+    from ..base import Json, Reply
 
 
 class Copilot(Agent):
@@ -24,12 +25,9 @@ class Copilot(Agent):
     top_level = {"version": 1}
 
     def entry(self, event: str, arguments: list[str]) -> Json:
-        key = "powershell" if system.WINDOWS else "command"
-        return {
-            "type": "command",
-            key: self.command([*arguments, event]),
-            "timeoutSec": 60,
-        }  # the payload names no event
+        key = "powershell" if host.WINDOWS else "command"
+        command = self.command([*arguments, event])  # the payload names no event
+        return {"type": "command", key: command, "timeoutSec": 60}
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         name = text(payload, "hook_event_name", "hookEventName") or named_event
@@ -38,35 +36,32 @@ class Copilot(Agent):
         if not kind or (parent and kind == END):
             return None
         session = text(payload, "sessionId", "session_id")
-        event = Event(kind, agent=self.name, session=parent or session, cwd=text(payload, "cwd"))
-        event.subagent, event.transcript = (
-            parent and session,
-            text(payload, "transcriptPath", "transcript_path"),
+        event = Event(
+            kind, self.name, parent or session, cwd=text(payload, "cwd"), subagent=parent and session
         )
+        event = replace(event, transcript=text(payload, "transcriptPath", "transcript_path"))
         if kind == PROMPT:
-            read_prompt(event, text(payload, "prompt"))
-        arguments = payload.get("toolArgs", payload.get("tool_input"))
-        if isinstance(arguments, str):  # JSON in older releases, and a bare patch for apply_patch
-            arguments = (
-                fastjson.loads(arguments.encode()) if arguments.startswith("{") else {"command": arguments}
-            )
-        event.tool, event.arguments = text(payload, "toolName", "tool_name"), table(arguments)
-        event.failed = table(payload.get("toolResult")).get("resultType") == "failure"
-        return event
+            return with_prompt(event, text(payload, "prompt"))
+        given = payload.get("toolArgs", payload.get("tool_input"))
+        if isinstance(given, str):  # JSON in older releases, and a bare patch for apply_patch
+            given = fastjson.loads(given.encode()) if given.startswith("{") else {"command": given}
+        failed = table(payload.get("toolResult")).get("resultType") == "failure"
+        return replace(
+            event, tool=text(payload, "toolName", "tool_name"), arguments=table(given), failed=failed
+        )
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if text(payload, "hook_event_name", "hookEventName"):
             return super().render(payload, event, reply)
-        context = "\n".join(
-            filter(None, [reply.context, reply.warning and f"Tell the user: {reply.warning}"])
-        )
+        warning = reply.warning and f"Tell the user: {reply.warning}"
+        context = "\n".join(filter(None, [reply.context, warning]))
         return filled(
             permissionDecision=reply.answer, permissionDecisionReason=reply.reason, additionalContext=context
         )
 
 
-def _guess(payload: Json) -> str | None:
-    signs = {"toolResult": POST, "toolName": PRE, "stopReason": END, "prompt": PROMPT}
+def _guess(payload: Json) -> Kind | None:
+    signs: dict[str, Kind] = {"toolResult": POST, "toolName": PRE, "stopReason": END, "prompt": PROMPT}
     return next((kind for key, kind in signs.items() if key in payload), None)
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 
-from ...history.checkpoint import END, POST, PRE, PROMPT
+from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, filled, read_prompt, table, text
+from ..base import Agent, filled, text, with_call, with_prompt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
-    from ..base import Reply
+    from ..base import Json, Reply
 
 
 class Cursor(Agent):
@@ -30,17 +29,19 @@ class Cursor(Agent):
         kind = (self.events | Agent.events).get(text(payload, "hook_event_name"))
         if not kind:
             return None
-        event = Event(kind, agent=self.name, session=text(payload, "conversation_id", "session_id"))
-        event.turn_id, event.transcript = text(payload, "generation_id"), text(payload, "transcript_path")
         roots = payload.get("workspace_roots")  # the hook itself starts in ~/.cursor
         roots = [_native(root) for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
-        event.started_in, event.also_in = next(iter(roots), ""), roots[1:10]
-        event.cwd = text(payload, "cwd") or event.started_in
-        if kind == PROMPT:
-            read_prompt(event, text(payload, "prompt"))
-        event.tool, event.call_id = text(payload, "tool_name"), text(payload, "tool_use_id")
-        event.arguments = table(payload.get("tool_input"))
-        return event
+        event = Event(
+            kind,
+            self.name,
+            text(payload, "conversation_id", "session_id"),
+            turn_id=text(payload, "generation_id"),
+            transcript=text(payload, "transcript_path"),
+            cwd=text(payload, "cwd") or "".join(roots[:1]),
+            started_in="".join(roots[:1]),
+            also_in=tuple(roots[1:10]),
+        )
+        return with_prompt(event, text(payload, "prompt")) if kind == PROMPT else with_call(event, payload)
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if event.kind == PROMPT:

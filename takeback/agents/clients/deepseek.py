@@ -9,7 +9,7 @@ from ..base import Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
+    from ..base import Json
 
 
 class DeepSeek(Agent):
@@ -22,17 +22,11 @@ class DeepSeek(Agent):
         """It finds no hook file by itself: one of its YAML layers has to name ours."""
         for folder, folders, names in os.walk(self.home()):
             folders[:] = [name for name in folders if name not in ("node_modules", "sessions")]
-            if any(
-                self.hook_file.encode() in files.read(os.path.join(folder, name))
-                for name in names
-                if name.endswith((".yml", ".yaml"))
-            ):
+            layers = [os.path.join(folder, name) for name in names if name.endswith((".yml", ".yaml"))]
+            if any(self.hook_file.encode() in files.read_optional(layer) for layer in layers):
                 return ""
-        return (
-            "Add the plugin @deepseek-ai/dsh-hooks-claude-code to "
-            f"{os.path.join(self.home(), 'cordis.patch.yml')}, "
-            f"with `configPath: {path}`, and restart dsh."
-        )
+        where = f"{os.path.join(self.home(), 'cordis.patch.yml')}, with `configPath: {path}`"
+        return f"Add the plugin @deepseek-ai/dsh-hooks-claude-code to {where}, and restart dsh."
 
 
 AGENT = DeepSeek()

@@ -2,14 +2,13 @@ from __future__ import annotations
 
 import os
 
-from ...history.checkpoint import END, POST, PRE, PROMPT
+from ...history.records import END, POST, PRE, PROMPT
 from ..base import Agent, filled, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
     from ...history.sessions import Event
-    from ..base import Reply
+    from ..base import Json, Reply
 
 
 class Gemini(Agent):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from ...history.checkpoint import END, POST, PRE, PROMPT
+from ...basics.record import replace
+from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, filled, items, read_prompt, table, text
+from ..base import Agent, filled, items, table, text, with_prompt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
-    from ..base import Reply
+    from ..base import Json, Reply
 
 
 class OpenCode(Agent):
@@ -35,21 +35,19 @@ class OpenCode(Agent):
         if not kind or (parent and kind == END):
             return None
         given, made = table(payload.get("input")), table(payload.get("output"))
-        session = text(given, "sessionID") or text(
-            table(table(given.get("event")).get("properties")), "sessionID"
+        properties = table(table(given.get("event")).get("properties"))
+        session = text(given, "sessionID") or text(properties, "sessionID")
+        event = Event(
+            kind, self.name, parent or session, cwd=text(payload, "directory"), subagent=parent and session
         )
-        event = Event(kind, agent=self.name, session=parent or session, cwd=text(payload, "directory"))
-        event.subagent = parent and session
         if kind == PROMPT:
-            prompt = "\n".join(
-                text(part, "text") for part in items(made.get("parts")) if not part.get("synthetic")
-            ).strip()
+            typed = [text(part, "text") for part in items(made.get("parts")) if not part.get("synthetic")]
+            prompt = "\n".join(typed).strip()
             quoted = len(prompt) > 1 and prompt[0] == prompt[-1] == '"'  # as `opencode run` passes it
-            read_prompt(event, prompt[1:-1] if quoted else prompt)
-        event.tool, event.call_id = text(given, "tool"), text(given, "callID")
-        event.arguments = table(given.get("args") or made.get("args"))
-        event.failed = table(made.get("metadata")).get("exit") not in (None, 0)
-        return event
+            return with_prompt(event, prompt[1:-1] if quoted else prompt)
+        arguments = table(given.get("args") or made.get("args"))
+        event = replace(event, tool=text(given, "tool"), call_id=text(given, "callID"), arguments=arguments)
+        return replace(event, failed=table(made.get("metadata")).get("exit") not in (None, 0))
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         return filled(deny=reply.reason, context=reply.context, warning=reply.warning)

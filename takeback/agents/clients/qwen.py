@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-from ...history.checkpoint import POST, PROMPT
-from ..base import Agent, read_prompt, text
+from ...history.records import POST, PROMPT
+from ..base import Agent, text, with_prompt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
     from ...history.sessions import Event
+    from ..base import Json
 
 
 class Qwen(Agent):
@@ -24,7 +24,7 @@ class Qwen(Agent):
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         event = super().parse(payload)
         if event and event.kind == PROMPT and text(payload, "prompt"):
-            read_prompt(event, text(payload, "submitted_prompt", "prompt"))
+            return with_prompt(event, text(payload, "submitted_prompt", "prompt"))
         return event
 
 

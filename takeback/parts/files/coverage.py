@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
+from ...basics.record import Record
 from ...history.entries import CLUTTER, CLUTTER_NAMES, DEPENDENCY, DEPENDENCY_NAMES, IGNORED, SETTING, parents
 from ...system import files
 from . import ignore
@@ -12,10 +13,11 @@ from .gitinfo import Repo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ...history.entries import Why
     from ...project.settings import Memo, Settings
     from .ignore import Chain
-
-    Asked = dict[str, tuple[str, bool]]  # path -> its repository's folder, and whether it is tracked
 
 _CLAUDE_PLACEHOLDERS = {
     *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".gitconfig", ".gitmodules"),
@@ -24,16 +26,33 @@ _CLAUDE_PLACEHOLDERS = {
 _AGENT_FOLDERS = {".agents", ".aws", ".codex", ".claude", ".git"}
 
 
-class Scope:
+class Scope(Record):
     """The rules that reach into one folder."""
 
-    __slots__ = ("fold_case", "held", "repo", "rules")
+    rules: Chain = ()  # as the ignore files read now
+    held: Chain = ()  # as they read when rules were last adopted
+    repo: str = ""
+    fold_case: bool = False
+    own: str = ""  # those of the rules that begin in this folder
+    inputs: Sequence[str] = ()  # the outside files that they came from
 
-    def __init__(self, rules: Chain = (), held: Chain = (), repo: str = "", fold_case: bool = False) -> None:
-        self.rules = rules  # as the ignore files read now
-        self.held = held  # as they read when rules were last adopted
-        self.repo = repo
-        self.fold_case = fold_case
+
+class Adopted(Record):
+    """One folder's rules when they were last adopted."""
+
+    rules: str
+    had_git: bool
+
+
+class Verdict(Record):
+    why: Why = ""  # why the path is skipped
+    inside: Why = (
+        ""  # for a folder that is covered only for the sake of some files: why the others are skipped
+    )
+    tracked: bool | None = None  # what git's index said, if it had a say
+
+
+COVERED = Verdict()
 
 
 class Coverage:
@@ -53,88 +72,69 @@ class Coverage:
             self._repos[folder] = Repo(self.full(folder))
         return self._repos[folder]
 
-    def enter(
-        self, folder: str, outer: Scope, has_git: bool, has_rules: bool, held: str | None, had_git: bool
-    ) -> tuple[Scope, str, list[str]]:
-        """The scope inside a folder, its own rules, and the outside files that they came from.
-
-        `held` is the folder's rules as last adopted, or None to adopt the present ones.
-        """
+    def enter(self, folder: str, outer: Scope, has_git: bool, has_rules: bool, last: Adopted | None) -> Scope:
+        """The scope inside a folder. With `last`, the rules as they were adopted go on holding."""
+        rules, held, repo, fold_case = outer.rules, outer.held, outer.repo, outer.fold_case
         text, inputs = "", list[str]()
-        inner = Scope(outer.rules, outer.held, outer.repo, outer.fold_case)
         if has_git or not folder:  # a nested repository has its own rules only
-            text, inner.fold_case, inputs = self.repo(folder).outer_rules(self._memo)
-            inner.rules, inner.repo = (), folder
-            if held is None or had_git:
-                inner.held = ()
+            text, fold_case, inputs = self.repo(folder).outer_rules(self._memo)
+            rules, repo = (), folder
+            held = held if last and not last.had_git else ()
         if has_rules:
-            text += ignore.text_of(files.read(os.path.join(self.full(folder), ".gitignore")))
-        held = text if held is None else held
-        inner.rules += ((folder, text),) if text else ()
-        inner.held += ((folder, held),) if held else ()
-        return inner, text, inputs
+            text += ignore.text_of(files.read_optional(os.path.join(self.full(folder), ".gitignore")))
+        adopted = last.rules if last else text
+        rules += ((folder, text),) if text else ()
+        held += ((folder, adopted),) if adopted else ()
+        return Scope(rules, held, repo, fold_case, text, inputs)
 
-    def judge(
-        self, path: str, is_folder: bool, scope: Scope, inherited: str, asked: Asked
-    ) -> tuple[str, str]:
-        """Why a path is skipped ("" if it is covered), and why a covered folder's other content is."""
+    def judge(self, path: str, is_folder: bool, scope: Scope, inherited: Why) -> Verdict:
+        ignores = self._matcher.ignores
         for chain in self._skip:
-            if self._matcher.ignores(chain, path, is_folder):
-                return SETTING, ""
-        ignored = (
-            inherited == IGNORED
-            or self._matcher.ignores(scope.rules, path, is_folder, scope.fold_case)
-            or (
-                scope.held != scope.rules
-                and self._matcher.ignores(scope.held, path, is_folder, scope.fold_case)
-            )
-        )
-        why = self._built_in(path, is_folder) or inherited or (IGNORED if ignored else "")
+            if ignores(chain, path, is_folder):
+                return Verdict(SETTING)
+        ignored = inherited == IGNORED or ignores(scope.rules, path, is_folder, scope.fold_case)
+        if not ignored and scope.held != scope.rules:
+            ignored = ignores(scope.held, path, is_folder, scope.fold_case)
+        why: Why = self._built_in(path, is_folder) or inherited or (IGNORED if ignored else "")
         if not why:
-            return "", ""
-        include = self.settings.include
+            return COVERED
+        include = [*self.settings.include]
         if self.settings.keep_ignored or not (ignored or inherited):  # a stranger's file gives no consent
-            include = include + self.settings.project_include
+            include += self.settings.project_include
         if include:
             chain = _chain(include)
-            if any(
-                self._matcher.ignores(chain, top, is_folder or top != path) for top in (path, *parents(path))
-            ):
-                return "", ""
+            if ignores(chain, path, is_folder) or any(ignores(chain, top, True) for top in parents(path)):
+                return COVERED
             if is_folder and any(line.lstrip("/").startswith(path + "/") for line in include):
-                return "", why
-        asked[path] = (scope.repo, self.tracked(scope.repo, path))
-        return ("", why) if asked[path][1] else (why, "")
+                return Verdict(inside=why)
+        if self.tracked(scope.repo, path):
+            return Verdict(inside=why, tracked=True)
+        return Verdict(why, tracked=False)
 
     def tracked(self, repo: str, path: str) -> bool:
         return self.repo(repo).tracks(path[len(repo) + 1 :] if repo else path)
 
-    def _built_in(self, path: str, is_folder: bool) -> str:
+    def _built_in(self, path: str, is_folder: bool) -> Why:
         name = path.rpartition("/")[2]
         if name in CLUTTER_NAMES or name.startswith(".aider.tags.cache.v"):
             return CLUTTER
-        if is_folder and (
-            name in DEPENDENCY_NAMES
-            or os.access(os.path.join(self.full(path), "pyvenv.cfg"), os.F_OK)
-            or ("env" in name and os.access(os.path.join(self.full(path), "conda-meta"), os.F_OK))
-        ):
-            return DEPENDENCY
-        return ""
+        if not is_folder:
+            return ""
+        signs = ("pyvenv.cfg", "conda-meta") if "env" in name else ("pyvenv.cfg",)
+        is_environment = any(os.access(os.path.join(self.full(path), sign), os.F_OK) for sign in signs)
+        return DEPENDENCY if is_environment or name in DEPENDENCY_NAMES else ""
 
-    def why_skipped(self, path: str, is_folder: bool) -> str:
+    def why_skipped(self, path: str, is_folder: bool) -> Why:
         """The verdict of the present rules on any one path, which need not exist."""
-        scope, inherited, parts = Scope(), "", path.split("/")
-        for depth in range(len(parts)):
-            folder = "/".join(parts[:depth])
+        scope, verdict = Scope(), COVERED
+        for below in [*reversed(parents(path)), path]:
+            folder = below.rpartition("/")[0]
             has_git = os.path.lexists(os.path.join(self.full(folder), ".git"))
-            scope, _, _ = self.enter(folder, scope, has_git, True, None, has_git)
-            below = "/".join(parts[: depth + 1])
-            why, inherited = self.judge(
-                below, is_folder or below != path, scope, "" if has_git else inherited, {}
-            )
-            if why:
-                return why
-        return ""
+            scope = self.enter(folder, scope, has_git, True, None)
+            verdict = self.judge(below, is_folder or below != path, scope, "" if has_git else verdict.inside)
+            if verdict.why:
+                break
+        return verdict.why
 
     def is_placeholder(self, path: str, info: os.stat_result) -> bool:
         """What an agent's sandbox puts in the way of files that the agent must not create."""
@@ -143,9 +143,8 @@ class Coverage:
             return False
         if stat.S_ISDIR(info.st_mode):
             return path in (*_AGENT_FOLDERS, ".claude/.cc-writes") and self._holds_only_placeholders(path)
-        return stat.S_ISCHR(info.st_mode) or (
-            stat.S_ISREG(info.st_mode) and not info.st_size and not info.st_mode & 0o222
-        )
+        empty_and_read_only = stat.S_ISREG(info.st_mode) and not info.st_size and not info.st_mode & 0o222
+        return empty_and_read_only or stat.S_ISCHR(info.st_mode)
 
     def _holds_only_placeholders(self, path: str) -> bool:
         try:
@@ -155,5 +154,5 @@ class Coverage:
             return False
 
 
-def _chain(lines: list[str]) -> Chain:
+def _chain(lines: Sequence[str]) -> Chain:
     return (("", ignore.text_of("\n".join(lines).encode("utf-8", "surrogateescape"))),)

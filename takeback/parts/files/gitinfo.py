@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import zlib
 
-from ... import system
+from ...history.records import GitState
 from ...system import files
 from . import ignore
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.checkpoint import Json
     from ...project.settings import Memo
 
 _OPERATIONS = {
@@ -24,7 +23,7 @@ _OPERATIONS = {
 
 
 def _line(path: str) -> str:
-    return os.fsdecode(files.read(path)).partition("\n")[0].strip().replace("\0", "")
+    return os.fsdecode(files.read_optional(path)).partition("\n")[0].strip().replace("\0", "")
 
 
 def branch_mark(branch: str) -> str:
@@ -53,21 +52,20 @@ class Repo:
         configs.append(os.path.join(self.common, "config"))
         values: dict[str, str] = {}
         for path in configs:
-            raw = files.read(path)
+            raw = files.read_optional(path)
             if any(word in raw.lower() for word in (b"excludesfile", b"ignorecase", b"[include]")):
                 known = memo.get(f"git {path}", raw)
                 if known is None:
                     from ...store.libgit import config_values
 
-                    known = memo.put(
-                        f"git {path}", raw, config_values(path, ["core.excludesfile", "core.ignorecase"])
-                    )
+                    known = config_values(path, ["core.excludesfile", "core.ignorecase"])
+                    memo.put(f"git {path}", raw, known)
                 values.update(known)
         sources = [
             os.path.expanduser(values.get("core.excludesfile", os.path.join(xdg, "ignore"))),
             os.path.join(self.common, "info", "exclude"),
         ]
-        text = "".join([ignore.text_of(files.read(path)) for path in sources])
+        text = "".join([ignore.text_of(files.read_optional(path)) for path in sources])
         fold_case = values.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
         return text, fold_case, configs + sources
 
@@ -76,13 +74,14 @@ class Repo:
         from bisect import bisect_left
 
         if self._tracked is None:
-            id_size = 32 if b"sha256" in files.read(os.path.join(self.common, "config")) else 20
-            indexes = [name for name in files.listing(self.git) if name.startswith("sharedindex.")]
-            raw = files.read(self.index)
+            id_size = 32 if b"sha256" in files.read_optional(os.path.join(self.common, "config")) else 20
+            raw = files.read_optional(self.index)
+            names = files.listing(self.git) if os.access(self.git, os.R_OK) else []
+            indexes = [name for name in names if name.startswith("sharedindex.")]
             self._tracked = _index_paths(raw, id_size)
             for name in indexes:
                 if name.partition(".")[2] in raw[raw.rfind(b"link") :][:48].hex():
-                    self._tracked += _index_paths(files.read(os.path.join(self.git, name)), id_size)
+                    self._tracked += _index_paths(files.read_optional(os.path.join(self.git, name)), id_size)
             self._tracked.sort()
         wanted = os.fsencode(path)
         exact, below = bisect_left(self._tracked, wanted), bisect_left(self._tracked, wanted + b"/")
@@ -90,39 +89,34 @@ class Repo:
             name.startswith(wanted + b"/") for name in self._tracked[below : below + 1]
         )
 
-    def state(self, with_branches: bool) -> Json:
-        head = _line(os.path.join(self.git, "HEAD"))
+    def state(self, with_branches: bool = False) -> GitState | None:
+        head, branch = _line(os.path.join(self.git, "HEAD")), ""
         if not head or head.endswith("/.invalid"):  # none, or in a reftable, which we cannot read
-            return {}
-        state: Json = {"branch": "", "head": head}
+            return None
         if head.startswith("ref: "):
-            ref = head[5:]
-            commit = _line(os.path.join(self.common, ref)) or self._packed_branches().get(ref, "")
-            state = {"branch": ref.removeprefix("refs/heads/"), "head": commit}
-        state["inode"] = system.folder_identity(self.common)
-        if with_branches:
-            heads = os.path.join(self.common, "refs", "heads")
-            names = {ref.removeprefix("refs/heads/") for ref in self._packed_branches()}
-            for folder, _, found in os.walk(heads):
-                names.update(
-                    os.path.join(folder, name)[len(heads) + 1 :].replace(os.sep, "/") for name in found
-                )
-            state["branches"] = " ".join(sorted(map(branch_mark, names))[:1000])
-        return state
+            ref, branch = head[5:], head[5:].removeprefix("refs/heads/")
+            head = _line(os.path.join(self.common, ref)) or self._packed_branches().get(ref, "")
+        marks = sorted(map(branch_mark, self._branches()))[:1000] if with_branches else []
+        return GitState(branch, head, files.identity(os.path.join(self.common, ".")), " ".join(marks))
+
+    def _branches(self) -> set[str]:
+        heads = os.path.join(self.common, "refs", "heads")
+        names = {ref.removeprefix("refs/heads/") for ref in self._packed_branches()}
+        for folder, _, found in os.walk(heads):
+            names.update(os.path.join(folder, name)[len(heads) + 1 :].replace(os.sep, "/") for name in found)
+        return names
 
     def _packed_branches(self) -> dict[str, str]:
-        raw = files.read(os.path.join(self.common, "packed-refs"))
+        raw = files.read_optional(os.path.join(self.common, "packed-refs"))
         first, last = raw.find(b" refs/heads/"), raw.rfind(b" refs/heads/")
         lines = raw[raw.rfind(b"\n", 0, first) + 1 : raw.find(b"\n", last)] if first >= 0 else b""
-        return {
-            line.partition(" ")[2]: line.partition(" ")[0] for line in os.fsdecode(lines).split("\n") if line
-        }
+        pairs = [line.partition(" ") for line in os.fsdecode(lines).split("\n") if line]
+        return {ref: commit for commit, _, ref in pairs}
 
     def operation(self) -> str:
         """The merge, rebase or the like that is under way."""
-        return next(
-            (word for name, word in _OPERATIONS.items() if os.path.exists(os.path.join(self.git, name))), ""
-        )
+        found = [word for name, word in _OPERATIONS.items() if os.path.exists(os.path.join(self.git, name))]
+        return found[0] if found else ""
 
 
 def _index_paths(raw: bytes, id_size: int) -> list[bytes]:

@@ -1,70 +1,68 @@
-"""Changes as a patch that `git apply` takes."""
+"""Changes as a patch that `git apply` takes, and as hunks that can be taken back one by one."""
 
+import io
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from ...history.entries import FOLDER, Change, Entry
+from ...basics.record import Record
+from ...history.entries import FILE, FOLDER, Change, Entry, is_a
+from ...history.records import Hunk
+from ...store import libgit
+from ...store.objects import BLOB
+from .present import Present
 from .trees import git_mode
 
-_ESCAPES = {7: b"\\a", 8: b"\\b", 9: b"\\t", 10: b"\\n", 13: b"\\r", 34: b'\\"', 92: b"\\\\"}
+_STAND_IN = b"[file]"
 
 
-@dataclass
-class FilePatch:
+class FilePatch(Record):
     path: str
     status: str  # added, deleted or changed
     text: bytes
-    added: int = 0
-    removed: int = 0
-    binary: bool = False
+    added: int
+    removed: int
+    binary: bool
 
 
-def patches(changes: Sequence[Change], read: Callable[[bytes], bytes]) -> Iterator[FilePatch]:
-    for change in changes:
-        old, new = (side if side and side.kind != FOLDER else None for side in (change.before, change.after))
-        # Git writes a file that became a link as a removal and an addition.
-        for pair in [(old, None), (None, new)] if old and new and old.kind != new.kind else [(old, new)]:
-            if found := _patch(change.path, *pair, read):
-                yield found
+def patches(change: Change, old: bytes, new: bytes) -> Iterator[FilePatch]:
+    """Git writes a file that became a link as two: a removal and an addition."""
+    name = os.fsencode(change.path)
+    # libgit2 would write every name that is not ASCII in octal, which people cannot read.
+    readable = change.path.isprintable() and '"' not in change.path and "\\" not in change.path
+    sides = [
+        [(git_mode(side), _STAND_IN if readable else name, data)] if side and side.kind != FOLDER else []
+        for side, data in ((change.before, old), (change.after, new))
+    ]
+    for patch in libgit.patches(*sides):
+        text, delta = patch.data, patch.delta
+        if delta.old_file.id == delta.new_file.id:  # only the mode; git would refuse "Binary files differ"
+            text = text.partition(b"Binary files ")[0]
+        if readable:
+            header, mark, body = text.partition(b"\n@@ ")
+            text = header.replace(_STAND_IN, name) + mark + body
+        status = {"A": "added", "D": "deleted"}.get(delta.status_char(), "changed")
+        yield FilePatch(change.path, status, text, *patch.line_stats[1:], b"\nGIT binary patch\n" in text)
 
 
-def _name(side: bytes, path: str) -> bytes:
-    raw = side + os.fsencode(path)
-    if path.isprintable() and '"' not in path and "\\" not in path:
-        return raw
-    return b'"%s"' % b"".join(_ESCAPES.get(c, bytes([c]) if 32 <= c < 127 else b"\\%03o" % c) for c in raw)
+def _texts(change: Change, present: Present) -> tuple[bytes, bytes]:
+    if change.before and change.after and is_a(FILE, change.before) and is_a(FILE, change.after):
+        old, new = present.text(change.before.oid), present.text(change.after.oid)
+        if old is not None and new is not None:
+            return old, new
+    return b"", b""
 
 
-def _patch(
-    path: str, old: Entry | None, new: Entry | None, read: Callable[[bytes], bytes]
-) -> FilePatch | None:
-    from ...store.libgit import hunks
+def hunks_of(change: Change, present: Present) -> list[Hunk]:
+    """Only an edit to a text file has any."""
+    blob = change.after.oid.hex() if change.after else ""
+    return [Hunk(change.path, blob, old, new) for old, new in libgit.hunks(*_texts(change, present))]
 
-    a, b = _name(b"a/", path), _name(b"b/", path)
-    lines, mode = [b"diff --git %s %s" % (a, b)], b""
-    if old and new and git_mode(old) == git_mode(new):
-        mode = b" " + git_mode(new)
-    elif old and new:
-        lines += [b"old mode " + git_mode(old), b"new mode " + git_mode(new)]
-    elif old or new:
-        lines += [
-            word + git_mode(side)
-            for word, side in ((b"deleted file mode ", old), (b"new file mode ", new))
-            if side
-        ]
-    patch = FilePatch(path, "added" if not old else "deleted" if not new else "changed", b"")
-    ids = [(side.oid if side else bytes(20)).hex().encode() for side in (old, new)]
-    body = b""
-    if ids[0] != ids[1]:
-        lines.append(b"index %s..%s%s" % (*ids, mode))
-        body, patch.added, patch.removed = hunks(read(old.oid) if old else b"", read(new.oid) if new else b"")
-        patch.binary = body.startswith(b"GIT binary")
-        if body and not patch.binary:
-            end = b"\t" if " " in path else b""
-            lines += [
-                b"--- " + (a + end if old else b"/dev/null"),
-                b"+++ " + (b + end if new else b"/dev/null"),
-            ]
-    patch.text = b"\n".join(lines) + b"\n" + body
-    return patch if len(lines) > 1 else None
+
+def narrowed(change: Change, hunks: Sequence[Hunk], present: Present) -> Change:
+    """The change as if it had made only these of its hunks."""
+    assert change.after
+    old, lines = (io.BytesIO(text).readlines() for text in _texts(change, present))
+    for hunk in sorted(hunks, key=lambda hunk: hunk.new, reverse=True):
+        lines[slice(*hunk.new)] = old[slice(*hunk.old)]
+    oid = present.objects.add(BLOB, b"".join(lines))
+    return Change(change.path, Entry(FILE, change.after.mode, oid, change.after.private), change.after)

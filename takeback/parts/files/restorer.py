@@ -7,15 +7,15 @@ there. Then each one is renamed into place, unless its target has changed since 
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from ... import system
 from ...basics import progress
 from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, is_git_name, parents, same
 from ...history.plan import Action
 from ...store.objects import BLOB, object_id
 from ...store.writer import Source, SourceError
+from ...system import host
 from ...system.files import write_all
 
 Chunks = Callable[[bytes], Iterator[bytes]]
@@ -27,7 +27,7 @@ class Blocked(Exception):
 
 
 class Restorer:
-    def __init__(self, root: str, actions: list[Action], chunks: Chunks) -> None:
+    def __init__(self, root: str, actions: Sequence[Action], chunks: Chunks) -> None:
         self.root = root
         self.actions = sorted(actions, key=lambda action: action.path.split("/"))
         self.failed: dict[str, str] = {}
@@ -41,15 +41,17 @@ class Restorer:
     def stage(self) -> None:
         """Raises, with the project as it was, if data is missing or the disk is full."""
         for action in self.actions:
+            if action.now and action.now.kind != FOLDER and not action.mode_only:
+                for _ in self._chunks(action.now.oid):  # what we overwrite must really be in the store
+                    pass
             names = action.path.split("/") if action.path else []
-            if any(
-                name in ("", ".", "..") or is_git_name(name) or not system.can_create(name) for name in names
-            ):
+            if not all(map(_is_allowed, names[:-1] if action.source else names)):  # `.git` may be moved back
                 self.failed[action.path] = "this system does not allow that name"
         for count, action in enumerate(self.actions):
             progress.report("Preparing files", count, len(self.actions))
             want = action.want
-            if want and want.kind != FOLDER and not action.mode_only and action.path not in self.failed:
+            needs_content = want and want.kind != FOLDER and not (action.mode_only or action.source)
+            if want and needs_content and action.path not in self.failed:
                 try:
                     self._stage(action.path, want)
                 except OSError as error:
@@ -69,13 +71,12 @@ class Restorer:
         return self.root if usable or "" not in self._planned else _nearest_existing(self.root)
 
     def _stage(self, path: str, want: Entry) -> None:
-        temporary = self._staged[path] = os.path.join(
-            self._staging_folder(path), OWN_NAME + os.urandom(8).hex()
-        )
+        temporary = os.path.join(self._staging_folder(path), OWN_NAME + os.urandom(8).hex())
+        self._staged[path] = temporary
         if want.kind == LINK:
             os.symlink(os.fsdecode(b"".join(self._chunks(want.oid))), temporary)
             return
-        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | system.BINARY, 0o600)
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | host.BINARY, 0o600)
         try:
             for chunk in self._chunks(want.oid):
                 write_all(descriptor, chunk)
@@ -86,18 +87,21 @@ class Restorer:
     def discard(self) -> None:
         for temporary in self._staged.values():
             with suppress(OSError):
-                system.remove(temporary)
+                host.remove(temporary)
         self._staged.clear()
 
     def apply(self) -> None:
         # Removing comes first: where case is ignored, `README` must go before `Readme` returns.
         self._each(self.actions, self._open_folder)
-        self._each(self.actions[::-1], self._remove)
+        self._each(self.actions[::-1], self._remove_file)
+        self._each(self.actions, self._move_back)  # out of folders that are about to go
+        self._each(self.actions[::-1], self._remove_folder)
         self._each(self.actions, self._create)
         self._each(self.actions[::-1], self._set_folder_mode)
-        for folder in {os.path.dirname(self._full(action.path)) for action in self.actions}:
+        paths = [path for action in self.actions for path in (action.path, action.source or action.path)]
+        for folder in {os.path.dirname(self._full(path)) for path in paths}:
             with suppress(OSError):
-                system.sync_folder(folder)
+                host.sync_folder(folder)
 
     def _each(self, actions: list[Action], step: Callable[[Action, str], None]) -> None:
         for count, action in enumerate(actions):
@@ -110,7 +114,7 @@ class Restorer:
 
     def _check_way_to(self, path: str) -> None:
         for folder in ["", *reversed(parents(path))] if path else ():
-            if not system.is_folder(os.lstat(self._full(folder))):
+            if not host.is_folder(os.lstat(self._full(folder))):
                 raise Blocked(f"{folder or 'the project'} is not a folder any more")
 
     def _open_folder(self, action: Action, full: str) -> None:
@@ -119,21 +123,33 @@ class Restorer:
             self._check_way_to(f"{action.path}/." if action.path else "")
             os.chmod(full, action.now.mode | 0o700)
 
-    def _remove(self, action: Action, full: str) -> None:
-        now, want = action.now, action.want
-        if now is None or (want and (want.kind == FOLDER) == (now.kind == FOLDER)):
-            return
-        with suppress(FileNotFoundError):
+    def _remove_file(self, action: Action, full: str) -> None:
+        if action.now and action.now.kind != FOLDER and (action.want is None or action.want.kind == FOLDER):
+            with suppress(FileNotFoundError):
+                self._check_way_to(action.path)
+                _check_unchanged(full, action.now)
+                host.remove(full)
+
+    def _move_back(self, action: Action, full: str) -> None:
+        if action.source:
+            for folder in reversed(parents(action.path)):
+                if folder in self._planned:
+                    self._create(self._planned[folder], self._full(folder))
+            self._check_way_to(action.source)
             self._check_way_to(action.path)
-            if now.kind == FOLDER:
+            if os.path.lexists(full):
+                raise Blocked(_CHANGED)
+            os.rename(self._full(action.source), full)
+
+    def _remove_folder(self, action: Action, full: str) -> None:
+        if is_a(FOLDER, action.now) and not is_a(FOLDER, action.want):
+            with suppress(FileNotFoundError):
+                self._check_way_to(action.path)
                 os.rmdir(full)
-            else:
-                _check_unchanged(full, now)
-                system.remove(full)
 
     def _create(self, action: Action, full: str) -> None:
         now, want = action.now, action.want
-        if want is None or (is_a(FOLDER, now) and want.kind == FOLDER):
+        if want is None or action.source or (is_a(FOLDER, now) and want.kind == FOLDER):
             return
         self._check_way_to(action.path)
         if want.kind == FOLDER:
@@ -144,16 +160,20 @@ class Restorer:
             os.chmod(full, want.mode)
             return
         temporary = self._staged[action.path]
-        system.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
+        host.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
         if want.kind == FILE:
             os.chmod(temporary, want.mode)
-        system.replace(temporary, full)
+        host.replace(temporary, full)
         del self._staged[action.path]
 
     def _set_folder_mode(self, action: Action, full: str) -> None:
-        if action.want and action.want.kind == FOLDER:
+        if action.want and action.want.kind == FOLDER and not action.source:
             self._check_way_to(f"{action.path}/." if action.path else ".")
             os.chmod(full, action.want.mode)
+
+
+def _is_allowed(name: str) -> bool:
+    return name not in ("", ".", "..") and not is_git_name(name) and host.can_create(name)
 
 
 def _nearest_existing(root: str) -> str:
@@ -167,12 +187,12 @@ def _make_folder(full: str, mode: int) -> None:
         os.makedirs(parent, exist_ok=True)  # only what lies above a deleted project can be missing
         os.mkdir(full, mode)
     except FileExistsError:
-        if not system.is_folder(os.lstat(full)):
+        if not host.is_folder(os.lstat(full)):
             raise Blocked(_CHANGED) from None
         spellings = [other for other in os.listdir(parent) if other.casefold() == name.casefold()]
         if spellings and name not in spellings:  # this disk ignores case
             os.rename(os.path.join(parent, spellings[0]), full)
-    system.adopt_owner(full, parent)
+    host.adopt_owner(full, parent)
     os.chmod(full, mode)
 
 
@@ -187,7 +207,7 @@ def _check_unchanged(full: str, expected: Entry | None) -> None:
             found = Entry(LINK, 0, object_id(BLOB, os.fsencode(os.readlink(full))))
         else:
             with Source(full) as source:
-                found = Entry(FILE, system.permissions(info), source.blob_id())
+                found = Entry(FILE, host.permissions(info), source.blob_id())
     except SourceError:
         raise Blocked(_CHANGED) from None
     if not same(found, expected):

@@ -6,25 +6,27 @@ import os
 import stat
 import time
 
-from ... import system
 from ...basics import progress
 from ...basics.errors import TooBig
 from ...history import entries as e
-from ...history.entries import FILE, FOLDER, LINK, SKIPPED, Entry, join, parents, skipped
-from ...project.settings import MB
+from ...history.entries import FILE, FOLDER, LINK, Entry, join, parents, skipped
+from ...project.settings import MB, takeback_home
 from ...store.objects import BLOB
+from ...system import files, host
 from . import statcache, trees
-from .coverage import Scope
-from .statcache import DISTRUSTED, Seen
+from .coverage import COVERED, Adopted, Scope, Verdict
+from .statcache import DISTRUSTED, Seen, StatCache, Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Sequence
 
-    from ...history.checkpoint import Checkpoint
+    from ...history.records import Checkpoint
     from ...store.writer import Preview, Wanted
-    from .coverage import Asked, Coverage
-    from .statcache import Record
+    from .. import Policy
+    from .coverage import Coverage
+
+    Infos = dict[str, os.stat_result]
 
 PRIVATE_FILE, PRIVATE_TOTAL = 5 * MB, 50 * MB
 _PRIVATE_MINIMUM = 5_000  # what any private path counts for, which bounds their number too
@@ -36,164 +38,166 @@ def mark_of(info: os.stat_result) -> str:
     return FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_size} {info.st_mtime_ns}"
 
 
-class Visit:
-    """A folder that is being looked at afresh."""
+def is_racy(info: os.stat_result, scan_started: int) -> bool:
+    """Whether a further write could still get the timestamp that this file has now."""
+    changed = host.changed_at(info)
+    tick = 20_000_000 if changed % 10_000_000 else 2_000_000_000  # whole seconds: FAT, HFS+, ext3
+    return changed > scan_started - tick
 
-    def __init__(self, path: str, entry: Entry, before: Seen | None, info: os.stat_result) -> None:
+
+class Visit:
+    """A folder that is being looked at afresh, and what has been found in it so far."""
+
+    def __init__(
+        self, path: str, folder: Entry, before: Seen, scope: Scope, inherited: e.Why, rejudge: bool
+    ) -> None:
         self.path = path
-        self.entry = entry
-        self.before = before or Seen({}, "")
-        self.now = Seen({}, "")
-        self.infos = {".": info}  # what the next scan must stat
-        self.asked: Asked = {}
-        self.rejudge = False
-        self.trusted = True
+        self.folder = folder
+        self.before = before
+        self.scope = scope
+        self.inherited = inherited
+        self.held = scope.held[-1][1] if scope.held and scope.held[-1][0] == path else ""
+        rules_changed = (scope.own, self.held, inherited) != (
+            before.rules,
+            before.held,
+            before.watch.inherited,
+        )
+        self.rejudge = rejudge or rules_changed  # False: the last scan's verdicts still hold
+        self.unsettled = self.held != scope.own or (before.watch.unsettled and not self.rejudge)
+        self.entries: dict[str, Entry] = {}  # new files and visited folders have no content yet
+        self.stamps: dict[str, int] = {}
+        self.infos: Infos = {}  # what the next scan must stat
+        self.asked: dict[str, tuple[str, bool]] = {}
+        self.private = 0
 
 
 class Scan:
-    adopt_rules = True  # False: a rule that has been removed still holds
-    keep_covered = False  # True: so does the lack of a rule that has been added
-    also_covered: Collection[str] = ()
-    forgotten: Collection[str] = ()
-    store_home = ""
-    limit: tuple[int, int] | None = None  # files and bytes, beyond which TooBig is raised
-
-    def __init__(self, coverage: Coverage, writer: Preview, tip: Checkpoint | None) -> None:
-        self.coverage = coverage
-        self.settings = coverage.settings
-        self.writer = writer
-        self.tip = tip
-        self.records: dict[str, Record] = {}
-        self.leftovers: list[str] = []  # temporary files of a restore that was killed
-        self.visits: list[Visit] = []
-        self._wanted: list[Wanted] = []
-        self._files = self._bytes = 0
-        self._started = time.time_ns()
-
-    def basis(self) -> object:
-        s = self.settings
+    def __init__(
+        self,
+        coverage: Coverage,
+        writer: Preview,
+        tip: Checkpoint | None,
+        forgotten: Sequence[str],
+        policy: Policy,
+    ) -> None:
+        self._coverage = coverage
+        self._settings = s = coverage.settings
+        self._writer = writer
+        self._tip = tip
+        self._forgotten = forgotten
+        self._policy = policy
+        self._rules = policy.rules if tip else "adopt"
+        self._store_home = takeback_home()
         rules = [s.skip, s.include, s.project_skip, s.project_include]
-        return [*rules, s.max_file_size, s.keep_ignored, list(self.forgotten), self.store_home]
+        self._basis = [*rules, s.max_file_size, bool(s.keep_ignored), list(forgotten), self._store_home]
+        self._started = time.time_ns()
+        self._cache = StatCache(writer.store, tip, coverage.root)
+        self._room = PRIVATE_TOTAL - sum([watch.private for watch in self._cache.watches.values()])
+        self._stamps: dict[str, int] = {}  # of files outside the walk
+        self._indexes = {repo: self._stamp_of(coverage.repo(repo).index) for repo in self._cache.indexes}
+        self._rejudge = {folder for folder, watch in self._cache.watches.items() if self._is_outdated(watch)}
+        self._stale: set[str] = set()
+        self._visits: list[Visit] = []
+        self._wanted: list[Wanted] = []
+        self._leftovers: list[str] = []  # temporary files of a restore that was killed
+        self._files = self._bytes = 0
 
     def run(self) -> Entry | None:
         """The root folder with everything below it written. None if it is missing."""
         top = self.survey()
-        found = self.writer.add_files(self._wanted)
-        for visit in reversed(self.visits):  # children come after their parents
-            self._finish(visit, found)
-        return top
+        found = self._writer.add_files(self._wanted)
+        written: dict[str, Entry] = {}
+        for visit in reversed(self._visits):  # children come after their parents
+            written[visit.path] = self._write(visit, found, written)
+        return written.get("", top)
 
     def survey(self) -> Entry | None:
         """Find out what has changed, without reading a file."""
         try:
-            info = os.lstat(self.coverage.root)
+            info = os.lstat(self._coverage.root)
         except (FileNotFoundError, NotADirectoryError):
-            info = None
-        if info is None or not system.is_folder(info):
             return None
-        self.records, old_basis = statcache.load(self.writer.store, self.tip, self.coverage.root)
-        self._find_stale()
-        self._room = PRIVATE_TOTAL - sum(
-            [watch.get("private", 0) for _, _, watch, _ in self.records.values() if watch]
-        )
-        top = Entry(FOLDER, system.permissions(info))
-        self._folder(
-            "", top, self.tip.top() if self.tip else None, info, Scope(), "", self.basis() != old_basis
-        )
-        return top
+        if not host.is_folder(info):
+            return None
+        for folder in [*self._cache.changed_folders(), *self._rejudge]:
+            self._stale.update(("", folder, *parents(folder)))
+        old = trees.top_of(self._tip) if self._tip else None
+        top = Entry(FOLDER, host.permissions(info))
+        return self._folder("", top, old, info, Scope(), "", self._basis != self._cache.basis)
 
-    def _find_stale(self) -> None:
-        self._rejudge = set()
-        self._inputs: dict[str, int] = {}
-        for folder, (_, _, watch, _) in self.records.items():
-            if watch and (
-                (self.adopt_rules and watch.get("unsettled"))
-                or any(self._stamp_of(path) != stamp for path, stamp in watch.get("inputs", {}).items())
-                or self._tracking_changed(watch)
-            ):
-                self._rejudge.add(folder)
-        stale = {*statcache.changed_folders(self.coverage.root, self.records), *self._rejudge}
-        self._stale = (
-            {"", *stale, *[parent for folder in stale for parent in parents(folder)]} if stale else stale
-        )
+    def finish(self, stored: Checkpoint) -> None:
+        """The cache may vouch only for a checkpoint that stands."""
+        if stored.inode and (self._visits or self._indexes != self._cache.indexes):
+            self._cache.save(stored, self._basis, self._indexes)
+        for path in self._leftovers:
+            host.remove(path)
 
     def _stamp_of(self, path: str) -> int:
-        if path not in self._inputs:
-            self._inputs[path] = statcache.stamp_of(path)
-        return self._inputs[path]
+        if path not in self._stamps:
+            self._stamps[path] = statcache.stamp_of(path)
+        return self._stamps[path]
 
-    def _tracking_changed(self, watch: dict[str, dict[str, tuple[str, bool]]]) -> bool:
-        """The index matters only to paths that a rule matches, so only they are asked about again."""
-        asked = watch.get("asked", {})
-        indexes = self._index_stamps(asked)
-        if not asked or indexes == watch["indexes"]:  # type: ignore[comparison-overlap]
-            return False
-        watch["indexes"] = indexes  # type: ignore[assignment]
-        return any(self.coverage.tracked(repo, path) != answer for path, (repo, answer) in asked.items())
-
-    def _index_stamps(self, asked: Asked) -> dict[str, int]:
-        return {repo: self._stamp_of(self.coverage.repo(repo).index) for repo, _ in asked.values()}
+    def _is_outdated(self, watch: Watch) -> bool:
+        if watch.unsettled and self._rules == "adopt":
+            return True
+        if any(self._stamp_of(path) != stamp for path, stamp in watch.inputs.items()):
+            return True
+        # The index matters only to paths that a rule matches, so only they are asked about again.
+        return self._indexes != self._cache.indexes and any(
+            self._coverage.tracked(repo, path) != answer for path, (repo, answer) in watch.asked.items()
+        )
 
     def _folder(
         self,
         path: str,
-        entry: Entry,
+        folder: Entry,
         old: Entry | None,
         info: os.stat_result,
         outer: Scope,
-        inherited: str,
+        inherited: e.Why,
         rejudge: bool,
-    ) -> None:
-        """Fill in `entry`, from `old` if nothing below it has changed. Raises if it cannot be listed."""
-        record = self.records.get(path) if old else None
-        if old and record and not rejudge and path not in self._stale and old.private == entry.private:
-            entry.oid, entry.extra = old.oid, old.extra
-            return
-        names = os.listdir(self.coverage.full(path))
-        infos = self._stat_all(path, names)
-        before = Seen.unpack(record) if record else None
-        if old and not record and not self.adopt_rules:  # the cache is gone, but its verdicts must hold
-            before = Seen(*trees.read_folder(old, self.writer.read))
-        visit = Visit(path, entry, before, info)
-        self.visits.append(visit)
-        self._room += visit.before.watch.get("private", 0)
-        progress.report("Looking through folders", len(self.visits))
-
-        has_git, had_git = ".git" in infos, ".git" in visit.before.entries
+    ) -> Entry:
+        """`folder`, with the content of `old` if nothing below it changed. Raises if it cannot be listed."""
+        is_cached = old and path in self._cache
+        if old and is_cached and not rejudge and path not in self._stale and old.private == folder.private:
+            return folder.holding(old.oid, old.extra)
+        infos = self._stat_all(path)
+        before = self._cache.get(path) if is_cached else Seen()
+        if old and not is_cached and self._rules != "adopt":  # the cache is gone, but its verdicts must hold
+            before = Seen(*trees.read_folder(old, self._writer.read))
+        has_git, had_git = ".git" in infos, ".git" in before.entries
         has_rules = ".gitignore" in infos and stat.S_ISREG(infos[".gitignore"].st_mode)
-        held = None if self.adopt_rules or not self.tip else visit.before.held
-        scope, rules, inputs = self.coverage.enter(path, outer, has_git, has_rules, held, had_git)
-        now = visit.now
-        now.rules, now.held = rules, rules if held is None else held
-        now.inherited = "" if has_git and not entry.private else inherited
-        visit.rejudge = rejudge or path in self._rejudge or has_git != had_git
-        visit.rejudge |= (now.rules, now.held, now.inherited) != (
-            visit.before.rules,
-            visit.before.held,
-            visit.before.inherited,
+        adopted = None if self._rules == "adopt" else Adopted(before.held, had_git)
+        scope = self._coverage.enter(path, outer, has_git, has_rules, adopted)
+        for source in scope.inputs:
+            self._stamp_of(source)
+        rejudge = rejudge or path in self._rejudge or has_git != had_git
+        visit = Visit(
+            path, folder, before, scope, "" if has_git and not folder.private else inherited, rejudge
         )
-        if inputs:
-            now.watch["inputs"] = {source: self._stamp_of(source) for source in inputs}
-        if now.held != rules or (not visit.rejudge and visit.before.watch.get("unsettled")):
-            now.watch["unsettled"] = True
+        visit.infos["."] = info
+        self._visits.append(visit)
+        self._room += before.watch.private
+        progress.report("Looking through folders", len(self._visits))
 
         # Files before folders, and small before large: a full private allowance costs the least.
         for name in sorted(
-            infos, key=lambda name: (stat.S_ISDIR(infos[name].st_mode), infos[name].st_size, name)
+            infos, key=lambda one: (stat.S_ISDIR(infos[one].st_mode), infos[one].st_size, one)
         ):
-            found = self._entry(visit, name, infos, scope)
+            found = self._entry(visit, name, infos)
             if found:
-                now.entries[name] = found
+                visit.entries[name] = found
             if not stat.S_ISDIR(infos[name].st_mode) or not found or found.why == e.UNREADABLE:
                 visit.infos[name] = infos[name]
-        for name, gone in visit.before.entries.items():
-            if gone.kind == FOLDER and not e.is_a(FOLDER, now.entries.get(name)):
-                self._drop_records(join(path, name))
+        for name, gone in before.entries.items():
+            if gone.kind == FOLDER and not e.is_a(FOLDER, visit.entries.get(name)):
+                self._cache.drop(join(path, name))
+        return folder
 
-    def _stat_all(self, path: str, names: list[str]) -> dict[str, os.stat_result]:
+    def _stat_all(self, path: str) -> Infos:
         infos = {}
-        prefix = self.coverage.full(path) + os.sep
-        for name in names:
+        prefix = self._coverage.full(path) + os.sep
+        for name in os.listdir(prefix):
             try:
                 infos[name] = os.lstat(prefix + name)
             except FileNotFoundError:
@@ -204,102 +208,107 @@ class Scan:
                 infos[name] = os.stat_result((0,) * 10, {"st_mtime_ns": 0, "st_ctime_ns": 0})
         return infos
 
-    def _drop_records(self, folder: str) -> None:
-        record = self.records.pop(folder, None)
-        for name, entry in Seen.unpack(record).entries.items() if record else ():
-            if entry.kind == FOLDER:
-                self._drop_records(join(folder, name))
-
-    def _entry(self, visit: Visit, name: str, infos: dict[str, os.stat_result], scope: Scope) -> Entry | None:
+    def _entry(self, visit: Visit, name: str, infos: Infos) -> Entry | None:
         path, info, old = join(visit.path, name), infos[name], visit.before.entries.get(name)
-        settled = old and not (visit.rejudge or old.private or path in visit.before.watch.get("asked", ()))
-        if settled and old and old.kind == FILE and visit.before.stamps.get(name) == statcache.stamp(info):
-            visit.now.stamps[name] = visit.before.stamps[name]
-            return old  # nearly every file ends here
-        is_folder = stat.S_ISDIR(info.st_mode)
-        mark = mark_of(info)
+        if (
+            old
+            and old.kind == FILE
+            and not (visit.rejudge or old.private or path in visit.before.watch.asked)
+        ):
+            stamp = visit.before.stamps.get(name)
+            if stamp == statcache.stamp(info):  # nearly every file ends here
+                visit.stamps[name] = stamp
+                return old
         if name[0] == "." and name.startswith(e.OWN_NAME) and len(name) == len(e.OWN_NAME) + 16:
-            self.leftovers.append(self.coverage.full(path))
+            self._leftovers.append(self._coverage.full(path))
             return None
-        if path[0] == "." and not old and self.coverage.is_placeholder(path, info):
+        if path[0] == "." and not old and self._coverage.is_placeholder(path, info):
             return None
         if why := self._always_skipped(path, name, info):
-            return skipped(why, FOLDER if why in (e.GIT, e.FORGOTTEN) else mark)
-        why, inside = self._verdict(visit, path, is_folder, old, scope)
-        private = why == e.IGNORED and self._takes_private_copy(visit, name, infos)
-        if why and not private:
-            return skipped(why, mark)
+            return self._skipped(why, path, info)
+        is_folder = stat.S_ISDIR(info.st_mode)
+        verdict = self._verdict(visit, path, is_folder, old)
+        private = verdict.why == e.IGNORED and self._takes_private_copy(visit, name, infos)
+        if verdict.why and not private:
+            return self._skipped(verdict.why, path, info)
         if is_folder:
-            entry = Entry(FOLDER, system.permissions(info), private=private)
+            folder, inside = (
+                Entry(FOLDER, host.permissions(info), private=private),
+                verdict.why or verdict.inside,
+            )
             old = old if e.is_a(FOLDER, old) else None
             try:
-                self._folder(path, entry, old, info, scope, why or inside, visit.rejudge)
+                return self._folder(path, folder, old, info, visit.scope, inside, visit.rejudge)
             except OSError:
-                return skipped(why or e.UNREADABLE, mark)
-            return entry
-        self._count(info)
-        if info.st_size > self.settings.max_file_size:
-            return skipped(why or e.TOO_LARGE, mark)
-        return self._file(visit, name, info, old, private) or skipped(why or e.UNREADABLE, mark)
+                return self._skipped(verdict.why or e.UNREADABLE, path, info)
+        if self._policy.limit:
+            self._count(info, *self._policy.limit)
+        if info.st_size > self._settings.max_file_size:
+            return self._skipped(verdict.why or e.TOO_LARGE, path, info)
+        entry = self._file(visit, name, info, old, private)
+        return entry or self._skipped(verdict.why or e.UNREADABLE, path, info)
 
-    def _count(self, info: os.stat_result) -> None:
+    def _skipped(self, why: e.Why, path: str, info: os.stat_result) -> Entry:
+        mark = FOLDER if why in (e.GIT, e.FORGOTTEN) else mark_of(info)
+        if why in (e.FORGOTTEN, e.WORKTREE, e.STORE):  # no restore may move these
+            return skipped(why, mark)
+        return skipped(why, mark, files.identity(self._coverage.full(path)))
+
+    def _count(self, info: os.stat_result, most_files: int, most_bytes: int) -> None:
         self._files, self._bytes = self._files + 1, self._bytes + info.st_size
-        if self.limit and (self._files > self.limit[0] or self._bytes > self.limit[1]):
+        if self._files > most_files or self._bytes > most_bytes:
             raise TooBig(
-                f"{self.coverage.root} is not a git repository and holds over {self.limit[0]:,} files or "
-                f"{self.limit[1] // MB} MB, so takeback does not start on it by itself.",
+                f"{self._coverage.root} is not a git repository and holds over {most_files:,} files or "
+                f"{most_bytes // MB} MB, so takeback does not start on it by itself.",
                 "Run `takeback save` there once to protect it.",
             )
 
-    def _always_skipped(self, path: str, name: str, info: os.stat_result) -> str:
+    def _always_skipped(self, path: str, name: str, info: os.stat_result) -> e.Why:
         if e.is_git_name(name) or name == e.OWN_NAME:
             return e.GIT if name == ".git" else e.RESERVED
-        if path in self.forgotten:
+        if path in self._forgotten:
             return e.FORGOTTEN
-        if not stat.S_ISDIR(info.st_mode):
-            plain = stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)
-            return "" if plain else e.SPECIAL if info.st_mode else e.UNREADABLE
-        if not system.is_folder(info):
-            return e.SPECIAL
-        full = self.coverage.full(path)
-        if full.replace("/", os.sep) == self.store_home:
+        if stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
+            return ""
+        if not host.is_folder(info):
+            return e.SPECIAL if info.st_mode else e.UNREADABLE
+        full = self._coverage.full(path)
+        if full.replace("/", os.sep) == self._store_home:
             return e.STORE
-        if os.access(full + "/.git", os.F_OK) and self.coverage.repo(path).is_linked_worktree:
+        if os.access(full + "/.git", os.F_OK) and self._coverage.repo(path).is_linked_worktree:
             return e.WORKTREE
         return e.TOO_DEEP if path.count("/") >= _MAX_DEPTH else ""
 
-    def _verdict(
-        self, visit: Visit, path: str, is_folder: bool, old: Entry | None, scope: Scope
-    ) -> tuple[str, str]:
-        earlier = None
-        if old and (old.kind == FOLDER or old.mark == FOLDER) == is_folder:
-            earlier = e.IGNORED if old.private else old.why if old.why in e.BY_RULE else ""
-            if old.why in (e.FORGOTTEN, e.WORKTREE, e.SPECIAL, e.UNREADABLE):
-                earlier = None  # no rule was ever asked
-        if earlier is not None and not visit.rejudge and path not in self.also_covered:
-            if path in visit.before.watch.get("asked", ()):
-                visit.asked[path] = visit.before.watch["asked"][path]
-            watch = self.records[path][2] if is_folder and path in self.records else None
-            return earlier, watch.get("inherited", "") if watch else ""
-        why, inside = self.coverage.judge(path, is_folder, scope, visit.now.inherited, visit.asked)
-        held = why
-        if path in self.also_covered or (earlier == "" and self.keep_covered):
-            held = ""
-        elif earlier and not self.adopt_rules:
-            held = earlier
-        if held != why:
-            visit.now.watch["unsettled"] = True
-        return held, inside or why
+    def _verdict(self, visit: Visit, path: str, is_folder: bool, old: Entry | None) -> Verdict:
+        last = _last_verdict(old, is_folder)
+        restored = path in self._policy.also_covered
+        if last and not visit.rejudge and not restored:
+            if path in visit.before.watch.asked:
+                visit.asked[path] = visit.before.watch.asked[path]
+            watch = self._cache.watches.get(path)
+            return Verdict(last.why, watch.inherited) if watch else last
+        verdict = self._coverage.judge(path, is_folder, visit.scope, visit.inherited)
+        if verdict.tracked is not None:
+            visit.asked[path] = (visit.scope.repo, verdict.tracked)
+        stays_covered = restored or (last is COVERED and self._rules == "hold")
+        stays_skipped = last and last.why and self._rules != "adopt"
+        if stays_covered and verdict.why:
+            visit.unsettled = True
+            return Verdict(inside=verdict.why)
+        if last and stays_skipped and not restored and verdict.why != last.why:
+            visit.unsettled = True
+            return last
+        return verdict
 
-    def _takes_private_copy(self, visit: Visit, name: str, infos: dict[str, os.stat_result]) -> bool:
-        if not self.settings.keep_ignored or e.is_rebuildable(join(visit.path, name)):
+    def _takes_private_copy(self, visit: Visit, name: str, infos: Infos) -> bool:
+        if not self._settings.keep_ignored or e.is_rebuildable(join(visit.path, name)):
             return False
         if stat.S_ISDIR(infos[name].st_mode):
             size = cost = _PRIVATE_MINIMUM
         else:  # half of a SQLite database is worse than none
             base = e.sqlite_base(name)
             family = [base + end for end in ("", *e.SQLITE_ENDINGS) if base + end in infos]
-            decided = [visit.now.entries[other] for other in family if other in visit.now.entries]
+            decided = [visit.entries[other] for other in family if other in visit.entries]
             if decided:
                 return decided[0].private
             size = max(infos[member].st_size for member in family)
@@ -307,51 +316,56 @@ class Scan:
         if size > PRIVATE_FILE or cost > self._room:
             return False
         self._room -= cost
-        visit.now.watch["private"] = visit.now.watch.get("private", 0) + cost
+        visit.private += cost
         return True
 
     def _file(
         self, visit: Visit, name: str, info: os.stat_result, old: Entry | None, private: bool
     ) -> Entry | None:
-        stamp = DISTRUSTED if system.is_racy(info, self._started) else statcache.stamp(info)
-        visit.now.stamps[name] = stamp
+        stamp = visit.stamps[name] = DISTRUSTED if is_racy(info, self._started) else statcache.stamp(info)
         is_link = stat.S_ISLNK(info.st_mode)
-        entry = (
-            Entry(LINK, private=private)
-            if is_link
-            else Entry(FILE, system.permissions(info), private=private)
-        )
-        full = self.coverage.full(join(visit.path, name))
+        full, oid = self._coverage.full(join(visit.path, name)), b""
         if stamp and old and old.oid and visit.before.stamps.get(name) == stamp:
-            entry.oid = old.oid
-        elif is_link:
+            oid = old.oid
+        elif not is_link:
+            self._wanted.append((full, info.st_size, stamp))
+        else:
             try:
-                entry.oid = self.writer.add(BLOB, os.fsencode(os.readlink(full)))
+                oid = self._writer.add(BLOB, os.fsencode(os.readlink(full)))
             except OSError:
                 return None
-        else:
-            self._wanted.append((full, info.st_size, stamp))
-        return entry
+        return Entry(LINK, 0, oid, private) if is_link else Entry(FILE, host.permissions(info), oid, private)
 
-    def _finish(self, visit: Visit, found: dict[str, bytes]) -> None:
-        now = visit.now
-        for name, entry in now.entries.items():
-            if entry.kind == FILE and not entry.oid:
-                entry.oid = found[self.coverage.full(join(visit.path, name))]
-                if not entry.oid:
-                    why = e.IGNORED if entry.private else e.UNREADABLE
-                    now.entries[name] = skipped(why, mark_of(visit.infos[name]))
-            if now.entries[name].kind == SKIPPED and now.entries[name].why == e.UNREADABLE:
-                visit.trusted = False  # the cause may pass without any stamp changing
-        visit.entry.oid, visit.entry.extra = trees.write_folder(
-            now.entries, now.held, visit.entry.private, self.writer.add
-        )
-        if visit.asked:
-            now.watch.update(asked=visit.asked, indexes=self._index_stamps(visit.asked))
-        if now.inherited:
-            now.watch["inherited"] = now.inherited
+    def _write(self, visit: Visit, found: dict[str, bytes], written: dict[str, Entry]) -> Entry:
+        entries = visit.entries
+        for name, entry in entries.items():
+            if entry.kind == FOLDER:
+                entries[name] = written.pop(join(visit.path, name), entry)
+            elif entry.kind == FILE and not entry.oid:
+                oid = found[self._coverage.full(join(visit.path, name))]
+                why: e.Why = e.IGNORED if entry.private else e.UNREADABLE
+                entries[name] = entry.holding(oid) if oid else skipped(why, mark_of(visit.infos[name]))
+        for repo, _ in visit.asked.values():
+            self._indexes[repo] = self._stamp_of(self._coverage.repo(repo).index)
+        inputs = {source: self._stamp_of(source) for source in visit.scope.inputs}
+        watch = Watch(inputs, visit.asked, visit.unsettled, visit.private, visit.inherited)
         infos = list(visit.infos.values())
-        trusted = visit.trusted and not any(system.is_racy(info, self._started) for info in infos)
-        self.records[visit.path] = now.pack(
-            list(visit.infos)[1:], statcache.digest_of(infos) if trusted else DISTRUSTED
+        # What made a file unreadable may pass without any stamp changing.
+        unreadable = any(entry.why == e.UNREADABLE for entry in entries.values())
+        trusted = not unreadable and not any(is_racy(info, self._started) for info in infos)
+        seen = Seen(entries, visit.held, visit.scope.own, visit.stamps, watch)
+        self._cache.put(
+            visit.path, seen, list(visit.infos), statcache.digest_of(infos) if trusted else DISTRUSTED
         )
+        return trees.write_folder(visit.folder, entries, visit.held, self._writer.add)
+
+
+def _last_verdict(old: Entry | None, is_folder: bool) -> Verdict | None:
+    """What the rules said of this path last time, unless they were never asked."""
+    if not old or (old.kind == FOLDER or old.mark == FOLDER) != is_folder:
+        return None
+    if old.why in (e.FORGOTTEN, e.WORKTREE, e.SPECIAL, e.UNREADABLE):
+        return None
+    if old.private:
+        return Verdict(e.IGNORED)
+    return Verdict(old.why) if old.why in e.BY_RULE else COVERED

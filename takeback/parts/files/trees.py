@@ -1,4 +1,4 @@
-"""A folder as two git trees, and snapshots made of them.
+"""A folder as two git trees, and looking into checkpoints made of them.
 
 `files` holds the covered files as plain git would. `extra` mirrors the folders that need more:
 private copies, and a notes blob with exact modes, skipped names and the ignore rules in force.
@@ -10,26 +10,32 @@ import os
 
 from ...basics import fastjson
 from ...basics.errors import DamagedStore
-from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, SKIPPED, Change, Entry, is_a, join, same, skipped
-from ...store.objects import BLOB, TREE
+from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, SKIPPED, Change, Entry, hides, is_a, join, same
+from ...store.objects import BLOB, TREE, TREE_MODE, tree_of, tree_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
-    from ...history.checkpoint import Checkpoint, Json
+    from ...history.entries import Kind
+    from ...history.records import Checkpoint
+    from ...store.objects import Row
 
-    Row = tuple[bytes, bytes, bytes]
     Read = Callable[[bytes], bytes]
     Write = Callable[[bytes, bytes], bytes]
 
-TREE_MODE = b"40000"
-_MEANING = {
+_NOTES = OWN_NAME.encode()
+_MEANING: dict[bytes, tuple[Kind, int]] = {
     TREE_MODE: (FOLDER, 0o755),
     b"100644": (FILE, 0o644),
     b"100755": (FILE, 0o755),
     b"120000": (LINK, 0),
 }
+
+
+def top_of(checkpoint: Checkpoint) -> Entry:
+    files, extra = (bytes.fromhex(checkpoint.parts.get(name, "")) for name in ("files", "extra"))
+    return Entry(FOLDER, checkpoint.mode, files, extra=extra)
 
 
 def git_mode(entry: Entry) -> bytes:
@@ -38,31 +44,13 @@ def git_mode(entry: Entry) -> bytes:
     return b"120000" if entry.kind == LINK else TREE_MODE
 
 
-def _tree(rows: list[Row]) -> bytes:
-    rows.sort(key=lambda row: row[1] + b"/" if row[0] == TREE_MODE else row[1])
-    return b"".join([b"%s %s\0%s" % row for row in rows])
-
-
-def _raw_rows(tree: bytes) -> list[Row]:
-    import re  # a hook reads trees only when its cache is gone
-
-    return re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{20})", tree)
-
-
-def rows(tree: bytes) -> list[tuple[bytes, str, bytes]]:
-    """Mode, name and id of each row of a raw tree."""
-    return [(mode, os.fsdecode(name), oid) for mode, name, oid in _raw_rows(tree)]
-
-
-def write_folder(entries: dict[str, Entry], rules: str, private: bool, write: Write) -> tuple[bytes, bytes]:
-    """The ids of the two trees. A folder that needs no `extra` tree has none."""
-    covered, extra = [], []
-    modes: Json = {}
-    left_out: Json = {}
+def write_folder(folder: Entry, entries: dict[str, Entry], rules: str, write: Write) -> Entry:
+    """`folder` with its two trees. A private one has only `extra`, and most others need none."""
+    covered, extra, modes, left_out = [], [], {}, {}
     for name in sorted(entries):
         entry = entries[name]
         if entry.kind == SKIPPED:
-            left_out[name] = [entry.why, entry.mark]
+            left_out[name] = [entry.why, entry.mark, entry.identity]
             continue
         mode, raw_name = git_mode(entry), os.fsencode(name)
         if entry.mode != _MEANING[mode][1]:
@@ -71,44 +59,42 @@ def write_folder(entries: dict[str, Entry], rules: str, private: bool, write: Wr
             covered.append((mode, raw_name, entry.oid))
         if entry.extra or entry.private:
             extra.append((mode, raw_name, entry.extra or entry.oid))
-    notes = {
-        key: value for key, value in (("modes", modes), ("skipped", left_out), ("rules", rules)) if value
-    }
-    if notes:
-        extra.append((b"100644", OWN_NAME.encode(), write(BLOB, fastjson.dumps(notes).encode())))
-    return b"" if private else write(TREE, _tree(covered)), write(
-        TREE, _tree(extra)
-    ) if extra or private else b""
+    notes = {"modes": modes, "skipped": left_out, "rules": rules}
+    if notes := {key: value for key, value in notes.items() if value}:
+        extra.append((b"100644", _NOTES, write(BLOB, fastjson.dumps(notes).encode())))
+    if folder.private:
+        return folder.holding(b"", write(TREE, tree_of(extra)))
+    return folder.holding(write(TREE, tree_of(covered)), write(TREE, tree_of(extra)) if extra else b"")
 
 
 def read_folder(folder: Entry, read: Read) -> tuple[dict[str, Entry], str]:
     """A stored folder's entries, and the ignore rules that were in force in it."""
-    covered, extra = (_raw_rows(read(tree)) if tree else [] for tree in (folder.oid, folder.extra))
+    covered, extra = (tree_rows(read(tree)) if tree else [] for tree in (folder.oid, folder.extra))
     return _entries(covered, extra, read)
 
 
-def _entries(covered: Iterable[Row], extra: Iterable[Row], read: Read) -> tuple[dict[str, Entry], str]:
-    notes: Json = {}
+def _entries(covered: Iterable[Row], extra: list[Row], read: Read) -> tuple[dict[str, Entry], str]:
     try:
+        notes = fastjson.loads(next((read(oid) for _, name, oid in extra if name == _NOTES), b"{}"))
         entries = {os.fsdecode(name): Entry(*_MEANING[mode], oid) for mode, name, oid in covered}
         for mode, raw_name, oid in extra:
-            if (name := os.fsdecode(raw_name)) == OWN_NAME:
-                notes = fastjson.loads(read(oid))
-            elif mode == TREE_MODE:
-                entries.setdefault(name, Entry(*_MEANING[mode], private=True)).extra = oid
-            else:
+            name = os.fsdecode(raw_name)
+            if mode == TREE_MODE:
+                folder = entries.get(name) or Entry(*_MEANING[mode], private=True)
+                entries[name] = folder.holding(folder.oid, oid)
+            elif raw_name != _NOTES:
                 entries[name] = Entry(*_MEANING[mode], oid, private=True)
         for name, octal in notes.get("modes", {}).items():
-            if name in entries:
-                entries[name].mode = int(octal, 8)
+            if one := entries.get(name):
+                entries[name] = Entry(one.kind, int(octal, 8), one.oid, one.private, one.extra)
     except (KeyError, ValueError):
         raise DamagedStore("a stored folder is malformed") from None
-    for name, (why, mark) in notes.get("skipped", {}).items():
-        entries[name] = skipped(why, mark)
+    for name, (why, mark, *identity) in notes.get("skipped", {}).items():  # format 1 has no identity
+        entries[name] = Entry(SKIPPED, why=why, mark=mark, identity="".join(identity))
     return entries, notes.get("rules", "")
 
 
-class Snapshots:
+class Trees:
     """Looks into checkpoints, reading only the folders that are asked about."""
 
     def __init__(self, read: Read) -> None:
@@ -128,9 +114,9 @@ class Snapshots:
 
     def get(self, checkpoint: Checkpoint, path: str) -> Entry | None:
         """The entry at a path, or the skipped folder that hides it."""
-        entry: Entry | None = checkpoint.top()
+        entry: Entry | None = top_of(checkpoint)
         for name in path.split("/") if path else ():
-            if entry and entry.kind == SKIPPED and entry.mark == FOLDER:
+            if hides(entry):
                 break
             entry = self.children(entry).get(name)
         return entry
@@ -142,30 +128,28 @@ class Snapshots:
 
     def changes(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         found: list[Change] = []
-        self._compare("", before.top(), after.top(), found)
+        self._compare("", top_of(before), top_of(after), found)
         if before.inode and after.inode and before.mode != after.mode:
-            found.insert(0, Change("", before.top(), after.top()))
+            found.insert(0, Change("", top_of(before), top_of(after)))
         return found
 
     def _rows(self, tree: bytes) -> set[Row]:
         if tree not in self._recent_rows:
             if len(self._recent_rows) > 300:
                 self._recent_rows = {b"": set()}
-            self._recent_rows[tree] = set(_raw_rows(self.read(tree)))
+            self._recent_rows[tree] = set(tree_rows(self.read(tree)))
         return self._recent_rows[tree]
 
     def _differing(self, old: Entry | None, new: Entry | None) -> list[dict[str, Entry]]:
         """Both folders' entries, mostly without those that are the same: folders are large, changes few."""
         if not (old and new and old.kind == new.kind == FOLDER):
             return [self.children(old), self.children(new)]
-        covered, extra = (
-            [self._rows(old.oid), self._rows(new.oid)],
-            [self._rows(old.extra), self._rows(new.extra)],
-        )
+        covered = [self._rows(old.oid), self._rows(new.oid)]
+        extra = [self._rows(old.extra), self._rows(new.extra)]
         names = {row[1] for row in (covered[0] ^ covered[1]) | (extra[0] ^ extra[1])}
-        if OWN_NAME.encode() in names:  # the notes differ, and may concern any entry
+        if _NOTES in names:  # the notes differ, and may concern any entry
             return [self.children(old), self.children(new)]
-        names.add(OWN_NAME.encode())
+        names.add(_NOTES)
         found = []
         for side in (0, 1):
             own, more = ([row for row in tree[side] if row[1] in names] for tree in (covered, extra))
@@ -180,10 +164,5 @@ class Snapshots:
             before, after = olds.get(name), news.get(name)
             if not same(before, after):
                 found.append(Change(join(folder, name), before, after))
-            # What lies in a skipped folder is unknown, which is not the same as absent.
-            if (is_a(FOLDER, before) or is_a(FOLDER, after)) and not (_hides(before) or _hides(after)):
+            if (is_a(FOLDER, before) or is_a(FOLDER, after)) and not (hides(before) or hides(after)):
                 self._compare(join(folder, name), before, after, found)
-
-
-def _hides(entry: Entry | None) -> bool:
-    return entry is not None and entry.kind == SKIPPED and entry.mark == FOLDER

@@ -1,0 +1,25 @@
+"""Finds the agents in `clients/` by their file names."""
+
+import os
+
+from .base import Agent
+
+
+def load(name: str) -> Agent:
+    module = __import__(f"{__package__}.clients.{name}", fromlist=["AGENT"])
+    agent: Agent = module.AGENT
+    return agent
+
+
+def all_agents() -> list[Agent]:
+    names = os.listdir(os.path.join(os.path.dirname(__file__), "clients"))
+    return [load(name[:-3]) for name in sorted(names) if name.endswith(".py") and name[0].isalpha()]
+
+
+def calling_sessions() -> list[str]:
+    """The agent sessions that this command was started from, going by the environment."""
+    return [key for agent in all_agents() if (key := os.environ.get(agent.session_variable))]
+
+
+def hook_files(root: str) -> list[str]:
+    return [agent.hooks_path(where) for agent in all_agents() for where in ("", root)]

@@ -1,0 +1,48 @@
+"""Frozen records. mypy checks them as dataclasses, whose import would cost each hook 10 ms."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dataclasses import replace as replace
+    from typing import Any, dataclass_transform
+
+    @dataclass_transform(frozen_default=True)
+    class Record:
+        FIELDS: tuple[str, ...]
+
+else:
+
+    class Record:
+        FIELDS = ()
+
+        def __init_subclass__(cls):
+            cls.FIELDS = (*cls.FIELDS, *cls.__annotations__)
+            cls._known = frozenset(cls.FIELDS)
+            cls._required = {name for name in cls.FIELDS if not hasattr(cls, name)}
+
+        def __init__(self, *values, **named):
+            if values:
+                named.update(zip(self.FIELDS[: len(values)], values, strict=True))
+            if not self._required <= named.keys() <= self._known:
+                raise TypeError(f"{type(self).__name__} takes {self.FIELDS}, not {tuple(named)}")
+            self.__dict__.update(named)
+
+        def __setattr__(self, name, value):
+            raise AttributeError(f"{type(self).__name__} is frozen: use replace()")
+
+        def __eq__(self, other):
+            return self is other or (type(self) is type(other) and fields_of(self) == fields_of(other))
+
+        def __hash__(self):
+            return hash(tuple(fields_of(self).values()))
+
+        def __repr__(self):
+            return f"{type(self).__name__}({vars(self)})"
+
+    def replace(record, /, **changes):
+        return type(record)(**vars(record) | changes)
+
+
+def fields_of(record: Record) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in record.FIELDS}

@@ -1,0 +1,13 @@
+"""Which module each command lives in. A module is imported only to run one of its commands."""
+
+_MODULES = {
+    "restore": ("undo", "redo", "to"),
+    "history": ("log", "ls", "diff", "show", "fork", "export", "ui"),
+    "capture": ("save", "run", "watch"),
+    "setup": ("init", "completion"),
+    "status": ("status",),
+    "upkeep": ("projects", "prune", "forget"),
+    "guard": ("policy", "audit"),
+    "demo": ("demo",),
+}
+COMMANDS = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,0 +1,19 @@
+"""How far one piece of a call reaches."""
+
+from typing import NamedTuple
+
+UNDOABLE, UNKNOWN, BEYOND = REACHES = ("undoable", "unknown", "beyond")
+
+
+class Finding(NamedTuple):
+    reach: str
+    reason: str
+    part: str = ""  # the piece of the command that it is about
+
+
+READS = Finding(UNDOABLE, "only reads")
+
+
+def furthest(findings: list[Finding]) -> Finding:
+    writes = [finding for finding in findings if finding.reason != READS.reason]
+    return max(writes, key=lambda one: REACHES.index(one.reach), default=READS)

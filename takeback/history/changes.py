@@ -1,0 +1,50 @@
+"""What a change amounts to."""
+
+from collections.abc import Iterable
+
+from . import entries as e
+from .entries import FOLDER, SKIPPED, Change, is_a, same
+
+
+def counts(change: Change) -> bool:
+    """Whether this change is enough to make a turn worth undoing."""
+    before, after = change.before, change.after
+    if is_a(SKIPPED, before):
+        return False
+    if before and before.private:
+        return after is None
+    if after and (after.private or after.kind == SKIPPED):
+        return before is not None and after.why in (e.TOO_LARGE, e.UNREADABLE, e.SPECIAL)
+    # A folder that came or went with skipped content, like `.pytest_cache`, counts only by its files.
+    only = None if before and after else before or after
+    return not (only and only.kind == FOLDER and only.extra)
+
+
+def is_loss(change: Change) -> bool:
+    """Something with no copy was deleted, or a file too large to copy was cut down."""
+    before, after = change.before, change.after
+    if not before or before.kind != SKIPPED or before.why in (e.CLUTTER, e.SPECIAL):
+        return False
+    cut_down = before.why == e.TOO_LARGE and not is_a(SKIPPED, after)
+    return (after is None or cut_down) and not e.is_cache(change.path)
+
+
+def without_folders(changes: list[Change]) -> list[Change]:
+    """A folder is worth naming only when no file is."""
+    return [change for change in changes if not is_a(FOLDER, change.before or change.after)] or changes
+
+
+def stretches(changes: Iterable[Change]) -> dict[str, list[Change]]:
+    """Each path's changes, oldest first. Those with nobody else's edit between them become one."""
+    found: dict[str, list[Change]] = {}
+    for change in changes:
+        earlier = found.setdefault(change.path, [])
+        if earlier and same(earlier[-1].after, change.before):
+            change = Change(change.path, earlier.pop().before, change.after, change.part)
+        if not same(change.before, change.after):
+            earlier.append(change)
+    return {path: stretch for path, stretch in found.items() if stretch}
+
+
+def net(changes: Iterable[Change]) -> list[Change]:
+    return [change for _, stretch in sorted(stretches(changes).items()) for change in stretch]

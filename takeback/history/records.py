@@ -1,0 +1,189 @@
+"""What is stored about each checkpoint. docs/store.md lists the fields, and store/codec.py writes them."""
+
+from __future__ import annotations
+
+from ..basics.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Final, Literal
+
+    Kind = Literal["prompt", "end", "pre", "post", "save", "watch", "burst", "before", "restore", "now"]
+    Verb = Literal["undo", "redo", "to"]
+
+PROMPT: Final = "prompt"
+END: Final = "end"
+PRE: Final = "pre"  # this and POST surround a tool call
+POST: Final = "post"
+SAVE: Final = "save"
+WATCH: Final = "watch"
+BURST: Final = "burst"
+BEFORE: Final = "before"  # this and RESTORE surround a restore
+RESTORE: Final = "restore"
+NOW: Final = "now"  # the files as they are, never stored
+
+UNDO: Final = "undo"
+REDO: Final = "redo"
+TO: Final = "to"
+
+
+class GitState(Record):
+    branch: str = ""
+    head: str = ""
+    inode: str = ""
+    branches: str = ""  # at a turn's start, short hashes of their names
+
+
+class Gap(Record):
+    """A hook that failed."""
+
+    kind: Kind
+    agent: str
+    time: float
+    cause: str
+    session: str = ""  # a short hash of it
+    marker: str = ""
+
+
+class Notice(Record):
+    """What a session's model is told about a restore, at its next prompt."""
+
+    key: str
+    verb: Verb
+    paths: tuple[str, ...]  # the first few
+    count: int
+
+
+class Session(Record):
+    agent: str = ""
+    transcript: str = ""
+    turn: str = ""  # its newest turn
+    open: bool = False
+    turn_id: str = ""  # the client's own id for that turn
+    label: str = ""
+    ended: str = ""  # the checkpoint of its last stop
+    queued: str = ""  # a prompt that was typed during the turn
+    lost: bool = False  # its prompt hook failed
+    stepped: bool = False
+    waiting: Mapping[str, str] = {}  # background subagent -> its turn
+    heard: int = 0  # when a hook last ran while it had some
+    opening: str = ""  # the fingerprint of the prompt that began the turn
+    last: str = ""  # and of its newest event
+    notices: tuple[Notice, ...] = ()
+
+
+class CallRecord(Record):
+    id: str
+    tool: str = ""
+    label: str = ""
+    paths: tuple[str, ...] = ()  # in the project, that an edit call names
+    result: Literal["", "ok", "failed"] = ""
+    reach: str = ""
+    reason: str = ""
+    answer: str = ""  # the guard's
+    asked: bool = False
+    denied: bool = False
+    compensate: tuple[str, ...] = ()  # the rules that know how to offset it, which get the next two
+    arguments: Mapping[str, object] = {}
+    cwd: str = ""
+
+
+class Hunk(Record):
+    """One run of changed lines. The ranges are slices of the file's lines, before and after."""
+
+    path: str
+    blob: str  # the version that the change made
+    old: tuple[int, int]
+    new: tuple[int, int]
+
+
+class Request(Record):
+    verb: Verb = UNDO
+    paths: tuple[str, ...] = ()
+    hunks: tuple[Hunk, ...] = ()
+    turn: str = ""
+    step: str | None = None  # "" is the newest
+    target: str = ""
+
+
+class RestoreRecord(Record):
+    """The intent is on the BEFORE checkpoint. The RESTORE one adds `done` and `left`."""
+
+    key: str  # the id of its first attempt
+    verb: Verb = UNDO
+    request: Request = Request()
+    label: str = ""
+    agent: str = ""
+    turn: str = ""
+    spans: tuple[str, ...] = ()  # that an undo takes back
+    passed: tuple[str, ...] = ()  # those of them that `--force` passed over
+    spared: Mapping[str, Sequence[str]] = {}  # span -> the paths in it that stay in effect
+    partly: tuple[str, ...] = ()  # paths of which it took only some hunks
+    paths: tuple[str, ...] = ()  # it is limited to these
+    folders: tuple[str, ...] = ()  # and to the folders that came or went with them
+    target: str = ""  # of `to`
+    reverses: str = ""  # of a redo
+    agreed: Mapping[str, Sequence[str]] = {}  # decisions: reason -> paths
+    touched: tuple[str, ...] = ()
+    moves: Mapping[str, str] = {}  # things with no copy: from -> to
+    left: tuple[str, ...] = ()  # paths that it could have restored, and did not
+    notify: tuple[str, ...] = ()
+    done: bool = False
+
+
+class Checkpoint(Record):
+    id: str
+    kind: Kind
+    time: float = 0.0
+    root: str = ""
+    inode: str = ""  # the root folder's identity; empty while it is missing
+    mode: int = 0o755
+    parts: Mapping[str, str] = {}  # the entries of its commit's tree: name -> id
+    git: GitState | None = None
+
+    agent: str = ""
+    session: str = ""
+    label: str = ""
+    turn: str = ""  # the id of the first checkpoint of the turn that this one belongs to
+    since: str = ""  # for a turn that had no prompt hook: the checkpoint where it really began
+    within: str = ""  # the `takeback run` turn that started this agent
+    steps: bool | None = None
+    ends: tuple[str, ...] = ()  # turns that end here
+    holds: tuple[str, ...] = ()  # other turns that are known to be running still
+    alive: Mapping[str, float] = {}  # when the transcript of each open turn was last written
+    call: CallRecord | None = None
+    restore: RestoreRecord | None = None
+    watched: bool = False
+    gaps: tuple[Gap, ...] = ()  # since the checkpoint before
+    marker: str = ""
+
+    # Carried from each checkpoint to the next, so that a hook reads only the newest.
+    sessions: Mapping[str, Session] = {}
+    forgotten: tuple[str, ...] = ()
+    born: float = 0.0
+    written: int = 0
+
+    # From the commit itself.
+    commit: bytes = b""
+    parent: bytes = b""
+    tree: bytes = b""
+
+    @property
+    def name(self) -> str:
+        """The id to print. Until it is stored, its hex id would name something else."""
+        return NOW if self.kind == NOW else self.id
+
+    @property
+    def starts_turn(self) -> bool:
+        return self.turn == self.id
+
+    @property
+    def lost_prompt(self) -> Gap | None:
+        """The failed prompt hook that should have taken a checkpoint before this one."""
+        return next((gap for gap in self.gaps if gap.kind == PROMPT), None)
+
+
+def next_id(previous: str) -> str:
+    """A full-period generator: ids look unrelated and cannot collide."""
+    return f"{(int(previous, 16) * 1664525 + 1013904223) & 0xFFFFFFFF:08x}"

@@ -1,0 +1,214 @@
+"""Finds the turns, calls and restores in a run of checkpoints. docs/turns.md has the rules."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ..basics.record import Record, replace
+from .records import BEFORE, BURST, END, NOW, POST, PRE, PROMPT, SAVE, CallRecord, Checkpoint, RestoreRecord
+
+YOU = "you"
+_NOT_HOOKED = ("run", "api")  # agents that are takeback itself
+
+
+class Call(Record):
+    turn: str
+    about: CallRecord
+    start: Checkpoint
+    end: Checkpoint
+
+    @property
+    def name(self) -> str:
+        return f"{self.start.id}+" if self.end.kind == NOW else self.end.id
+
+    @property
+    def went_beyond(self) -> bool:
+        """It did, or may have done, something that no checkpoint holds."""
+        refused = self.about.denied or (self.about.asked and not self.about.result)
+        return self.about.reach == "beyond" and not refused
+
+    @property
+    def can_be_offset(self) -> bool:
+        return bool(self.about.compensate) and self.about.result == "ok"
+
+
+class Turn(Record):
+    key: str  # the id of its first checkpoint
+    agent: str
+    label: str
+    start: Checkpoint  # the state before it
+    end: Checkpoint  # the state after it
+    last: Checkpoint  # the newest checkpoint that names it
+    session: str = ""
+    within: str = ""
+    hooked: bool = False  # False for a burst, and for the changes after a `save`
+    whole: bool = True  # False once clean-up has removed its beginning
+    ended: bool = True
+    stepped: bool = False
+    calls: tuple[Call, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.key}+" if self.hooked and self.end.kind == NOW else self.end.name
+
+    @property
+    def title(self) -> str:
+        if self.agent == SAVE:
+            return "changes after a save"
+        return self.label or ("(no prompt recorded)" if self.hooked else "a burst of changes")
+
+
+class Restore(Record):
+    """One undo, redo or `to`. It has several attempts if it was killed or blocked."""
+
+    about: RestoreRecord
+    start: Checkpoint
+    end: Checkpoint
+    attempts: tuple[str, ...]  # the ids of their spans
+
+
+class Span(Record):
+    """The time between two checkpoints, and who was at work in it. It has the id of the later one."""
+
+    before: Checkpoint
+    after: Checkpoint
+    turns: tuple[Turn, ...] = ()
+    calls: tuple[Call, ...] = ()
+    restore: Restore | None = None
+
+    @property
+    def id(self) -> str:
+        return self.after.id
+
+    def claims_all(self, turn: Turn) -> bool:
+        """Whether the turn may have written here outside any call that we know of."""
+        return not turn.stepped or any(gap.kind in (PRE, POST) for gap in self.after.gaps)
+
+
+class Chapter:
+    """Checkpoints, oldest first, that no turn or restore reaches out of."""
+
+    def __init__(self, checkpoints: Sequence[Checkpoint]) -> None:
+        self._all = checkpoints
+        self._index = {checkpoint.id: position for position, checkpoint in enumerate(checkpoints)}
+        mentions: dict[str, list[Checkpoint]] = {}
+        for checkpoint in checkpoints:
+            for key in {checkpoint.turn, *checkpoint.holds, *checkpoint.ends} - {""}:
+                if key in mentions or key == checkpoint.turn:
+                    mentions.setdefault(key, []).append(checkpoint)
+        hooked = [self._turn(key, its_own) for key, its_own in mentions.items()]
+        self.restores = self._restores()
+        self.spans = self._spans(hooked)
+        self.turns = hooked + [turn for span in self.spans for turn in span.turns if not turn.hooked]
+
+    def _after(self, start: Checkpoint, end: Checkpoint) -> Sequence[Checkpoint]:
+        return self._all[self._index[start.id] + 1 : self._index[end.id] + 1]
+
+    def _previous(self, checkpoint: Checkpoint) -> Checkpoint:
+        return self._all[self._index[checkpoint.id] - 1]
+
+    def _restores(self) -> list[Restore]:
+        found: dict[str, Restore] = {}
+        for before, after in pairwise(self._all):
+            if before.kind != BEFORE or not (about := before.restore):
+                continue
+            if after.kind != BEFORE and after.restore:
+                about = replace(about, done=after.restore.done, left=after.restore.left)
+            earlier = found.get(about.key, Restore(RestoreRecord(about.key), before, before, ()))
+            about = replace(about, touched=earlier.about.touched + about.touched)
+            found[about.key] = Restore(about, earlier.start, after, (*earlier.attempts, after.id))
+        return list(found.values())
+
+    def _turn(self, key: str, mentions: list[Checkpoint]) -> Turn:
+        first, last = mentions[0], mentions[-1]
+        start = self._all[self._index.get(first.since, self._index[first.id])]
+        end = last if key in last.ends else self._implied_end(key, first.session, last)
+        calls = self._calls(key, [one for one in mentions if one.turn == key], start, end)
+        session = first.sessions.get(first.session)
+        return Turn(
+            key,
+            first.agent,
+            first.label or (session.label if session else ""),
+            start,
+            end,
+            last,
+            first.session,
+            first.within,
+            hooked=True,
+            whole=first.starts_turn and first.since in ("", start.id),
+            ended=key in last.ends,
+            stepped=bool(calls) if first.steps is None else first.steps,
+            calls=calls,
+        )
+
+    def _implied_end(self, key: str, session: str, last: Checkpoint) -> Checkpoint:
+        for later in self._after(last, self._all[-1]):
+            if later.lost_prompt:
+                return self._previous(later)
+            by_another_hand = later.kind in (SAVE, BEFORE) and later.session != session
+            if by_another_hand or (later.starts_turn and later.within != key):
+                return later
+        return self._all[-1]
+
+    def _calls(self, key: str, own: list[Checkpoint], start: Checkpoint, end: Checkpoint) -> tuple[Call, ...]:
+        calls: list[Call] = []
+        running: dict[str, list[int]] = {}  # call id -> where it stands in `calls`
+        for checkpoint, following in pairwise([*own, end]):
+            if not (about := checkpoint.call):
+                continue
+            if checkpoint.kind == PRE and about.denied:
+                calls.append(Call(key, about, checkpoint, checkpoint))
+            elif checkpoint.kind == PRE:  # if it is refused or interrupted, no second hook comes
+                running.setdefault(about.id, []).append(len(calls))
+                calls.append(Call(key, about, checkpoint, following))
+            elif running.get(about.id):
+                began = calls[place := running[about.id].pop()]
+                calls[place] = replace(began, about=replace(began.about, result=about.result), end=checkpoint)
+            else:
+                before = start if checkpoint is start else self._previous(checkpoint)
+                calls.append(Call(key, about, before, checkpoint))
+        return tuple(calls)
+
+    def _spans(self, turns: list[Turn]) -> list[Span]:
+        restores = {attempt: restore for restore in self.restores for attempt in restore.attempts}
+        open_turns: dict[str, list[Turn]] = {}
+        running: dict[str, list[Call]] = {}
+        for turn in turns:
+            for checkpoint in self._after(turn.start, turn.end):
+                open_turns.setdefault(checkpoint.id, []).append(turn)
+            for call in turn.calls:
+                for checkpoint in self._after(call.start, call.end):
+                    running.setdefault(checkpoint.id, []).append(call)
+        spans = []
+        for before, after in pairwise(self._all):
+            span = Span(before, after, calls=tuple(running.get(after.id, ())))
+            if after.id in restores:
+                spans.append(Span(before, after, restore=restores[after.id]))
+            elif after.id in open_turns:
+                spans.append(replace(span, turns=_at_work(open_turns[after.id], span)))
+            else:
+                spans.append(replace(span, turns=_unhooked_turn(before, after)))
+        return spans
+
+
+def _at_work(turns: list[Turn], span: Span) -> tuple[Turn, ...]:
+    calling = {call.turn for call in span.calls}
+    busy = [turn for turn in turns if turn.key in calling or span.claims_all(turn)]
+    # An agent started by `takeback run` has turns of its own, which `run` leaves to it.
+    return tuple(turn for turn in busy if all(other.within != turn.key for other in busy))
+
+
+def _unhooked_turn(before: Checkpoint, after: Checkpoint) -> tuple[Turn, ...]:
+    by_hook = after.kind in (PROMPT, END, PRE, POST) and after.agent not in _NOT_HOOKED
+    if after.lost_prompt:
+        return ()
+    if after.kind == BURST:
+        agent, label = after.agent, after.label
+    elif after.watched:
+        agent, label = "watch", ""
+    elif before.kind == SAVE and not by_hook:
+        agent, label = SAVE, before.label
+    elif before.inode and not after.inode:
+        agent, label = YOU, "the project's folder was deleted"
+    else:
+        return ()
+    return (Turn(f"span {after.id}", agent, label, before, after, after),)

@@ -1,0 +1,80 @@
+"""A checkpoint as a git commit, and back. Defaults are left out, and unknown fields are ignored."""
+
+from __future__ import annotations
+
+from ..basics import fastjson
+from ..basics.record import Record
+from ..history import records as r
+from .objects import TREE_MODE, tree_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from .objects import Row
+
+_NESTED: dict[str, type[Record]] = {
+    "git": r.GitState,
+    "gaps": r.Gap,
+    "sessions": r.Session,
+    "notices": r.Notice,
+    "call": r.CallRecord,
+    "restore": r.RestoreRecord,
+    "request": r.Request,
+    "hunks": r.Hunk,
+}
+_FROM_THE_COMMIT = ("commit", "parent", "tree")
+
+
+def encode(value: object) -> Any:
+    if isinstance(value, Record):
+        kind = type(value)
+        return {name: encode(item) for name, item in vars(value).items() if item != getattr(kind, name, ...)}
+    if isinstance(value, dict):
+        return {key: encode(item) for key, item in value.items()}
+    return [encode(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _decode(kind: Any, stored: dict[str, Any]) -> Any:
+    fields = {}
+    for name in stored.keys() & kind.FIELDS:
+        value, inner = stored[name], _NESTED.get(name)
+        if isinstance(value, list):
+            value = tuple([_decode(inner, item) for item in value] if inner else value)
+        elif inner is r.Session:
+            value = {key: _decode(inner, item) for key, item in value.items()}
+        elif inner:
+            value = _decode(inner, value)
+        fields[name] = value
+    return kind(**fields)
+
+
+def root_tree(checkpoint: r.Checkpoint, others: Sequence[Row] = ()) -> bytes:
+    parts = [(TREE_MODE, name.encode(), bytes.fromhex(tree)) for name, tree in checkpoint.parts.items()]
+    return tree_of([*parts, *others])
+
+
+def to_commit(checkpoint: r.Checkpoint, tree: bytes) -> bytes:
+    fields = {name: value for name, value in encode(checkpoint).items() if name not in _FROM_THE_COMMIT}
+    parent = f"parent {checkpoint.parent.hex()}\n" if checkpoint.parent else ""
+    who = f"takeback <takeback@localhost> {max(int(checkpoint.time), 0)} +0000"
+    label = "".join([char if char.isprintable() else " " for char in checkpoint.label[:60]])
+    subject = " ".join(f"{checkpoint.id} {checkpoint.kind} {checkpoint.agent} {label}".split())
+    head = f"tree {tree.hex()}\n{parent}author {who}\ncommitter {who}\n"
+    return f"{head}\n{subject}\n\n{fastjson.dumps(fields)}\n".encode()
+
+
+def from_commit(commit: bytes, raw: bytes) -> r.Checkpoint:
+    """Raises ValueError for a commit that is no checkpoint."""
+    try:
+        stored = fastjson.loads(raw[raw.rindex(b"\n\n") :])
+        if "parts" not in stored:  # format 1
+            stored["parts"] = {"files": stored["files"], "extra": stored.get("extra", "")}
+        stored["parts"] = {name: tree for name, tree in stored["parts"].items() if tree}
+        stored["commit"], stored["tree"] = commit, bytes.fromhex(raw[5:45].decode())
+        stored["parent"] = bytes.fromhex(raw[53:93].decode()) if raw[46:53] == b"parent " else b""
+        checkpoint: r.Checkpoint = _decode(r.Checkpoint, stored)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError("not a checkpoint") from error
+    return checkpoint

@@ -1,0 +1,114 @@
+"""Linux and macOS. The docstrings here say what each function of `Host` is for."""
+
+import fcntl
+import os
+import stat
+import sys
+
+WINDOWS = False
+BINARY, READ, NO_FOLLOW = 0, os.O_RDONLY | os.O_NONBLOCK, os.O_NOFOLLOW
+TEMP_FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"]
+_GET_INODE_GENERATION = 0x80087601
+
+
+def can_create(name: str) -> bool:
+    """Whether this system can hold a file of that name."""
+    return True
+
+
+def is_folder(info: os.stat_result) -> bool:
+    return stat.S_ISDIR(info.st_mode)
+
+
+def permissions(info: os.stat_result) -> int:
+    return info.st_mode & 0o7777
+
+
+def changed_at(info: os.stat_result) -> int:
+    return info.st_ctime_ns
+
+
+def life_of(folder: str, info: os.stat_result) -> str:
+    """What tells this folder from an earlier one with the same inode, if anything does."""
+    if sys.platform != "linux":
+        return str(getattr(info, "st_birthtime", ""))
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            return fcntl.ioctl(descriptor, _GET_INODE_GENERATION, bytes(8))[:4].hex()
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return ""
+
+
+def disk_space(path: str) -> tuple[int, int]:
+    """Free and total bytes."""
+    info = os.statvfs(path)
+    return info.f_bavail * info.f_frsize, info.f_blocks * info.f_frsize
+
+
+def try_lock(descriptor: int) -> bool:
+    """Take a lock that ends when the descriptor is closed or the process dies."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def sync_folder(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != 22:  # EINVAL: some network file systems cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def replace(source: str, target: str) -> None:
+    os.replace(source, target)
+
+
+def remove(path: str) -> None:
+    """Remove a file or link, if it is there."""
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def adopt_owner(path: str, like: str) -> None:
+    """Under sudo or in a container, what we create would otherwise belong to root."""
+    if os.geteuid() == 0:
+        try:
+            owner = os.lstat(like)
+            os.lchown(path, owner.st_uid, owner.st_gid)
+        except OSError:
+            pass
+
+
+def keyboard_reaches_children() -> bool:
+    """Whether Ctrl-C goes to our children by itself, so that passing it on would double it."""
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def lower_priority() -> None:
+    os.nice(10)
+
+
+def shell_line(arguments: list[str]) -> str:
+    import shlex
+
+    return shlex.join(arguments)
+
+
+def never_failing(arguments: list[str], powershell: bool) -> str:
+    """A command line that exits 0 in silence even after takeback is uninstalled."""
+    return f"{shell_line(arguments)} 2>/dev/null || true"

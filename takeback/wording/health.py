@@ -1,0 +1,38 @@
+"""What `status` says is wrong with a project or its store."""
+
+import os
+from collections.abc import Iterator
+
+from ..basics import words
+from ..basics.errors import DamagedStore
+from ..project import Project
+from ..workspace.health import Health
+
+
+def problems(project: Project, found: Health) -> Iterator[str]:
+    settings, error = project.settings, found.error
+    yield from settings.problems
+    if settings.is_off(project.root):
+        yield f"Hooks do nothing here: this folder is listed under `off` in {settings.user_file}."
+    if not os.path.isdir(project.root):
+        yield f"The folder is gone. `takeback -C {words.quoted(project.root)}` brings it back."
+    if found.unfinished:
+        yield "A restore is unfinished. `takeback` finishes it, and `takeback redo` reverses it."
+    if isinstance(error, DamagedStore):
+        advice = (
+            "Get out what you need, then run `takeback prune`: it sets this store aside and starts a new one."
+        )
+        yield f"{error.message} {advice}"
+    elif isinstance(error, OSError):
+        yield f"{error.filename} cannot be read: {error.strerror}. Check its owner and permissions."
+    elif error:
+        yield str(error)
+    if found.still_failing and (last := found.last_failure):
+        advice = f"The error may be in {found.log}." if found.logged_at >= last.time - 1 else ""
+        failed = f"A {last.agent} checkpoint failed {words.age(last.time)}: {last.cause}."
+        yield f"{failed} `takeback save` tries again, and shows any error. {advice}".strip()
+    elif found.logged_at > found.newest:
+        yield f"A hook failed {words.age(found.logged_at)}, here or in another project. See {found.log}."
+    if found.low_on_space is not None:
+        free = words.size(found.low_on_space)
+        yield f"The store's disk has only {free} free. Make room, for example with `takeback prune`."

@@ -1,0 +1,44 @@
+"""What a hook tells the model and the user."""
+
+from ..basics import fastjson
+from ..basics.errors import TakebackError
+from ..history.notes import Trouble
+from ..history.records import PROMPT, Notice
+from ..history.sessions import Event
+from ..workspace.record import Recorded
+from .notes import note
+
+_DID = {
+    "undo": "took back changes to",
+    "redo": "reversed a restore of",
+    "to": "returned to an earlier version of",
+}
+
+
+def notice(one: Notice) -> str:
+    names = ", ".join(path if path.isprintable() else fastjson.dumps(path) for path in one.paths)
+    if one.count > len(one.paths):
+        names += f" and {one.count - len(one.paths)} more"
+    return (
+        f"takeback: the user deliberately {_DID[one.verb]} {names}. "
+        "Read those files again before relying on them, and do not redo that work unless asked."
+    )
+
+
+def warnings(result: Recorded) -> list[str]:
+    found = [note(Trouble("set aside", result.set_aside))] if result.set_aside else []
+    if gap := result.checkpoint.lost_prompt:
+        which = "An earlier turn" if result.checkpoint.kind == PROMPT else "This turn"
+        why = f"the checkpoint before it failed ({gap.cause})"
+        found.append(f"{which} was not covered: {why}. Checkpoints work again now.")
+    return found
+
+
+def failure(error: Exception, event: Event) -> str:
+    cause = (
+        error.message
+        if isinstance(error, TakebackError)
+        else f"{getattr(error, 'strerror', None) or repr(error)}."
+    )
+    effect = ", so this turn cannot be undone" if event.kind == PROMPT else ""
+    return f"The checkpoint failed{effect}. {cause} Run `takeback status` for the next step."

@@ -1,0 +1,112 @@
+"""Finds the project that a folder or an agent's event belongs to."""
+
+from __future__ import annotations
+
+import os
+
+from ..basics.errors import TakebackError
+from ..history.entries import FILE
+from ..history.records import PROMPT
+from ..parts.files.coverage import Coverage
+from ..parts.files.gitinfo import Repo
+from ..parts.files.trees import Trees, top_of
+from ..project import Project, all_stores, refusal, store_for
+from ..project.settings import Memo
+from ..store.writer import Preview
+from ..system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..history.records import Checkpoint
+    from ..history.sessions import Event
+    from ..store.repo import Store
+
+
+def open_project(root: str, memo: Memo) -> Project:
+    store = store_for(root)
+    return Project(root, store if store.exists() else _store_before_rename(root) or store, memo)
+
+
+def _lineage(folder: str) -> list[str]:
+    """The folder and those above it, as far as one could be a project."""
+    found = []
+    while not refusal(folder):
+        found.append(folder)
+        folder = os.path.dirname(folder)
+    return found
+
+
+def find_root(start: str, session: str | None = None) -> str:
+    """The root for a command run in `start`, or for an agent's session that started there.
+
+    They differ only in a nested repository with no checkpoints of its own: a command belongs to the
+    outer project, and so does a session that the outer project already knows.
+    """
+    nested = ""
+    for folder in _lineage(start):
+        store = store_for(folder)
+        if store.exists():
+            if nested and session is not None:
+                tip = store.readable_tip()
+                return folder if tip and session in tip.sessions else nested
+            return nested if nested and _is_left_out(folder, nested) else folder
+        if os.path.lexists(os.path.join(folder, ".git")) and (repo := Repo(folder)).exists():
+            if repo.is_linked_worktree:
+                return nested or folder
+            nested = nested or folder
+    return next((folder for folder in _lineage(start) if _store_before_rename(folder)), nested or start)
+
+
+def _is_left_out(outer: str, nested: str) -> bool:
+    project = open_project(outer, Memo())
+    coverage = Coverage(outer, project.settings, project.memo)
+    return bool(coverage.why_skipped(project.relative(nested, outer), True))
+
+
+def root_for(folder: str, anywhere: bool) -> str:
+    root = find_root(os.path.realpath(folder))
+    if (why := refusal(root)) and not anywhere:
+        hint = "Go to a project's folder, or use `takeback -C FOLDER`. `takeback projects` lists them."
+        raise TakebackError(f"{root} is {why}, which takeback does not cover.", hint)
+    return root
+
+
+def roots_of(event: Event) -> list[str]:
+    cwd = os.path.realpath(event.cwd)
+    started = os.path.realpath(event.started_in) if os.path.isabs(event.started_in) else cwd
+    home = find_root(started, event.session)
+    others = [find_root(os.path.realpath(folder), event.session) for folder in event.also_in]
+    here = home if cwd == started else find_root(cwd, event.session)
+    if here != home and Repo(here).is_linked_worktree:
+        # Its edits go to the worktree now, but a turn that it began at home still ends there.
+        tip = store_for(home).readable_tip()
+        session = tip.sessions.get(event.session) if tip else None
+        return [here, home, *others] if session and session.open and event.kind != PROMPT else [here, *others]
+    wandered = here != home and (refusal(home) or not files.contains(home, cwd))
+    if wandered and (Repo(here).exists() or store_for(here).exists()):
+        return list(dict.fromkeys([here, home, *others]))
+    return list(dict.fromkeys([home, *others]))
+
+
+def _store_before_rename(root: str) -> Store | None:
+    identity = files.identity(root)
+    try:
+        stores = all_stores() if identity else []
+    except OSError:
+        return None  # reading or writing this project's own store will say why
+    for store in stores:
+        tip = store.readable_tip()
+        was_here = tip and files.same_identity(tip.inode, identity) and not os.path.exists(tip.root)
+        if tip and was_here and _most_files_match(store, tip, root):
+            return store
+    return None
+
+
+def _most_files_match(store: Store, tip: Checkpoint, root: str) -> bool:
+    try:
+        stored = [(path, one.oid) for path, one in Trees(store.read).below(top_of(tip)) if one.kind == FILE]
+    except TakebackError:
+        return False
+    sample = {os.path.join(root, path): oid for path, oid in stored[:: len(stored) // 200 + 1]}
+    found = Preview(store).add_files([(path, 0, 0) for path in sample])
+    return 2 * sum(found[path] == oid for path, oid in sample.items()) > len(sample)

@@ -1,0 +1,86 @@
+"""Adds a checkpoint to the store, in the order that makes a crash harmless. All of it needs the lock."""
+
+from __future__ import annotations
+
+import time
+
+from ..basics.errors import DamagedStore
+from ..basics.record import replace
+from ..project.settings import DAY
+from ..store import markers
+from ..store.writer import Writer
+from ..system import files, process
+from .working_copy import WorkingCopy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..history.records import Checkpoint
+    from ..project import Project
+    from ..store.repo import Store
+    from .working_copy import Snapshot
+
+
+class Transaction:
+    def __init__(
+        self, project: Project, tip: Checkpoint | None, own_marker: str = "", keep_free_space: bool = True
+    ) -> None:
+        self.project = project
+        self.objects = Writer(project.store, keep_free_space)
+        self.copy = WorkingCopy(project, self.objects, tip, own_marker)
+
+    def commit(self, snapshot: Snapshot, new: Checkpoint) -> Checkpoint:
+        """`new` is the snapshot's checkpoint, and why it is taken. Data, commit, pointer, then caches."""
+        store, sessions = self.project.store, dict(new.sessions)
+        self.objects.flush()
+        for key, session in sessions.items():
+            if session.last and (new.restore or (snapshot.changed and key != new.session)):
+                sessions[key] = replace(session, last="")  # the same event again would now be a new one
+        stored = store.append(
+            replace(new, sessions=sessions, written=new.written + self.objects.written + 1000)
+        )
+        for gap in self.copy.failed_hooks:
+            markers.clear(store, gap.marker)
+        self.project.memo.save()
+        try:
+            for capture in snapshot.captures:
+                capture.stored(stored)
+            self.objects.forget_progress()
+        except OSError:
+            pass  # the checkpoint stands, and clean-up comes again
+        return stored
+
+
+def sound_tip(store: Store) -> tuple[Checkpoint | None, str]:
+    """The newest checkpoint, and where a damaged store was moved to, if one was."""
+    moved = ""
+    try:
+        tip = store.tip()
+        if markers.is_placed(store, markers.DAMAGED) and store.exists():
+            raise DamagedStore("an earlier command found it so")
+        if tip and store.packs_were_touched():
+            from ..store.check import first_damage
+
+            if detail := first_damage(store):
+                raise DamagedStore(detail)
+            store.remember_packs()
+    except DamagedStore:
+        tip, moved = None, store.set_aside()
+    markers.clear(store, markers.DAMAGED)
+    if not store.exists():
+        store.create()
+    return tip, moved
+
+
+def clean_up_if_due(project: Project, tip: Checkpoint) -> None:
+    if not project.settings.problems and clean_up_is_due(project.store, tip, project.settings.max_store_size):
+        try:
+            process.start_detached(process.python_arguments("takeback.workspace.prune"))
+        except OSError:
+            pass  # the next checkpoint tries again
+
+
+def clean_up_is_due(store: Store, tip: Checkpoint, cap: int) -> bool:
+    """Daily, and when the store may have passed its cap. The hook only estimates the size."""
+    when, size, written = files.load_cache(store.cache_path("cleaned")) or (tip.born, 0, 0)
+    grown = tip.written - written
+    return bool(time.time() - when > DAY or (size + grown > cap and grown > cap // 20))

@@ -1,0 +1,122 @@
+"""The project as it is now, as the checkpoint that would follow the newest one."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ..basics.record import Record, replace
+from ..history.records import NOW, PROMPT, Checkpoint, next_id
+from ..parts import Policy
+from ..parts.files import Files
+from ..parts.files.scan import Scan
+from ..store import markers
+from ..store.objects import short_hash
+from ..store.writer import Preview
+from ..system import files, host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..history.entries import Change
+    from ..history.records import Session
+    from ..history.timeline import History
+    from ..parts import Capture, Part
+    from ..project import Project
+
+_HOOK_LIMIT = (5000, 500_000_000)
+
+
+class Snapshot(Record):
+    checkpoint: Checkpoint
+    captures: tuple[Capture, ...]
+    changed: bool  # since the tip
+
+
+class WorkingCopy:
+    """With a `Preview` for its objects it writes nothing, and needs no lock."""
+
+    def __init__(
+        self, project: Project, objects: Preview, tip: Checkpoint | None, own_marker: str = ""
+    ) -> None:
+        self.project = project
+        self.tip = tip
+        self.files = Files(project, objects)
+        self.parts: list[Part] = [self.files]
+        self.failed_hooks = markers.failed_hooks(project.store, own_marker)
+        self._marker = own_marker
+
+    def draft(self) -> Checkpoint:
+        """The next checkpoint, as if no file had changed."""
+        now = time.time()
+        tip = self.tip or Checkpoint(os.urandom(4).hex(), NOW, born=now)
+        known = {tip.marker, *[gap.marker for gap in tip.gaps]}
+        gaps = tuple([gap for gap in self.failed_hooks if gap.marker not in known][-20:])
+        lost, sessions = {gap.session for gap in gaps if gap.kind == PROMPT}, dict(tip.sessions)
+        for key in sessions if lost else ():
+            if short_hash(key) in lost:
+                sessions[key] = replace(sessions[key], open=False, queued="", lost=True)
+        return Checkpoint(
+            next_id(tip.id),
+            NOW,
+            now,
+            self.project.root,
+            tip.inode,
+            tip.mode,
+            tip.parts,
+            tip.git,
+            watched=self.project.store.lock("watch.lock").is_held(),
+            gaps=gaps,
+            marker=self._marker,
+            sessions=sessions,
+            forgotten=tip.forgotten,
+            born=tip.born,
+            written=tip.written,
+            parent=tip.commit,
+        )
+
+    def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
+        """`draft`, with every part as it is now."""
+        captures = tuple([part.capture(self.tip, draft, policy) for part in self.parts])
+        trees = {name: tree for capture in captures for name, tree in capture.trees.items()}
+        inode, mode, git = "", Checkpoint.mode, None
+        if os.path.isdir(root := self.project.root) and host.is_folder(info := os.lstat(root)):
+            inode, mode = files.identity(root), host.permissions(info)
+            git = self.files.coverage.repo("").state(with_branches=draft.starts_turn)
+        alive: dict[str, float] = {}
+        for key, session in self.tip.sessions.items() if self.tip else ():
+            alive |= _signs_of_life(session, draft.time, draft.kind == PROMPT and key == draft.session)
+        changed = inode != draft.inode or any(capture.changed for capture in captures)
+        return Snapshot(
+            replace(draft, parts=trees, inode=inode, mode=mode, git=git, alive=alive), captures, changed
+        )
+
+    def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
+        return [change for part in self.parts for change in part.compare(before, after)]
+
+    def history(self, now: Checkpoint) -> History:
+        from ..history.timeline import History
+
+        return History(now, self.project.store.walk(self.tip), self.compare)
+
+
+def refuse_if_big(project: Project) -> None:
+    """Raises TooBig for a large folder that is no repository. Nothing in it is read."""
+    part = Files(project, Preview(project.store))
+    if not part.coverage.repo("").exists():
+        Scan(part.coverage, part.objects, None, (), Policy(limit=_HOOK_LIMIT)).survey()
+
+
+def _signs_of_life(session: Session, now: float, prompting: bool) -> dict[str, float]:
+    """When each of a session's open turns was last known to be at work."""
+    if not (session.open or session.waiting):
+        return {}
+    try:
+        seen = os.stat(session.transcript).st_mtime
+    except (OSError, ValueError):
+        seen = 0.0
+    # A background subagent writes elsewhere, and is given an hour to report.
+    busy = now if now - max(seen, session.heard) < 3600 else seen
+    found = dict.fromkeys(session.waiting.values(), busy)
+    if session.open and not (prompting and seen > now - 2):  # else that was the new prompt
+        found[session.turn] = seen
+    return found
