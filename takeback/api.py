@@ -90,9 +90,7 @@ class Project:
         """One tool call of the running turn. It records, and never refuses: see `evaluate`."""
         if not self._session:
             raise TakebackError("A step needs a turn.", "Use it inside `with project.turn(...)`.")
-        call = Event(
-            PRE, _AGENT, cwd=self._cwd, tool=tool, arguments=dict(arguments), call_id=os.urandom(6).hex()
-        )
+        call = Event(PRE, _AGENT, cwd=self._cwd, tool=tool, arguments=arguments, call_id=os.urandom(6).hex())
         self._record_call(call)
         failed = True
         try:
@@ -128,9 +126,8 @@ class Project:
     ) -> Restored:
         """As `takeback undo`. Where that would exit with 3, this raises DecisionNeeded."""
         call = None if step is False else "" if step is True else step
-        return self._restore(
-            Request(UNDO, tuple(map(self._path, paths)), turn=turn, step=call), force, dry_run
-        )
+        request = Request(UNDO, tuple(map(self._path, paths)), turn=turn, step=call)
+        return self._restore(request, force, dry_run)
 
     def redo(self, *, force: bool = False, dry_run: bool = False) -> Restored:
         return self._restore(Request(REDO), force, dry_run)
@@ -155,9 +152,7 @@ class Project:
     ) -> list[LogEntry]:
         """Newest first. With `steps`, each turn is followed by its tool calls."""
         try:
-            rows = (
-                self._open().read().log(count, steps=steps, path=None if path is None else self._path(path))
-            )
+            rows = self._open().read().log(count, False, steps, None if path is None else self._path(path))
         except NoCheckpoints:
             return []
         return [

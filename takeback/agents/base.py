@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from ..history.records import Kind
 
     Json = dict[str, Any]  # somebody else's, whose shape we cannot count on
+    Events = dict[str, Kind]
+else:
+    Json = dict
 
 OUR_COMMAND = r"""takeback(\.exe|\.__main__ import main; main\(\))?['"]?,? ['"]?hook\b"""
 _SUBAGENTS = ("subagent", "agent")
@@ -38,12 +41,7 @@ class Agent:
     project_file = ""
     skills = "codex-skills"  # the bundled folder; these go to ~/.agents/skills
     session_variable = ""  # what holds its session id in the commands that it runs
-    events: dict[str, Kind] = {
-        "UserPromptSubmit": PROMPT,
-        "Stop": END,
-        "PreToolUse": PRE,
-        "PostToolUse": POST,
-    }
+    events: Events = {"UserPromptSubmit": PROMPT, "Stop": END, "PreToolUse": PRE, "PostToolUse": POST}
     allows_comments = False
     can_ask = True
     powershell = False  # on Windows
@@ -56,9 +54,8 @@ class Agent:
         return os.environ.get(self.folder_variable) or os.path.join(os.path.expanduser("~"), self.folder)
 
     def hooks_path(self, project: str = "") -> str:
-        path = (
-            os.path.join(project, self.project_file) if project else os.path.join(self.home(), self.hook_file)
-        )
+        folder, name = (project, self.project_file) if project else (self.home(), self.hook_file)
+        path = os.path.join(folder, name)
         return os.path.abspath(os.path.expanduser(path))
 
     def command(self, arguments: list[str]) -> str:
@@ -88,23 +85,18 @@ class Agent:
         kind = self.events.get(text(payload, "hook_event_name"))
         if not kind:
             return None
-        event = Event(
-            kind,
-            self.name,
-            text(payload, "session_id"),
-            turn_id=text(payload, "prompt_id", "turn_id"),
-            transcript=text(payload, "transcript_path"),
-            cwd=text(payload, "cwd"),
-            subagent=text(payload, "agent_id"),
+        session, turn_id = text(payload, "session_id"), text(payload, "prompt_id", "turn_id")
+        event = Event(kind, self.name, session, turn_id=turn_id, cwd=text(payload, "cwd"))
+        event = replace(
+            event, transcript=text(payload, "transcript_path"), subagent=text(payload, "agent_id")
         )
         if kind == PROMPT:
             return with_prompt(event, text(payload, "prompt"))
         if kind == END:
             tasks = [one for one in items(payload.get("background_tasks")) if one.get("type") in _SUBAGENTS]
             running = [text(one, "id") for one in tasks if one.get("status", "running") == "running"]
-            return replace(
-                event, running=tuple(running[:50]), continues=payload.get("stop_hook_active") is True
-            )
+            sent_back = payload.get("stop_hook_active") is True
+            return replace(event, running=tuple(running[:50]), continues=sent_back)
         return replace(with_call(event, payload), failed=text(payload, "hook_event_name").endswith("Failure"))
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:

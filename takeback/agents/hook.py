@@ -54,12 +54,9 @@ def respond(arguments: list[str], raw: bytes) -> str:
         return agent.nothing  # its own hook answers, and an approval can be used only once
     said = [event.kind, event.label, event.turn_id, event.call_id, event.tool, event.arguments]
     event = replace(
-        event,
-        session=event.session[:200] or caller.name,
-        within=os.environ.get(RUN_VARIABLE, ""),
-        steps=True if "--steps" in arguments else None,
-        fingerprint=short_hash(fastjson.dumps(said)),
+        event, session=event.session[:200] or caller.name, within=os.environ.get(RUN_VARIABLE, "")
     )
+    event = replace(event, steps="--steps" in arguments or None, fingerprint=short_hash(fastjson.dumps(said)))
     output = caller.render(payload, event, handle(event, caller, guarded="--guard" in arguments))
     return fastjson.dumps(output) if output else caller.nothing
 
@@ -84,9 +81,8 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
             context, warnings = context + for_the_model, warnings + for_the_user
         if event.call:  # its paths are the first project's
             event = replace(event, call=replace(event.call, paths=()))
-    return replace(
-        reply, context=" ".join(context), warning=f"takeback: {' '.join(warnings)}" if warnings else ""
-    )
+    warning = f"takeback: {' '.join(warnings)}" if warnings else ""
+    return replace(reply, context=" ".join(context), warning=warning)
 
 
 def _checkpoint(workspace: Workspace, event: Event) -> tuple[list[str], list[str]]:

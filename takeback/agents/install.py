@@ -1,7 +1,5 @@
 """Plans and makes the edits that put our hooks and skills into an agent's own files, and take them out."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import os
@@ -11,20 +9,16 @@ import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..basics.errors import TakebackError
+from ..basics.errors import TakebackError, cause_of
 from ..basics.record import Record, replace
 from ..history.records import POST, PRE, PROMPT
 from ..project.settings import takeback_home
 from ..store.objects import short_hash
 from ..system import files, host, process
-from .base import OUR_COMMAND, Agent, command_of, is_ours, items, table
+from .base import OUR_COMMAND, Agent, Json, command_of, is_ours, items, table
 from .jsonedit import Document
 from .registry import all_agents
-
-if TYPE_CHECKING:
-    from .base import Json
 
 _PROGRAM = re.compile(r"""(?:^|& )'([^']+)' '?-I|^([^\s']+) -I|\["([^"\\]+)", "-I""")
 _OUR_SKILL = "Installed by `takeback init`"
@@ -81,7 +75,9 @@ def bundled(name: str) -> Path:
     return package / "bundled" / name if (package / "bundled").is_dir() else package.parent / name
 
 
-def is_present(agent: Agent) -> bool:
+def is_present(agent: Agent, project: str) -> bool:
+    if project and os.path.exists(agent.hooks_path(project)):
+        return True
     return os.path.isdir(os.path.expanduser(agent.home())) or shutil.which(agent.program) is not None
 
 
@@ -104,9 +100,7 @@ def read_setup(agent: Agent, project: str = "") -> Setup:
     try:
         return _with_file(setup) if os.path.exists(setup.path) else setup
     except (OSError, ValueError, RecursionError) as error:
-        cause = (
-            "it is not UTF-8 text" if isinstance(error, UnicodeError) else getattr(error, "strerror", error)
-        )
+        cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else cause_of(error)
         hint = "It was left as it is. Correct it, then run `takeback init` again."
         raise TakebackError(f"{setup.path} cannot be read: {cause}.", hint) from None
 
@@ -122,9 +116,7 @@ def _with_file(setup: Setup) -> Setup:
         return replace(setup, commands={"plugin": line.replace(', "--', " --")} if line else {})
     config = Document(text, agent.allows_comments).value() if text.strip() else {}
     hooks = config.get("hooks", {}) if isinstance(config, dict) else None
-    if not isinstance(hooks, dict) or not all(
-        isinstance(hooks.get(event, []), list) for event in agent.events
-    ):
+    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(one, []), list) for one in agent.events):
         raise ValueError('it should be an object whose "hooks" maps each event to a list')
     ours = {event: entry for event in agent.events for _, entry in _ours_in(hooks.get(event, []))}
     commands = {event: command_of(next(iter(items(one.get("hooks"))), one)) for event, one in ours.items()}
@@ -145,9 +137,8 @@ def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
         return []
     if agent.template:
         if setup.text and not setup.commands:
-            raise TakebackError(
-                f"{setup.path} is somebody else's file.", "Move it away, then run `takeback init` again."
-            )
+            hint = "Move it away, then run `takeback init` again."
+            raise TakebackError(f"{setup.path} is somebody else's file.", hint)
         template = (bundled("hooks") / agent.template).read_text(encoding="utf-8")
         command = json.dumps(hook_arguments(agent, options or Options(), PRE))
         text = options and re.sub(r"(?m)^(const COMMAND = ).*", lambda found: found[1] + command, template)

@@ -104,6 +104,4 @@ class Document:
 
     def has_comments(self, path: Path) -> bool:
         node = self._find(path)
-        return any(
-            found[0][0] == "/" for found in _STRING_OR_COMMENT.finditer(self.text, node.start, node.end)
-        )
+        return any(one[0][0] == "/" for one in _STRING_OR_COMMENT.finditer(self.text, node.start, node.end))

@@ -27,10 +27,8 @@ class DecisionNeeded(TakebackError):
 
 class DamagedStore(TakebackError):
     def __init__(self, detail: str) -> None:
-        super().__init__(
-            f"The checkpoint store is damaged: {detail}.",
-            "Your files were not touched. `takeback status --check` shows how far the damage goes.",
-        )
+        hint = "Your files were not touched. `takeback status --check` shows how far the damage goes."
+        super().__init__(f"The checkpoint store is damaged: {detail}.", hint)
         self.detail = detail
 
 
@@ -44,3 +42,7 @@ class NoCheckpoints(TakebackError):
 
 class TooBig(TakebackError):
     """A folder that hooks do not start on by themselves."""
+
+
+def cause_of(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error) or type(error).__name__

@@ -137,17 +137,12 @@ def _explained(error: Exception) -> TakebackError:
             errno.EROFS: terminal.sandbox_hint(),
             errno.EACCES: "Check that folder's owner and permissions, and try again.",
         }
-        return TakebackError(
-            f"{error.strerror}{where}.", hints.get(error.errno, "Correct that, and try again.")
-        )
+        return TakebackError(f"{error.strerror}{where}.", hints.get(error.errno, "Correct it and try again."))
     import tempfile
     import traceback
 
     hint = "Please report it."
-    with (
-        suppress(OSError),
-        tempfile.NamedTemporaryFile("w", prefix="takeback-bug-", suffix=".txt", delete=False) as log,
-    ):
+    with suppress(OSError), tempfile.NamedTemporaryFile("w", prefix="takeback-bug-", delete=False) as log:
         traceback.print_exception(error, file=log)
         hint = f"Please report it, with {log.name}."
     return TakebackError(f"You have hit a bug: {type(error).__name__}: {error}", hint)

@@ -28,6 +28,9 @@ from ..workspace.health import left_out
 from . import terminal
 from .options import Folder, Json, open_workspace, working_folder
 
+Words = Annotated[list[str] | None, typer.Argument(metavar="[WORDS]...", help="A name for it.")]
+Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]
+
 
 def _existing(folder: str | None) -> Workspace:
     workspace = open_workspace(folder, strict=True)
@@ -49,11 +52,7 @@ def _callers(workspace: Workspace) -> dict[str, bool]:
     return {key: session.open for key, session in tip.sessions.items() if key in callers} if tip else {}
 
 
-def save(
-    name: Annotated[list[str] | None, typer.Argument(metavar="[WORDS]...", help="A name for it.")] = None,
-    as_json: Json = False,
-    folder: Folder = None,
-) -> None:
+def save(name: Words = None, as_json: Json = False, folder: Folder = None) -> None:
     """Take a named checkpoint now. `takeback` then takes back whatever changes after it."""
     workspace = _existing(folder)
     session = next(reversed(_callers(workspace)), "")
@@ -68,9 +67,7 @@ def save(
         terminal.note(f"Not saved, being {words.WHY[why]}: {words.listed(skipped[why])}")
 
 
-def run(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")], folder: Folder = None
-) -> None:
+def run(command: Command, folder: Folder = None) -> None:
     """Run any command as one turn. Its terminal, signals and exit code pass through."""
     workspace, cwd = _existing(folder), working_folder(folder)
     program = shutil.which(os.path.join(cwd, command[0]) if os.path.dirname(command[0]) else command[0])
@@ -88,9 +85,7 @@ def run(
             if turn:
                 _record(workspace, replace(start, kind=END))
         except (OSError, TakebackError) as error:
-            terminal.warn(
-                f"The checkpoint after the command failed: {error}. `takeback` can still take it back."
-            )
+            terminal.warn(f"The checkpoint after it failed: {error}. `takeback` can still take it back.")
     if code < 0:  # die the way the command did, so that a calling shell sees it
         with suppress(OSError, ValueError):
             signal.signal(-code, signal.SIG_DFL)
@@ -119,9 +114,7 @@ def _wait_for(program: str, command: list[str], cwd: str, environment: dict[str,
 
 
 def watch(
-    quiet_for: Annotated[
-        str, typer.Option(metavar="SECONDS", help="How long files must rest first.")
-    ] = "1.5",
+    quiet_for: Annotated[str, typer.Option(metavar="SECONDS", help="How long files must rest.")] = "1.5",
     poll: Annotated[bool, typer.Option("--poll", help="Look on a timer, where no file events come.")] = False,
     folder: Folder = None,
 ) -> None:

@@ -36,19 +36,14 @@ def _play(base: Path) -> None:
     project, home = base / "shop", str(base / "home")
     outer_sessions = {agent.session_variable for agent in all_agents()} | {"CLAUDE_PROJECT_DIR"}
     environment = {name: value for name, value in os.environ.items() if name not in outer_sessions}
-    environment |= {
-        "HOME": home,
-        "USERPROFILE": home,
-        "XDG_CONFIG_HOME": home,
-        "TAKEBACK_HOME": str(base / "store"),
-    }
+    environment |= dict.fromkeys(("HOME", "USERPROFILE", "XDG_CONFIG_HOME"), home)
+    environment["TAKEBACK_HOME"] = str(base / "store")
 
     def takeback(*arguments: str, stdin: str = "") -> None:
         command = [*process.python_arguments("takeback.__main__"), *arguments]
         if subprocess.run(command, input=stdin.encode(), cwd=project, env=environment).returncode:
-            raise TakebackError(
-                "The demo could not run takeback.", "Install it in a virtual environment, or with uv or pipx."
-            )
+            hint = "Install it in a virtual environment, or with uv or pipx."
+            raise TakebackError("The demo could not run takeback.", hint)
 
     def hook(event: str, **fields: str) -> None:
         payload = {"hook_event_name": event, "session_id": "demo", "cwd": str(project), **fields}

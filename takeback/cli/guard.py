@@ -25,12 +25,9 @@ from . import terminal
 from .options import Folder, Json, working_folder
 from .terminal import paint
 
+_HELP = "The guard's rules."
 policy = typer.Typer(
-    name="policy",
-    help="The guard's rules.",
-    add_completion=False,
-    rich_markup_mode=None,
-    no_args_is_help=True,
+    name="policy", help=_HELP, add_completion=False, rich_markup_mode=None, no_args_is_help=True
 )
 _COLOURS = {"deny": "red", "ask": "yellow", "beyond": "red"}
 
@@ -52,7 +49,7 @@ def validate(as_json: Json = False, folder: Folder = None) -> None:
         terminal.complain("\n".join(problems), "The built-in rules stay on meanwhile.")
     else:
         terminal.say(
-            f"The settings are valid: {words.count(len(rules), 'rule')}, and the guard's mode is {mode}."
+            f"The settings are valid: {words.count(len(rules), 'rule')}; the guard's mode is {mode}."
         )
     raise typer.Exit(bool(problems))
 
@@ -71,9 +68,8 @@ def check(
     mode = workspace.project.settings.guard_mode
     if as_json:
         parts, names = [finding._asdict() for finding in findings], [rule.name for rule in matching]
-        terminal.emit(
-            verdict._asdict() | {"mode": mode, "parts": parts, "rules": names, "problems": problems}
-        )
+        more = {"mode": mode, "parts": parts, "rules": names, "problems": problems}
+        terminal.emit(verdict._asdict() | more)
         return
     for problem in problems:
         terminal.warn(problem)
@@ -90,9 +86,7 @@ def check(
     answer = "no objection"
     if verdict.objects:
         answer = f"{paint(verdict.answer, _COLOURS[verdict.answer])}: {words.plain(verdict.message)}"
-    terminal.say(
-        f"Answer  {answer}" if mode == "enforce" else f"Answer  {answer} (not enforced: the mode is {mode})"
-    )
+    terminal.say(f"Answer  {answer}" + ("" if mode == "enforce" else f" (not enforced: the mode is {mode})"))
 
 
 @policy.command()
@@ -102,12 +96,10 @@ def approve(
 ) -> None:
     """Let one denied call through, once."""
     if not os.isatty(0) or calling_sessions():
-        raise TakebackError(
-            "Only a person can approve a call.", "Run this in your own terminal, not through the agent."
-        )
-    terminal.say(
-        f"Approved once: {words.plain(approvals.approve(call_id))}", "Tell the agent to repeat that call."
-    )
+        hint = "Run this in your own terminal, not through the agent."
+        raise TakebackError("Only a person can approve a call.", hint)
+    terminal.say(f"Approved once: {words.plain(approvals.approve(call_id))}")
+    terminal.say("Tell the agent to repeat that call.")
 
 
 def _moment(given: str, flag: str) -> float:
@@ -117,9 +109,8 @@ def _moment(given: str, flag: str) -> float:
         try:
             return datetime.fromisoformat(given).timestamp()
         except ValueError:
-            raise UsageError(
-                f"{flag} takes an age such as 2h, or a date such as 2026-03-01T14:00, not {given}."
-            ) from None
+            wanted = "an age such as 2h, or a date such as 2026-03-01T14:00"
+            raise UsageError(f"{flag} takes {wanted}, not {given}.") from None
 
 
 def audit(
@@ -172,17 +163,14 @@ def audit(
 
 
 def _audit_line(call: record.Line) -> str:
-    answer, reach, result, rule, label = (
-        words.plain(str(call.get(key, ""))) for key in ("answer", "reach", "result", "rule", "label")
-    )
+    keys = ("answer", "reach", "result", "rule", "label")
+    answer, reach, result, rule, label = (words.plain(str(call.get(key, ""))) for key in keys)
     took = f" in {call['duration']:.1f} s" if call["duration"] is not None else ""
     unenforced = "not enforced" if call.get("mode") == "audit" and answer in _COLOURS else ""
     remarks = ", ".join(filter(None, [result + took, rule and f"rule {rule}", unenforced]))
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call["time"]))
-    return (
-        f"{paint(when, 'dim')}  {paint(f'{answer:<8}', _COLOURS.get(answer, 'green'))} {reach:<8}  "
-        f"{words.short(label, 80)}  {paint(remarks, 'dim')}"
-    ).rstrip()
+    verdict = f"{paint(f'{answer:<8}', _COLOURS.get(answer, 'green'))} {reach:<8}"
+    return f"{paint(when, 'dim')}  {verdict}  {words.short(label, 80)}  {paint(remarks, 'dim')}".rstrip()
 
 
 def _metrics(calls: list[record.Line]) -> Iterator[str]:
@@ -223,7 +211,6 @@ def offer_compensation(
             say(f"{what}. It runs with --compensate.")
         elif not can_ask:
             say(f"{what}. To run it: takeback redo, then takeback --compensate")
-        results.append(
-            {"rule": offset.rule, "command": offset.command, "call": offset.call.label, "result": result}
-        )
+        about = {"rule": offset.rule, "command": offset.command, "call": offset.call.label}
+        results.append({**about, "result": result})
     return results

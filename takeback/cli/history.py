@@ -26,9 +26,7 @@ if TYPE_CHECKING:
 
 _RANGE = typer.Argument(metavar="[FROM [TO]]", help="Ids from `takeback log`.", autocompletion=complete_id)
 Range = Annotated[list[str] | None, _RANGE]
-_WHAT = typer.Argument(
-    metavar="[N] [PATH]", help="How many rows (20), and only those that changed this path."
-)
+_WHAT = typer.Argument(metavar="[N] [PATH]", help="How many rows (20), and only those that changed PATH.")
 _ALL = typer.Option("--all", help="Also turns that changed nothing, and each undo and redo.")
 
 
@@ -45,9 +43,8 @@ def log(
     if number:
         given.remove(number)
     if len(given) > 1 or (number and not 0 < int(number[:10]) < 10**9):
-        raise UsageError(
-            "log takes a number of rows from 1 up, and one path.", "For example: takeback log 50 src/app.py"
-        )
+        hint = "For example: takeback log 50 src/app.py"
+        raise UsageError("log takes a number of rows from 1 up, and one path.", hint)
     workspace = open_workspace(folder)
     path = next(iter(project_paths(workspace, folder, given)), None)
     try:
@@ -109,19 +106,16 @@ def diff(
         raise UsageError("diff takes at most two ids.", "Put paths after `--`: takeback diff FROM TO -- PATH")
     paths, reader = project_paths(workspace, folder, given), workspace.read()
     try:
-        changes = (
-            reader.changes(*ids) if ids else reader.plan(Request(paths=paths), calling_sessions()).changes
-        )
+        if ids:
+            changes = [change for change in reader.changes(*ids) if Selection(paths).has(change.path)]
+        else:
+            changes = list(reader.plan(Request(paths=paths), calling_sessions()).changes)
     except NothingToUndo as nothing:
         from ..wording.notes import explained
 
-        terminal.complain(
-            explained(nothing).message, "`takeback diff ID` compares a checkpoint with the present."
-        )
+        terminal.complain(explained(nothing).message, "`takeback diff ID` compares a checkpoint with now.")
         changes = []
-    shown, left_out = reader.printable(
-        [one for one in changes if not ids or Selection(paths).has(one.path)], paths
-    )
+    shown, left_out = reader.printable(changes, paths)
     found = (patch for change in shown for patch in reader.patches(change) or ())
     if as_json:
         files = [fields_of(one) for one in found]
@@ -131,9 +125,7 @@ def diff(
     elif stat:
         terminal.page(_stat(list(found)))
     elif sys.stdout.isatty():
-        terminal.page(
-            paint(line, how) if how else line for one in found for line, how in patch_lines(one.text)
-        )
+        terminal.page(paint(line, colour) for one in found for line, colour in patch_lines(one.text))
     else:
         sys.stdout.buffer.writelines(one.text for one in found)
     if left_out and not as_json:
@@ -202,15 +194,13 @@ def export(
     path = os.path.join(working_folder(folder), os.path.expanduser(file))
     if os.path.lexists(path) and not force and not replay.is_export(path):
         raise TakebackError(
-            f"{file} exists, and is not an earlier export.", "Choose another name, or add --force."
+            f"{file} exists, and is no earlier export.", "Choose another name, or add --force."
         )
     data = replay.collect(open_workspace(folder).read(), *(ids or ()))
     if not dry_run:
         replay.write(data, path)
-    terminal.say(
-        f"{'Would write' if dry_run else 'Wrote'} {words.count(len(data['turns']), 'turn')} to "
-        f"{words.plain(file)}. It holds your prompts and code."
-    )
+    what = f"{words.count(len(data['turns']), 'turn')} to {words.plain(file)}"
+    terminal.say(f"{'Would write' if dry_run else 'Wrote'} {what}. It holds your prompts and code.")
 
 
 def ui(folder: Folder = None) -> None:

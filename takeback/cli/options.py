@@ -42,9 +42,8 @@ def working_folder(given: str | None) -> str:
             raise TakebackError("The working folder is gone.", hint) from None
     folder = os.path.realpath(os.path.join(here, os.path.expanduser(given or "")))
     if given and not os.path.isdir(folder) and not store_for(folder).exists():
-        raise TakebackError(
-            f"{given} is not a folder, and has no checkpoints.", "`takeback projects` lists those that have."
-        )
+        hint = "`takeback projects` lists those that have."
+        raise TakebackError(f"{given} is not a folder, and has no checkpoints.", hint)
     return folder
 
 

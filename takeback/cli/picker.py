@@ -123,9 +123,7 @@ class Picker(App[None]):
             self.turns.cursor_line = 0
             self._show(self.turns.root.children[0].data)
         else:
-            self.details.update(
-                "Nothing matches." if self.search.value else "No turn has changed a file yet."
-            )
+            self.details.update("Nothing matches." if self.search.value else "No turn has changed a file.")
 
     def _add_rows(self) -> None:
         rows = self.reader.log(self._wanted, steps=True, search=self.search.value.strip())
@@ -136,7 +134,7 @@ class Picker(App[None]):
         node, item = event.node, event.node.data
         if item and not node.children:
             for step in item.row.steps:
-                sign = ("! ", "red") if step.call.reach == "beyond" else ("$ ", "cyan")
+                sign = ("! ", "red") if step.call.is_beyond else ("$ ", "cyan")
                 label = Text.assemble(sign, (words.short(step.label), "dim" if step.undone else ""))
                 node.add(label, Item(step), allow_expand=bool(step.files))
             for path in item.row.files[:1000]:
@@ -155,9 +153,7 @@ class Picker(App[None]):
         row = item.row
         text = Text.assemble((words.short(row.label, 300), "bold"), "\n", (row.id, "yellow"))
         text.append(f" · {row.agent} · {words.age(row.time)}\n", "dim")
-        beyond = [
-            f"{words.short(one.label)}: {marks(one)}" for one in row.steps if one.call.reach == "beyond"
-        ]
+        beyond = [f"{words.short(one.label)}: {marks(one)}" for one in row.steps if one.call.is_beyond]
         for remark in filter(None, [marks(row), *beyond]):
             text.append(f"{remark}\n", "red")
         changes = [change for change in row.changes if item.path in ("", change.path)]
@@ -214,16 +210,11 @@ class Picker(App[None]):
             except (TakebackError, OSError) as error:
                 self._tell(error)
                 return
-            self.done += [
-                show.headline(outcome),
-                *show.body(outcome, lambda text, _: text),
-                show.way_back(outcome),
-            ]
+            self.done += [show.headline(outcome), *show.body(outcome, lambda text, _: text)]
+            self.done.append(show.way_back(outcome))
             self._reload()
             if failed := words.listed(list(show.not_restored(outcome))):
-                self.notify(
-                    f"{show.headline(outcome)} Not restored: {failed}", severity="warning", markup=False
-                )
+                self.notify(f"Not restored: {failed}", severity="warning", markup=False)
             else:
                 self.notify(show.headline(outcome), markup=False)
 

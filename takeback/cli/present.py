@@ -14,10 +14,8 @@ _CUT = "Cut: {}. `takeback diff` has it all."
 
 def row_json(row: Row, steps: bool) -> dict[str, object]:
     data: dict[str, object] = {"id": row.id, "before": row.start.name}
-    data |= {
-        key: getattr(row, key)
-        for key in ("kind", "time", "agent", "label", "files", "undone", "partly_undone")
-    }
+    for key in ("kind", "time", "agent", "label", "files", "undone", "partly_undone"):
+        data[key] = getattr(row, key)
     if row.kind == "step":
         data |= {key: getattr(row.call, key) for key in ("tool", "reach", "reason", "answer", "result")}
     return data | ({"steps": [row_json(step, False) for step in row.steps]} if steps else {})
@@ -27,7 +25,7 @@ def marks(row: Row) -> str:
     found = ["undone" if row.undone else "partly undone" if row.partly_undone else ""]
     if row.call.denied:
         found.append("denied")
-    elif row.call.reach == "beyond":
+    elif row.call.is_beyond:
         found.append(f"beyond undo: {row.call.reason}")
     return words.plain(", ".join(filter(None, found)))
 
@@ -58,10 +56,8 @@ def excerpt(
             yield change.path, [(_CUT.format("this file is over 1 MB"), "dim")]
             continue
         every = (line for one in found for line in patch_lines(one.text) if line[1] != "bold")
-        lines = [
-            (text if len(text) < 500 else text[:500] + " … (cut)", how)
-            for text, how in islice(every, per_file)
-        ]
+        first = islice(every, per_file)
+        lines = [(text if len(text) < 500 else text[:500] + " … (cut)", colour) for text, colour in first]
         if rest := sum(1 for _ in every):
             lines.append((_CUT.format(words.count(rest, "more line")), "dim"))
         in_all -= len(lines) + 1

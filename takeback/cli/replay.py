@@ -34,27 +34,19 @@ def collect(reader: Reader, start: str = "", end: str = "") -> Json:
         room -= sum(len(one["lines"]) for one in diff)
         lost = [f"{one.path} was destroyed, and there is no copy" for one in row.changes if is_loss(one)]
         for one in (row, *reversed(row.steps)):
-            if one.call.reach == "beyond" and not one.call.denied:
+            if one.call.is_beyond and not one.call.denied:
                 lost.append(f"{one.label}: it {one.call.reason}")
         hidden = set(reader.printable(row.changes)[1])
-        about = {
-            "files": [path for path in row.files if path not in hidden],
-            "diff": diff,
-            "cannot_be_undone": lost,
-        }
-        return (
-            row_json(row, steps=False) | about | {"steps": [describe(step) for step in reversed(row.steps)]}
-        )
+        about = {"files": [path for path in row.files if path not in hidden], "diff": diff}
+        steps = [describe(step) for step in reversed(row.steps)]
+        return row_json(row, steps=False) | about | {"cannot_be_undone": lost, "steps": steps}
 
     turns: list[Json] = []
     for row in found:  # newest first, so that it is the oldest diffs that are cut
         progress.report("Reading turns", len(turns), len(found))
         turns.append(describe(row))
-    return {
-        "generator": _SIGNATURE,
-        "project": os.path.basename(reader.history.now.root),
-        "turns": turns[::-1],
-    }
+    project = os.path.basename(reader.history.now.root)
+    return {"generator": _SIGNATURE, "project": project, "turns": turns[::-1]}
 
 
 def is_export(path: str) -> bool:
@@ -84,11 +76,8 @@ def _page(data: Json) -> str:
 
 
 def _badges(one: Json) -> str:
-    found = {
-        "undone": one["undone"],
-        "partly undone": one["partly_undone"],
-        "beyond undo": one["cannot_be_undone"],
-    }
+    found = {"undone": one["undone"], "partly undone": one["partly_undone"]}
+    found["beyond undo"] = one["cannot_be_undone"]
     found[f"guard: {one.get('answer')}"] = one.get("answer") not in (None, "", "allow")
     return "".join(f' <span class="badge">{_text(badge)}</span>' for badge, holds in found.items() if holds)
 
@@ -104,17 +93,13 @@ def _frame(one: Json, number: int) -> str:
     if one["kind"] == "step":
         facts.append(f"{one['reach']}: it {one['reason']}" if one["reach"] else "")
         facts += [f"guard: {one['answer']}" if one["answer"] else "", one["result"]]
-    parts = [
-        f"<h2>{_text(one['label'])}{_badges(one)}</h2>",
-        f'<p class="facts">{_text(" · ".join(filter(None, facts)))}</p>',
-    ]
+    parts = [f"<h2>{_text(one['label'])}{_badges(one)}</h2>"]
+    parts.append(f'<p class="facts">{_text(" · ".join(filter(None, facts)))}</p>')
     for lost in one["cannot_be_undone"]:
         parts.append(f'<p class="lost"><b>Cannot be undone:</b> {_text(lost)}</p>')
     for file in one["diff"]:
         kinds = {"+": "add", "-": "del", "@": "hunk", " ": ""}
-        lines = [
-            f'<span class="{kinds.get(line[:1], "note")}">{_text(line)}\n</span>' for line in file["lines"]
-        ]
+        lines = [f'<span class="{kinds.get(one[:1], "note")}">{_text(one)}\n</span>' for one in file["lines"]]
         text = f'<pre tabindex="0">{"".join(lines)}</pre>'
         parts.append(f"<details open><summary>{_text(file['path'])}</summary>{text}</details>")
     return f'<section id="n{number}">{"".join(parts)}</section>'

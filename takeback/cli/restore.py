@@ -18,15 +18,11 @@ from ..wording import outcome as show
 from ..workspace import Workspace
 from . import options, terminal
 from .commands import COMMANDS
-from .options import DryRun, Folder, Force, Id, Json, Paths, open_workspace, project_paths
+from .options import DryRun, Folder, Force, Id, Json, Paths, complete_id, open_workspace, project_paths
 
-_TURN = typer.Option(
-    metavar="ID", help="One older turn; later ones stay.", autocompletion=options.complete_id
-)
+_TURN = typer.Option(metavar="ID", help="One older turn; later ones stay.", autocompletion=complete_id)
 _STEP = typer.Option(metavar="[ID]", help="One tool call, by default the newest.")
-_COMPENSATE = typer.Option(
-    "--compensate", help="Run the commands that your rules name to offset the turn's calls."
-)
+_COMPENSATE = typer.Option("--compensate", help="Run your rules' commands that offset the turn's calls.")
 _ALIASES = {"list": "log", "history": "log", "restore": "to", "revert": "undo", "gc": "prune"}
 _ALIASES |= {"install": "init", "setup": "init"}
 
@@ -69,9 +65,8 @@ def undo(
 
 def redo(dry_run: DryRun = False, force: Force = False, as_json: Json = False, folder: Folder = None) -> None:
     """Reverse the newest undo or `to`, and keep the edits made since. Run it again to go further."""
-    _carry_out(
-        open_workspace(folder), Request(REDO), ["takeback", "redo"], Flags(folder, dry_run, force, as_json)
-    )
+    flags = Flags(folder, dry_run, force, as_json)
+    _carry_out(open_workspace(folder), Request(REDO), ["takeback", "redo"], flags)
 
 
 def to(
@@ -97,12 +92,7 @@ def _suggest_command(word: str, error: TakebackError) -> None:
 
     close = [_ALIASES[word]] if word in _ALIASES else difflib.get_close_matches(word, COMMANDS, 1)
     knows_the_path = isinstance(error, NothingToUndo) and error.reasons
-    if (
-        word.isalpha()
-        and close
-        and not knows_the_path
-        and not isinstance(error, StoreIsReadOnly | DamagedStore)
-    ):
+    if word.isalpha() and close and not (knows_the_path or isinstance(error, StoreIsReadOnly | DamagedStore)):
         message = f"`{word}` is neither a command nor a file that a turn changed."
         raise UsageError(message, f"Did you mean `takeback {close[0]}`?") from None
     if (7 <= len(word) <= 10 or word == "now") and looks_like_id(word):
@@ -167,9 +157,8 @@ def _print(outcome: Outcome, stream: TextIO, again: str) -> None:
     body = list(show.body(outcome, terminal.paint))
     if len(body) > 30 and not again:
         body[20:-5] = [f"    … {len(body) - 25:,} more; -n lists them all"]
-    terminal.say(
-        show.headline(outcome), *body, *show.decisions(outcome, terminal.paint, again), stream=stream
-    )
+    asked = show.decisions(outcome, terminal.paint, again)
+    terminal.say(show.headline(outcome), *body, *asked, stream=stream)
 
 
 def _way_on(outcome: Outcome, there: str) -> list[str]:

@@ -25,9 +25,8 @@ _AGENTS = typer.Argument(metavar="[AGENT]...", help="By default, all that are on
 _REMOVE = typer.Option("--remove", help="Take the hooks and skills out. Checkpoints stay.")
 _STEPS = typer.Option("--steps/--no-steps", help="Also a checkpoint around each tool call.")
 _GUARD = typer.Option("--guard/--no-guard", help="Ask about calls that undo cannot reach. Includes steps.")
-_KEEP = typer.Option(
-    "--keep-ignored/--no-keep-ignored", help="Private copies of small ignored files, such as .env."
-)
+_KEEP = typer.Option("--keep-ignored/--no-keep-ignored", help="Private copies of small ignored files (.env).")
+_INSTALL = "Install it with `uv tool install` or `pipx install`, and run `takeback init` from there."
 
 
 class Report(Record):
@@ -46,34 +45,25 @@ def _chosen(names: list[str], project: str, remove: bool) -> list[Agent]:
     spellings |= {agent.program: agent for agent in known.values()} | known
     for name in names:
         if name.lower() not in spellings:
-            raise UsageError(
-                f"takeback has no hooks for `{name}`. It knows {', '.join(known)}.",
-                "For any other tool, use `takeback watch` or `takeback run -- COMMAND`.",
-            )
+            hint = "For any other tool, use `takeback watch` or `takeback run -- COMMAND`."
+            raise UsageError(f"takeback has no hooks for `{name}`. It knows {', '.join(known)}.", hint)
     if names:
         return list(dict.fromkeys(spellings[name.lower()] for name in names))
-    return [
-        agent
-        for agent in known.values()
-        if remove or install.is_present(agent) or (project and os.path.exists(agent.hooks_path(project)))
-    ]
+    return [agent for agent in known.values() if remove or install.is_present(agent, project)]
 
 
 def _check_hook_runs() -> None:
     command = [*process.python_arguments("takeback.__main__"), "--version"]
     if subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).returncode:
-        raise TakebackError(
-            "Hooks start Python in isolated mode (-I), which does not find this copy of takeback.",
-            "Install it in an environment of its own, with `uv tool install` or `pipx install`, "
-            "and run init from there.",
-        )
+        message = "Hooks start Python in isolated mode (-I), which does not find this copy of takeback."
+        raise TakebackError(message, _INSTALL)
 
 
 def is_temporary(prefix: str) -> bool:
     parts = {part.lower() for part in prefix.replace("\\", "/").split("/")}
     in_a_cache = parts & {".cache", "cache", "caches"} or any(part.startswith("archive-v") for part in parts)
     return bool(in_a_cache) or any(
-        files.contains(temp, os.path.realpath(prefix)) for temp in files.temp_folders()
+        files.contains(one, os.path.realpath(prefix)) for one in files.temp_folders()
     )
 
 
@@ -90,18 +80,15 @@ def init(
 ) -> None:
     """Set up the agents on this machine. Running it again updates them and keeps your choices."""
     if (guard and steps is False) or (remove and (steps, guard, keep_ignored) != (None, None, None)):
-        raise UsageError(
-            "Those flags contradict each other.", "--guard includes steps, and --remove takes out everything."
-        )
+        hint = "--guard includes steps, and --remove takes out everything."
+        raise UsageError("Those flags contradict each other.", hint)
     root = Workspace.at(working_folder(folder)).project.root if in_project else ""
     agents = _chosen(names or [], root, remove)
     mine = settings.load("", settings.Memo())
     if not agents and keep_ignored is None:
         titles = ", ".join(agent.title for agent in all_agents())
-        raise TakebackError(
-            f"No agent was found, so nothing was changed. takeback knows {titles}.",
-            "With any other tool, run `takeback watch` in your project.",
-        )
+        hint = "With any other tool, run `takeback watch` in your project."
+        raise TakebackError(f"No agent was found, so nothing was changed. takeback knows {titles}.", hint)
     if not remove:
         _check_hook_runs()
         undecided = keep_ignored is None and mine.keep_ignored is None
@@ -112,9 +99,8 @@ def init(
             keep_ignored = terminal.confirm("Keep copies of ignored files?")
     edits: list[Edit] = []
     if keep_ignored is not None:
-        edits.append(
-            Edit(mine.user_file, settings_file.with_flag(mine.user_file, "keep_ignored", keep_ignored))
-        )
+        content = settings_file.with_flag(mine.user_file, "keep_ignored", keep_ignored)
+        edits.append(Edit(mine.user_file, content))
     reports, errors = [], []
     for agent in agents:
         try:
@@ -136,11 +122,8 @@ def init(
         _apply(edits)
     notes = list(mine.problems)
     if not remove and is_temporary(sys.prefix):
-        notes.append(
-            f"takeback runs from a temporary environment, {sys.prefix}. When that goes, "
-            "the hooks stop in silence. Install it with `uv tool install` or `pipx install`, "
-            "and run `takeback init` again."
-        )
+        risk = "When that goes, the hooks stop in silence."
+        notes.append(f"takeback runs from a temporary environment, {sys.prefix}. {risk} {_INSTALL}")
     if as_json:
         about = {"applied": not dry_run, "agents": [fields_of(report) for report in reports]}
         terminal.emit(about | {"notes": notes, "errors": list(map(str, errors))})

@@ -1,6 +1,5 @@
 """status: am I protected here?"""
 
-import os
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -36,9 +35,7 @@ class AgentState(Record):
 def _agent_state(agent: Agent, project: Project, last_ran: float | None) -> AgentState:
     state = AgentState(agent.name, agent.title, last_ran)
     try:
-        setups = [
-            setup for where in ("", project.root) if (setup := install.read_setup(agent, where)).commands
-        ]
+        setups = [one for where in ("", project.root) if (one := install.read_setup(agent, where)).commands]
     except TakebackError as error:
         return replace(state, problem=error.message)
     if not setups and agent.has_plugin():
@@ -61,13 +58,10 @@ def status(
     """Am I protected here? Exits with 1 when something needs fixing."""
     workspace = Workspace.at(working_folder(folder))
     project, found = workspace.project, workspace.health(check)
-    agents = [
-        _agent_state(agent, project, found.last_ran.get(agent.name))
-        for agent in all_agents()
-        if install.is_present(agent)
-        or agent.name in found.last_ran
-        or os.path.exists(agent.hooks_path(project.root))
+    here = [
+        one for one in all_agents() if install.is_present(one, project.root) or one.name in found.last_ran
     ]
+    agents = [_agent_state(agent, project, found.last_ran.get(agent.name)) for agent in here]
     problems = list(health.problems(project, found))
     verified = check and not problems
     problems += [f"{one.title}: {one.problem}" for one in agents if one.problem]
@@ -77,24 +71,20 @@ def status(
         problems += load_rules(project.settings)[1]
     if not agents and not found.watched:
         problems.append(
-            "No agent is set up, and nothing is watching. Run `takeback init`, or `takeback watch`."
+            "No agent is set up, and nothing is watching. Run `takeback init` or `takeback watch`."
         )
     skip_rules = [*project.settings.skip, *project.settings.project_skip]
     if as_json:
         about: dict[str, object] = {"project": project.root, "store": project.store.repo, "ok": not problems}
         about |= {"agents": [fields_of(one) for one in agents], "skip_rules": skip_rules}
-        about |= {
-            key: getattr(found, key)
-            for key in ("newest", "size", "watched", "skipped", "private", "set_aside", "log")
-        }
+        for key in ("newest", "size", "watched", "skipped", "private", "set_aside", "log"):
+            about[key] = getattr(found, key)
         failure = found.last_failure and fields_of(found.last_failure)
         terminal.emit(about | {"last_failure": failure, "problems": problems})
     else:
         lines = list(_facts(project, found, agents, skip_rules, verified))
         widest = max(len(name) for name, _ in lines)
-        terminal.say(
-            *(f"{paint(name.ljust(widest), 'dim')}  {words.plain(text)}" for name, text in lines), ""
-        )
+        terminal.say(*(f"{paint(key.ljust(widest), 'dim')}  {words.plain(text)}" for key, text in lines), "")
         verdict = [f"{paint('✗', 'red')} {words.plain(problem)}" for problem in problems]
         terminal.say(*verdict or [f"{paint('✓', 'green')} Protected."])
     raise typer.Exit(bool(problems))
@@ -109,11 +99,8 @@ def _facts(
     yield "Checkpoints", none if not found.newest else f"{newest}, verified" if verified else newest
     for one in agents:
         facts = ["installed" if one.installed else "not installed"]
-        flags = {
-            "not approved or switched off": one.installed and not one.approved,
-            "steps": one.steps,
-            "guard": one.guard,
-        }
+        blocked = one.installed and not one.approved
+        flags = {"not approved or switched off": blocked, "steps": one.steps, "guard": one.guard}
         facts += [name for name, holds in flags.items() if holds]
         facts.append(f"hook last ran {words.age(one.last_ran)}" if one.last_ran else "hook has not run here")
         yield one.title, ", ".join(facts)
@@ -124,10 +111,8 @@ def _facts(
     if found.log:
         yield "Hook errors", f"newest {words.age(found.logged_at)}, in {tilde(found.log)}"
     copies = f"{found.private:,} with private copies"
-    yield (
-        "Ignored files",
-        copies if project.settings.keep_ignored else "not copied (takeback init --keep-ignored)",
-    )
+    offer = "not copied (takeback init --keep-ignored)"
+    yield "Ignored files", copies if project.settings.keep_ignored else offer
     if skip_rules:
         yield "Skip rules", words.listed(skip_rules, 30)
     for why, paths in found.skipped.items():

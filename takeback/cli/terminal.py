@@ -29,7 +29,7 @@ def is_fancy(stream: TextIO) -> bool:
 
 
 def paint(text: str, colour: str, stream: TextIO | None = None) -> str:
-    if not text or os.environ.get("NO_COLOR") or not is_fancy(stream or sys.stdout):
+    if not text or not colour or os.environ.get("NO_COLOR") or not is_fancy(stream or sys.stdout):
         return text
     return ansi(text, colour)
 
@@ -121,18 +121,11 @@ def clear_progress() -> None:
 def sandbox_hint() -> str:
     """Codex leaves no sure sign of its sandbox, so this is asked only after a write has failed."""
     if "CODEX_SESSION_ID" in os.environ:
-        return (
-            "Codex's sandbox keeps the store read-only. Run the same command again with "
-            '`sandbox_permissions: "require_escalated"` and a justification, so that the user is asked for '
-            "permission. Or ask the user to run it in their own terminal."
-        )
-    if "SANDBOX_RUNTIME" in os.environ or "CLAUDE_CODE_SESSION_ID" in os.environ:
-        return (
-            "Claude Code's sandbox keeps the store read-only. Run the same command again with "
-            "`dangerouslyDisableSandbox: true`, so that the user is asked for permission. Or ask the user to "
-            "run it in their own terminal."
-        )
-    return (
-        "In an agent's sandbox, ask for permission to run this one command outside it, or run it in your own "
-        "terminal. Otherwise check that the store's disk and folder are writable."
-    )
+        agent, how = "Codex", '`sandbox_permissions: "require_escalated"` and a justification'
+    elif "SANDBOX_RUNTIME" in os.environ or "CLAUDE_CODE_SESSION_ID" in os.environ:
+        agent, how = "Claude Code", "`dangerouslyDisableSandbox: true`"
+    else:
+        ask = "In an agent's sandbox, ask for permission to run this one command outside it"
+        return f"{ask}, or run it in your own terminal. Otherwise check that the store's folder is writable."
+    again = f"Run the same command again with {how}, so that the user is asked for permission."
+    return f"{agent}'s sandbox keeps the store read-only. {again} Or ask the user to run it in a terminal."

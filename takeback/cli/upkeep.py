@@ -23,12 +23,11 @@ def projects(as_json: Json = False, folder: Folder = None) -> None:
     for one in found:
         remark = "" if one.exists else "  (folder is gone)" if one.project else "  (no readable checkpoint)"
         size, age = words.size(one.size), words.age(one.newest) if one.newest else ""
-        terminal.say(
-            f"{size:>9}  {age:<15} {words.plain(one.project or one.store)}{terminal.paint(remark, 'red')}"
-        )
+        name = words.plain(one.project or one.store) + terminal.paint(remark, "red")
+        terminal.say(f"{size:>9}  {age:<15} {name}")
     if any(one.exists is False for one in found):
         terminal.say(
-            "`takeback -C FOLDER` brings a deleted project back. `takeback prune --gone` drops its history."
+            "`takeback -C FOLDER` brings a deleted one back. `takeback prune --gone` drops its history."
         )
     if not found:
         terminal.say("No project has checkpoints yet. `takeback init` sets up your agents.")
@@ -59,9 +58,8 @@ def prune(
                 did = f"{'would drop' if dry_run else 'dropped'} {words.count(one.dropped, 'checkpoint')}"
                 terminal.say(f"{words.plain(one.root)}: {did}, {one.kept:,} kept")
         freed = words.size(sum(one.freed for one in results))
-        terminal.say(
-            f"{'Would free about' if dry_run else 'Freed'} {freed} in {words.count(len(results), 'project')}."
-        )
+        did = "Would free about" if dry_run else "Freed"
+        terminal.say(f"{did} {freed} in {words.count(len(results), 'project')}.")
     raise typer.Exit(4 if any(one.problem for one in results) else 0)
 
 
@@ -106,7 +104,6 @@ def forget(
         how = "" if asking else f" To go ahead: takeback forget {words.quoted(path)} --yes"
         terminal.say(f"Nothing was changed.{how}")
     if plan.also_at and not as_json:
-        terminal.note(
-            f"The same bytes stay stored as {words.listed(plan.also_at)}. Forget that too if it is secret."
-        )
+        others = words.listed(plan.also_at)
+        terminal.note(f"The same bytes stay stored as {others}. Forget that too if it is secret.")
     raise typer.Exit(0 if applied or dry_run else 3)

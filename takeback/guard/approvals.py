@@ -26,7 +26,7 @@ def id_of(call: ToolCall) -> str:
     """The same call in the same folder. A model words its own remarks anew each time."""
     remarks = ("description", "justification", "timeout") if call.kind == SHELL else ()
     arguments = sorted(
-        (key, fastjson.dumps(value)) for key, value in call.arguments.items() if key not in remarks
+        (key, fastjson.dumps(one)) for key, one in call.arguments.items() if key not in remarks
     )
     return short_hash(fastjson.dumps([call.cwd, call.tool, arguments]))
 
@@ -43,10 +43,8 @@ def approve(given: str) -> str:
     """Returns what was approved."""
     asked = _path(f"{given}.asked")
     if not given.isalnum() or not _is_fresh(asked):
-        raise TakebackError(
-            f"No call with the id {given} is waiting.",
-            "A request lasts an hour. Have the agent try the call again.",
-        )
+        hint = "A request lasts an hour. Have the agent try the call again."
+        raise TakebackError(f"No call with the id {given} is waiting.", hint)
     label = files.read(asked).decode(errors="replace")
     os.utime(asked)
     host.replace(asked, _path(f"{given}.approved"))

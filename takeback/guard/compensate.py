@@ -23,19 +23,14 @@ class Offset(Record):
 def offsets(project: Project, calls: list[CallRecord]) -> list[Offset]:
     """Newest first. The command comes from the user's settings as they are now, never from the store."""
     commands = {rule.name: rule.compensate for rule in load_rules(project.settings)[0] if rule.compensate}
-    return [
-        Offset(name, commands[name], call)
-        for call in reversed(calls)
-        for name in call.compensate
-        if name in commands
-    ]
+    wanted = [(name, call) for call in reversed(calls) for name in call.compensate]
+    return [Offset(name, commands[name], call) for name, call in wanted if name in commands]
 
 
 def run(project: Project, offset: Offset) -> str:
     """Returns why it failed, or "". The call's details go in as JSON, and no shell is involved."""
-    details = {
-        key: getattr(offset.call, key) for key in ("id", "tool", "arguments", "cwd", "reach", "reason")
-    }
+    keys = ("id", "tool", "arguments", "cwd", "reach", "reason")
+    details = {key: getattr(offset.call, key) for key in keys}
     stdin = json.dumps(details | {"rule": offset.rule, "project": project.root}).encode()
     command, problem = [os.path.expanduser(word) for word in offset.command], ""
     for attempt in range(ATTEMPTS):

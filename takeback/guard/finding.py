@@ -14,6 +14,10 @@ class Finding(NamedTuple):
 READS = Finding(UNDOABLE, "only reads")
 
 
+def cannot_follow(program: str) -> Finding:
+    return Finding(UNKNOWN, f"runs {program}, whose effects takeback cannot follow")
+
+
 def furthest(findings: list[Finding]) -> Finding:
     writes = [finding for finding in findings if finding.reason != READS.reason]
     return max(writes, key=lambda one: REACHES.index(one.reach), default=READS)

@@ -40,22 +40,18 @@ class Line:
         return found
 
     def has(self, letters: str, *long: str) -> bool:
-        return any(
-            flag.partition("=")[0] in long or re.match(rf"-[a-zA-Z0-9]*[{letters or '^ -~'}]", flag)
-            for flag in self.flags
-        )
+        has_short = letters and any(re.match(rf"-[a-zA-Z0-9]*[{letters}]", flag) for flag in self.flags)
+        return bool(has_short) or any(flag.partition("=")[0] in long for flag in self.flags)
 
     def match(self, phrases: str) -> tuple[int, int] | None:
         """Where the earliest phrase stands, and minus its length, so that the least is the best."""
         found, operands = [], [word.lower() for word in self.operands[:6]]
         for phrase in filter(None, map(str.split, phrases.split(","))):
             words = [word for word in phrase if not word.startswith("-")]
-            if all(
-                any(like(flag, wanted) for flag in self.flags) for wanted in phrase if wanted.startswith("-")
-            ):
-                starts = (
-                    at for at in range(len(operands) - len(words) + 1) if all(map(like, operands[at:], words))
-                )
+            flags = [word for word in phrase if word.startswith("-")]
+            if all(any(like(flag, wanted) for flag in self.flags) for wanted in flags):
+                places = range(len(operands) - len(words) + 1)
+                starts = [at for at in places if all(map(like, operands[at:], words))]
                 found += [(at if words else -1, -len(phrase)) for at in starts]
         return min(found, default=None)
 

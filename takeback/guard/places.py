@@ -76,20 +76,17 @@ class Places:
 
     @cached_property
     def _own_paths(self) -> list[str]:
-        paths = [
-            settings.takeback_home(),
-            self.project.settings.user_file,
-            *self._hook_files(self.project.root),
-        ]
+        paths = [settings.takeback_home(), self.project.settings.user_file]
+        paths += self._hook_files(self.project.root)
         paths.append(self.project.full(settings.PROJECT_FILE))
         paths.append(self.project.full(".claude/settings.json"))  # `disableAllHooks` works there too
         return [os.path.realpath(path) for path in paths]
 
     def _is_takebacks(self, full: str, whole_folder: bool) -> bool:
-        return any(
-            contains(own, full) or (whole_folder and contains(full, own) and os.path.exists(own))
-            for own in self._own_paths
+        holds_one = whole_folder and any(
+            contains(full, own) and os.path.exists(own) for own in self._own_paths
         )
+        return holds_one or any(contains(own, full) for own in self._own_paths)
 
     @cached_property
     def _now(self) -> Checkpoint:

@@ -3,14 +3,14 @@
 import re
 
 from . import table
-from .finding import BEYOND, READS, UNKNOWN, Finding
+from .finding import BEYOND, READS, UNKNOWN, Finding, cannot_follow
 from .line import Line, like
 from .places import HOLE
 from .shell import Simple
 
 _LOOPBACK = re.compile(r"(\w+://)?((localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\d\0]+)?|:\d+)([/?]|$)")
 _SENDS = re.compile(
-    r"--(data|form|json|upload-file|post-|body-|field|raw-field|input).*|-[a-zA-Z]*[dFT]|-[dFT].*"
+    r"--(data|form|json|upload-file|post-|body-|(raw-)?field|input).*|-[a-zA-Z]*[dFT]|-[dFT].*"
 )
 
 
@@ -21,50 +21,34 @@ def is_rehearsal(line: Line) -> bool:
 
 
 def by_phrases(line: Line, program: table.Program) -> Finding:
-    beyond, local = (
-        Finding(BEYOND, program.reason),
-        Finding(UNKNOWN, f"runs {line.name}, whose effects takeback cannot follow"),
-    )
+    beyond, local = Finding(BEYOND, program.reason), cannot_follow(line.name)
     if is_rehearsal(line) or (line.name == "mount" and not line.arguments):
         return READS
     if line.operands[:1] == ["api"] and line.name in ("gh", "glab"):
         is_query = line.operands[1:2] == ["graphql"] and "mutation" not in " ".join(line.arguments)
         return beyond if _sends(line, line.has("fF")) and not is_query else READS
-    if (
-        line.name == "aws"
-        and line.operands[1:2] in (["cp"], ["sync"])
-        and not line.operands[-1].startswith("s3:")
-        and line.operands[2:3]
-        and line.operands[2].startswith("s3:")
-    ):
+    copies = line.name == "aws" and line.operands[1:2] in (["cp"], ["sync"])
+    if copies and "".join(line.operands[2:3]).startswith("s3:") and not line.operands[-1].startswith("s3:"):
         return local
     options = [(program.beyond, beyond), (program.reads, READS), (program.local, local)]
     matches = [(found, finding) for phrases, finding in options if (found := line.match(phrases))]
-    return (
-        min(matches, key=lambda one: one[0])[1]
-        if matches
-        else beyond
-        if program.otherwise == BEYOND
-        else local
-    )
+    if matches:
+        return min(matches, key=lambda one: one[0])[1]
+    return beyond if program.otherwise == BEYOND else local
 
 
 def _sends(line: Line, has_body: bool) -> bool:
-    methods = [one.upper() for one in line.values("-X", "--request", "--method")] + [
-        one for one in line.operands[:1] if one.isupper()
-    ]
-    has_body = has_body or any(
-        _SENDS.fullmatch(flag) for flag in line.flags if flag.startswith("--") or line.name == "curl"
-    )
-    return (
-        methods[0] not in ("GET", "HEAD", "OPTIONS") if methods else has_body and not line.has("G", "--get")
-    )
+    methods = [one.upper() for one in line.values("-X", "--request", "--method")]
+    methods += [one for one in line.operands[:1] if one.isupper()]
+    if methods:
+        return methods[0] not in ("GET", "HEAD", "OPTIONS")
+    flags = [flag for flag in line.flags if flag.startswith("--") or line.name == "curl"]
+    return (has_body or any(map(_SENDS.fullmatch, flags))) and not line.has("G", "--get")
 
 
 def request(line: Line) -> Finding:
-    has_items = line.name in ("http", "https", "xh") and any(
-        re.match(r"[\w.-]+(:?=(?!=)|@)", word) for word in line.operands[1:]
-    )
+    items = line.operands[1:] if line.name in ("http", "https", "xh") else []
+    has_items = any(re.match(r"[\w.-]+(:?=(?!=)|@)", word) for word in items)
     if not _sends(line, has_items):
         return READS if line.name != "wget" and not line.has("O") else Finding(UNKNOWN, "downloads a file")
     addresses = [word for word in line.operands if re.match(r"https?://", word) or _LOOPBACK.match(word)]
@@ -78,37 +62,21 @@ def input_of(simple: Simple) -> str:
     source = simple.piped[-1] if simple.piped else None
     if simple.stdin or source is None:
         return simple.stdin
-    return (
-        " ".join(Line(source.words).operands)
-        if source.words[:1] in (["echo"], ["printf"])
-        else source.stdin or HOLE
-    )
+    if source.words[:1] in (["echo"], ["printf"]):
+        return " ".join(Line(source.words).operands)
+    return source.stdin or HOLE
 
 
 def only_queries(line: Line, simple: Simple) -> bool:
-    if (
-        line.has("", "--version", "--help", "--list")
-        or (line.name == "psql" and line.has("lV"))
-        or "-readonly" in line.flags
-    ):
+    only_informs = line.has("", "--version", "--help", "--list") or (line.name == "psql" and line.has("lV"))
+    if only_informs or "-readonly" in line.flags:
         return True
     given = line.values("-c", "--command", "-e", "--execute", "--eval", "-Q", "-q", "--query")
-    text = (
-        " ".join(line.operands[1:] if line.name in ("sqlite3", "duckdb") else given) + " " + input_of(simple)
-    )
+    text = " ".join([*(line.operands[1:] if line.name in ("sqlite3", "duckdb") else given), input_of(simple)])
     bare = re.sub(r"'[^']*'", "", text).lower()
     said = re.findall(r"(?<!\w)[.\\][a-z]+|\w+", bare)
-    writes = [
-        word
-        for word in said
-        for one in table.SQL_WRITES.split()
-        if like(word, one) and "_" not in word and not word.endswith("ed")
-    ]
+    verbs = [word for word in said if "_" not in word and not word.endswith("ed")]
+    writes = any(like(word, one) for word in verbs for one in table.SQL_WRITES.split())
     reads = any(like(word, one) for word in said for one in table.SQL_READS.split())
-    return (
-        reads
-        and not writes
-        and not bare.strip().startswith(HOLE)
-        and not line.values("-f", "--file")
-        and "\\i" not in said
-    )
+    is_unseen = bare.strip().startswith(HOLE) or line.values("-f", "--file") or "\\i" in said
+    return reads and not writes and not is_unseen

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from ..calls.call import EDIT, READ, SHELL, ToolCall
@@ -11,19 +12,9 @@ from ..project.settings import PROJECT_FILE, Settings
 from .finding import BEYOND, REACHES, Finding, furthest
 
 ALLOW, LOG, ASK, DENY = ACTIONS = ("allow", "log", "ask", "deny")
-_KEYS = [
-    "name",
-    "priority",
-    "tool",
-    "match",
-    "regex",
-    "reach",
-    "when",
-    "action",
-    "message",
-    "instead",
-    "compensate",
-]
+Test = Callable[[str, list[str]], bool]
+_KEYS = ["name", "priority", "tool", "match", "regex", "reach", "when"]
+_KEYS += ["action", "message", "instead", "compensate"]
 _RATE = r"(?:over|more than|>)?\s*(\d+)\s*(?:in|per|/)\s*([\d.]*)\s*([a-z]+)"
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -77,12 +68,9 @@ class Rule:
         self.agents = _texts(when.get("agent", "*"), "when.agent")
         self.branches = _texts(when.get("branch", "*"), "when.branch")
         env = when.get("env", {})
-        pairs = (
-            env.items()
-            if isinstance(env, dict)
-            else [one.partition("=")[::2] for one in _texts(env, "when.env")]
-        )
-        self.environment = {name: _texts(value or "?*", "when.env") for name, value in pairs}
+        if not isinstance(env, dict):
+            env = dict(one.partition("=")[::2] for one in _texts(env, "when.env"))
+        self.environment = {name: _texts(value or "?*", "when.env") for name, value in env.items()}
         self.rate: tuple[int, float] | None = None
         if "rate" in when:
             found = re.fullmatch(_RATE, str(when["rate"]).strip().lower())
@@ -100,10 +88,8 @@ class Rule:
         if not set(self.reaches) <= set(REACHES):
             raise ValueError("`reach` must be undoable, unknown or beyond")
         if self.in_project and (self.action == ALLOW or self.regexes or self.compensate is not None):
-            raise ValueError(
-                "a project's file can only tighten: `allow`, "
-                "`regex` and `compensate` belong in your own config.toml"
-            )
+            loosening = "`allow`, `regex` and `compensate`"
+            raise ValueError(f"a project's file can only tighten: {loosening} belong in your own config.toml")
         if isinstance(self.compensate, str):
             import shlex
 
@@ -119,29 +105,19 @@ class Rule:
     def matches(self, call: ToolCall, findings: list[Finding], root: str, agent: str, branch: str) -> bool:
         """Everything but the rate."""
         by_kind = call.kind in (SHELL, EDIT, READ) and call.kind in self.tools
+        holds = partial(self._holds, call, findings, root)
         return (
             (by_kind or _any_glob(call.tool, self.tools))
             and furthest(findings).reach in self.reaches
             and _any_glob(agent, self.agents)
             and _any_glob(branch, self.branches)
             and all(_any_glob(os.environ.get(name, ""), globs) for name, globs in self.environment.items())
-            and all(
-                self._holds(call, findings, root, key, globs, _any_glob) for key, globs in self.globs.items()
-            )
-            and all(
-                self._holds(call, findings, root, key, found, _any_regex)
-                for key, found in self.regexes.items()
-            )
+            and all(holds(key, globs, _any_glob) for key, globs in self.globs.items())
+            and all(holds(key, regexes, _any_regex) for key, regexes in self.regexes.items())
         )
 
     def _holds(
-        self,
-        call: ToolCall,
-        findings: list[Finding],
-        root: str,
-        key: str,
-        patterns: list[str],
-        test: Callable[[str, list[str]], bool],
+        self, call: ToolCall, findings: list[Finding], root: str, key: str, patterns: list[str], test: Test
     ) -> bool:
         loosens = self.action in (ALLOW, LOG)
         if key == "command" and call.kind == SHELL:
@@ -150,18 +126,13 @@ class Rule:
                 # Allowing `git push*` must not allow `git push; rm -rf ~`.
                 return call.command in patterns or all(test(part, patterns) for part in far)
             return any(
-                test(text, patterns)
-                for text in [call.command.strip(), *(finding.part for finding in findings)]
+                test(text, patterns) for text in [call.command.strip(), *(one.part for one in findings)]
             )
         if key in ("path", "file_path") and call.paths:
-            fulls = [
-                os.path.normpath(os.path.join(call.cwd, os.path.expanduser(path))) for path in call.paths
-            ]
+            fulls = [os.path.normpath(os.path.join(call.cwd, os.path.expanduser(one))) for one in call.paths]
             patterns = [os.path.expanduser(pattern) for pattern in patterns]
-            hits = [
-                test(full, patterns) or test(full.removeprefix(root + os.sep).replace(os.sep, "/"), patterns)
-                for full in fulls
-            ]
+            short = {full: full.removeprefix(root + os.sep).replace(os.sep, "/") for full in fulls}
+            hits = [test(full, patterns) or test(short[full], patterns) for full in fulls]
             return all(hits) if loosens else any(hits)
         return key in call.arguments and test(str(call.arguments[key]), patterns)
 
@@ -178,10 +149,8 @@ def load_rules(settings: Settings) -> tuple[list[Rule], list[str]]:
     """The sound rules by priority, and a message for each that is left out."""
     rules: list[Rule] = []
     problems = []
-    for source, tables, in_project in (
-        (settings.user_file, settings.rules, False),
-        (PROJECT_FILE, settings.project_rules, True),
-    ):
+    sources = [(settings.user_file, settings.rules, False), (PROJECT_FILE, settings.project_rules, True)]
+    for source, tables, in_project in sources:
         for number, table in enumerate(tables, 1):
             try:
                 rule = Rule(table, in_project)
@@ -190,7 +159,6 @@ def load_rules(settings: Settings) -> tuple[list[Rule], list[str]]:
                 rules.append(rule)
             except ValueError as error:
                 name = f' "{table["name"]}"' if table.get("name") else ""
-                problems.append(
-                    f"{source}: rule {number}{name} is left out: {error}" + "." * (str(error)[-1] != "?")
-                )
+                end = "" if str(error).endswith("?") else "."
+                problems.append(f"{source}: rule {number}{name} is left out: {error}{end}")
     return sorted(rules, key=lambda rule: rule.priority), problems

@@ -11,6 +11,7 @@ from .places import HOLE
 
 _MAX_WORDS = 500
 _PARSER = Parser(Language(tree_sitter_bash.language()))
+_VARIABLE = re.compile(r"\s*\$\{?(\w+)(?::?[-?][^$`]*)?\}?")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 
 
@@ -80,7 +81,8 @@ class Walker:
             for child in children:
                 own = redirects if child == children[-1] else []
                 piping = kind == "pipeline"
-                found += self._walk(child, state.copy() if piping else state, piped + found * piping, own)
+                feeding = piped + found if piping else piped
+                found += self._walk(child, state.copy() if piping else state, feeding, own)
             return found
         if redirects:
             found += self._command(None, state, piped, redirects)
@@ -103,26 +105,20 @@ class Walker:
     def _redirected(self, node: Node, state: State, piped: list[Simple], outer: list[Node]) -> list[Simple]:
         body = node.child_by_field_name("body")
         redirects = [child for child in node.named_children if child != body] + outer
-        found = (
-            self._walk(body, state, piped, redirects)
-            if body
-            else self._command(None, state, piped, redirects)
-        )
+        if body:
+            found = self._walk(body, state, piped, redirects)
+        else:
+            found = self._command(None, state, piped, redirects)
         for heredoc in (child for child in node.named_children if child.type == "heredoc_redirect"):
-            for (
-                rest
-            ) in heredoc.named_children:  # the remainder of the line lies inside the here-document's node
+            for rest in heredoc.named_children:  # the remainder of the line lies inside this node
                 if rest.type == "pipeline" or rest == heredoc.child_by_field_name("right"):
                     found += self._walk(rest, state, list(found) if rest.type == "pipeline" else [], [])
         return found
 
     def _loop(self, node: Node, state: State) -> list[Simple]:
         found: list[Simple] = []
-        values = [
-            word
-            for value in node.children_by_field_name("value")
-            for word in self._words(value, state, found)
-        ]
+        listed = node.children_by_field_name("value")
+        values = [word for value in listed for word in self._words(value, state, found)]
         name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
         for value in values[:50] or [HOLE] if name and body else ():
             assert name and body
@@ -151,10 +147,8 @@ class Walker:
         state = simple.state
         if node.type == "file_redirect":
             operator = next((child.type for child in node.children if not child.is_named), "")
-            targets = [
-                self._word(one, state, simple.substituted)[0]
-                for one in node.children_by_field_name("destination")
-            ]
+            destinations = node.children_by_field_name("destination")
+            targets = [self._word(one, state, simple.substituted)[0] for one in destinations]
             simple.words += targets[1:]  # words after a redirection are still arguments
             if ">" in operator and targets and not (operator == ">&" and targets[0].rstrip("-").isdigit()):
                 simple.outputs.append((targets[0], ">>" in operator))
@@ -162,9 +156,8 @@ class Walker:
             elif operator == "<":
                 simple.stdin = HOLE
             return
-        quoted = any(
-            child.type == "heredoc_start" and re.search("['\"\\\\]", _text(child)) for child in node.children
-        )
+        starts = [_text(child) for child in node.children if child.type == "heredoc_start"]
+        quoted = re.search("['\"\\\\]", "".join(starts))
         for child in node.named_children:
             if child.type == "file_redirect":
                 self._redirect(child, simple)
@@ -193,14 +186,12 @@ class Walker:
             text, position, source = "", node.start_byte + 1, node.text or b""
             for child in (one for one in node.named_children if one.type != "string_content"):
                 text += _unescaped(source[position - node.start_byte : child.start_byte - node.start_byte])
-                text += " " * _text(child).startswith(" ") + self._word(child, state, found)[0]
+                text += (" " if _text(child).startswith(" ") else "") + self._word(child, state, found)[0]
                 position = child.end_byte
             text += _unescaped(source[position - node.start_byte : -1])
         elif kind in ("raw_string", "ansi_c_string"):
             text = raw.partition("'")[2][:-1]
-        elif kind in ("simple_expansion", "expansion") and (
-            name := re.fullmatch(r"\s*\$\{?(\w+)(?::?[-?][^$`]*)?\}?", raw)
-        ):
+        elif kind in ("simple_expansion", "expansion") and (name := _VARIABLE.fullmatch(raw)):
             text = state.cwd if name[1] == "PWD" else state.variables.get(name[1], HOLE)
         elif node.named_children or kind in _SUBSTITUTIONS:
             inner = self._walk(node, state, [], [])
@@ -244,9 +235,8 @@ def _braces(pattern: str) -> Iterator[str]:
     while pending and (budget := budget - 1):
         one = pending.pop()
         if found := re.search(r"\{([^{},]*,[^{}]*)\}", one):
-            pending += [
-                one[: found.start()] + choice + one[found.end() :] for choice in reversed(found[1].split(","))
-            ]
+            head, tail = one[: found.start()], one[found.end() :]
+            pending += [head + choice + tail for choice in reversed(found[1].split(","))]
         else:
             yield one
 
@@ -258,6 +248,5 @@ def _glob(pattern: str, cwd: str) -> list[str]:
     from itertools import islice
 
     literal = {hidden: glob.escape(chr(shown)) for hidden, shown in _SHOW.items()}
-    return sorted(islice(glob.iglob(pattern.translate(literal), root_dir=cwd), _MAX_WORDS)) or [
-        pattern.translate(_SHOW)
-    ]
+    found = islice(glob.iglob(pattern.translate(literal), root_dir=cwd), _MAX_WORDS)
+    return sorted(found) or [pattern.translate(_SHOW)]

@@ -11,6 +11,8 @@ from ..store.objects import short_hash
 from . import approvals, audit
 from .finding import UNKNOWN
 
+HookFiles = Callable[[str], list[str]]  # a project's root -> where agents keep their hooks
+
 
 class Step(Record):
     about: CallRecord
@@ -20,9 +22,7 @@ class Step(Record):
     warnings: tuple[str, ...] = ()
 
 
-def describe(
-    project: Project, event: Event, hook_files: Callable[[str], list[str]], guarded: bool, can_ask: bool
-) -> Step:
+def describe(project: Project, event: Event, hook_files: HookFiles, guarded: bool, can_ask: bool) -> Step:
     """Nothing here may cost the checkpoint that follows, and no failure may lift a denial."""
     call = ToolCall(event.tool[:200], event.arguments, event.cwd)
     mode = project.settings.guard_mode if guarded else "disabled"
@@ -47,23 +47,16 @@ def describe(
         from ..project import hooklog
 
         hooklog.write(error, f"{event.agent} in {project.root}")
-        about = (
-            step.about
-            if step.about.reach
-            else replace(step.about, reach=UNKNOWN, reason="could not be checked")
-        )
+        about = step.about
+        if not about.reach:
+            about = replace(about, reach=UNKNOWN, reason="could not be checked")
         warning = f"The guard could not check or record this call: {error!r}."
         return replace(step, about=about, warnings=(*step.warnings, warning))
     return step
 
 
 def _weigh(
-    project: Project,
-    call: ToolCall,
-    agent: str,
-    hook_files: Callable[[str], list[str]],
-    step: Step,
-    mode: str,
+    project: Project, call: ToolCall, agent: str, hook_files: HookFiles, step: Step, mode: str
 ) -> tuple[Step, dict[str, object]]:
     """The step with the guard's answer, and its line for the audit record."""
     from .policy import weigh

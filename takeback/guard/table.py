@@ -93,10 +93,8 @@ WRAPPERS = {phrase: before for before, phrases in _RUNNERS.items() for phrase in
 # These leave the world as it is, on any program that is judged by its phrases.
 REHEARSALS = "--help --version --dry-run --dry-run=* --dryrun --what-if --syntax-check --noop"
 # Git subcommands that change the work tree or the repository in which they run.
-GIT_WRITERS = (
-    "add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore "
-    "revert rm stash switch init"
-)
+GIT_WRITERS = """add am apply checkout cherry-pick clean commit merge mv pull rebase reset restore revert rm
+    stash switch init"""
 SQL_CLIENTS = "psql pgcli mysql mariadb mycli sqlcmd sqlplus clickhouse-client cqlsh snowsql mongo mongosh"
 SQL_WRITES = """
     insert* update* delete* drop* truncate alter create* replace* grant revoke merge copy vacuum call do
@@ -116,22 +114,13 @@ WRITE_VERBS = """
 
 _CLOUD, _CLUSTER, _DATABASE = "changes cloud resources", "changes a cluster", "changes a database"
 _PUBLISH, _SYSTEM = "publishes a package", "changes the system"
-_LOOK = (
-    "list, ls, list-*, *:list, get, get-*, describe, describe-*, show, view, status, "
-    "info, *:info, logs, log, "
-    "tail, whoami, version, help, inspect, search, diff, history, read, cat, du, stat, "
-    "validate, preview, wait"
-)
-_CHANGE = (
-    "create*, delete*, update*, put*, terminate-*, deploy, set, add, remove, rm, edit, apply, destroy, "
-    "cp, mv, sync"
-)
+_LOOK = """list, ls, list-*, *:list, get, get-*, describe, describe-*, show, view, status, info, *:info, logs,
+    log, tail, whoami, version, help, inspect, search, diff, history, read, cat, du, stat, validate, preview,
+    wait"""
+_CHANGE = """create*, delete*, update*, put*, terminate-*, deploy, set, add, remove, rm, edit, apply, destroy,
+    cp, mv, sync"""
 _DEVELOP = "dev, build, init, serve, login, emulators:*, local, synth, package, pull, link, gen, types, test"
 _RELEASE = "publish, unpublish, deprecate, yank, upload, push, owner add, owner rm, dist-tag add, dist-tag rm"
-
-
-def _each(names: str, program: Program) -> dict[str, Program]:
-    return dict.fromkeys(names.split(), program)
 
 
 # What a program that is not listed below is taken to do, going by its first argument.
@@ -144,147 +133,107 @@ AT_HOME = {
     **dict.fromkeys(("pip", "pipx", "uv"), "uninstall takeback, tool uninstall takeback, config set"),
 }
 
-PROGRAMS = {
+_PROGRAMS = {
     "git": Program(
         "sends commits to another repository",
         beyond="push, send-email, svn dcommit",
-        reads="status, diff, log, show, blame, grep, ls-*, rev-*, describe, shortlog, "
-        "cat-file, check-ignore, "
-        "merge-base, for-each-ref, help, version, remote -v, branch -a, branch -r, branch --list, "
-        "branch --show-current, stash list, stash show, worktree list, push -n",
+        reads="status, diff, log, show, blame, grep, ls-*, rev-*, describe, shortlog, cat-file, "
+        "check-ignore, merge-base, for-each-ref, help, version, remote -v, branch -a, branch -r, "
+        "branch --list, branch --show-current, stash list, stash show, worktree list, push -n",
         local=", ".join(GIT_WRITERS.split()) + ", branch, tag, config, remote, fetch, clone, worktree, notes",
     ),
-    **_each(
-        "gh glab",
-        Program(
-            "changes something on the code host",
-            beyond=f"{_CHANGE}, merge, close, comment",
-            reads=f"{_LOOK}, checks, watch, browse, auth token",
-            local="checkout, clone, download, set-default, extension",
-            otherwise=BEYOND,
-        ),
+    "gh glab": Program(
+        "changes something on the code host",
+        beyond=f"{_CHANGE}, merge, close, comment",
+        reads=f"{_LOOK}, checks, watch, browse, auth token",
+        local="checkout, clone, download, set-default, extension",
+        otherwise=BEYOND,
     ),
-    **_each(
-        "npm pnpm yarn bun deno lerna changeset jsr cargo gem twine uv poetry pdm hatch flit maturin nuget "
-        "dotnet vsce ovsx mix pod dart flutter conan",
-        Program(
-            _PUBLISH, f"{_RELEASE}, hex.publish", local="run, run-script, install, i, add, test, view, remove"
-        ),
+    "npm pnpm yarn bun deno lerna changeset jsr cargo gem twine uv poetry pdm hatch flit maturin nuget "
+    "dotnet vsce ovsx mix pod dart flutter conan": Program(
+        _PUBLISH, f"{_RELEASE}, hex.publish", local="run, run-script, install, i, add, test, view, remove"
     ),
-    **_each("mvn mvnw gradle gradlew sbt", Program(_PUBLISH, "deploy, release:perform, publish, *:publish")),
-    **_each(
-        "semantic-release release-it goreleaser np",
-        Program(_PUBLISH, local="check, build, --snapshot", otherwise=BEYOND),
+    "mvn mvnw gradle gradlew sbt": Program(_PUBLISH, "deploy, release:perform, publish, *:publish"),
+    "semantic-release release-it goreleaser np": Program(
+        _PUBLISH, local="check, build, --snapshot", otherwise=BEYOND
     ),
-    **_each(
-        "docker podman docker-compose nerdctl",
-        Program(
-            "publishes an image or destroys container data",
-            beyond="push, --push, volume rm, volume prune, system prune, down -v, "
-            "down --volumes, rm -v, rm -fv, "
-            "stack deploy, stack rm, service rm, service update, service create",
-            reads="ps, images, logs, inspect, ls, version, info, stats, top, config",
-            local="run, exec, up, pull, tag, start, stop, restart",
-        ),
+    "docker podman docker-compose nerdctl": Program(
+        "publishes an image or destroys container data",
+        beyond="push, --push, volume rm, volume prune, system prune, down -v, down --volumes, rm -v, rm -fv, "
+        "stack deploy, stack rm, service rm, service update, service create",
+        reads="ps, images, logs, inspect, ls, version, info, stats, top, config",
+        local="run, exec, up, pull, tag, start, stop, restart",
     ),
-    **_each(
-        "kubectl oc helm helmfile argocd flux eksctl kops istioctl nomad",
-        Program(
-            _CLUSTER,
-            beyond=f"{_CHANGE}, exec, patch, scale, install, upgrade, uninstall",
-            reads=f"{_LOOK}, top, explain, events, api-*, cluster-info, can-i, current-context, "
-            "template, lint, kustomize",
-            local="port-forward, proxy, repo, dependency, dep, pull, package",
-            otherwise=BEYOND,
-        ),
+    "kubectl oc helm helmfile argocd flux eksctl kops istioctl nomad": Program(
+        _CLUSTER,
+        beyond=f"{_CHANGE}, exec, patch, scale, install, upgrade, uninstall",
+        reads=f"{_LOOK}, top, explain, events, api-*, cluster-info, can-i, current-context, "
+        "template, lint, kustomize",
+        local="port-forward, proxy, repo, dependency, dep, pull, package",
+        otherwise=BEYOND,
     ),
-    **_each(
-        "terraform tofu terragrunt pulumi cdk cdktf sam serverless sls sst packer vagrant minikube kind",
-        Program(
-            _CLOUD,
-            beyond="apply, destroy, import, taint, untaint, force-unlock, state rm, "
-            "state mv, state push, up, "
-            "deploy, remove, delete, bootstrap, sync, stack rm",
-            reads="show, output, validate, version, list",
-            local="plan, preview, diff",
-        ),
+    "terraform tofu terragrunt pulumi cdk cdktf sam serverless sls sst packer vagrant minikube kind": Program(
+        _CLOUD,
+        beyond="apply, destroy, import, taint, untaint, force-unlock, state rm, state mv, state push, up, "
+        "deploy, remove, delete, bootstrap, sync, stack rm",
+        reads="show, output, validate, version, list",
+        local="plan, preview, diff",
     ),
-    **_each(
-        "aws gcloud gsutil az bq doctl fly flyctl heroku vercel netlify firebase wrangler railway supabase "
-        "rclone s3cmd eb amplify linode-cli hcloud oci stripe vault pscale turso neonctl surge gh-pages",
-        Program(
-            _CLOUD,
-            beyond=_CHANGE,
-            reads=f"{_LOOK}, head-*, filter-log-events, scan, query, print-*, lsl, lsd",
-            local=f"{_DEVELOP}, listen, migration new",
-            otherwise=BEYOND,
-        ),
+    "aws gcloud gsutil az bq doctl fly flyctl heroku vercel netlify firebase wrangler railway supabase "
+    "rclone s3cmd eb amplify linode-cli hcloud oci stripe vault pscale turso neonctl surge gh-pages": Program(
+        _CLOUD,
+        beyond=_CHANGE,
+        reads=f"{_LOOK}, head-*, filter-log-events, scan, query, print-*, lsl, lsd",
+        local=f"{_DEVELOP}, listen, migration new",
+        otherwise=BEYOND,
     ),
-    **_each(
-        "ansible ansible-playbook salt cap kamal",
-        Program("changes other machines", local="--check, --list-*", otherwise=BEYOND),
+    "ansible ansible-playbook salt cap kamal": Program(
+        "changes other machines", local="--check, --list-*", otherwise=BEYOND
     ),
-    **_each(
-        "ssh sftp ftp lftp mosh telnet ssh-copy-id",
-        Program("acts on another machine", reads="-V, -G, -T git@*", otherwise=BEYOND),
+    "ssh sftp ftp lftp mosh telnet ssh-copy-id": Program(
+        "acts on another machine", reads="-V, -G, -T git@*", otherwise=BEYOND
     ),
-    **_each(
-        "nc ncat netcat socat",
-        Program("sends data to another machine", reads="-z, -zv, -vz", otherwise=BEYOND),
+    "nc ncat netcat socat": Program("sends data to another machine", reads="-z, -zv, -vz", otherwise=BEYOND),
+    "mail mailx sendmail mutt": Program("sends mail", otherwise=BEYOND),
+    "sudo doas su pkexec": Program("runs with another user's rights", otherwise=BEYOND),
+    "dropdb createdb dropuser createuser pg_restore mongorestore mongoimport mysqlimport mysqladmin": Program(
+        _DATABASE, reads="ping, status, --list", otherwise=BEYOND
     ),
-    **_each("mail mailx sendmail mutt", Program("sends mail", otherwise=BEYOND)),
-    **_each("sudo doas su pkexec", Program("runs with another user's rights", otherwise=BEYOND)),
-    **_each(
-        "dropdb createdb dropuser createuser pg_restore mongorestore mongoimport mysqlimport mysqladmin",
-        Program(_DATABASE, reads="ping, status, --list", otherwise=BEYOND),
-    ),
-    **_each(
-        "redis-cli valkey-cli",
-        Program(
-            _DATABASE,
-            beyond="set, del",
-            reads="get, mget, keys, scan, --scan, info, ping, ttl, type, exists, hget*, "
-            "lrange, llen, smembers, "
-            "zrange, dbsize, monitor",
-            otherwise=BEYOND,
-        ),
+    "redis-cli valkey-cli": Program(
+        _DATABASE,
+        beyond="set, del",
+        reads="get, mget, keys, scan, --scan, info, ping, ttl, type, exists, hget*, lrange, llen, smembers, "
+        "zrange, dbsize, monitor",
+        otherwise=BEYOND,
     ),
     # A forward migration is one of the project's own scripts. These throw data away.
-    **_each(
-        "prisma drizzle-kit alembic flyway liquibase knex sequelize sequelize-cli typeorm dbmate diesel sqlx",
-        Program(
-            _DATABASE,
-            "reset, drop, drop-all, downgrade, rollback, clean, push, migrate deploy, db execute, *:drop, "
-            "*:rollback, *:undo*, *:revert",
-            local="revision, generate",
-        ),
+    "prisma drizzle-kit alembic flyway liquibase knex sequelize sequelize-cli typeorm dbmate diesel "
+    "sqlx": Program(
+        _DATABASE,
+        "reset, drop, drop-all, downgrade, rollback, clean, push, migrate deploy, db execute, *:drop, "
+        "*:rollback, *:undo*, *:revert",
+        local="revision, generate",
     ),
-    **_each(
-        "rails rake manage.py django-admin artisan",
-        Program(
-            _DATABASE,
-            "db:drop, db:reset, db:purge, db:rollback, db:schema:load, db:migrate:reset, db:wipe, flush, "
-            "reset_db, migrate:fresh, migrate:reset, migrate:refresh",
-            local="test",
-        ),
+    "rails rake manage.py django-admin artisan": Program(
+        _DATABASE,
+        "db:drop, db:reset, db:purge, db:rollback, db:schema:load, db:migrate:reset, db:wipe, flush, "
+        "reset_db, migrate:fresh, migrate:reset, migrate:refresh",
+        local="test",
     ),
-    **_each(
-        "systemctl service launchctl crontab defaults ufw iptables nft sysctl diskutil mount umount",
-        Program(_SYSTEM, reads=f"{_LOOK}, is-*, print, -l, -L, -a, -n, --list", otherwise=BEYOND),
+    "systemctl service launchctl crontab defaults ufw iptables nft sysctl diskutil mount umount": Program(
+        _SYSTEM, reads=f"{_LOOK}, is-*, print, -l, -L, -a, -n, --list", otherwise=BEYOND
     ),
-    **_each(
-        "reboot shutdown poweroff halt mkfs mkswap fdisk parted wipefs useradd userdel usermod passwd chsh",
-        Program(_SYSTEM, reads="-l", otherwise=BEYOND),
-    ),
-    **_each(
-        "apt apt-get dnf yum brew",
-        Program(_SYSTEM, "remove, purge, autoremove, uninstall, dist-upgrade", local="install, search, info"),
+    "reboot shutdown poweroff halt passwd chsh": Program(_SYSTEM, reads="-l", otherwise=BEYOND),
+    "mkfs mkswap fdisk parted wipefs useradd userdel usermod": Program(_SYSTEM, reads="-l", otherwise=BEYOND),
+    "apt apt-get dnf yum brew": Program(
+        _SYSTEM, "remove, purge, autoremove, uninstall, dist-upgrade", local="install, search, info"
     ),
     "takeback": Program(
         "changes takeback's own settings, hooks or history",
         beyond="init, prune, forget, hook, policy approve, --compensate",
-        reads="log, ls, diff, show, status, projects, audit, policy check, "
-        "policy validate, prune -n, init -n",
+        reads="""log, ls, diff, show, status, projects, audit, policy check, policy validate, prune -n,
+            init -n""",
         local="save, undo, to",
     ),
 }
+PROGRAMS = {name: program for names, program in _PROGRAMS.items() for name in names.split()}

@@ -24,11 +24,9 @@ class Selection(Record):
 
     def live(self, history: History, span: Span) -> list[Change]:
         """The selected changes of a span that are still in effect, whoever made them."""
+        selected = [change for change in history.changes(span) if self.has(change.path)]
         return [
-            change
-            for change in history.changes(span)
-            if self.has(change.path)
-            if history.in_effect(span.after, change.path, is_under(change.path, self.named))
+            one for one in selected if history.in_effect(span.after, one.path, is_under(one.path, self.named))
         ]
 
     def live_of(self, history: History, span: Span, who: Who) -> list[Change]:
@@ -71,9 +69,7 @@ def resolve(history: History, given: str) -> Checkpoint:
             return ending.start
         if span := history.span_before(after):
             return span.before
-        raise history.dead_end(
-            TakebackError(f"Nothing is kept from before {name[:-1]}.", "See `takeback log`.")
-        )
+        raise history.dead_end(f"Nothing is kept from before {name[:-1]}.", "See `takeback log`.")
     if name == NOW:
         return history.now
     found = []
@@ -84,7 +80,7 @@ def resolve(history: History, given: str) -> Checkpoint:
     found = [checkpoint for checkpoint in found if checkpoint.kind != NOW]
     if len(found) != 1:
         problem = f"{given} is the start of several ids." if found else f"No checkpoint has the id {given}."
-        raise history.dead_end(TakebackError(problem, "`takeback log` lists them."))
+        raise history.dead_end(problem, "`takeback log` lists them.")
     return found[0]
 
 
@@ -167,9 +163,7 @@ def turn_named(history: History, given: str) -> Choice:
         following = [one for span in history.between(checkpoint, history.now)[:1] for one in span.turns]
         turn = next((one for one in following if not one.hooked), None)
     if not turn:
-        raise TakebackError(
-            f"{name} is not part of a turn.", f"To return to that state: `takeback to {name}`."
-        )
+        raise TakebackError(f"{name} is not part of a turn.", f"To return to it: `takeback to {name}`.")
     if not turn.whole:
         raise TakebackError(f"The beginning of turn {name} has been cleaned up.", "See `takeback log`.")
     return Choice(tuple(history.spans_of(turn)), turn)
@@ -194,4 +188,4 @@ def newest_step(history: History, selection: Selection, session: str = "") -> Ch
             if turn and session in ("", turn.session) and (wanted or selection.is_offset(history, call)):
                 return Choice(tuple(spans), turn, call)
     hint = "Tool calls are recorded after `takeback init --steps`."
-    raise history.dead_end(TakebackError("No tool call is left to take back.", hint))
+    raise history.dead_end("No tool call is left to take back.", hint)

@@ -84,16 +84,8 @@ class Entry:
 
     def fields(self) -> tuple[object, ...]:
         if self.private or self.extra or self.why:
-            return (
-                self.kind,
-                self.mode,
-                self.oid,
-                self.private,
-                self.extra,
-                self.why,
-                self.mark,
-                self.identity,
-            )
+            rest = self.private, self.extra, self.why, self.mark, self.identity
+            return self.kind, self.mode, self.oid, *rest
         return self.kind, self.mode, self.oid
 
 

@@ -43,14 +43,7 @@ class GitChanged(Record):
 
 
 class Trouble(Record):
-    what: Literal[
-        "result not recorded",
-        "first checkpoint failed",
-        "set aside",
-        "older ones set aside",
-        "not saved",
-        "polling",
-    ]
+    what: Literal["not recorded", "first failed", "set aside", "older set aside", "not saved", "polling"]
     detail: str  # the cause, or where the store lies
 
 

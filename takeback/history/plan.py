@@ -48,9 +48,7 @@ class Action(Record):
 
     def essence(self) -> object:
         """All that it does. A folder's content has actions of its own."""
-        sides = [
-            side and (side.mode, side.kind == FOLDER or side.oid.hex()) for side in (self.now, self.want)
-        ]
+        sides = [one and (one.mode, one.kind == FOLDER or one.oid.hex()) for one in (self.now, self.want)]
         return self.path, self.source, sides
 
 
@@ -62,13 +60,9 @@ class Plan(Record):
     notes: tuple[Note, ...] = ()
 
     def __add__(self, other: "Plan") -> "Plan":
-        return Plan(
-            self.actions + other.actions,
-            self.clashes + other.clashes,
-            {**self.in_the_way, **other.in_the_way},
-            self.left + other.left,
-            self.notes + other.notes,
-        )
+        actions, clashes = self.actions + other.actions, self.clashes + other.clashes
+        in_the_way = {**self.in_the_way, **other.in_the_way}
+        return Plan(actions, clashes, in_the_way, self.left + other.left, self.notes + other.notes)
 
     def touched(self) -> tuple[str, ...]:
         """The planned paths, without those inside a folder that comes or goes whole."""

@@ -88,6 +88,10 @@ class CallRecord(Record):
     arguments: Mapping[str, object] = {}
     cwd: str = ""
 
+    @property
+    def is_beyond(self) -> bool:
+        return self.reach == "beyond"
+
 
 class Hunk(Record):
     """One run of changed lines. The ranges are slices of the file's lines, before and after."""

@@ -83,11 +83,8 @@ def _all_rows(history: History, everything: bool) -> Iterator[Row]:
             yield _save_row(span.after)
         restore = span.restore
         # A finished undo or redo shows as a mark on its turn.
-        if (
-            restore
-            and restore.end is span.after
-            and (everything or restore_title(restore) not in (UNDO, REDO))
-        ):
+        is_a_row = restore and (everything or restore_title(restore) not in (UNDO, REDO))
+        if restore and is_a_row and restore.end is span.after:
             yield _restore_row(history, restore)
         yield from (_turn_row(history, turn) for turn in history.turns_ending_at(span.after))
         if not restore:
@@ -96,8 +93,8 @@ def _all_rows(history: History, everything: bool) -> Iterator[Row]:
     if first.kind == SAVE:
         yield _save_row(first)
     elif everything or first.parent:
-        yield Row(
-            "start", first.id, "takeback", "the oldest checkpoint that is kept", first, first, first.time
+        yield replace(
+            _save_row(first), kind="start", agent="takeback", label="the oldest checkpoint that is kept"
         )
 
 

@@ -62,10 +62,10 @@ def place(event: Event, new: Checkpoint) -> Checkpoint:
 
 def _start(event: Event, session: Session, new: Checkpoint, label: str, since: str = "") -> Placed:
     steps = True if event.steps is None and session.stepped else event.steps
-    return (
-        replace(session, turn=new.id, open=True, turn_id=event.turn_id, label=label, queued="", lost=False),
-        replace(new, turn=new.id, label=label, since=since, within=event.within, steps=steps),
+    session = replace(
+        session, turn=new.id, open=True, turn_id=event.turn_id, label=label, queued="", lost=False
     )
+    return session, replace(new, turn=new.id, label=label, since=since, within=event.within, steps=steps)
 
 
 def _prompt(event: Event, session: Session, new: Checkpoint) -> Placed:

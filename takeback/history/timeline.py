@@ -64,9 +64,9 @@ class History:
         self.complete = True
         return found
 
-    def dead_end(self, error: TakebackError) -> TakebackError:
+    def dead_end(self, message: str, hint: str) -> TakebackError:
         """Not finding something proves nothing if the history could not be read to its end."""
-        return DamagedStore(self.damage) if self.damage else error
+        return DamagedStore(self.damage) if self.damage else TakebackError(message, hint)
 
     def checkpoint(self, checkpoint_id: str) -> Checkpoint | None:
         while checkpoint_id not in self._ages:
@@ -136,9 +136,7 @@ class History:
     def unheard_from(self, span: Span) -> list[Turn]:
         """Turns that seemed to have ended before this span, though their transcripts went on."""
         turns = (self.turn(key) for key, seen in list(self._alive.items()) if seen > span.before.time)
-        return [
-            turn for turn in turns if turn and not turn.ended and self.age(turn.end) > self.age(span.after)
-        ]
+        return [one for one in turns if one and not one.ended and self.age(one.end) > self.age(span.after)]
 
     def _standing_at(self, moment: Checkpoint) -> list[Restore]:
         """The undos and `to`s up to then that no redo had reversed, newest first."""

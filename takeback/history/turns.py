@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..basics.record import Record, replace
-from .records import BEFORE, BURST, END, NOW, POST, PRE, PROMPT, SAVE, CallRecord, Checkpoint, RestoreRecord
+from . import records as r
+from .records import CallRecord, Checkpoint, RestoreRecord, Session
 
 YOU = "you"
 _NOT_HOOKED = ("run", "api")  # agents that are takeback itself
@@ -18,13 +19,13 @@ class Call(Record):
 
     @property
     def name(self) -> str:
-        return f"{self.start.id}+" if self.end.kind == NOW else self.end.id
+        return f"{self.start.id}+" if self.end.kind == r.NOW else self.end.id
 
     @property
     def went_beyond(self) -> bool:
         """It did, or may have done, something that no checkpoint holds."""
         refused = self.about.denied or (self.about.asked and not self.about.result)
-        return self.about.reach == "beyond" and not refused
+        return self.about.is_beyond and not refused
 
     @property
     def can_be_offset(self) -> bool:
@@ -48,11 +49,11 @@ class Turn(Record):
 
     @property
     def name(self) -> str:
-        return f"{self.key}+" if self.hooked and self.end.kind == NOW else self.end.name
+        return f"{self.key}+" if self.hooked and self.end.kind == r.NOW else self.end.name
 
     @property
     def title(self) -> str:
-        if self.agent == SAVE:
+        if self.agent == r.SAVE:
             return "changes after a save"
         return self.label or ("(no prompt recorded)" if self.hooked else "a burst of changes")
 
@@ -81,7 +82,7 @@ class Span(Record):
 
     def claims_all(self, turn: Turn) -> bool:
         """Whether the turn may have written here outside any call that we know of."""
-        return not turn.stepped or any(gap.kind in (PRE, POST) for gap in self.after.gaps)
+        return not turn.stepped or any(gap.kind in (r.PRE, r.POST) for gap in self.after.gaps)
 
 
 class Chapter:
@@ -109,9 +110,9 @@ class Chapter:
     def _restores(self) -> list[Restore]:
         found: dict[str, Restore] = {}
         for before, after in pairwise(self._all):
-            if before.kind != BEFORE or not (about := before.restore):
+            if before.kind != r.BEFORE or not (about := before.restore):
                 continue
-            if after.kind != BEFORE and after.restore:
+            if after.kind != r.BEFORE and after.restore:
                 about = replace(about, done=after.restore.done, left=after.restore.left)
             earlier = found.get(about.key, Restore(RestoreRecord(about.key), before, before, ()))
             about = replace(about, touched=earlier.about.touched + about.touched)
@@ -123,28 +124,19 @@ class Chapter:
         start = self._all[self._index.get(first.since, self._index[first.id])]
         end = last if key in last.ends else self._implied_end(key, first.session, last)
         calls = self._calls(key, [one for one in mentions if one.turn == key], start, end)
-        session = first.sessions.get(first.session)
-        return Turn(
-            key,
-            first.agent,
-            first.label or (session.label if session else ""),
-            start,
-            end,
-            last,
-            first.session,
-            first.within,
-            hooked=True,
-            whole=first.starts_turn and first.since in ("", start.id),
-            ended=key in last.ends,
-            stepped=bool(calls) if first.steps is None else first.steps,
-            calls=calls,
+        session = first.sessions.get(first.session, Session())
+        turn = Turn(
+            key, first.agent, first.label or session.label, start, end, last, first.session, first.within
         )
+        whole = first.starts_turn and first.since in ("", start.id)
+        stepped = bool(calls) if first.steps is None else first.steps
+        return replace(turn, hooked=True, whole=whole, ended=key in last.ends, stepped=stepped, calls=calls)
 
     def _implied_end(self, key: str, session: str, last: Checkpoint) -> Checkpoint:
         for later in self._after(last, self._all[-1]):
             if later.lost_prompt:
                 return self._previous(later)
-            by_another_hand = later.kind in (SAVE, BEFORE) and later.session != session
+            by_another_hand = later.kind in (r.SAVE, r.BEFORE) and later.session != session
             if by_another_hand or (later.starts_turn and later.within != key):
                 return later
         return self._all[-1]
@@ -155,9 +147,9 @@ class Chapter:
         for checkpoint, following in pairwise([*own, end]):
             if not (about := checkpoint.call):
                 continue
-            if checkpoint.kind == PRE and about.denied:
+            if checkpoint.kind == r.PRE and about.denied:
                 calls.append(Call(key, about, checkpoint, checkpoint))
-            elif checkpoint.kind == PRE:  # if it is refused or interrupted, no second hook comes
+            elif checkpoint.kind == r.PRE:  # if it is refused or interrupted, no second hook comes
                 running.setdefault(about.id, []).append(len(calls))
                 calls.append(Call(key, about, checkpoint, following))
             elif running.get(about.id):
@@ -198,15 +190,15 @@ def _at_work(turns: list[Turn], span: Span) -> tuple[Turn, ...]:
 
 
 def _unhooked_turn(before: Checkpoint, after: Checkpoint) -> tuple[Turn, ...]:
-    by_hook = after.kind in (PROMPT, END, PRE, POST) and after.agent not in _NOT_HOOKED
+    by_hook = after.kind in (r.PROMPT, r.END, r.PRE, r.POST) and after.agent not in _NOT_HOOKED
     if after.lost_prompt:
         return ()
-    if after.kind == BURST:
+    if after.kind == r.BURST:
         agent, label = after.agent, after.label
     elif after.watched:
         agent, label = "watch", ""
-    elif before.kind == SAVE and not by_hook:
-        agent, label = SAVE, before.label
+    elif before.kind == r.SAVE and not by_hook:
+        agent, label = r.SAVE, before.label
     elif before.inode and not after.inode:
         agent, label = YOU, "the project's folder was deleted"
     else:

@@ -36,9 +36,8 @@ class Project:
                 return path
         if os.path.realpath(os.path.join(folder, name)) == self.root:
             return ""
-        raise TakebackError(
-            f"{given} is outside the project, {self.root}.", "For another project, use `takeback -C FOLDER`."
-        )
+        hint = "For another project, use `takeback -C FOLDER`."
+        raise TakebackError(f"{given} is outside the project, {self.root}.", hint)
 
     def follow_rename(self) -> None:
         """Move a renamed project's store to where its new path is looked up."""
@@ -46,11 +45,8 @@ class Project:
         if old.folder != new.folder and not new.exists():
             with old.lock():
                 os.makedirs(new.folder, 0o700, exist_ok=True)
-                for name in set(files.listing(old.folder)) - {
-                    "lock",
-                    "store.git",
-                    *files.listing(new.folder),
-                }:
+                staying = {"lock", "store.git", *files.listing(new.folder)}
+                for name in set(files.listing(old.folder)) - staying:
                     os.rename(os.path.join(old.folder, name), os.path.join(new.folder, name))
                 if old.exists():
                     os.rename(old.repo, new.repo)
@@ -59,9 +55,7 @@ class Project:
 
 def store_for(root: str) -> Store:
     key = os.path.normcase(root)
-    name = "".join(
-        [char if char.isascii() and char.isalnum() else "-" for char in os.path.basename(key)[:40]]
-    )
+    name = "".join([one if one.isascii() and one.isalnum() else "-" for one in os.path.basename(key)[:40]])
     return Store(os.path.join(takeback_home(), "projects", f"{name}-{short_hash(key)}"))
 
 
@@ -78,10 +72,19 @@ def make_home() -> None:
         os.chmod(home, 0o700)  # not a folder with other uses, whose mode is its owner's choice
 
 
+def lineage(folder: str) -> tuple[list[str], str]:
+    """The folder and those above it, as far as one could be a project, and why the next cannot."""
+    home, temps, own = os.path.realpath(os.path.expanduser("~")), files.temp_folders(), takeback_home()
+    found: list[str] = []
+    while not files.contains(folder, home) and folder != os.path.dirname(folder):
+        if folder in temps or files.contains(own, folder):
+            return found, "the system's temp folder" if folder in temps else "takeback's own store"
+        found.append(folder)
+        folder = os.path.dirname(folder)
+    return found, "your home folder or above it"
+
+
 def refusal(folder: str) -> str:
     """Why this folder can never be a project, if it cannot."""
-    if files.contains(folder, os.path.realpath(os.path.expanduser("~"))) or folder == os.path.dirname(folder):
-        return "your home folder or above it"
-    if folder in files.temp_folders():
-        return "the system's temp folder"
-    return "takeback's own store" if files.contains(takeback_home(), folder) else ""
+    possible, why = lineage(folder)
+    return "" if possible else why

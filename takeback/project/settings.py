@@ -104,11 +104,8 @@ def _read(path: str, memo: Memo, in_project: bool) -> tuple[dict[str, Any], list
 
 def _without_loosening(values: dict[str, Any]) -> dict[str, Any]:
     """A broken file never leaves the guard looser than its built-in rules."""
-    return {
-        key: [rule for rule in value if rule.get("action") in ("ask", "deny")] if key == "rules" else value
-        for key, value in values.items()
-        if key != "guard_mode"
-    }
+    rules = [rule for rule in values.get("rules", ()) if rule.get("action") in ("ask", "deny")]
+    return {key: rules if key == "rules" else value for key, value in values.items() if key != "guard_mode"}
 
 
 def user_file() -> str:

@@ -122,9 +122,7 @@ def parse(path: str, in_project: bool) -> tuple[dict[str, Any], list[str]]:
             known = list(_PROJECT_KEYS if in_project else _KEYS)
             problems.append(f"{path}: unknown key `{key}`. {suggestion(key, known)}")
         elif in_project and key not in _PROJECT_KEYS:
-            problems.append(
-                f"{path}: a project's file cannot set `{key}`. It belongs in your own config.toml."
-            )
+            problems.append(f"{path}: a project's file cannot set `{key}`. It belongs in your config.toml.")
         else:
             name, check = _KEYS[key]
             try:

@@ -65,11 +65,8 @@ class Store:
         if not digits or not self._read_file("HEAD") or not os.path.isdir(self.objects):
             raise DamagedStore("its config, HEAD or objects are missing")
         if int(digits) > FORMAT:
-            raise TakebackError(
-                f"This project's checkpoints are in store format {int(digits)}, from a newer takeback. "
-                f"This version reads formats up to {FORMAT}.",
-                "Upgrade takeback. Nothing was changed.",
-            )
+            message = f"This project's checkpoints are in store format {int(digits)}, from a newer takeback."
+            raise TakebackError(message, "Upgrade takeback. Nothing was changed.")
         return int(digits)
 
     def upgrade(self) -> None:

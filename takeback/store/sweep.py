@@ -76,11 +76,8 @@ class Sweep:
 
     def _packs_to_rewrite(self, kept: set[bytes]) -> list[str]:
         small = [pack for pack, sizes in self.packs.items() if sum(sizes.values()) < _SMALL_PACK]
-        return [
-            pack
-            for pack, sizes in self.packs.items()
-            if not sizes or not sizes.keys() <= kept or (len(small) > 3 and pack in small)
-        ]
+        wasteful = [pack for pack, sizes in self.packs.items() if not sizes or not sizes.keys() <= kept]
+        return sorted({*wasteful, *small}) if len(small) > 3 else wasteful
 
     def _repack(self, oids: list[bytes], tolerant: bool) -> None:
         batch: list[bytes] = []

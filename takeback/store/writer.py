@@ -199,11 +199,10 @@ class Writer(Preview):
             if name.startswith(_PROGRESS):
                 notes.update(files.load_cache(self.store.cache_path(name)) or {})
         found = {path: oid for path, _, stamp in wanted if (oid := notes.get((path, stamp)))} if notes else {}
-        return {
-            path: oid
-            for path, oid in found.items()
-            if oid in self._known_packed() or os.path.exists(objects.loose_path(self.store.objects, oid))
-        }
+        return {path: oid for path, oid in found.items() if self._has(oid)}
+
+    def _has(self, oid: bytes) -> bool:
+        return oid in self._known_packed() or os.path.exists(objects.loose_path(self.store.objects, oid))
 
     def flush(self) -> None:
         folder = self.store.objects
@@ -215,9 +214,10 @@ class Writer(Preview):
                     pack.add(kind, oid, data)
             pack.publish(folder)
         else:
-            self.store.sync_loose(
-                [objects.write_loose(folder, kind, len(data), [data]) for kind, data in self.held.values()]
-            )
+            loose = [
+                objects.write_loose(folder, kind, len(data), [data]) for kind, data in self.held.values()
+            ]
+            self.store.sync_loose(loose)
         if self._packed is not None:
             self.store.remember_packs()
             self.store.close()

@@ -208,9 +208,8 @@ class Lock:
         deadline = time.monotonic() + self.patience
         while not self.attempt():
             if time.monotonic() > deadline:
-                raise TakebackError(
-                    "Another takeback process is still working on this project.", "Try again when it is done."
-                )
+                message = "Another takeback process is still working on this project."
+                raise TakebackError(message, "Try again when it is done.")
             time.sleep(0.005)
         return self
 

@@ -77,12 +77,8 @@ def start_detached(arguments: list[str]) -> None:
     """Start a process that holds none of our streams, or the agent would wait for it."""
     from subprocess import DEVNULL, Popen
 
+    flags = 0x08000200 if host.WINDOWS else 0  # no window, own process group
+    null, top = DEVNULL, os.path.abspath(os.sep)
     Popen(
-        arguments,
-        stdin=DEVNULL,
-        stdout=DEVNULL,
-        stderr=DEVNULL,
-        cwd=os.path.abspath(os.sep),
-        start_new_session=True,
-        creationflags=0x08000200 if host.WINDOWS else 0,  # no window, own process group
+        arguments, stdin=null, stdout=null, stderr=null, cwd=top, start_new_session=True, creationflags=flags
     )

@@ -19,9 +19,7 @@ def problems(project: Project, found: Health) -> Iterator[str]:
     if found.unfinished:
         yield "A restore is unfinished. `takeback` finishes it, and `takeback redo` reverses it."
     if isinstance(error, DamagedStore):
-        advice = (
-            "Get out what you need, then run `takeback prune`: it sets this store aside and starts a new one."
-        )
+        advice = "Get out what you need, then run `takeback prune`: it sets this store aside and starts anew."
         yield f"{error.message} {advice}"
     elif isinstance(error, OSError):
         yield f"{error.filename} cannot be read: {error.strerror}. Check its owner and permissions."

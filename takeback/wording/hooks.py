@@ -1,7 +1,7 @@
 """What a hook tells the model and the user."""
 
 from ..basics import fastjson
-from ..basics.errors import TakebackError
+from ..basics.errors import TakebackError, cause_of
 from ..history.notes import Trouble
 from ..history.records import PROMPT, Notice
 from ..history.sessions import Event
@@ -19,10 +19,8 @@ def notice(one: Notice) -> str:
     names = ", ".join(path if path.isprintable() else fastjson.dumps(path) for path in one.paths)
     if one.count > len(one.paths):
         names += f" and {one.count - len(one.paths)} more"
-    return (
-        f"takeback: the user deliberately {_DID[one.verb]} {names}. "
-        "Read those files again before relying on them, and do not redo that work unless asked."
-    )
+    advice = "Read those files again before relying on them, and do not redo that work unless asked."
+    return f"takeback: the user deliberately {_DID[one.verb]} {names}. {advice}"
 
 
 def warnings(result: Recorded) -> list[str]:
@@ -35,10 +33,6 @@ def warnings(result: Recorded) -> list[str]:
 
 
 def failure(error: Exception, event: Event) -> str:
-    cause = (
-        error.message
-        if isinstance(error, TakebackError)
-        else f"{getattr(error, 'strerror', None) or repr(error)}."
-    )
+    cause = error.message if isinstance(error, TakebackError) else f"{cause_of(error)}."
     effect = ", so this turn cannot be undone" if event.kind == PROMPT else ""
     return f"The checkpoint failed{effect}. {cause} Run `takeback status` for the next step."

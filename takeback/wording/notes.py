@@ -19,10 +19,10 @@ _WHEN: dict[n.During, str] = {
     "some turn": "in a turn",
 }
 _TROUBLE = {
-    "result not recorded": "The result could not be recorded ({}). Run `takeback` again to finish.",
-    "first checkpoint failed": "The first checkpoint failed ({}), so that turn was not covered.",
+    "not recorded": "The result could not be recorded ({}). Run `takeback` again to finish.",
+    "first failed": "The first checkpoint failed ({}), so that turn was not covered.",
     "set aside": "The checkpoint store was damaged, and is set aside as {}. A new one has begun.",
-    "older ones set aside": "Older checkpoints were damaged, and lie in {}.",
+    "older set aside": "Older checkpoints were damaged, and lie in {}.",
     "not saved": "No checkpoint could be saved: {}. Trying again.",
     "polling": "Polling from now on, because {}.",
 }
@@ -32,7 +32,7 @@ _REMARKS = {
     "databases": "{} is a SQLite database. Restart whatever has it open.",
     "yours": "Left as yours, because no tool call was running: {}.",
 }
-_NAME_PATHS = "takeback PATH...  takes back only the files that you name"
+_BY_NAME = "takeback PATH...  takes back only the files that you name"
 
 
 def note(one: n.Note) -> str:
@@ -41,9 +41,7 @@ def note(one: n.Note) -> str:
             was, it_is = ("was", "It is") if len(one.paths) == 1 else ("were", "They are")
             return f"{listed(one.paths)} {was} {one.happened} {_WHEN[one.during]}. {it_is} {_why_left(one)}"
         case n.Spared():
-            moved = (
-                f"{words.quoted(one.source)} has no copy, and seems to have been moved {_WHEN[one.during]}."
-            )
+            moved = f"{words.quoted(one.source)} seems to have been moved {_WHEN[one.during]}."
             return f"{moved} It is still at {listed(one.paths)}: move it back yourself."
         case n.Remark():
             paths = [path + "/" for path in one.paths] if one.about == "kept folders" else one.paths
@@ -70,13 +68,8 @@ def _why_left(one: n.LeftAlone) -> str:
     if one.because == "private":
         path = words.quoted(one.paths[0]) if len(one.paths) == 1 else "PATH"
         return f"ignored, so takeback overwrites {it(one.paths)} only when asked: takeback {path}"
-    states = {
-        "skipped": why,
-        "skipped now": f"{why} now",
-        "uncovered": "not covered any more",
-        "not new": "not new",
-    }
-    return f"{states[one.because]}, so takeback leaves {it(one.paths)} alone."
+    states = {"skipped": why, "skipped now": f"{why} now", "uncovered": "not covered any more"}
+    return f"{states.get(one.because, one.because)}, so takeback leaves {it(one.paths)} alone."
 
 
 class Question(Record):
@@ -91,7 +84,7 @@ def question(one: n.Decision) -> Question:
         case n.Clash():
             before = "that checkpoint" if one.during == "since" else f"the {one.during}"
             force = f"puts {it(one.paths)} back as before {before}; your version stays in the history"
-            return Question(f"Later edits clash with this in {paths}.", force, _NAME_PATHS)
+            return Question(f"Later edits clash with this in {paths}.", force, _BY_NAME)
         case n.InTheWay():
             message = f"{paths} has no stored copy, and is in the way of {listed(one.blocked)}."
             other = "Or move it elsewhere yourself, then run this again"
@@ -101,9 +94,8 @@ def question(one: n.Decision) -> Question:
             other = f"takeback fork {one.old_id} FOLDER  brings the old project back elsewhere"
             return Question(message, "applies the old folder's history to it", other)
         case n.GitOperation():
-            return Question(
-                f"A git {one.operation} is under way.", "goes ahead", f"git {one.operation} --abort"
-            )
+            abort = f"git {one.operation} --abort"
+            return Question(f"A git {one.operation} is under way.", "goes ahead", abort)
         case n.OtherBranch():
             message = f"That began on {_branch(one.began)}, and {_branch(one.now)} is checked out now."
             other = f"git switch {one.began.branch}" if one.began.branch else ""
@@ -122,9 +114,7 @@ def question(one: n.Decision) -> Question:
             return Question(message, _passing_over(one.turn))
         case n.Shared():
             message = f"{_turn(one.turn)} ran at the same time as {' and '.join(map(_turn, one.others[:3]))}."
-            return Question(
-                f"{message} Either may have changed {paths}.", "takes back all of it", _NAME_PATHS
-            )
+            return Question(f"{message} Either may have changed {paths}.", "takes back all of it", _BY_NAME)
         case n.Stale():
             return _stale(one)
     raise TypeError(f"no words for {one!r}")
@@ -133,16 +123,13 @@ def question(one: n.Decision) -> Question:
 def _stale(one: n.Stale) -> Question:
     silence = f"was last heard from {words.age(one.last_sign)}"
     if one.failed_end:
-        silence = (
-            f"ended its turn {words.age(one.last_sign)}, but that checkpoint failed ({one.failed_end.cause})"
-        )
+        failed = f"that checkpoint failed ({one.failed_end.cause})"
+        silence = f"ended its turn {words.age(one.last_sign)}, but {failed}"
     message = f"{one.turn.agent} {silence}, and {listed(one.paths)} changed since."
     if one.turn.ended:
         other = "takeback undo --turn now  takes back the changes since"
         return Question(message, f"takes back {_turn(one.turn)} and keeps those changes", other)
-    return Question(
-        message, f"takes back {_turn(one.turn)} and counts those changes as part of it", _NAME_PATHS
-    )
+    return Question(message, f"takes back {_turn(one.turn)} and counts those changes as part of it", _BY_NAME)
 
 
 def _turn(turn: Turn) -> str:

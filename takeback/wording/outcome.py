@@ -18,11 +18,7 @@ def headline(outcome: Outcome) -> str:
     record, done, age = outcome.record, outcome.applied, words.age(outcome.time)
     what = f'"{words.short(record.label)}" · {record.agent}'
     if record.agent == "save":
-        what = (
-            f'the changes since "{words.short(record.label)}"'
-            if record.label
-            else "the changes since the save"
-        )
+        what = "the changes since " + (f'"{words.short(record.label)}"' if record.label else "the save")
     elif record.agent == "you" and not record.label:
         what = f"your edits up to {outcome.id}"
     if record.verb == TO:

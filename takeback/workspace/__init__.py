@@ -10,11 +10,11 @@ from . import locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
     from ..calls.call import ToolCall
     from ..guard.policy import Weighing
-    from ..guard.steps import Step
+    from ..guard.steps import HookFiles, Step
     from ..history.plan import Outcome
     from ..history.records import Request
     from ..history.sessions import Event
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from .read import Reader
     from .record import Recorded
     from .watch import Watcher
-
-    HookFiles = Callable[[str], list[str]]  # a project's root -> where agents keep their hooks
 
 
 class Workspace:

@@ -80,9 +80,8 @@ def about_blockers(history: History, choice: Choice, selection: Selection) -> It
             changed = tuple(change.path for change in live if counts(change))
             yield n.GapAhead((), gap, span.after.name, changed, choice.turn)
         else:
-            yield n.NoCopy(
-                tuple(change.path for change in live if is_loss(change)), span.turns[-1], choice.turn
-            )
+            lost = tuple(change.path for change in live if is_loss(change))
+            yield n.NoCopy(lost, span.turns[-1], choice.turn)
 
 
 def _about_sharing(history: History, turn: Turn, choice: Choice) -> Iterator[Decision]:
@@ -102,15 +101,10 @@ def _about_sharing(history: History, turn: Turn, choice: Choice) -> Iterator[Dec
 
 def _about_silence(history: History, turn: Turn, selection: Selection) -> Iterator[Decision]:
     """Changes long after the last hook are yours, or else the agent's hooks have stopped working."""
-    heard = next(
-        span.after
-        for span in history.spans()
-        if span.after.turn or span.after.restore or span.after is turn.end
-    )
+    ends = (span.after for span in history.spans())
+    heard = next(one for one in ends if one.turn or one.restore or one is turn.end)
     if time.time() - heard.time > _HOUR:
-        since = [
-            change for span in history.between(heard, history.now) for change in selection.live(history, span)
-        ]
+        since = [one for span in history.between(heard, history.now) for one in selection.live(history, span)]
         if changed := {change.path for change in since if counts(change)}:
             yield n.Stale(tuple(sorted(changed)), turn, heard.time, None)
 
@@ -124,8 +118,6 @@ def _about_open_turn(
     last_sign = gaps[0].time if gaps else history.last_alive(turn) or turn.last.time
     if gaps or time.time() - last_sign > _HOUR:
         threshold = last_sign if gaps else last_sign + _LAST_WRITE
-        live = [
-            change for span in spans for change in selection.live_of(history, span, turn) if counts(change)
-        ]
+        live = [one for span in spans for one in selection.live_of(history, span, turn) if counts(one)]
         if changed := {change.path for change in live if present.last_touched(change.path) > threshold}:
             yield n.Stale(tuple(sorted(changed)), turn, last_sign, gaps[0] if gaps else None)

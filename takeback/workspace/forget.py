@@ -59,16 +59,15 @@ def survey(store: Store, path: str) -> Forgotten:
     try:
         history = list(store.walk(store.tip()))
         stored = [entry for one in history if (entry := trees.get(one, path)) and entry.kind != e.SKIPPED]
-        copies = {
-            one.oid for top in stored for _, one in [(path, top), *trees.below(top)] if one.kind == e.FILE
-        }
-        also_at = sorted(set(_same_bytes_elsewhere(trees, history, path, copies))) if copies else ()
+        entries = [*stored, *(entry for top in stored for _, entry in trees.below(top))]
+        copies = {entry.oid for entry in entries if entry.kind == e.FILE}
+        also_at = sorted(set(_copies_elsewhere(trees, history, path, copies))) if copies else ()
     except DamagedStore:
         return replace(found, set_aside_stores=found.set_aside_stores + 1)
     return replace(found, versions=len(copies), checkpoints=len(stored), also_at=tuple(also_at))
 
 
-def _same_bytes_elsewhere(
+def _copies_elsewhere(
     trees: Trees, history: list[Checkpoint], path: str, copies: set[bytes]
 ) -> Iterator[str]:
     appearances = list(trees.below(top_of(history[-1])))
@@ -84,9 +83,7 @@ def cover_again(project: Project, path: str) -> None:
         tip, _ = sound_tip(project.store)
         if not tip or path not in tip.forgotten:
             raise TakebackError(f"{path} has not been forgotten.", "`takeback status` lists what is skipped.")
-        _save(
-            project, tip, tuple(other for other in tip.forgotten if other != path), f"covering {path} again"
-        )
+        _save(project, tip, tuple(one for one in tip.forgotten if one != path), f"covering {path} again")
 
 
 def _save(project: Project, tip: Checkpoint | None, forgotten: tuple[str, ...], label: str) -> Checkpoint:
@@ -124,9 +121,8 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
         others = [row for row in tree_rows(store.read(old.tree)) if fsdecode(row[1]) not in parts]
         if old is history[-1]:
             writer.flush()
-            rewritten.append(
-                store.append(replace(new, forgotten=tuple(sorted({*old.forgotten, path}))), others)
-            )
+            forgotten = tuple(sorted({*old.forgotten, path}))
+            rewritten.append(store.append(replace(new, forgotten=forgotten), others))
         else:
             tree = writer.add(TREE, codec.root_tree(new, others))
             rewritten.append(replace(new, tree=tree, commit=writer.add(COMMIT, codec.to_commit(new, tree))))

@@ -10,7 +10,7 @@ from ..history.records import PROMPT
 from ..parts.files.coverage import Coverage
 from ..parts.files.gitinfo import Repo
 from ..parts.files.trees import Trees, top_of
-from ..project import Project, all_stores, refusal, store_for
+from ..project import Project, all_stores, lineage, refusal, store_for
 from ..project.settings import Memo
 from ..store.writer import Preview
 from ..system import files
@@ -27,23 +27,14 @@ def open_project(root: str, memo: Memo) -> Project:
     return Project(root, store if store.exists() else _store_before_rename(root) or store, memo)
 
 
-def _lineage(folder: str) -> list[str]:
-    """The folder and those above it, as far as one could be a project."""
-    found = []
-    while not refusal(folder):
-        found.append(folder)
-        folder = os.path.dirname(folder)
-    return found
-
-
 def find_root(start: str, session: str | None = None) -> str:
     """The root for a command run in `start`, or for an agent's session that started there.
 
     They differ only in a nested repository with no checkpoints of its own: a command belongs to the
     outer project, and so does a session that the outer project already knows.
     """
-    nested = ""
-    for folder in _lineage(start):
+    nested, folders = "", lineage(start)[0]
+    for folder in folders:
         store = store_for(folder)
         if store.exists():
             if nested and session is not None:
@@ -54,7 +45,7 @@ def find_root(start: str, session: str | None = None) -> str:
             if repo.is_linked_worktree:
                 return nested or folder
             nested = nested or folder
-    return next((folder for folder in _lineage(start) if _store_before_rename(folder)), nested or start)
+    return next((folder for folder in folders if _store_before_rename(folder)), nested or start)
 
 
 def _is_left_out(outer: str, nested: str) -> bool:

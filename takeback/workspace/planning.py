@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from ..basics import fastjson, words
-from ..basics.errors import TakebackError
+from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import replace
 from ..history import choose
 from ..history import entries as e
 from ..history.changes import counts, net
 from ..history.choose import Choice, Selection
 from ..history.entries import Change
-from ..history.notes import Decision, GapAhead, Note, NothingToUndo, Trouble
+from ..history.notes import Decision, During, GapAhead, Note, NothingToUndo, Trouble
 from ..history.plan import Outcome, Plan, Reversal
 from ..history.records import REDO, SAVE, TO, Checkpoint, Request, RestoreRecord
 from ..history.rows import restore_title
@@ -43,11 +43,7 @@ class Planning:
         verb, earlier = self._request.verb, self._earlier or self._record
         outcome = self._redo() if verb == REDO else self._to() if verb == TO else self._undo()
         plan, agreed = outcome.plan, earlier.agreed  # what was agreed to before is not asked again
-        asked = [
-            one
-            for one in outcome.decisions
-            if one.reason not in agreed or set(one.paths) - {*agreed[one.reason]}
-        ]
+        asked = [one for one in outcome.decisions if not _was_agreed(one, agreed)]
         record = replace(
             outcome.record,
             agreed={**agreed, **{one.reason: one.paths for one in asked}},
@@ -75,26 +71,14 @@ class Planning:
             then = reversal.start if record.verb == REDO else end
             asked += decisions.about_git(self._present.project.root, reversal.start, then, history.now)
         asked += decisions.about_plan(plan, reversal.during)
-        told = (
-            plan.notes
-            if record.verb == REDO
-            else (*plan.notes, *notes.about_git(reversal.start, history.now))
-        )
-        return Outcome(
-            record, name, end, end.time, plan, net(reversal.changes), asked, told, (), reversal.resuming
-        )
+        told = [*plan.notes, *(notes.about_git(reversal.start, history.now) if record.verb != REDO else ())]
+        taken = net(reversal.changes)
+        return Outcome(record, name, end, end.time, plan, taken, asked, told, resumed=reversal.resuming)
 
-    def _reversal(self, changes: Sequence[Change], start: Checkpoint) -> Reversal:
+    def _reversal(self, changes: Sequence[Change], start: Checkpoint, during: During) -> Reversal:
         history = self._history
-        return Reversal(
-            changes,
-            start,
-            history.now,
-            "turn",
-            self._selection.named,
-            resuming=bool(self._earlier),
-            since=lambda: map(history.changes, history.between(start, history.now)),
-        )
+        reversal = Reversal(changes, start, history.now, during, self._selection.named, bool(self._earlier))
+        return replace(reversal, since=lambda: map(history.changes, history.between(start, history.now)))
 
     def _choose(self) -> Choice:
         history, request, earlier = self._history, self._request, self._earlier
@@ -103,9 +87,7 @@ class Planning:
             spans = [span for end in ends if (span := history.span_before(end))]
             if len(spans) < len(earlier.spans):
                 message = "The turn of the unfinished undo has been cleaned up."
-                raise history.dead_end(
-                    TakebackError(message, "`takeback redo` reverses the part that was done.")
-                )
+                raise history.dead_end(message, "`takeback redo` reverses the part that was done.")
             taken = tuple(span for span in spans if span.id not in earlier.passed)
             return Choice(taken, history.turn(earlier.turn), blockers=tuple(spans[len(taken) :]))
         if request.step:
@@ -129,7 +111,7 @@ class Planning:
         calls = [one for one in calls if selection.is_offset(history, one)]
         changes, beside, folders = self._select(choice.spans, spared)
         if not changes and not calls:
-            raise history.dead_end(self._nothing_to_undo(choice))
+            raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice)
         changes, partly = self._narrow(changes) if selection.hunks else (changes, ())
         label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
         passed = tuple(span.id for span in choice.blockers)
@@ -147,31 +129,27 @@ class Planning:
         )
         who, spans = call or turn, choice.spans
         start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
-        reversal = replace(self._reversal(changes, start), during="step" if call else "turn", beside=beside)
+        reversal = replace(self._reversal(changes, start, "step" if call else "turn"), beside=beside)
         outcome = self._reverse(record, reversal, who.name if who else end.name, end)
         asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
-        return replace(
-            outcome,
-            record=replace(
-                record, folders=tuple(one.path for one in outcome.plan.actions if one.path in folders)
-            ),
-            time=turn.last.time if turn and not call else end.time,
-            decisions=outcome.decisions if self._earlier else [*asked, *outcome.decisions],
-            notes=[*outcome.notes, *notes.about_choice(history, self._present, choice, not selection.paths)],
-            calls=calls,
+        if not self._earlier:
+            outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
+        told = [*outcome.notes, *notes.about_choice(history, self._present, choice, not selection.paths)]
+        record = replace(
+            record, folders=tuple(one.path for one in outcome.plan.actions if one.path in folders)
         )
+        time = turn.last.time if turn and not call else end.time
+        return replace(outcome, record=record, time=time, notes=told, calls=calls)
 
     def _select(
         self, spans: Sequence[Span], spared: Mapping[str, Sequence[str]]
     ) -> tuple[list[Change], list[Change], set[str]]:
         """The changes to take back, the others, and the folders that go along for the named files."""
         history, selection = self._history, self._selection
-        live = []
+        live, unlimited = [], replace(selection, paths=())
         for span in spans:
             theirs = set(spared.get(span.id, ()))
-            live += [
-                one for one in replace(selection, paths=()).live(history, span) if one.path not in theirs
-            ]
+            live += [one for one in unlimited.live(history, span) if one.path not in theirs]
         above = {folder for one in live if selection.has(one.path) for folder in e.parents(one.path)}
         folders = {folder for folder in above if not selection.has(folder)}
         changes, beside = list[Change](), list[Change]()
@@ -210,9 +188,9 @@ class Planning:
             hint = f"To take back all of those changes, whoever made them: takeback undo --turn {gaps[-1]}"
         reasons += notes.about_choice(history, self._present, choice, whole=True)
         if gap := history.checkpoints()[-1].lost_prompt:
-            reasons.append(Trouble("first checkpoint failed", gap.cause))
+            reasons.append(Trouble("first failed", gap.cause))
         if aside := self._copy.project.store.set_aside_stores():
-            reasons.append(Trouble("older ones set aside", aside[-1].repo))
+            reasons.append(Trouble("older set aside", aside[-1].repo))
         blocked = {span.id for span in choice.blockers}
         for span in history.spans():
             if span.id not in blocked and any(map(counts, selection.live_of(history, span, None))):
@@ -226,7 +204,7 @@ class Planning:
         history, restore = self._history, self._history.redoable()
         if restore is None:
             hint = "Redo reverses an undo or a `takeback to`. See `takeback log`."
-            raise history.dead_end(TakebackError("There is nothing to redo.", hint))
+            raise history.dead_end("There is nothing to redo.", hint)
         about, touched = restore.about, set(restore.about.touched)
         spans = [span for span in history.between(restore.start, restore.end) if span.restore is restore]
         changes = [one for span in spans for one in history.changes(span)]
@@ -235,9 +213,7 @@ class Planning:
         record = replace(
             self._record, reverses=about.key, notify=about.notify, label=label, agent=about.agent
         )
-        reversal = replace(
-            self._reversal(changes, restore.start), during="restore", named=[""], moves=about.moves
-        )
+        reversal = replace(self._reversal(changes, restore.start, "restore"), named=[""], moves=about.moves)
         return self._reverse(record, reversal, restore.end.name, restore.end)
 
     def _to(self) -> Outcome:
@@ -251,5 +227,9 @@ class Planning:
         changes = [one for one in every if self._selection.has(one.path)]
         beside = [one for one in every if not self._selection.has(one.path)]
         record = replace(self._record, target=target.id, notify=tuple(history.now.sessions))
-        reversal = replace(self._reversal(changes, target), during="since", beside=beside)
+        reversal = replace(self._reversal(changes, target, "since"), beside=beside)
         return self._reverse(record, reversal, target.name, target)
+
+
+def _was_agreed(decision: Decision, agreed: Mapping[str, Sequence[str]]) -> bool:
+    return decision.reason in agreed and set(decision.paths) <= set(agreed[decision.reason])

@@ -114,9 +114,8 @@ def _keep(
 ) -> Checkpoint:
     """Adds checkpoints to `kept`, from the newest, and returns the last that is kept."""
     promised = _reach_of_newest_turn(history) if limits.keep is None else 0
-    young = _reach_since(
-        history, time.time() - (limits.settings.keep if limits.keep is None else limits.keep)
-    )
+    keep = limits.settings.keep if limits.keep is None else limits.keep
+    young = _reach_since(history, time.time() - keep)
     oldest, room = history.now, limits.settings.max_store_size * _HEADROOM
     for checkpoint in history.checkpoints()[: max(promised, young) + 1]:
         needed = kept.add(checkpoint)
@@ -168,9 +167,7 @@ def main() -> None:
     if limits.problems or not only_one.attempt():  # a mistyped `keep` must not fall back to a shorter one
         return
     for store in all_stores():
-        for _ in range(
-            3
-        ):  # hooks that arrive meanwhile may fill it again, and cannot start a second clean-up
+        for _ in range(3):  # hooks may fill it again meanwhile, and cannot start a second clean-up
             tip = store.readable_tip()
             if not tip or not clean_up_is_due(store, tip, limits.max_store_size):
                 break

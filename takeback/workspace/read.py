@@ -44,9 +44,7 @@ def require_tip(project: Project) -> Checkpoint:
         refuse_if_big(project)
     except TooBig as error:
         raise NoCheckpoints(f"{message}\n{error.message}", error.hint) from None
-    hint = (
-        "`takeback init` sets up your agents, `takeback save` takes one now, `takeback status` checks both."
-    )
+    hint = "`takeback init` sets up your agents, `takeback save` takes one, `takeback status` checks both."
     raise NoCheckpoints(message, hint)
 
 

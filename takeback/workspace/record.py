@@ -68,12 +68,8 @@ def _record(transaction: Transaction, event: Event) -> Recorded:
     between_turns = (event.kind == SAVE and not earlier.open) or (event.kind == PROMPT and draft.starts_turn)
     snapshot = copy.snapshot(draft, Policy("adopt" if between_turns else "hold"))
     new = snapshot.checkpoint
-    if (
-        copy.tip
-        and event.fingerprint
-        and earlier.last == event.fingerprint
-        and not (snapshot.changed or new.gaps)
-    ):
+    repeated = event.fingerprint and earlier.last == event.fingerprint
+    if copy.tip and repeated and not (snapshot.changed or new.gaps):
         return Recorded(copy.tip, is_new=False)
     from_user = event.kind == PROMPT and not event.subagent and (event.label or new.starts_turn)
     notices = earlier.notices if from_user else ()

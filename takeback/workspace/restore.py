@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from ..basics.errors import DamagedStore, StoreIsReadOnly, TakebackError
+from ..basics.errors import DamagedStore, StoreIsReadOnly, TakebackError, cause_of
 from ..basics.record import replace
 from ..history.entries import SKIPPED
 from ..history.notes import Trouble
@@ -46,9 +46,7 @@ def _require_writable(project: Project) -> None:
     """In an agent's sandbox it is not, and that must show before any file is touched."""
     store = project.store
     try:
-        if any(
-            os.path.exists(path) and not os.access(path, os.W_OK) for path in (store.folder, store.objects)
-        ):
+        if any(os.path.exists(one) and not os.access(one, os.W_OK) for one in (store.folder, store.objects)):
             raise OSError(errno.EROFS, "read-only")
         project.follow_rename()
         os.close(os.open(project.store.lock().path, os.O_RDWR | os.O_CREAT, 0o600))
@@ -63,10 +61,8 @@ def _apply(
     transaction: Transaction, snapshot: Snapshot, outcome: Outcome, caller: str, force: bool
 ) -> Outcome:
     transaction.objects.flush()
-    work = [
-        part.apply([action for action in outcome.plan.actions if action.part == part.name])
-        for part in transaction.copy.parts
-    ]
+    actions, parts = outcome.plan.actions, transaction.copy.parts
+    work = [part.apply([action for action in actions if action.part == part.name]) for part in parts]
     with ExitStack() as clean_up:
         for one in work:
             clean_up.callback(one.discard)
@@ -76,16 +72,14 @@ def _apply(
         for one in work:
             one.apply()
     failed = {path: why for one in work for path, why in one.failed.items()}
-    gives_up = outcome.resumed and force
+    finished = not failed or (outcome.resumed and force)  # forcing it again gives up on what stays blocked
     way_back = Request(TO, target=before.id) if outcome.record.verb == REDO else Request(REDO)
     # Whatever stood for the present is stored now, under an id that lasts.
-    outcome = replace(
-        outcome, id=outcome.end.id, way_back=way_back, failed=failed, finished=gives_up or not failed
-    )
+    outcome = replace(outcome, id=outcome.end.id, way_back=way_back, failed=failed, finished=finished)
     try:
         _record_result(transaction.project, before, outcome)
     except (OSError, TakebackError) as error:
-        trouble = Trouble("result not recorded", str(getattr(error, "strerror", error)))
+        trouble = Trouble("not recorded", cause_of(error))
         return replace(outcome, finished=False, notes=[*outcome.notes, trouble])
     return outcome
 
@@ -103,10 +97,7 @@ def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> No
         if untold == session.notices:  # else it has yet to hear of the restore that this one reverses
             untold += (Notice(record.key, record.verb, tuple(paths[:10]), len(paths)),)
         sessions[key] = replace(session, notices=untold[-5:])
-    result = RestoreRecord(
-        record.key, record.verb, done=outcome.finished, left=(*record.left, *outcome.failed)
-    )
-    after = replace(
-        snapshot.checkpoint, kind=RESTORE, session=before.session, restore=result, sessions=sessions
-    )
-    transaction.commit(snapshot, after)
+    left = (*record.left, *outcome.failed)
+    result = RestoreRecord(record.key, record.verb, done=outcome.finished, left=left)
+    after = replace(snapshot.checkpoint, kind=RESTORE, session=before.session, restore=result)
+    transaction.commit(snapshot, replace(after, sessions=sessions))

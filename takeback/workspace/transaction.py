@@ -35,9 +35,8 @@ class Transaction:
         for key, session in sessions.items():
             if session.last and (new.restore or (snapshot.changed and key != new.session)):
                 sessions[key] = replace(session, last="")  # the same event again would now be a new one
-        stored = store.append(
-            replace(new, sessions=sessions, written=new.written + self.objects.written + 1000)
-        )
+        written = new.written + self.objects.written + 1000
+        stored = store.append(replace(new, sessions=sessions, written=written))
         for gap in self.copy.failed_hooks:
             markers.clear(store, gap.marker)
         self.project.memo.save()

@@ -80,11 +80,8 @@ class Listener(events.FileSystemEventHandler, logging.Handler):
         self._observer: BaseObserver | None = None
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        paths = [
-            os.fsdecode(path)[len(self.root) + 1 :].replace(os.sep, "/")
-            for path in (event.src_path, event.dest_path)
-            if path
-        ]
+        named = filter(None, (event.src_path, event.dest_path))
+        paths = [os.fsdecode(path)[len(self.root) + 1 :].replace(os.sep, "/") for path in named]
         skipped = self._layout.skipped if self._layout else set()
         if not paths or any(skipped.isdisjoint([path, *e.parents(path)]) for path in paths):
             self.hint.set()
@@ -147,9 +144,8 @@ class Watcher:
         try:
             lock.__enter__()
         except TakebackError:
-            raise TakebackError(
-                f"{self.project.root} is being watched already.", "Stop the other `takeback watch` first."
-            ) from None
+            hint = "Stop the other `takeback watch` first."
+            raise TakebackError(f"{self.project.root} is being watched already.", hint) from None
         try:
             yield from self._save(starting=True)
             yield from self._loop()

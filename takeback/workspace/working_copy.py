@@ -55,24 +55,12 @@ class WorkingCopy:
         for key in sessions if lost else ():
             if short_hash(key) in lost:
                 sessions[key] = replace(sessions[key], open=False, queued="", lost=True)
-        return Checkpoint(
-            next_id(tip.id),
-            NOW,
-            now,
-            self.project.root,
-            tip.inode,
-            tip.mode,
-            tip.parts,
-            tip.git,
-            watched=self.project.store.lock("watch.lock").is_held(),
-            gaps=gaps,
-            marker=self._marker,
-            sessions=sessions,
-            forgotten=tip.forgotten,
-            born=tip.born,
-            written=tip.written,
-            parent=tip.commit,
+        watched = self.project.store.lock("watch.lock").is_held()
+        new = Checkpoint(
+            next_id(tip.id), NOW, now, self.project.root, tip.inode, tip.mode, tip.parts, tip.git
         )
+        new = replace(new, watched=watched, gaps=gaps, marker=self._marker, parent=tip.commit)
+        return replace(new, sessions=sessions, forgotten=tip.forgotten, born=tip.born, written=tip.written)
 
     def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
         """`draft`, with every part as it is now."""
@@ -86,9 +74,8 @@ class WorkingCopy:
         for key, session in self.tip.sessions.items() if self.tip else ():
             alive |= _signs_of_life(session, draft.time, draft.kind == PROMPT and key == draft.session)
         changed = inode != draft.inode or any(capture.changed for capture in captures)
-        return Snapshot(
-            replace(draft, parts=trees, inode=inode, mode=mode, git=git, alive=alive), captures, changed
-        )
+        new = replace(draft, parts=trees, inode=inode, mode=mode, git=git, alive=alive)
+        return Snapshot(new, captures, changed)
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return [change for part in self.parts for change in part.compare(before, after)]

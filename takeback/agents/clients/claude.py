@@ -1,17 +1,11 @@
-from __future__ import annotations
-
 import os
 
 from ...basics import fastjson
 from ...basics.record import replace
 from ...history.records import END, POST
+from ...history.sessions import Event
 from ...system import files
-from ..base import Agent, table
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...history.sessions import Event
-    from ..base import Json
+from ..base import Agent, Json, table
 
 
 class Claude(Agent):
@@ -35,9 +29,8 @@ class Claude(Agent):
             config = table(fastjson.loads(files.read_optional(self.hooks_path())))
         except ValueError:
             return False
-        return any(
-            on for name, on in table(config.get("enabledPlugins")).items() if name.startswith("takeback@")
-        )
+        enabled = table(config.get("enabledPlugins"))
+        return any(on for name, on in enabled.items() if name.startswith("takeback@"))
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         event = super().parse(payload)

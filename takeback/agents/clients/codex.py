@@ -1,16 +1,10 @@
-from __future__ import annotations
-
 import os
 
 from ...basics.record import replace
 from ...history.records import END, POST, PRE
+from ...history.sessions import Event
 from ...system import files
-from ..base import Agent, is_ours, items, table
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...history.sessions import Event
-    from ..base import Json
+from ..base import Agent, Json, is_ours, items, table
 
 
 class Codex(Agent):

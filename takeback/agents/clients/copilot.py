@@ -1,18 +1,18 @@
 """Copilot CLI sends its own dialect to our file, and Claude Code's to a project's Claude hooks."""
 
-from __future__ import annotations
-
 from ...basics import fastjson
 from ...basics.record import replace
 from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
 from ...system import host
-from ..base import Agent, filled, table, text, with_prompt
+from ..base import Agent, Json, Reply, filled, table, text, with_prompt
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...history.records import Kind
-    from ..base import Json, Reply
+_SIGNS = {
+    "toolResult": "postToolUse",
+    "toolName": "preToolUse",
+    "stopReason": "agentStop",
+    "prompt": "userPromptSubmitted",
+}
 
 
 class Copilot(Agent):
@@ -31,13 +31,14 @@ class Copilot(Agent):
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         name = text(payload, "hook_event_name", "hookEventName") or named_event
-        kind = (self.events | Agent.events).get(name) if name else _guess(payload)
+        name = name or next((event for key, event in _SIGNS.items() if key in payload), "")
+        kind = (self.events | Agent.events).get(name)
         parent = text(payload, "parentAgentId")
         if not kind or (parent and kind == END):
             return None
         session = text(payload, "sessionId", "session_id")
         event = Event(
-            kind, self.name, parent or session, cwd=text(payload, "cwd"), subagent=parent and session
+            kind, self.name, parent or session, subagent=parent and session, cwd=text(payload, "cwd")
         )
         event = replace(event, transcript=text(payload, "transcriptPath", "transcript_path"))
         if kind == PROMPT:
@@ -46,23 +47,16 @@ class Copilot(Agent):
         if isinstance(given, str):  # JSON in older releases, and a bare patch for apply_patch
             given = fastjson.loads(given.encode()) if given.startswith("{") else {"command": given}
         failed = table(payload.get("toolResult")).get("resultType") == "failure"
-        return replace(
-            event, tool=text(payload, "toolName", "tool_name"), arguments=table(given), failed=failed
-        )
+        tool = text(payload, "toolName", "tool_name")
+        return replace(event, tool=tool, arguments=table(given), failed=failed)
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if text(payload, "hook_event_name", "hookEventName"):
             return super().render(payload, event, reply)
         warning = reply.warning and f"Tell the user: {reply.warning}"
         context = "\n".join(filter(None, [reply.context, warning]))
-        return filled(
-            permissionDecision=reply.answer, permissionDecisionReason=reply.reason, additionalContext=context
-        )
-
-
-def _guess(payload: Json) -> Kind | None:
-    signs: dict[str, Kind] = {"toolResult": POST, "toolName": PRE, "stopReason": END, "prompt": PROMPT}
-    return next((kind for key, kind in signs.items() if key in payload), None)
+        decision = filled(permissionDecision=reply.answer, permissionDecisionReason=reply.reason)
+        return decision | filled(additionalContext=context)
 
 
 AGENT = Copilot()

@@ -1,16 +1,11 @@
 """Written from Cursor's documentation, and not run against the real client."""
 
-from __future__ import annotations
-
 import os
 
+from ...basics.record import replace
 from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, filled, text, with_call, with_prompt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..base import Json, Reply
+from ..base import Agent, Json, Reply, filled, text, with_call, with_prompt
 
 
 class Cursor(Agent):
@@ -31,24 +26,17 @@ class Cursor(Agent):
             return None
         roots = payload.get("workspace_roots")  # the hook itself starts in ~/.cursor
         roots = [_native(root) for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
-        event = Event(
-            kind,
-            self.name,
-            text(payload, "conversation_id", "session_id"),
-            turn_id=text(payload, "generation_id"),
-            transcript=text(payload, "transcript_path"),
-            cwd=text(payload, "cwd") or "".join(roots[:1]),
-            started_in="".join(roots[:1]),
-            also_in=tuple(roots[1:10]),
-        )
+        session, first = text(payload, "conversation_id", "session_id"), "".join(roots[:1])
+        event = Event(kind, self.name, session, cwd=text(payload, "cwd") or first, started_in=first)
+        event = replace(event, also_in=tuple(roots[1:10]), turn_id=text(payload, "generation_id"))
+        event = replace(event, transcript=text(payload, "transcript_path"))
         return with_prompt(event, text(payload, "prompt")) if kind == PROMPT else with_call(event, payload)
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if event.kind == PROMPT:
             return {"continue": True, **filled(user_message=reply.warning)}
-        return filled(
-            permission=reply.answer, user_message=reply.reason or reply.warning, agent_message=reply.reason
-        )
+        for_the_user = reply.reason or reply.warning
+        return filled(permission=reply.answer, user_message=for_the_user, agent_message=reply.reason)
 
 
 def _native(root: str) -> str:

@@ -1,15 +1,9 @@
 """Written from DeepSeek Harness's documentation, and not run against the real client."""
 
-from __future__ import annotations
-
 import os
 
 from ...system import files
-from ..base import Agent
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..base import Json
+from ..base import Agent, Json
 
 
 class DeepSeek(Agent):

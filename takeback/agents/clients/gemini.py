@@ -1,14 +1,8 @@
-from __future__ import annotations
-
 import os
 
 from ...history.records import END, POST, PRE, PROMPT
-from ..base import Agent, filled, table
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...history.sessions import Event
-    from ..base import Json, Reply
+from ...history.sessions import Event
+from ..base import Agent, Json, Reply, filled, table
 
 
 class Gemini(Agent):

@@ -1,17 +1,11 @@
 """OpenCode has no command hooks. hooks/opencode.js starts our hook and carries out its answer."""
 
-from __future__ import annotations
-
 import os
 
 from ...basics.record import replace
 from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, filled, items, table, text, with_prompt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..base import Json, Reply
+from ..base import Agent, Json, Reply, filled, items, table, text, with_prompt
 
 
 class OpenCode(Agent):
@@ -37,9 +31,8 @@ class OpenCode(Agent):
         given, made = table(payload.get("input")), table(payload.get("output"))
         properties = table(table(given.get("event")).get("properties"))
         session = text(given, "sessionID") or text(properties, "sessionID")
-        event = Event(
-            kind, self.name, parent or session, cwd=text(payload, "directory"), subagent=parent and session
-        )
+        cwd = text(payload, "directory")
+        event = Event(kind, self.name, parent or session, cwd=cwd, subagent=parent and session)
         if kind == PROMPT:
             typed = [text(part, "text") for part in items(made.get("parts")) if not part.get("synthetic")]
             prompt = "\n".join(typed).strip()

@@ -1,12 +1,6 @@
-from __future__ import annotations
-
 from ...history.records import POST, PROMPT
-from ..base import Agent, text, with_prompt
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...history.sessions import Event
-    from ..base import Json
+from ...history.sessions import Event
+from ..base import Agent, Json, text, with_prompt
 
 
 class Qwen(Agent):

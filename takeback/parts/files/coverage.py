@@ -46,9 +46,7 @@ class Adopted(Record):
 
 class Verdict(Record):
     why: Why = ""  # why the path is skipped
-    inside: Why = (
-        ""  # for a folder that is covered only for the sake of some files: why the others are skipped
-    )
+    inside: Why = ""  # for a folder that is covered only for some files' sake: why the others are not
     tracked: bool | None = None  # what git's index said, if it had a say
 
 

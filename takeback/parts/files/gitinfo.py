@@ -13,13 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ...project.settings import Memo
 
-_OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
+_OPERATIONS = {"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge"}
+_OPERATIONS |= {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
 def _line(path: str) -> str:
@@ -61,10 +56,8 @@ class Repo:
                     known = config_values(path, ["core.excludesfile", "core.ignorecase"])
                     memo.put(f"git {path}", raw, known)
                 values.update(known)
-        sources = [
-            os.path.expanduser(values.get("core.excludesfile", os.path.join(xdg, "ignore"))),
-            os.path.join(self.common, "info", "exclude"),
-        ]
+        sources = [os.path.expanduser(values.get("core.excludesfile", os.path.join(xdg, "ignore")))]
+        sources.append(os.path.join(self.common, "info", "exclude"))
         text = "".join([ignore.text_of(files.read_optional(path)) for path in sources])
         fold_case = values.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
         return text, fold_case, configs + sources
@@ -85,9 +78,8 @@ class Repo:
             self._tracked.sort()
         wanted = os.fsencode(path)
         exact, below = bisect_left(self._tracked, wanted), bisect_left(self._tracked, wanted + b"/")
-        return self._tracked[exact : exact + 1] == [wanted] or any(
-            name.startswith(wanted + b"/") for name in self._tracked[below : below + 1]
-        )
+        first_below = b"".join(self._tracked[below : below + 1])
+        return self._tracked[exact : exact + 1] == [wanted] or first_below.startswith(wanted + b"/")
 
     def state(self, with_branches: bool = False) -> GitState | None:
         head, branch = _line(os.path.join(self.git, "HEAD")), ""

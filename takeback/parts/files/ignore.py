@@ -35,9 +35,8 @@ def as_bytes(path: str) -> str:
 
 def text_of(raw: bytes) -> str:
     """An ignore file without what cannot affect a match."""
-    lines = [
-        line.removesuffix("\r") for line in raw.removeprefix(b"\xef\xbb\xbf").decode("latin-1").split("\n")
-    ]
+    text = raw.removeprefix(b"\xef\xbb\xbf").decode("latin-1")
+    lines = [line.removesuffix("\r") for line in text.split("\n")]
     return "".join([line + "\n" for line in lines if line and not line.startswith("#")])
 
 
@@ -123,11 +122,8 @@ class Matcher:
                 self._files[text] = _File(text)
             name = relative.rpartition("/")[2]
             for literal, pattern, ignores, folders_only in self._files[text].rules_for(name):
-                if (
-                    literal in relative
-                    and (is_folder or not folders_only)
-                    and self._match(pattern, relative, name)
-                ):
+                may_match = literal in relative and (is_folder or not folders_only)
+                if may_match and self._match(pattern, relative, name):
                     return ignores
         return False
 

@@ -22,14 +22,12 @@ def find_moves(reversal: Reversal, present: Present) -> Moves:
     full = present.project.full
     changes = net([*reversal.changes, *reversal.beside])
     # On a disk that ignores case, a path that was only respelt still exists.
-    gone = [
-        one for one in changes if is_a(SKIPPED, one.before) and not one.after and not _stat(full(one.path))
-    ]
+    gone = [one for one in changes if is_a(SKIPPED, one.before) and not (one.after or _stat(full(one.path)))]
     added = [one for one in changes if one.before is None] if gone else []
     infos = {one.path: info for one in added if (info := _stat(full(one.path)))}
     by_inode = {str(info.st_ino): path for path, info in infos.items()}
     by_mark = {
-        mark_of(info): path for path, info in infos.items() if mark_of(info) != FOLDER and info.st_size
+        mark: path for path, info in infos.items() if info.st_size and (mark := mark_of(info)) != FOLDER
     }
     back = {old: new for old, new in reversal.moves.items() if _stat(full(new)) and not _stat(full(old))}
     likely: dict[str, list[str]] = {}
@@ -48,9 +46,9 @@ def find_moves(reversal: Reversal, present: Present) -> Moves:
         if outer := next((folder for folder in e.parents(new) if folder in sources), None):
             likely[old] = [sources[outer] + back.pop(old).removeprefix(outer)]
     selected = {change.path for change in reversal.changes}
+    back = {old: new for old, new in back.items() if old in selected or new in selected}
     return Moves(
-        {old: new for old, new in back.items() if old in selected or new in selected},
-        {old: paths for old, paths in likely.items() if paths and not selected.isdisjoint([old, *paths])},
+        back, {old: new for old, new in likely.items() if new and selected.intersection([old, *new])}
     )
 
 
@@ -81,9 +79,7 @@ def _is_same(gone: Change, path: str, present: Present) -> bool:
 def _older_than(began: float, changes: Sequence[Change], infos: dict[str, os.stat_result]) -> list[str]:
     """The new files that were written before the changes began, and are no copy of a stored one."""
     stored = {one.before.oid for one in changes if one.before}
-    new = [
-        one.path for one in changes if one.after and one.after.kind == e.FILE and one.after.oid not in stored
-    ]
+    new = [one.path for one in changes if (now := one.after) and now.kind == e.FILE and now.oid not in stored]
     return [path for path in new if path in infos and infos[path].st_mtime < began]
 
 

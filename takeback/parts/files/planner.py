@@ -125,9 +125,8 @@ class Planner:
         sides = {path: (self._then(path), self._present.get(path)) for path in family}
         main = [entry for entry in sides[database] if entry and entry.kind in (FILE, SKIPPED)]
         looks_like_one = database.endswith(e.SQLITE_NAMES) or any(any(sides[log]) for log in family[1:])
-        if not looks_like_one or not any(
-            one.kind == SKIPPED or self._present.is_database(one) for one in main
-        ):
+        is_one = looks_like_one and any(one.kind == SKIPPED or self._present.is_database(one) for one in main)
+        if not is_one:
             return
         uncopied = [path for path in family if is_a(SKIPPED, sides[path][1]) and not path.endswith("-shm")]
         ignored = any(entry.kind == SKIPPED or entry.private for entry in main)

@@ -33,9 +33,7 @@ class Present:
 
     def not_covered_folders(self, paths: Sequence[str]) -> tuple[str, ...]:
         """Naming `config/` is not naming `config/.env`, unless that folder is itself ignored."""
-        covered = [
-            path for path in paths if (one := self.get(path)) and one.kind == FOLDER and not one.private
-        ]
+        covered = [path for path in paths if (it := self.get(path)) and it.kind == FOLDER and not it.private]
         return tuple(set(paths) - {"", *covered})
 
     def last_touched(self, path: str) -> float:

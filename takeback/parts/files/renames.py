@@ -6,6 +6,7 @@ from ...history.entries import FILE, Change, Entry, same
 from .present import Present
 
 Blobs = dict[str, bytes]  # path -> id
+Spans = Callable[[], Iterable[Sequence[Change]]]
 Stretches = Mapping[str, Sequence[Change]]
 
 
@@ -14,7 +15,7 @@ def by_the_turn(changes: Stretches, present: Present) -> dict[str, str]:
     whole = [stretch[0] for stretch in changes.values() if len(stretch) == 1]
     added = _added(whole)
     edited = {
-        path for path in added if _is_file(now := present.get(path)) and not same(now, changes[path][0].after)
+        one for one in added if _is_file(now := present.get(one)) and not same(now, changes[one][0].after)
     }
     if not edited:
         return {}
@@ -22,9 +23,7 @@ def by_the_turn(changes: Stretches, present: Present) -> dict[str, str]:
     return {new: old for new, old in _pair(deleted, added, edited, present).items() if new in edited}
 
 
-def since(
-    changes: Stretches, spans: Callable[[], Iterable[Sequence[Change]]], present: Present
-) -> dict[str, str]:
+def since(changes: Stretches, spans: Spans, present: Present) -> dict[str, str]:
     """Old name -> present name, for the files that these changes edited and that were renamed afterwards."""
     edited = [path for path, one in changes.items() if _is_file(one[0].before) and _is_file(one[-1].after)]
     trails = {path: path for path in edited if present.get(path) is None}  # name so far -> old name
@@ -43,15 +42,11 @@ def _is_file(entry: Entry | None) -> bool:
 
 
 def _added(changes: Sequence[Change]) -> Blobs:
-    return {
-        one.path: one.after.oid for one in changes if not one.before and one.after and _is_file(one.after)
-    }
+    return {one.path: new.oid for one in changes if (new := one.after) and _is_file(new) and not one.before}
 
 
 def _deleted(changes: Sequence[Change]) -> Blobs:
-    return {
-        one.path: one.before.oid for one in changes if not one.after and one.before and _is_file(one.before)
-    }
+    return {one.path: old.oid for one in changes if (old := one.before) and _is_file(old) and not one.after}
 
 
 def _pair(deleted: Blobs, added: Blobs, wanted: Collection[str], present: Present) -> dict[str, str]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from ...basics import progress
+from ...basics.errors import cause_of
 from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, is_git_name, parents, same
 from ...history.plan import Action
 from ...store.objects import BLOB, object_id
@@ -215,5 +216,4 @@ def _check_unchanged(full: str, expected: Entry | None) -> None:
 
 
 def _reason(error: Exception) -> str:
-    text = str(getattr(error, "strerror", None) or error)
-    return text[:1].lower() + text[1:]
+    return cause_of(error)[:1].lower() + cause_of(error)[1:]

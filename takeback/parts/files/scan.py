@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .. import Policy
     from .coverage import Coverage
 
+    Paths = Sequence[str]
     Infos = dict[str, os.stat_result]
 
 PRIVATE_FILE, PRIVATE_TOTAL = 5 * MB, 50 * MB
@@ -57,11 +58,8 @@ class Visit:
         self.scope = scope
         self.inherited = inherited
         self.held = scope.held[-1][1] if scope.held and scope.held[-1][0] == path else ""
-        rules_changed = (scope.own, self.held, inherited) != (
-            before.rules,
-            before.held,
-            before.watch.inherited,
-        )
+        rules_then = before.rules, before.held, before.watch.inherited
+        rules_changed = (scope.own, self.held, inherited) != rules_then
         self.rejudge = rejudge or rules_changed  # False: the last scan's verdicts still hold
         self.unsettled = self.held != scope.own or (before.watch.unsettled and not self.rejudge)
         self.entries: dict[str, Entry] = {}  # new files and visited folders have no content yet
@@ -73,12 +71,7 @@ class Visit:
 
 class Scan:
     def __init__(
-        self,
-        coverage: Coverage,
-        writer: Preview,
-        tip: Checkpoint | None,
-        forgotten: Sequence[str],
-        policy: Policy,
+        self, coverage: Coverage, writer: Preview, tip: Checkpoint | None, forgotten: Paths, policy: Policy
     ) -> None:
         self._coverage = coverage
         self._settings = s = coverage.settings
@@ -143,9 +136,8 @@ class Scan:
         if any(self._stamp_of(path) != stamp for path, stamp in watch.inputs.items()):
             return True
         # The index matters only to paths that a rule matches, so only they are asked about again.
-        return self._indexes != self._cache.indexes and any(
-            self._coverage.tracked(repo, path) != answer for path, (repo, answer) in watch.asked.items()
-        )
+        asked = watch.asked if self._indexes != self._cache.indexes else {}
+        return any(self._coverage.tracked(repo, path) != answer for path, (repo, answer) in asked.items())
 
     def _folder(
         self,
@@ -172,17 +164,16 @@ class Scan:
         for source in scope.inputs:
             self._stamp_of(source)
         rejudge = rejudge or path in self._rejudge or has_git != had_git
-        visit = Visit(
-            path, folder, before, scope, "" if has_git and not folder.private else inherited, rejudge
-        )
+        inherited = "" if has_git and not folder.private else inherited
+        visit = Visit(path, folder, before, scope, inherited, rejudge)
         visit.infos["."] = info
         self._visits.append(visit)
         self._room += before.watch.private
         progress.report("Looking through folders", len(self._visits))
 
         # Files before folders, and small before large: a full private allowance costs the least.
-        for name in sorted(
-            infos, key=lambda one: (stat.S_ISDIR(infos[one].st_mode), infos[one].st_size, one)
+        for _, _, name in sorted(
+            [(stat.S_ISDIR(one.st_mode), one.st_size, name) for name, one in infos.items()]
         ):
             found = self._entry(visit, name, infos)
             if found:
@@ -210,11 +201,8 @@ class Scan:
 
     def _entry(self, visit: Visit, name: str, infos: Infos) -> Entry | None:
         path, info, old = join(visit.path, name), infos[name], visit.before.entries.get(name)
-        if (
-            old
-            and old.kind == FILE
-            and not (visit.rejudge or old.private or path in visit.before.watch.asked)
-        ):
+        is_settled = old and not (visit.rejudge or old.private or path in visit.before.watch.asked)
+        if old and is_settled and old.kind == FILE:
             stamp = visit.before.stamps.get(name)
             if stamp == statcache.stamp(info):  # nearly every file ends here
                 visit.stamps[name] = stamp
@@ -233,7 +221,7 @@ class Scan:
             return self._skipped(verdict.why, path, info)
         if is_folder:
             folder, inside = (
-                Entry(FOLDER, host.permissions(info), private=private),
+                Entry(FOLDER, host.permissions(info), b"", private),
                 verdict.why or verdict.inside,
             )
             old = old if e.is_a(FOLDER, old) else None
@@ -354,9 +342,8 @@ class Scan:
         unreadable = any(entry.why == e.UNREADABLE for entry in entries.values())
         trusted = not unreadable and not any(is_racy(info, self._started) for info in infos)
         seen = Seen(entries, visit.held, visit.scope.own, visit.stamps, watch)
-        self._cache.put(
-            visit.path, seen, list(visit.infos), statcache.digest_of(infos) if trusted else DISTRUSTED
-        )
+        digest = statcache.digest_of(infos) if trusted else DISTRUSTED
+        self._cache.put(visit.path, seen, list(visit.infos), digest)
         return trees.write_folder(visit.folder, entries, visit.held, self._writer.add)
 
 

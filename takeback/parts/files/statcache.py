@@ -92,9 +92,8 @@ class StatCache:
         return Seen(entries, held, rules, stamps, self.watches.get(folder, Seen.watch))
 
     def put(self, folder: str, seen: Seen, names: list[str], digest: int) -> None:
-        rows = {
-            name: (seen.stamps.get(name, DISTRUSTED), *one.fields()) for name, one in seen.entries.items()
-        }
+        stamps = seen.stamps
+        rows = {name: (stamps.get(name, DISTRUSTED), *one.fields()) for name, one in seen.entries.items()}
         detail = marshal.dumps((rows, seen.held, seen.rules))
         self._folders[folder] = os.fsencode("\0".join(names)), digest, detail
         self.watches.pop(folder, None)
