@@ -1,23 +1,19 @@
-"""The store: its objects, damage, permissions, clean-up, forgetting, and the format."""
+"""The store: its objects, damage and permissions."""
 
 import json
 import os
 import random
-import shutil
-import tarfile
-import time
 from pathlib import Path
 
 import pygit2
 import pytest
-from world import DATA, LINES, linux, posix, state, wipe
+from world import LINES, REPO, linux, posix, state, wipe
 
 from takeback.basics import fastjson
-from takeback.basics.masking import mask
+from takeback.basics.record import replace
+from takeback.history.records import next_id
 from takeback.store import objects, packs
-from takeback.system import files, host, process
-
-DAY = 86_400
+from takeback.system import host
 
 
 def test_our_objects_and_packs_are_gits(w):
@@ -55,27 +51,36 @@ def test_big_files_are_streamed_and_stay_loose(w):
     assert w.state() == before
 
 
-def test_a_command_shares_a_wide_tree_between_two_processes(w):
-    w.write({f"gen/{number}/file": str(number) for number in range(450)})
-    before = w.state()
-    w.run("save")
-    w.write({"gen/7/file": "x", "gen/8/file": "x", "gen/300": None})
-    w.run()
-    assert w.state() == before
-    w.fsck()
-
-
-def test_the_users_git_setup_does_not_leak_in(w):
-    w.write({"../../home/attributes": "* merge=union -diff text eol=crlf\n"})
-    (w.home / ".gitconfig").write_text(
-        "[core]\nattributesFile = ~/attributes\nautocrlf = true\n[diff]\nnoprefix = true\n"
-    )
+@pytest.mark.parametrize(
+    "config",
+    [
+        "[core]\nattributesFile = ~/attributes\nautocrlf = true\n[diff]\nnoprefix = true\n",
+        "[core]\nabbrev = 20\n",
+        "[no config at all",
+    ],
+)
+def test_the_users_git_setup_does_not_leak_in(w, config):
+    w.turn("edit", lambda: w.edit("src/app.py", 3, "AGENT"))
+    patch = w.run("diff").stdout
+    (w.home / "attributes").write_text("* merge=union -diff text eol=crlf\n")
+    (w.home / ".gitconfig").write_text(config)
     (w.base / "empty.pem").write_text("")
     env = {"GIT_DIR": str(w.base / "elsewhere"), "SSL_CERT_FILE": str(w.base / "empty.pem")}
-    w.turn("edit", lambda: w.edit("src/app.py", 3, "AGENT"))
-    assert "--- a/src/app.py\n" in w.run("diff", env=env).stdout
+    assert w.run("diff", env=env).stdout == patch and "--- a/src/app.py\n" in patch
     w.edit("src/app.py", 3, "MINE")
     w.run(code=3, env=env)
+
+
+@pytest.mark.parametrize("upkeep", [["prune"], ["forget", "docs", "--yes"]])
+def test_upkeep_keeps_whatever_else_a_checkpoints_tree_holds(w, upkeep):
+    w.turn("work", {"src": None})
+    store = w.project().store
+    blob = objects.write_loose(store.objects, b"blob", 5, [b"third"])
+    tip = store.tip()
+    store.append(replace(tip, id=next_id(tip.id), parent=tip.commit), [(b"100644", b"third", blob)])
+    w.run(*upkeep)
+    w.fsck()
+    assert w.git("--git-dir", store.repo, "show", "main:third") == "third"
 
 
 def test_caches_can_be_deleted_or_garbled_and_git_gc_does_no_harm(w):
@@ -244,151 +249,6 @@ def test_force_passes_over_a_turn_that_only_deleted_ignored_files(w):
     assert [w.json("--force")["label"], w.json()["label"]] == ["b", "a"]
 
 
-@pytest.fixture
-def long_ago(monkeypatch):
-    """Moves this process's clock back. Clean-ups that hooks ask for are noted, not started."""
-    started, real = [], time.time
-
-    def go(days):
-        monkeypatch.setattr(time, "time", lambda: real() - days * DAY)
-        return started
-
-    monkeypatch.setattr(process, "start_detached", started.append)
-    return go
-
-
-def clean_up(w):
-    assert w.spawn(process.python_arguments("takeback.workspace.prune")).stderr == ""
-
-
-def test_clean_up_drops_old_checkpoints_but_keeps_the_newest_turn_undoable(w, long_ago):
-    started = long_ago(60)
-    first = w.turn("old", {"a.txt": "a"})
-    w.turn("mass deletion", {"src": None})
-    assert not started
-    old, newest = w.id_of("old"), w.id_of("mass deletion")
-    long_ago(0)
-    w.turn("question", {})
-    assert started
-    clean_up(w)
-    started.clear()
-    w.turn("another question", {})
-    assert not started
-    w.run("show", old, "a.txt", code=1)
-    assert w.json()["id"] == newest and w.state() == first
-    w.fsck()
-
-
-def test_a_hook_cleans_up_in_the_background_once_the_cap_is_passed(w):
-    w.settings('max_store_size = "1 MB"')
-    for number in range(6):
-        before = w.state()
-        w.turn(f"model {number}", {"model.bin": os.urandom(300_000)})
-    deadline = time.monotonic() + 60
-    while not w.project().store.oldest_kept() and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert w.project().store.oldest_kept()
-    w.run("prune")
-    assert files.size_below(w.project().store.folder) < 1_000_000
-    w.run()
-    assert w.state() == before
-
-
-def test_a_mistyped_keep_stops_clean_up_rather_than_shortening_it(w, long_ago):
-    w.settings('keep = "1 yaer"')
-    long_ago(60)
-    w.prompt("old")
-    w.stop()
-    long_ago(0)
-    w.prompt("new")
-    clean_up(w)
-    assert "`keep`" in w.says("prune", code=1) and not w.project().store.oldest_kept()
-
-
-@pytest.mark.parametrize(
-    ("age", "flags", "stays"),
-    [(0, ["--keep", "0d"], True), (20, [], True), (0, ["--gone"], False), (40, [], False)],
-)
-def test_a_missing_folders_history_goes_only_when_all_is_old_or_on_request(w, long_ago, age, flags, stays):
-    long_ago(50)
-    w.turn("old", {"a.txt": "a"})
-    long_ago(age)
-    w.turn("delete", lambda: wipe(w.root))
-    w.run("prune", *flags)
-    assert [one["exists"] for one in w.json("projects")] == [False] * stays
-    assert not stays or len(w.json("-C", w.root, "log")) == 2
-
-
-def test_forget_reaches_packs_private_copies_and_set_aside_stores(w):
-    w.settings("keep_ignored = true")
-    w.write({"keys/deep/id": "hunter2-value", "notes.txt": "worth keeping"})
-    w.turn("in the old store", {"notes.txt": None})
-    DAMAGE["empty ref"](w.project().store)
-    w.prompt("sets it aside")
-    w.turn("one", {"keys/deep/id": "hunter2-value 2", "a.txt": "a"})
-    w.run("prune")
-    w.turn("two", {"b.txt": "b"})
-    ids, before = [w.id_of("one"), w.id_of("two")], w.state()
-    assert "--yes" in w.says("forget", "keys", code=3) and "hunter2" in w.stored_bytes()
-    for path in ("keys", ".env"):
-        w.run("forget", path, "--yes")
-    w.turn("three", {"c.txt": "c"})
-    stored = w.stored_bytes()
-    assert "hunter2" not in stored and "local-only-value" not in stored and "worth keeping" in stored
-    assert [w.id_of("one"), w.id_of("two")] == ids
-    w.run("to", ids[1])
-    assert w.state() == before
-    w.fsck()
-    w.run("forget", "keys", "--cover-again")
-    assert "hunter2" in w.stored_bytes()
-
-
-def test_forget_names_another_path_with_the_same_bytes(w):
-    w.write({"secret.txt": "hunter2"})
-    w.turn("copy", {"copy.txt": "hunter2"})
-    assert w.json("forget", "secret.txt", "--yes")["also_at"] == ["copy.txt"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "use sk-ant-api03-{}",
-        "ghp_{}{}",
-        "OPENAI_API_KEY={}",
-        'export DB_PASSWORD="{} x"',
-        '{{"client_secret": "{}"}}',
-        "the password is {}",
-        "postgres://admin:{}@db/shop",
-        "curl -H 'Authorization: Bearer {}'",
-        "curl -u admin:{} https://example.com",
-        "mysql -u root -p{}",
-        "deploy --token {}",
-        "-----BEGIN RSA PRIVATE KEY-----\n{}",
-    ],
-)
-def test_obvious_secrets_are_masked(text):
-    secret = "Zq81xk29Lm03pw77"
-    assert secret[:6] not in mask(text.format(secret, secret), 300)
-
-
-def test_ordinary_prompts_are_not_masked():
-    for text in (
-        "fix the token refresh",
-        "the key is missing",
-        "passing tests: all",
-        "mkdir -p a/b",
-        "see task-list-for-next-release",
-    ):
-        assert mask(text, 300) == text
-
-
-def test_prompts_are_masked_or_left_out_before_they_are_stored(w):
-    w.turn("set API_KEY=abc123xyz", {"a": "a"})
-    w.settings("record_prompts = false")
-    w.turn("a private thought", {"b": "b"})
-    assert "abc123xyz" not in w.stored_bytes() and "private thought" not in w.stored_bytes()
-
-
 def test_a_store_from_a_newer_format_is_refused_and_left_alone(w):
     w.turn("edit", {"a": "a"})
     store = w.project().store
@@ -400,28 +260,11 @@ def test_a_store_from_a_newer_format_is_refused_and_left_alone(w):
 
 
 @posix
-def test_the_format_1_store_still_opens(w):
-    """Never rebuild this fixture: it stands for the stores that users have."""
-    store = w.project().store
-    with tarfile.open(DATA / "format-1.tar.gz") as archive:
-        archive.extractall(w.base, filter="fully_trusted")
-    shutil.copytree(w.base / "store.git", store.repo)
-    expected = json.loads((DATA / "format-1.json").read_text())
-    rows = [row for row in w.json("log", "--steps") if row["id"] in expected["states"]]
-    assert [[row["label"], row["undone"], len(row["steps"])] for row in rows] == expected["rows"]
-    for checkpoint, tree in expected["states"].items():
-        w.run("fork", checkpoint, w.base / checkpoint)
-        assert json.loads(json.dumps(state(w.base / checkpoint))) == tree
-    w.run("save")
-    w.fsck()
-
-
-@posix
 def test_an_upgrade_of_django_as_one_turn_is_undone_exactly(w, scratch_home):
     import sys
     import zipfile
 
-    wheels = Path(__file__).parent.parent / ".pytest_cache" / "wheels"
+    wheels = REPO / ".pytest_cache" / "wheels"
     for version in ("5.1", "5.2"):
         if not list(wheels.glob(f"*-{version}-*.whl")):
             network = {

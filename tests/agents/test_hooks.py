@@ -8,6 +8,7 @@ import pytest
 from world import DATA, posix
 
 from takeback.agents.registry import load
+from takeback.project import hooklog
 from takeback.system import process
 
 PAYLOADS = sorted((DATA / "payloads").glob("*/*.json"))
@@ -109,7 +110,9 @@ def test_broken_input_is_met_with_silence(w, agent):
     )
     for stdin in ("", "not json", "[" * 100_000, *map(json.dumps, odd)):
         done = w.spawn([*HOOK[:-1], agent], input=stdin)
-        assert (done.returncode, done.stderr) == (0, "") and done.stdout.strip() in ("", "{}")
+        nothing = "" if agent in ("nobody", "../x") else load(agent).nothing
+        assert (done.returncode, done.stderr, done.stdout.strip()) == (0, "", nothing)
+    assert not hooklog.last_written()  # silence must not come from a crash
 
 
 def test_a_huge_prompt_with_a_bom_still_gets_its_checkpoint(w):
