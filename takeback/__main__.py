@@ -19,7 +19,7 @@ def main() -> None:
         except Exception as error:
             from .project import hooklog
 
-            hooklog.write(error, " ".join(sys.argv[1:]))
+            hooklog.write(error)
         finally:
             os._exit(0)  # any other code would block the prompt or loop the agent
     from .cli.app import main as cli

@@ -243,6 +243,18 @@ def commands():
                 lambda b=bench, a=arguments: b.turn().run([TAKEBACK, *a]), lambda b=bench: b.run(PASS)
             )
             row(name, f"`{' '.join(['takeback', *arguments])}`", ms(ours), ms(python), ours / python)
+        if name == "Django":
+            command = [sys.executable, "-I", "-c", ONLY_PYGIT2, "log"]
+            ours, python = race(lambda b=bench, c=command: b.turn().run(c), lambda b=bench: b.run(PASS))
+            row(name, "`takeback log`, if pygit2 read all packs", ms(ours), ms(python), ours / python)
+
+
+ONLY_PYGIT2 = """
+from takeback.__main__ import main
+from takeback.store import packs
+packs.PlainReader.read = lambda *_: None
+main()
+"""
 
 
 FILL = """

@@ -37,15 +37,15 @@ def main(arguments: list[str]) -> None:
 
 
 def respond(arguments: list[str], raw: bytes) -> str:
-    try:
-        agent = registry.load(arguments[0])
-    except (IndexError, ImportError, AttributeError, ValueError):
-        return ""
+    agent = registry.load(arguments[0])
     try:
         payload = table(fastjson.loads(raw))
         caller = registry.load(agent.real_caller(payload))
         event = caller.parse(payload, next((word for word in arguments[1:] if word[:1] != "-"), ""))
-    except ValueError:
+    except ValueError as error:
+        from ..project import hooklog
+
+        hooklog.write(ValueError(f"The input of {agent.name}'s hook is {error}: {len(raw)} bytes."))
         return agent.nothing
     if not event or not all(os.path.isabs(path) and "\0" not in path for path in [event.cwd, *event.also_in]):
         return agent.nothing
@@ -99,7 +99,7 @@ def _checkpoint(workspace: Workspace, event: Event) -> tuple[list[str], list[str
         from ..project import hooklog
         from ..wording.hooks import failure
 
-        hooklog.write(error, f"{event.agent} in {workspace.project.root}")
+        hooklog.write(error, workspace.project.root)
         return [], [failure(error, event)]
     if not (result.notices or result.set_aside or (result.is_new and result.checkpoint.gaps)):
         return [], []

@@ -85,7 +85,7 @@ def normalise(arguments: list[str]) -> list[str]:
     if command == "undo" and "--step" in rest[:end]:  # its value is optional
         at = rest.index("--step")
         value = "".join(rest[at + 1 : at + 2])
-        if len(value) < 4 or not looks_like_id(value):
+        if not looks_like_id(value) or (len(value) < 4 and value != "now"):
             rest = [*rest[:at], "--step=", *rest[at + 1 :]]
     return [command, *rest]
 

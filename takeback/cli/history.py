@@ -100,7 +100,11 @@ def diff(
     """
     workspace, here = open_workspace(folder), working_folder(folder)
     given, ids = list(after_dashes or ()), list(ids or ())
-    while ids and not looks_like_id(ids[-1]) and os.path.lexists(os.path.join(here, ids[-1])):
+    while (
+        ids
+        and (ids[-1] == "now" or not looks_like_id(ids[-1]))
+        and os.path.lexists(os.path.join(here, ids[-1]))
+    ):
         given.insert(0, ids.pop())
     if len(ids) > 2:
         raise UsageError("diff takes at most two ids.", "Put paths after `--`: takeback diff FROM TO -- PATH")

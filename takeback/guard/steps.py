@@ -46,7 +46,7 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
     except Exception as error:
         from ..project import hooklog
 
-        hooklog.write(error, f"{event.agent} in {project.root}")
+        hooklog.write(error, project.root)
         about = step.about
         if not about.reach:
             about = replace(about, reach=UNKNOWN, reason="could not be checked")

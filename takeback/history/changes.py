@@ -1,6 +1,6 @@
 """What a change amounts to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from . import entries as e
 from .entries import FOLDER, SKIPPED, Change, is_a, same
@@ -21,12 +21,20 @@ def counts(change: Change) -> bool:
 
 
 def is_loss(change: Change) -> bool:
-    """Something with no copy was deleted, or a file too large to copy was cut down."""
+    """Something with no copy was deleted or replaced, or a file too large to copy was cut down."""
     before, after = change.before, change.after
     if not before or before.kind != SKIPPED or before.why in (e.CLUTTER, e.SPECIAL):
         return False
     cut_down = before.why == e.TOO_LARGE and not is_a(SKIPPED, after)
-    return (after is None or cut_down) and not e.is_cache(change.path)
+    replaced = e.hides(before) and e.hides(after) and not e.is_disposable(change.path)
+    return (after is None or cut_down or replaced) and not e.is_cache(change.path)
+
+
+def has_move(changes: Sequence[Change]) -> bool:
+    """Whether something with no copy got another name that is skipped too."""
+    gone = [one.before for one in changes if is_loss(one) and not e.is_disposable(one.path)]
+    identities = {entry.identity for entry in gone if entry and entry.identity}
+    return any(one.after and one.after.identity in identities for one in changes)
 
 
 def without_folders(changes: list[Change]) -> list[Change]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record, replace
-from .changes import counts, is_loss, net
+from .changes import counts, has_move, is_loss, net
 from .entries import Change, is_under
 from .owners import Who
 from .records import NOW, Checkpoint, Hunk
@@ -59,10 +59,9 @@ def looks_like_id(word: str) -> bool:
 def resolve(history: History, given: str) -> Checkpoint:
     """`ID^` is the state before a turn or step. `ID+` is the one that began at ID, as far as it has got."""
     name = given.strip().lower()
-    if name.endswith("+") and (running := _beginning_at(history, name[:-1])):
-        return running.end
-    if name.endswith("+^") and (running := _beginning_at(history, name[:-2])):
-        return running.start
+    first, plus, rest = name.partition("+")
+    if plus and rest in ("", "^") and (running := _beginning_at(history, first)):
+        return running.start if rest else running.end
     if name.endswith("^"):
         after = resolve(history, name[:-1])
         if ending := _turn_ending_at(history, after) or _call_ending_at(history, after):
@@ -142,7 +141,10 @@ def newest_turn(history: History, selection: Selection, session: str = "") -> Ch
 def _is_worth_taking(history: History, selection: Selection, span: Span, turn: Turn) -> bool:
     if any(call.end is span.after and selection.is_offset(history, call) for call in turn.calls):
         return True
-    if not any(map(selection.worth_undoing, selection.live_of(history, span, turn))):
+    live = selection.live_of(history, span, turn)
+    if has_move(live):
+        return True
+    if not any(map(selection.worth_undoing, live)):
         return False
     # A turn that made a file in one step and removed it in the next changed nothing.
     changes = (change for one in history.spans_of(turn) for change in selection.live_of(history, one, turn))
@@ -150,7 +152,7 @@ def _is_worth_taking(history: History, selection: Selection, span: Span, turn: T
 
 
 def turn_named(history: History, given: str) -> Choice:
-    name = given.strip().rstrip("^")
+    name = given.strip().removesuffix("^")
     checkpoint = resolve(history, name.removesuffix("+"))
     turn = None if name.endswith("+") else _turn_ending_at(history, checkpoint)
     span = history.span_before(checkpoint)
@@ -162,6 +164,8 @@ def turn_named(history: History, given: str) -> Choice:
     if not turn:  # a `save` names the changes that follow it
         following = [one for span in history.between(checkpoint, history.now)[:1] for one in span.turns]
         turn = next((one for one in following if not one.hooked), None)
+    if not turn and checkpoint.kind == NOW:
+        raise TakebackError("Nothing has changed since the newest checkpoint.", "See `takeback log`.")
     if not turn:
         raise TakebackError(f"{name} is not part of a turn.", f"To return to it: `takeback to {name}`.")
     if not turn.whole:

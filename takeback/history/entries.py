@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ..system.files import same_identity
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -118,6 +120,8 @@ def same(one: Entry | None, other: Entry | None) -> bool:
     """Equal on disk. What a folder holds is a matter of its own entries."""
     if one is None or other is None:
         return one is other
+    if one.mark == FOLDER and one.identity and other.identity:  # a skipped folder may be another one now
+        return other.mark == FOLDER and same_identity(one.identity, other.identity)
     same_content = one.kind == FOLDER or one.oid == other.oid
     return same_content and (one.kind, one.mode, one.mark) == (other.kind, other.mode, other.mark)
 
@@ -150,6 +154,11 @@ def is_cache(path: str) -> bool:
 def is_rebuildable(path: str) -> bool:
     """For an ignored path: build output, a cache or a dependency."""
     return is_cache(path) or any(name in _OUTPUT or name.endswith(_OUTPUT_ENDS) for name in path.split("/"))
+
+
+def is_disposable(path: str) -> bool:
+    """For an ignored path: losing it is no harm."""
+    return is_rebuildable(path) or any(name.endswith(".log") or ".log." in name for name in path.split("/"))
 
 
 def is_git_name(name: str) -> bool:

@@ -23,12 +23,13 @@ class LeftAlone(Record):
     copies_would_help: bool = False
 
 
-class Spared(Record):
-    """Something with no copy is gone, and these new paths may be what is left of it."""
+class Moved(Record):
+    """Something with no copy lies at these paths now, or may. They stay."""
 
     source: str
     paths: tuple[str, ...]
     during: During
+    certain: bool
 
 
 class Remark(Record):
@@ -51,7 +52,7 @@ class WentBeyond(Record):
     call: CallRecord
 
 
-Note = LeftAlone | Spared | Remark | GitChanged | Trouble | WentBeyond
+Note = LeftAlone | Moved | Remark | GitChanged | Trouble | WentBeyond
 
 
 class Decision(Record):

@@ -27,12 +27,16 @@ def owner_of(change: Change, span: Span) -> Owner:
         return Owner("a restore ran")
     if not span.calls:
         return Owner("a turn ran", span.turns) if span.turns else Owner("nothing ran")
-    if naming := tuple(call for call in span.calls if _names(call, change)):
-        return Owner("a call named it", tuple(turn for turn in span.turns if _made(turn, naming)), naming)
     # If only edit calls ran, it stays theirs: an editing tool may touch more than it names.
     calls = tuple(call for call in span.calls if not call.about.paths) or span.calls
+    if is_named := any(_names(call, change) for call in span.calls):
+        calls = tuple(call for call in span.calls if _names(call, change) or _mentions(call, change))
     turns = tuple(turn for turn in span.turns if _made(turn, calls) or span.claims_all(turn))
-    return Owner("a call ran", turns, calls)
+    return Owner("a call named it" if is_named else "a call ran", turns, calls)
+
+
+def _mentions(call: Call, change: Change) -> bool:
+    return not call.about.paths and change.path.rpartition("/")[2] in call.about.label
 
 
 def _names(call: Call, change: Change) -> bool:

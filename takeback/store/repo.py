@@ -193,10 +193,13 @@ class Store:
     def cache_path(self, name: str) -> str:
         return os.path.join(self.cache, name)
 
+    def caches(self, prefix: str = "") -> list[str]:
+        names = files.listing(self.cache) if os.access(self.cache, os.R_OK | os.X_OK) else []
+        return [self.cache_path(name) for name in names if name.startswith(prefix)]
+
     def drop_caches(self, prefix: str = "") -> None:
-        for name in files.listing(self.cache):
-            if name.startswith(prefix):
-                host.remove(self.cache_path(name))
+        for path in self.caches(prefix):
+            host.remove(path)
 
     def pack_sizes(self) -> dict[str, tuple[int, int]]:
         found = {}

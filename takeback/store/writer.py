@@ -195,9 +195,8 @@ class Writer(Preview):
 
     def _saved_earlier(self, wanted: list[Wanted]) -> dict[str, bytes]:
         notes: dict[tuple[str, int], bytes] = {}
-        for name in files.listing(self.store.cache):
-            if name.startswith(_PROGRESS):
-                notes.update(files.load_cache(self.store.cache_path(name)) or {})
+        for path in self.store.caches(_PROGRESS):
+            notes.update(files.load_cache(path) or {})
         found = {path: oid for path, _, stamp in wanted if (oid := notes.get((path, stamp)))} if notes else {}
         return {path: oid for path, oid in found.items() if self._has(oid)}
 

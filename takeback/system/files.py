@@ -60,7 +60,13 @@ def identity(path: str) -> str:
         info = os.lstat(path)
     except OSError:
         return ""
-    return f"{info.st_ino}:{host.life_of(path, info) if host.is_folder(info) else info.st_mtime_ns}"
+    life = host.life_of(path, info)
+    return f"{info.st_ino}:{life if life or host.is_folder(info) else info.st_mtime_ns}"
+
+
+def is_lasting(identity: str) -> bool:
+    """Whether no later file can get this identity."""
+    return not identity.endswith(":")
 
 
 def same_identity(one: str, other: str) -> bool:

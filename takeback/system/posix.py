@@ -28,12 +28,14 @@ def changed_at(info: os.stat_result) -> int:
     return info.st_ctime_ns
 
 
-def life_of(folder: str, info: os.stat_result) -> str:
-    """What tells this folder from an earlier one with the same inode, if anything does."""
+def life_of(path: str, info: os.stat_result) -> str:
+    """What tells this file or folder from an earlier one with the same inode, if anything does."""
     if sys.platform != "linux":
         return str(getattr(info, "st_birthtime", ""))
+    if not (stat.S_ISDIR(info.st_mode) or stat.S_ISREG(info.st_mode)):
+        return ""
     try:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        descriptor = os.open(path, READ | NO_FOLLOW)
         try:
             return fcntl.ioctl(descriptor, _GET_INODE_GENERATION, bytes(8))[:4].hex()
         finally:

@@ -41,7 +41,7 @@ def changed_at(info: os.stat_result) -> int:
     return info.st_mtime_ns  # ctime is when it was created
 
 
-def life_of(folder: str, info: os.stat_result) -> str:
+def life_of(path: str, info: os.stat_result) -> str:
     return str(getattr(info, "st_birthtime", ""))
 
 

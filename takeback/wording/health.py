@@ -30,7 +30,7 @@ def problems(project: Project, found: Health) -> Iterator[str]:
         failed = f"A {last.agent} checkpoint failed {words.age(last.time)}: {last.cause}."
         yield f"{failed} `takeback save` tries again, and shows any error. {advice}".strip()
     elif found.logged_at > found.newest:
-        yield f"A hook failed {words.age(found.logged_at)}, here or in another project. See {found.log}."
+        yield f"A hook failed {words.age(found.logged_at)}. See {found.log}."
     if found.low_on_space is not None:
         free = words.size(found.low_on_space)
         yield f"The store's disk has only {free} free. Make room, for example with `takeback prune`."

@@ -40,9 +40,12 @@ def note(one: n.Note) -> str:
         case n.LeftAlone():
             was, it_is = ("was", "It is") if len(one.paths) == 1 else ("were", "They are")
             return f"{listed(one.paths)} {was} {one.happened} {_WHEN[one.during]}. {it_is} {_why_left(one)}"
-        case n.Spared():
-            moved = f"{words.quoted(one.source)} seems to have been moved {_WHEN[one.during]}."
-            return f"{moved} It is still at {listed(one.paths)}: move it back yourself."
+        case n.Moved(certain=True):
+            moved = f"{words.quoted(one.source)} was moved {_WHEN[one.during]}, and there is no copy of it."
+            return f"{moved} More has changed than its name, so it stays at {listed(one.paths)}."
+        case n.Moved():
+            guess = f"{listed(one.paths)} may have come from {words.quoted(one.source)}"
+            return f"{guess}, of which there is no copy, so takeback leaves {it(one.paths)} alone."
         case n.Remark():
             paths = [path + "/" for path in one.paths] if one.about == "kept folders" else one.paths
             return _REMARKS[one.about].format(listed(paths))
@@ -95,7 +98,9 @@ def question(one: n.Decision) -> Question:
             return Question(message, "applies the old folder's history to it", other)
         case n.GitOperation():
             abort = f"git {one.operation} --abort"
-            return Question(f"A git {one.operation} is under way.", "goes ahead", abort)
+            return Question(
+                f"A git {one.operation} is under way.", "changes files in the middle of it", abort
+            )
         case n.OtherBranch():
             message = f"That began on {_branch(one.began)}, and {_branch(one.now)} is checked out now."
             other = f"git switch {one.began.branch}" if one.began.branch else ""

@@ -61,7 +61,7 @@ def body(outcome: Outcome, paint: Paint) -> Iterator[str]:
         if action.path in outcome.plan.clashes:
             remark = "your later edits set aside" if outcome.applied else "clashes with your later edits"
         elif action.source:
-            remark = f"moved back from {words.plain(action.source)}"
+            remark = f"moved from {words.plain(action.source)}"
         elif action.merged:
             remark = "your later edits kept"
         elif action.mode_only or (is_a(FOLDER, action.now) and is_a(FOLDER, action.want)):

@@ -42,7 +42,7 @@ def about_folder(history: History, present: Present, start: Checkpoint) -> Itera
 def _is_another_folder(present: Present, before: Checkpoint, after: Checkpoint) -> bool:
     if not files.same_identity(before.inode, after.inode):
         return bool(after.inode)
-    if not before.inode.endswith(":") or top_of(before).oid == top_of(after).oid:
+    if files.is_lasting(before.inode) or top_of(before).oid == top_of(after).oid:
         return False
     # This disk cannot tell a reused inode from the old one, so the contents have to.
     old, new = (present.trees.children(top_of(side)).keys() - {".git"} for side in (before, after))

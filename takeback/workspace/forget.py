@@ -96,7 +96,7 @@ def _save(project: Project, tip: Checkpoint | None, forgotten: tuple[str, ...], 
 def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
     store = project.store
     history = list(store.walk(tip or _save(project, None, (path,), "first checkpoint")))[::-1]
-    writer, rewritten = Writer(store), list[Checkpoint]()
+    writer, rewritten, blanked = Writer(store), list[Checkpoint](), set[str]()
 
     @cache
     def without(oid: bytes, extra: bytes, private: bool, rest: str) -> Entry:
@@ -118,6 +118,9 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
         if (call := old.call) and names_path([call.label, call.arguments, call.paths], path):
             # The command that wrote the file may spell out what is in it.
             new = replace(new, call=replace(call, label="(forgotten)", arguments={}, compensate=()))
+            blanked.add(call.label)
+        if old.restore and old.restore.label in blanked:  # an undo of that call, or its redo
+            new = replace(new, restore=replace(old.restore, label="(forgotten)"))
         others = [row for row in tree_rows(store.read(old.tree)) if fsdecode(row[1]) not in parts]
         if old is history[-1]:
             writer.flush()
@@ -132,6 +135,10 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
     for checkpoint in rewritten:
         kept.add(checkpoint)
     Sweep(store).run(kept, nullcontext, rewritten[-1].commit)
+
+
+def _quotes_a_call(checkpoint: Checkpoint) -> bool:
+    return bool(checkpoint.call or checkpoint.restore)
 
 
 def _erase_from_damaged(store: Store, path: str) -> None:
@@ -150,7 +157,7 @@ def _erase_from_damaged(store: Store, path: str) -> None:
     for oid, size in sweep.sizes().items():
         with suppress(DamagedStore, ValueError):
             raw = store.read(oid) if size < 1_000_000 else b""
-            if raw.startswith(b"tree ") and not (checkpoint := codec.from_commit(oid, raw)).call:
+            if raw.startswith(b"tree ") and not _quotes_a_call(checkpoint := codec.from_commit(oid, raw)):
                 kept.ids.update((oid, checkpoint.tree))
                 for tree in checkpoint.parts.values():
                     keep_all_but(bytes.fromhex(tree), path.split("/"))

@@ -46,7 +46,7 @@ class Listed(Record):
 
 
 def health(project: Project, check: bool) -> Health:
-    store, logged_at = project.store, hooklog.last_written()
+    store, logged_at = project.store, hooklog.last_written(project.root)
     size, watched = files.size_below(store.folder), store.lock("watch.lock").is_held()
     found = Health(size, watched, [], hooklog.path() if logged_at else "", logged_at)
     try:

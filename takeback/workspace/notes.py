@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..history.changes import counts
 from ..history.choose import Choice, Selection
+from ..history.entries import SKIPPED, Change
 from ..history.notes import GitChanged, Note, Remark, WentBeyond
 from ..history.records import Checkpoint
 from ..history.timeline import History
@@ -22,7 +23,7 @@ def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
 def about_choice(history: History, present: Present, choice: Choice, whole: bool) -> Iterator[Note]:
     turn, everything = choice.turn, Selection()
     newer = {change.path: change for span in choice.passed for change in everything.live(history, span)}
-    harmed = [change for path, change in newer.items() if change.before and not path.endswith(".log")]
+    harmed = [change for path, change in newer.items() if _has_no_copy(change) and not path.endswith(".log")]
     yield from about_left(present, harmed, "later turn" if turn else "some turn")
     own = () if not turn or not whole else (choice.call,) if choice.call else turn.calls
     yield from (WentBeyond(call.about) for call in (*own, *choice.beyond[:10]) if call.went_beyond)
@@ -31,3 +32,7 @@ def about_choice(history: History, present: Present, choice: Choice, whole: bool
         yours = {one.path for span in spans for one in everything.live_of(history, span, None) if counts(one)}
         if yours:
             yield Remark("yours", tuple(sorted(yours)))
+
+
+def _has_no_copy(change: Change) -> bool:
+    return change.before is not None and (change.before.private or change.before.kind == SKIPPED)

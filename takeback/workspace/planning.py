@@ -191,9 +191,8 @@ class Planning:
             reasons.append(Trouble("first failed", gap.cause))
         if aside := self._copy.project.store.set_aside_stores():
             reasons.append(Trouble("older set aside", aside[-1].repo))
-        blocked = {span.id for span in choice.blockers}
-        for span in history.spans():
-            if span.id not in blocked and any(map(counts, selection.live_of(history, span, None))):
+        for span in () if gaps else history.spans():
+            if any(map(counts, selection.live_of(history, span, None))):
                 command = f"takeback undo --turn {span.after.name}"
                 hint = f"Files changed outside a turn count as yours. To take those back: {command}"
                 break

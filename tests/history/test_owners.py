@@ -67,3 +67,18 @@ def test_a_named_path_is_not_shared_with_another_sessions_turn():
     story.stop()
     story.stop(session="other")
     assert story.log() == [("also edits", ["b"]), ("edits", ["a"])]
+
+
+def test_another_session_shares_a_named_path_if_it_names_it_too_or_has_no_steps():
+    for other_call in ("sed -i s/x/y/ a", None):
+        story = Story()
+        story.prompt("edits", steps=True)
+        story.prompt("other", session="two", steps=bool(other_call))
+        if other_call:
+            story.call("pre", other_call, session="two")
+        story.call("pre", "edit", paths=("a",))
+        story.write(a="both")
+        story.call("post", "edit")
+        story.stop()
+        story.stop(session="two")
+        assert story.log() == [("other", ["a"]), ("edits", ["a"])]

@@ -5,7 +5,7 @@ import shutil
 import time
 
 import pytest
-from world import LINES
+from world import LINES, posix
 
 
 def move(w, old, new):
@@ -26,7 +26,7 @@ def test_a_nested_repository_is_moved_back_and_redo_moves_it_again(nested, new):
     w.turn("move", move(w, "lib", new))
     moved = w.state(with_git=True)
     said = w.says()
-    assert f"moved back from {new}/.git" in said and "clone" not in said
+    assert f"moved from {new}/.git" in said and "clone" not in said
     now = w.state(with_git=True)
     assert {path: now.get(path) for path in before} == before
     assert w.git("--no-optional-locks", "status", "--porcelain", cwd=w.root / "lib") == ""
@@ -48,7 +48,7 @@ def test_a_repository_that_was_really_deleted_is_not_taken_for_a_new_one(nested)
 def test_an_ignored_file_goes_back_to_its_name(w, new):
     before = w.state()
     w.turn("move", lambda: (move(w, ".env", new)(), w.write({"a.txt": "a"})))
-    assert f".env  (moved back from {new})" in w.says()
+    assert f".env  (moved from {new})" in w.says()
     assert w.state() == before
 
 
@@ -76,7 +76,7 @@ def test_a_move_by_copying_is_spared_and_named(w):
         w.write({".env": None, "a.txt": "a"})
 
     w.turn("move", across_disks)
-    assert "It is still at settings.txt" in w.says()
+    assert "settings.txt may have come from .env" in w.says()
     assert "local-only-value" in w.read("settings.txt") and w.read("a.txt") is None
 
 
@@ -91,3 +91,76 @@ def test_a_folder_that_was_moved_by_copying_is_spared(w):
     w.turn("move", across_disks)
     assert "archive/rows.csv" in w.says()
     assert w.read("archive/rows.csv") == "the only copy" and w.read("a.txt") is None
+
+
+@pytest.fixture
+def data(w):
+    w.write({".gitignore": "data/\n.env\n*.log\n", "data/deep/a.csv": "precious"})
+    time.sleep(0.02)
+    return w
+
+
+def shell(w, script):
+    return lambda: w.spawn(["sh", "-ec", script], check=True)
+
+
+@posix
+@pytest.mark.parametrize(
+    ("script", "kept", "said"),
+    [
+        ("mv data out; mkdir data", "out/deep/a.csv", "it stays at out"),
+        ("mv data out; echo new > out/index.html", "out/deep/a.csv", "it stays at out"),
+        ("mkdir out; mv data/deep/* out", "out/a.csv", "out/a.csv may have come from data"),
+        ("mv .env old.txt; echo PLACEHOLDER > .env", "old.txt", "it stays at old.txt"),
+        ("mv .env old.txt; echo MORE=1 >> old.txt", "old.txt", "it stays at old.txt"),
+    ],
+)
+def test_what_cannot_simply_go_back_stays_and_is_named(data, script, kept, said):
+    data.turn("move", shell(data, f"{script}; mv src/app.py ."))
+    content = data.read(kept)
+    assert said in data.says()
+    assert (data.read(kept), data.read("src/app.py"), data.read("app.py")) == (content, LINES, None)
+
+
+@posix
+def test_a_later_step_in_a_moved_folder_is_reversed_there(data):
+    data.flags = ["--steps"]
+    data.prompt("work")
+    for script in ("mv data out", "echo WRECKED > out/deep/a.csv"):
+        data.hook("PreToolUse", tool_name="Bash", tool_use_id=script)
+        shell(data, script)()
+        data.hook("PostToolUse", tool_name="Bash", tool_use_id=script)
+    data.stop()
+    assert "restored" not in data.says() and data.read("out/deep/a.csv") == "precious"
+
+
+def test_your_file_in_a_moved_folder_is_not_carried_out_of_sight(data):
+    data.turn("move", move(data, "data", "out"))
+    data.write({"out/new.py": "mine"})
+    assert "it stays at out" in data.says() and data.read("out/new.py") == "mine"
+
+
+def test_a_folder_that_was_moved_twice_survives_two_undos(data):
+    data.turn("first", move(data, "data", "out"))
+    data.turn("second", move(data, "out", "again"))
+    data.run()
+    assert "may have come from data" in data.says() and data.read("out/deep/a.csv") == "precious"
+
+
+@posix
+def test_a_backup_of_other_files_is_not_what_is_left_of_a_deleted_folder(data):
+    data.turn("work", shell(data, "cp -a src src.bak; rm -r data"))
+    assert "data was deleted" in data.says() and "src.bak" not in data.state()
+
+
+def test_a_repository_that_you_moved_on_is_named_where_it_is(nested):
+    nested.turn("move", move(nested, "lib", "one"))
+    move(nested, "one", "two")()
+    said = nested.says()
+    assert "it stays at two/.git" in said and "clone" not in said and (nested.root / "two/.git").is_dir()
+
+
+def test_a_turn_that_only_renamed_an_ignored_file_is_taken(w):
+    good = w.turn("good", {"a.txt": "a"})
+    w.turn("rename", move(w, ".env", "env.log"))
+    assert w.json()["label"] == "rename" and w.state() == good

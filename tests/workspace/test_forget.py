@@ -32,6 +32,8 @@ def test_a_file_named_like_a_stored_field_blanks_only_its_own_commands(w, name):
     w.step(f"echo hunter2 > {name}", {name: "hunter2"})
     w.step("touch a.txt", {"a.txt": ""})
     w.stop()
+    w.run("undo", "--step", w.id_of(f"echo hunter2 > {name}"))
+    w.run("redo")
     assert w.json("forget", name, "--yes")["audit_records"] == 1
     assert [step["label"] for step in w.json("log", "--steps")[0]["steps"]] == ["touch a.txt", "(forgotten)"]
     assert [call["label"] for call in w.json("audit")] == ["(forgotten)", "touch a.txt"]

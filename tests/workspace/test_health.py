@@ -8,6 +8,7 @@ import pytest
 from world import linux
 
 import takeback
+from takeback.project import hooklog
 from takeback.store import objects, packs
 
 BROKEN_HOOK = """
@@ -69,3 +70,20 @@ def test_the_api_says_that_a_store_was_set_aside(w):
     assert project.undo().files == ("a.txt",)
     with pytest.raises(takeback.TakebackError, match="Older checkpoints were damaged"):
         project.undo()
+
+
+@linux
+def test_a_failure_in_another_project_is_not_this_ones(w):
+    w.run("init", "claude")
+    w.turn("good", {"a.txt": "a"})
+    hooklog.write(OSError("elsewhere"), str(w.base / "other"))
+    assert w.json("status")["log"] == ""
+
+
+@linux
+def test_an_unreadable_cache_costs_no_checkpoint(w):
+    w.turn("first", {"a.txt": "a"})
+    Path(w.project().store.cache).chmod(0)
+    payload = json.dumps(w.payload("UserPromptSubmit", prompt="second"))
+    assert w.run("hook", "claude", input=payload, unprivileged=True).stdout == ""
+    assert w.project().store.tip().label == "second"

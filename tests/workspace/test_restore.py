@@ -111,3 +111,13 @@ def test_the_id_of_a_running_turn_goes_on_naming_that_turn(w):
     assert [one["path"] for one in w.json("diff", f"{running}^", running)["files"]] == ["a.txt"]
     assert w.json("undo", "--turn", running)["label"] == "running"
     assert w.state().keys() - before.keys() == {"b.txt"}
+
+
+def test_now_names_a_running_call_and_no_turn_when_nothing_has_changed(w):
+    w.flags = ["--steps"]
+    w.turn("work", {})
+    assert "Nothing has changed" in w.says("undo", "--turn", "now", code=1)
+    w.prompt("running")
+    w.hook("PreToolUse", **edit_call(w, "a.txt"))
+    w.write({"a.txt": "a"})
+    assert w.json("undo", "--step", "now")["label"] == "Write a.txt"

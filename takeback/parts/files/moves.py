@@ -2,89 +2,150 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
 
-from ...basics.record import Record
 from ...history import entries as e
 from ...history.changes import net
-from ...history.entries import FOLDER, SKIPPED, Change, is_a
+from ...history.entries import FILE, SKIPPED, Change, Entry, is_a
+from ...history.notes import Moved
 from ...history.plan import Reversal
 from ...system import files
 from .present import Present
 from .scan import mark_of
+from .trees import top_of
+
+_MOST_FOLDERS = 10_000
 
 
-class Moves(Record):
-    back: dict[str, str]  # old path -> where that very file or folder is now
-    likely: dict[str, list[str]]  # old path -> what may be left of it
+class Moves:
+    """What is certain and unchanged goes back. The rest stays where it is, and gets a note."""
 
+    def __init__(self, reversal: Reversal, present: Present) -> None:
+        self._reversal, self._present = reversal, present
+        self._changes = net([*reversal.changes, *reversal.beside])
+        self._added = {one.path: one.after for one in self._changes if one.after and not one.before}
+        self._selected = {change.path for change in reversal.changes}
+        redone = reversal.moves.items()
+        self.back = {old: new for old, new in redone if self._stat(new) and not self._stat(old)}
+        self.staying: list[Moved] = []
+        uncopied = {one.path: old for one in self._changes if (old := one.before) and old.kind == SKIPPED}
+        for path, entry in uncopied.items():
+            if path not in self.back and not self._is_at(entry, path, path):
+                self._follow(path, entry)
+        self._guess_from_age()
 
-def find_moves(reversal: Reversal, present: Present) -> Moves:
-    full = present.project.full
-    changes = net([*reversal.changes, *reversal.beside])
-    # On a disk that ignores case, a path that was only respelt still exists.
-    gone = [one for one in changes if is_a(SKIPPED, one.before) and not (one.after or _stat(full(one.path)))]
-    added = [one for one in changes if one.before is None] if gone else []
-    infos = {one.path: info for one in added if (info := _stat(full(one.path)))}
-    by_inode = {str(info.st_ino): path for path, info in infos.items()}
-    by_mark = {
-        mark: path for path, info in infos.items() if info.st_size and (mark := mark_of(info)) != FOLDER
-    }
-    back = {old: new for old, new in reversal.moves.items() if _stat(full(new)) and not _stat(full(old))}
-    likely: dict[str, list[str]] = {}
-    for change in gone:
-        assert change.before
-        identity, mark = change.before.identity, change.before.mark
-        places = [by_inode.get(identity.partition(":")[0], ""), *_in_skipped_folders(change, added)]
-        if new := next((path for path in places if path and _is_same(change, path, present)), ""):
-            back[change.path] = new
-        elif mark in by_mark:
-            likely[change.path] = [by_mark[mark]]
-        elif mark == FOLDER and not e.is_rebuildable(change.path):
-            likely[change.path] = _older_than(reversal.start.time, changes, infos)
-    sources = {new: old for old, new in back.items()}
-    for old, new in list(back.items()):  # what was put into a moved folder travels with it
-        if outer := next((folder for folder in e.parents(new) if folder in sources), None):
-            likely[old] = [sources[outer] + back.pop(old).removeprefix(outer)]
-    selected = {change.path for change in reversal.changes}
-    back = {old: new for old, new in back.items() if old in selected or new in selected}
-    return Moves(
-        back, {old: new for old, new in likely.items() if new and selected.intersection([old, *new])}
-    )
+    def remaining(self) -> list[Change]:
+        """The changes that are left to reverse, once the moved things are accounted for."""
+        settled = {*self.back, *self.back.values()}
+        sources = {one.source for one in self.staying if one.certain}
+        places = {path for one in self.staying for path in one.paths}
+        stored = {change.before.oid for change in self._changes if change.before} - {b""}
+        found = []
+        for change in self._reversal.changes:
+            lineage = [change.path, *e.parents(change.path)] if settled or places else []
+            arrives = not change.before and not (change.after and change.after.oid in stored)
+            stays = change.path in sources or (arrives and not places.isdisjoint(lineage))
+            if settled.isdisjoint(lineage) and not stays:
+                found.append(change)
+        return found
 
+    def _stat(self, path: str) -> os.stat_result | None:
+        try:
+            return os.lstat(self._present.project.full(path))
+        except OSError:
+            return None
 
-def _stat(full: str) -> os.stat_result | None:
-    try:
-        return os.lstat(full)
-    except OSError:
-        return None
+    def _is_old(self, path: str) -> bool:
+        info = self._stat(path)
+        return info is not None and info.st_mtime < self._reversal.start.time
 
+    def _is_at(self, entry: Entry, old: str, path: str) -> bool:
+        now = files.identity(self._present.project.full(path))
+        if not (entry.identity and files.same_identity(entry.identity, now)):
+            return False
+        # Where a reused inode would look the same, the name has to match too.
+        is_proof = files.is_lasting(entry.identity) and files.is_lasting(now)
+        return is_proof or os.path.basename(path) == os.path.basename(old)
 
-def _in_skipped_folders(gone: Change, added: Sequence[Change]) -> list[str]:
-    """A repository may have been given a name that is ignored, where no checkpoint looks inside."""
-    if not (gone.before and gone.before.why == e.GIT):
-        return []
-    names = gone.path.split("/")
-    folders = [one.path for one in added if e.hides(one.after) and not e.is_cache(one.path)]
-    return ["/".join([folder, *names[start:]]) for folder in folders for start in range(len(names))]
+    def _leave(self, source: str, paths: Sequence[str], certain: bool) -> None:
+        if paths and not self._selected.isdisjoint([source, *paths]):
+            self.staying.append(Moved(source, tuple(paths), self._reversal.during, certain))
 
+    @cached_property
+    def _places(self) -> dict[str, list[str]]:
+        """The paths that have come or changed since the start, by their inode and by their mark."""
+        later = [change for span in self._reversal.since() for change in span]
+        found: dict[str, list[str]] = {}
+        for path in dict.fromkeys(change.path for change in self._changes + later if change.after):
+            if info := self._stat(path):
+                found.setdefault(str(info.st_ino), []).append(path)
+                if info.st_size and path in self._added:
+                    found.setdefault(mark_of(info), []).append(path)
+        return found
 
-def _is_same(gone: Change, path: str, present: Present) -> bool:
-    assert gone.before
-    then, now = gone.before.identity, files.identity(present.project.full(path))
-    if then.endswith(":") or now.endswith(":"):  # a reused inode would look the same, so the name must match
-        return files.same_identity(then, now) and os.path.basename(path) == os.path.basename(gone.path)
-    return bool(then) and then == now
+    def _follow(self, old: str, entry: Entry) -> None:
+        hidden = self._hiding_places(old) if entry.why == e.GIT else []
+        found = self._places.get(entry.identity.partition(":")[0], []) + hidden
+        if new := next((path for path in found if self._is_at(entry, old, path)), ""):
+            is_inside_another = not set(self.back.values()).isdisjoint(e.parents(new))
+            moved_on = new not in self._added and new not in hidden
+            if moved_on or is_inside_another or not self._can_go_back(old, entry, new):
+                self._leave(old, [new], certain=True)
+            elif not self._selected.isdisjoint([old, new]):
+                self.back[old] = new
+        elif entry.why == e.GIT:
+            repositories = [path for path, one in self._added.items() if one.why == e.GIT]
+            self._leave(old, [] if entry.identity else repositories, certain=False)  # format 1 has none
+        elif not e.hides(entry):  # a copy keeps the size and may keep the time
+            self._leave(old, self._places.get(entry.mark, []), certain=False)
 
+    def _hiding_places(self, old: str) -> list[str]:
+        """A repository may have been given a name that is ignored, where no checkpoint looks inside."""
+        names = old.split("/")
+        folders = [path for path, one in self._added.items() if e.hides(one) and not e.is_cache(path)]
+        return ["/".join([folder, *names[start:]]) for folder in folders for start in range(len(names))]
 
-def _older_than(began: float, changes: Sequence[Change], infos: dict[str, os.stat_result]) -> list[str]:
-    """The new files that were written before the changes began, and are no copy of a stored one."""
-    stored = {one.before.oid for one in changes if one.before}
-    new = [one.path for one in changes if (now := one.after) and now.kind == e.FILE and now.oid not in stored]
-    return [path for path in new if path in infos and infos[path].st_mtime < began]
+    def _can_go_back(self, old: str, entry: Entry, new: str) -> bool:
+        if self._stat(old) or entry.why == e.WORKTREE:  # git keeps a worktree's path
+            return False
+        now = self._present.get(new)
+        if entry.why == e.GIT:
+            return True
+        inside = [path for path, _ in self._present.trees.below(now, new)]
+        return all(map(self._is_old, [new, *inside]))
 
+    def _guess_from_age(self) -> None:
+        """Files that are older than the turn may have come out of an ignored folder."""
+        known = {*self.back.values(), *(path for one in self.staying for path in one.paths)}
+        new = {path: one.oid for path, one in self._added.items() if one.kind == FILE and not one.private}
+        new = {path: oid for path, oid in new.items() if known.isdisjoint([path, *e.parents(path)])}
+        renamed = self._renamed_since(new) if any(e.hides(one.before) for one in self._changes) else set()
+        stored = {change.before.oid for change in self._changes if change.before}
+        old = [
+            path for path, oid in new.items() if oid not in stored and (oid in renamed or self._is_old(path))
+        ]
+        if not old:
+            return
+        then = list(self._present.trees.below(top_of(self._reversal.start)))
+        stored = {entry.oid for _, entry in then}
+        accounted = {*self.back, *(one.source for one in self.staying)}
+        for path, entry in then:
+            is_precious = e.hides(entry) and entry.why in (e.IGNORED, e.SETTING) and not e.is_disposable(path)
+            if is_precious and path not in accounted and self._has_lost_names(path):
+                self._leave(path, [one for one in old if new[one] not in stored], certain=False)
+                return
 
-def untouched_by(moves: Moves, changes: Sequence[Change]) -> list[Change]:
-    """The changes that are left to reverse, once the moved things are accounted for."""
-    tops = {*moves.back, *moves.back.values(), *moves.likely}
-    tops.update(path for paths in moves.likely.values() for path in paths)
-    return [one for one in changes if not tops or tops.isdisjoint([one.path, *e.parents(one.path)])]
+    def _renamed_since(self, blobs: dict[str, bytes]) -> set[bytes]:
+        """A restore that reverses a rename writes new files, so their age says nothing."""
+        later = [change for span in self._reversal.since() for change in span]
+        arrivals = [
+            one for one in later if not one.before and is_a(FILE, one.after) and one.path not in blobs
+        ]
+        return {one.after.oid for one in arrivals if one.after}
+
+    def _has_lost_names(self, folder: str) -> bool:
+        """It may have, if it is gone or a folder in it was written to."""
+        walk = islice(os.walk(self._present.project.full(folder)), _MOST_FOLDERS)
+        times = [os.lstat(below).st_mtime for below, _, _ in walk]
+        return not times or max(times) >= self._reversal.start.time

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from ...basics.record import Record
@@ -37,6 +38,8 @@ def patches(change: Change, old: bytes, new: bytes) -> Iterator[FilePatch]:
         text, delta = patch.data, patch.delta
         if delta.old_file.id == delta.new_file.id:  # only the mode; git would refuse "Binary files differ"
             text = text.partition(b"Binary files ")[0]
+        full_ids = f"\nindex {delta.old_file.id}..{delta.new_file.id}".encode()
+        text = re.sub(rb"\nindex \w+\.\.\w+", full_ids, text, count=1)
         if readable:
             header, mark, body = text.partition(b"\n@@ ")
             text = header.replace(_STAND_IN, name) + mark + body

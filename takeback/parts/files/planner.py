@@ -6,11 +6,11 @@ from contextlib import suppress
 from ...history import entries as e
 from ...history.changes import stretches
 from ...history.entries import FILE, FOLDER, SKIPPED, SQLITE_ENDINGS, Change, Entry, is_a, join, parents, same
-from ...history.notes import Note, Remark, Spared
+from ...history.notes import Note, Remark
 from ...history.plan import Action, Plan, Reversal
 from . import renames
 from .merge import Clashes, take_back
-from .moves import find_moves, untouched_by
+from .moves import Moves
 from .notes import about_actions, about_left
 from .present import Present
 
@@ -19,8 +19,8 @@ class Planner:
     def __init__(self, present: Present, reversal: Reversal) -> None:
         self._present = present
         self._reversal = reversal
-        self._moves = find_moves(reversal, present)
-        self._changes = stretches(untouched_by(self._moves, reversal.changes))
+        self._moves = Moves(reversal, present)
+        self._changes = stretches(self._moves.remaining())
         self._renamed_since = renames.since(self._changes, reversal.since, present)
         self._wanted: dict[str, Entry | None] = {}
         self._vacated: set[str] = set()
@@ -61,9 +61,8 @@ class Planner:
         return Plan(tuple(actions), tuple(clashes), self._in_the_way, tuple(copied), self._notes(actions))
 
     def _notes(self, actions: list[Action]) -> tuple[Note, ...]:
-        during = self._reversal.during
-        notes: list[Note] = [*about_left(self._present, list(self._left.values()), during)]
-        notes += [Spared(old, tuple(paths), during) for old, paths in self._moves.likely.items()]
+        left = about_left(self._present, list(self._left.values()), self._reversal.during)
+        notes: list[Note] = [*left, *self._moves.staying]
         kept = set(self._kept_folders)
         if tops := [path for path in self._kept_folders if kept.isdisjoint(parents(path))]:
             notes.append(Remark("kept folders", tuple(tops)))

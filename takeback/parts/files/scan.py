@@ -218,7 +218,7 @@ class Scan:
         verdict = self._verdict(visit, path, is_folder, old)
         private = verdict.why == e.IGNORED and self._takes_private_copy(visit, name, infos)
         if verdict.why and not private:
-            return self._skipped(verdict.why, path, info)
+            return self._skipped(verdict.why, path, info, old)
         if is_folder:
             folder, inside = (
                 Entry(FOLDER, host.permissions(info), b"", private),
@@ -236,10 +236,12 @@ class Scan:
         entry = self._file(visit, name, info, old, private)
         return entry or self._skipped(verdict.why or e.UNREADABLE, path, info)
 
-    def _skipped(self, why: e.Why, path: str, info: os.stat_result) -> Entry:
+    def _skipped(self, why: e.Why, path: str, info: os.stat_result, old: Entry | None = None) -> Entry:
         mark = FOLDER if why in (e.GIT, e.FORGOTTEN) else mark_of(info)
-        if why in (e.FORGOTTEN, e.WORKTREE, e.STORE):  # no restore may move these
+        if why in (e.FORGOTTEN, e.STORE):  # no restore may move these
             return skipped(why, mark)
+        if old and old.mark == mark != FOLDER and old.identity.startswith(f"{info.st_ino}:"):
+            return skipped(why, mark, old.identity)
         return skipped(why, mark, files.identity(self._coverage.full(path)))
 
     def _count(self, info: os.stat_result, most_files: int, most_bytes: int) -> None:
