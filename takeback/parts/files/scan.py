@@ -165,7 +165,7 @@ class Scan:
             self._stamp_of(source)
         rejudge = rejudge or path in self._rejudge or has_git != had_git
         inherited = "" if has_git and not folder.private else inherited
-        visit = Visit(path, folder, before, scope, inherited, rejudge)
+        visit = Visit(path, folder.holding(b"", old.extra if old else b""), before, scope, inherited, rejudge)
         visit.infos["."] = info
         self._visits.append(visit)
         self._room += before.watch.private

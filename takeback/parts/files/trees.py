@@ -11,7 +11,7 @@ import os
 from ...basics import fastjson
 from ...basics.errors import DamagedStore
 from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, SKIPPED, Change, Entry, hides, is_a, join, same
-from ...store.objects import BLOB, TREE, TREE_MODE, tree_of, tree_rows
+from ...store.objects import BLOB, TREE, TREE_MODE, object_id, tree_of, tree_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def git_mode(entry: Entry) -> bytes:
 
 
 def write_folder(folder: Entry, entries: dict[str, Entry], rules: str, write: Write) -> Entry:
-    """`folder` with its two trees. A private one has only `extra`, and most others need none."""
+    """`folder`, as last stored, with its new trees. A private one has only `extra`, and most need none."""
     covered, extra, modes, left_out = [], [], {}, {}
     for name in sorted(entries):
         entry = entries[name]
@@ -60,11 +60,16 @@ def write_folder(folder: Entry, entries: dict[str, Entry], rules: str, write: Wr
         if entry.extra or entry.private:
             extra.append((mode, raw_name, entry.extra or entry.oid))
     notes = {"modes": modes, "skipped": left_out, "rules": rules}
-    if notes := {key: value for key, value in notes.items() if value}:
-        extra.append((b"100644", _NOTES, write(BLOB, fastjson.dumps(notes).encode())))
-    if folder.private:
-        return folder.holding(b"", write(TREE, tree_of(extra)))
-    return folder.holding(write(TREE, tree_of(covered)), write(TREE, tree_of(extra)) if extra else b"")
+    filled = {key: value for key, value in notes.items() if value}
+    blob = fastjson.dumps(filled).encode()
+    if filled:
+        extra.append((b"100644", _NOTES, object_id(BLOB, blob)))
+    extra_id = object_id(TREE, tree_of(extra)) if extra or folder.private else b""
+    if extra_id not in (b"", folder.extra):  # it seldom changes, and each object written costs two syncs
+        write(TREE, tree_of(extra))
+        if filled:
+            write(BLOB, blob)
+    return folder.holding(b"" if folder.private else write(TREE, tree_of(covered)), extra_id)
 
 
 def read_folder(folder: Entry, read: Read) -> tuple[dict[str, Entry], str]:
