@@ -101,7 +101,8 @@ def _checkpoint(workspace: Workspace, event: Event) -> tuple[list[str], list[str
 
         hooklog.write(error, workspace.project.root)
         return [], [failure(error, event)]
-    if not (result.notices or result.set_aside or (result.is_new and result.checkpoint.gaps)):
+    has_gaps = result.is_new and result.checkpoint.gaps
+    if not (result.notices or result.set_aside or result.misread or has_gaps):
         return [], []
     from ..wording.hooks import notice, warnings
 

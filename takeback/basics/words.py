@@ -7,6 +7,10 @@ from collections.abc import Sequence
 
 WHY = {
     "ignored": "ignored",
+    "large": "ignored, and over the 5 MB limit for private copies",
+    "no room": "ignored, and past the 50 MB that private copies may take",
+    "output": "ignored build output",
+    "withheld": "left uncopied since a restore ended its ignore rule",
     "dependency": "installed dependencies",
     "clutter": "a cache",
     "setting": "matched by `skip` in the settings",

@@ -43,6 +43,8 @@ def _record(workspace: Workspace, event: Event) -> Checkpoint:
     result = workspace.record(event)
     if result.set_aside:
         terminal.warn(note(Trouble("set aside", result.set_aside)))
+    for path in result.misread:
+        terminal.warn(note(Trouble("misread", path)))
     return result.checkpoint
 
 

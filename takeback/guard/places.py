@@ -91,7 +91,7 @@ class Places:
     @cached_property
     def _now(self) -> Checkpoint:
         tip = self.project.store.readable_tip()
-        draft = Checkpoint("", NOW, forgotten=tip.forgotten if tip else ())
+        draft = tip or Checkpoint("", NOW)
         return Checkpoint("", NOW, parts=self._files.capture(tip, draft, Policy()).trees)
 
     def _uncopied(self, path: str, full: str, verb: str, only: Callable[[str], bool] | None) -> list[str]:

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     Kind = Literal["file", "link", "folder", "skipped"]
     ByRule = Literal["ignored", "dependency", "clutter", "setting"]
     ByNature = Literal["git", "worktree", "store", "special", "reserved"]
-    Why = Literal["", ByRule, ByNature, "forgotten", "too large", "too deep", "unreadable"]
+    NotPrivate = Literal["large", "no room", "output", "withheld"]
+    Why = Literal["", ByRule, ByNature, NotPrivate, "forgotten", "too large", "too deep", "unreadable"]
 
 FILE: Final = "file"
 LINK: Final = "link"
@@ -51,6 +52,8 @@ _OUTPUT = DEPENDENCY_NAMES | {
     *("bower_components", "DerivedData", ".terraform"),
 }
 _OUTPUT_ENDS = (".pyc", ".o", ".a", ".so", ".dylib", ".dll", ".class", ".egg-info", ".tsbuildinfo")
+_BY_PRODUCTS = {"log", "logs", "nohup.out", ".idea", ".vscode", "settings.local.json"}
+_BY_PRODUCT_ENDS = (".log", ".pid", ".swp", ".swo", "-shm")
 
 
 class Entry:
@@ -59,7 +62,7 @@ class Entry:
     This and `Change` are slotted, not `Record`s, because a large project has 100,000 of them.
     """
 
-    __slots__ = ("extra", "identity", "kind", "mark", "mode", "oid", "private", "why")
+    __slots__ = ("cause", "extra", "identity", "kind", "mark", "mode", "oid", "private", "why")
 
     def __init__(
         self,
@@ -71,6 +74,7 @@ class Entry:
         why: Why = "",
         mark: str = "",
         identity: str = "",
+        cause: Why = "",
     ) -> None:
         self.kind: Final = kind
         self.mode: Final = mode
@@ -80,13 +84,14 @@ class Entry:
         self.why: Final = why
         self.mark: Final = mark  # a skipped file's size and mtime, or FOLDER
         self.identity: Final = identity  # by which a skipped path is known again after a move
+        self.cause: Final = cause  # for an ignored path, if there is more to say than that
 
     def holding(self, oid: bytes, extra: bytes = b"") -> Entry:
         return Entry(self.kind, self.mode, oid, self.private, extra)
 
     def fields(self) -> tuple[object, ...]:
         if self.private or self.extra or self.why:
-            rest = self.private, self.extra, self.why, self.mark, self.identity
+            rest = self.private, self.extra, self.why, self.mark, self.identity, self.cause
             return self.kind, self.mode, self.oid, *rest
         return self.kind, self.mode, self.oid
 
@@ -103,8 +108,8 @@ class Change:
         self.part: Final = part
 
 
-def skipped(why: Why, mark: str = "", identity: str = "") -> Entry:
-    return Entry(SKIPPED, why=why, mark=mark, identity=identity)
+def skipped(why: Why, mark: str = "", identity: str = "", cause: Why = "") -> Entry:
+    return Entry(SKIPPED, why=why, mark=mark, identity=identity, cause=cause)
 
 
 def is_a(kind: Kind, entry: Entry | None) -> bool:
@@ -157,8 +162,11 @@ def is_rebuildable(path: str) -> bool:
 
 
 def is_disposable(path: str) -> bool:
-    """For an ignored path: losing it is no harm."""
-    return is_rebuildable(path) or any(name.endswith(".log") or ".log." in name for name in path.split("/"))
+    """For an ignored path: it can be rebuilt, or is a log or what a tool keeps for itself."""
+    is_by_product = any(
+        name in _BY_PRODUCTS or name.endswith(_BY_PRODUCT_ENDS) or ".log." in name for name in path.split("/")
+    )
+    return is_by_product or is_rebuildable(path)
 
 
 def is_git_name(name: str) -> bool:

@@ -44,8 +44,10 @@ class GitChanged(Record):
 
 
 class Trouble(Record):
-    what: Literal["not recorded", "first failed", "set aside", "older set aside", "not saved", "polling"]
-    detail: str  # the cause, or where the store lies
+    what: Literal[
+        "not recorded", "first failed", "set aside", "older set aside", "not saved", "polling", "misread"
+    ]
+    detail: str  # the cause, or the path
 
 
 class WentBeyond(Record):

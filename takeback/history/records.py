@@ -165,6 +165,7 @@ class Checkpoint(Record):
     # Carried from each checkpoint to the next, so that a hook reads only the newest.
     sessions: Mapping[str, Session] = {}
     forgotten: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()  # count as ignored, although a restore has removed their rule
     born: float = 0.0
     written: int = 0
 

@@ -44,3 +44,4 @@ class Capture(Record):
     trees: Mapping[str, str]  # its entries in the checkpoint's tree: name -> id
     changed: bool  # since the tip, in a way that an undo would act on
     stored: Callable[[Checkpoint], None]  # called once the checkpoint stands
+    misread: Sequence[str] = ()  # other programs' files that had a say, and could not be understood

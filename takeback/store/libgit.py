@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..system import process
@@ -160,10 +160,20 @@ def write_pack(objects: str, oids: Iterable[bytes], folder: str) -> None:
         repository.free()
 
 
-def config_values(path: str, keys: Iterable[str]) -> dict[str, str]:
-    """Values from one of the user's git config files. A broken file has none."""
+def config_settings(path: str, expand: Callable[[str], str]) -> list[tuple[str, str]] | None:
+    """The settings in one of the user's git config files itself, in order. None if it is broken."""
     try:
-        config = pygit2.Config(path)
-        return {key: "true" if config[key] is None else str(config[key]) for key in keys if key in config}
+        rest, own = _with_included(path), []
+        while rest:
+            own.append(rest.pop(0))
+            if own[-1][0] == "include.path":  # libgit2 follows these, though not those with a condition
+                included = _with_included(os.path.join(os.path.dirname(path), expand(own[-1][1])))
+                rest = rest[len(included) :] if rest[: len(included)] == included else rest
     except _FAILURES:
-        return {}
+        return None
+    return own
+
+
+def _with_included(path: str) -> list[tuple[str, str]]:
+    entries = pygit2.Config(path) if os.path.isfile(path) else ()
+    return [(one.name, "true" if one.raw_value is None else os.fsdecode(one.raw_value)) for one in entries]

@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 BRANCH = "refs/heads/main"
-_FSCK_EXEMPT = ("Blob", "Large", "Name", "Path", "Symlink", "Update", "Url")
+# A project's .gitmodules and .gitattributes are only files to us, however odd they are.
+_FSCK_EXEMPT = [
+    *(f"gitmodules{check}" for check in ("Blob", "Large", "Name", "Path", "Symlink", "Update", "Url")),
+    *(f"gitattributes{check}" for check in ("Blob", "Large", "LineLength")),
+]
+_FSCK = "[fsck]\n" + "".join(f"\t{check} = ignore\n" for check in _FSCK_EXEMPT)
 _CONFIG = (
     f"[core]\n\trepositoryformatversion = 0\n\tbare = true\n[takeback]\n\tformat = {FORMAT}\n"
-    "[gc]\n\tauto = 0\n"
-    # A project's .gitmodules is only a file to us, however odd it is.
-    "[fsck]\n" + "".join(f"\tgitmodules{check} = ignore\n" for check in _FSCK_EXEMPT)
+    f"[gc]\n\tauto = 0\n{_FSCK}"
 )
 
 
@@ -76,7 +79,7 @@ class Store:
 
             config = self._read_file("config")
             config = re.sub(rb"(\[takeback\]\s*format\s*=\s*)\d+", rb"\g<1>%d" % FORMAT, config)
-            files.write_durably(os.path.join(self.repo, "config"), config, self.folder)
+            files.write_durably(os.path.join(self.repo, "config"), config + _FSCK.encode(), self.folder)
 
     def chunks(self, oid: bytes) -> Iterator[bytes]:
         try:
@@ -149,6 +152,14 @@ class Store:
 
     def oldest_kept(self) -> list[str]:
         return self._read_file("shallow").decode("ascii", "replace").split()
+
+    def drop_gits_indexes(self) -> None:
+        """What `git gc` leaves here names commits and packs, and `git fsck` fails once they are gone."""
+        host.remove(os.path.join(self.objects, "pack", "multi-pack-index"))
+        host.remove(os.path.join(self.objects, "info", "commit-graph"))
+        files.remove_tree(os.path.join(self.objects, "info", "commit-graphs"))
+        if os.path.exists(os.path.join(self.repo, BRANCH)):
+            host.remove(os.path.join(self.repo, "packed-refs"))
 
     def cut_at(self, commit: bytes | None) -> None:
         """Make history end at this commit, or at its true beginning."""

@@ -71,6 +71,7 @@ class Sweep:
     @contextmanager
     def _changing_packs(self) -> Iterator[None]:
         self.store.drop_caches("packs")
+        self.store.drop_gits_indexes()
         yield
         self.store.remember_packs()
 

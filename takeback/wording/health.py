@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from ..basics import words
 from ..basics.errors import DamagedStore
+from ..history.notes import Trouble
 from ..project import Project
 from ..workspace.health import Health
+from .notes import note
 
 
 def problems(project: Project, found: Health) -> Iterator[str]:
@@ -16,6 +18,7 @@ def problems(project: Project, found: Health) -> Iterator[str]:
         yield f"Hooks do nothing here: this folder is listed under `off` in {settings.user_file}."
     if not os.path.isdir(project.root):
         yield f"The folder is gone. `takeback -C {words.quoted(project.root)}` brings it back."
+    yield from (note(Trouble("misread", path)) for path in found.misread)
     if found.unfinished:
         yield "A restore is unfinished. `takeback` finishes it, and `takeback redo` reverses it."
     if isinstance(error, DamagedStore):

@@ -25,6 +25,7 @@ def notice(one: Notice) -> str:
 
 def warnings(result: Recorded) -> list[str]:
     found = [note(Trouble("set aside", result.set_aside))] if result.set_aside else []
+    found += [note(Trouble("misread", path)) for path in result.misread]
     if gap := result.checkpoint.lost_prompt:
         which = "An earlier turn" if result.checkpoint.kind == PROMPT else "This turn"
         why = f"the checkpoint before it failed ({gap.cause})"

@@ -24,6 +24,8 @@ _TROUBLE = {
     "set aside": "The checkpoint store was damaged, and is set aside as {}. A new one has begun.",
     "older set aside": "Older checkpoints were damaged, and lie in {}.",
     "not saved": "No checkpoint could be saved: {}. Trying again.",
+    "misread": "Git's {} cannot be understood, so takeback goes by what it last knew. "
+    "A file that git tracks despite an ignore rule may have no copy. `git status` shows what is wrong.",
     "polling": "Polling from now on, because {}.",
 }
 _REMARKS = {

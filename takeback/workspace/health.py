@@ -1,7 +1,6 @@
 """The state of a project's store, for `status` and `projects`."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -9,6 +8,7 @@ from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
 from ..history import entries as e
 from ..history.records import Checkpoint, Gap
+from ..parts.files.gitinfo import Repo
 from ..parts.files.trees import Trees, top_of
 from ..project import Project, all_stores, hooklog
 from ..store import markers
@@ -35,6 +35,7 @@ class Health(Record):
     unfinished: bool = False
     error: TakebackError | OSError | None = None  # what keeps the store from being used
     low_on_space: int | None = None
+    misread: list[str] = []  # git's files that cannot be understood
 
 
 class Listed(Record):
@@ -61,6 +62,7 @@ def health(project: Project, check: bool) -> Health:
             raise DamagedStore(detail)
     except (TakebackError, OSError) as error:
         found = replace(found, error=error)
+    found = replace(found, misread=Repo(project.root).check(project.memo))
     with suppress(OSError):
         if failed := markers.failed_hooks(store):
             found = replace(found, last_failure=max(failed, key=lambda gap: gap.time), still_failing=True)
@@ -69,7 +71,7 @@ def health(project: Project, check: bool) -> Health:
 
 def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
     reader, recent = Reader(project), list(islice(project.store.walk(tip), _LOOK_BACK))
-    entries = list(_not_plainly_covered(reader.present.trees, top_of(reader.history.now)))
+    entries = list(reader.present.trees.left_out(top_of(reader.history.now)))
     return replace(
         found,
         last_ran={one.agent: one.time for one in reversed(recent) if one.marker},
@@ -81,14 +83,7 @@ def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
 
 
 def left_out(project: Project, checkpoint: Checkpoint) -> dict[str, list[str]]:
-    return _by_reason(list(_not_plainly_covered(Trees(project.store.read), top_of(checkpoint))))
-
-
-def _not_plainly_covered(trees: Trees, folder: e.Entry, path: str = "") -> Iterator[tuple[str, e.Entry]]:
-    for name, entry in sorted(trees.children(folder).items()) if folder.extra else ():
-        if entry.why or entry.private:
-            yield e.join(path, name), entry
-        yield from _not_plainly_covered(trees, entry, e.join(path, name))
+    return _by_reason(list(Trees(project.store.read).left_out(top_of(checkpoint))))
 
 
 def _by_reason(entries: list[tuple[str, e.Entry]]) -> dict[str, list[str]]:

@@ -28,6 +28,7 @@ class Recorded(Record):
     is_new: bool = True
     set_aside: str = ""  # where a damaged store was moved to
     notices: tuple[Notice, ...] = ()
+    misread: tuple[str, ...] = ()  # git's files that could not be understood
 
 
 def record(project: Project, event: Event, by_hook: bool) -> Recorded:
@@ -78,4 +79,5 @@ def _record(transaction: Transaction, event: Event) -> Recorded:
         new = replace(new, sessions={**new.sessions, event.session: told})
     stored = transaction.commit(snapshot, new)
     clean_up_if_due(transaction.project, stored)
-    return Recorded(stored, notices=notices)
+    misread = [path for capture in snapshot.captures for path in capture.misread]
+    return Recorded(stored, notices=notices, misread=tuple(misread))

@@ -60,7 +60,9 @@ class WorkingCopy:
             next_id(tip.id), NOW, now, self.project.root, tip.inode, tip.mode, tip.parts, tip.git
         )
         new = replace(new, watched=watched, gaps=gaps, marker=self._marker, parent=tip.commit)
-        return replace(new, sessions=sessions, forgotten=tip.forgotten, born=tip.born, written=tip.written)
+        new = replace(new, sessions=sessions, forgotten=tip.forgotten, born=tip.born, written=tip.written)
+        still_there = [path for path in tip.withheld if os.path.lexists(self.project.full(path))]
+        return replace(new, withheld=tuple(still_there))
 
     def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
         """`draft`, with every part as it is now."""
@@ -90,7 +92,7 @@ def refuse_if_big(project: Project) -> None:
     """Raises TooBig for a large folder that is no repository. Nothing in it is read."""
     part = Files(project, Preview(project.store))
     if not part.coverage.repo("").exists():
-        Scan(part.coverage, part.objects, None, (), Policy(limit=_HOOK_LIMIT)).survey()
+        Scan(part.coverage, part.objects, None, Checkpoint("", NOW), Policy(limit=_HOOK_LIMIT)).survey()
 
 
 def _signs_of_life(session: Session, now: float, prompting: bool) -> dict[str, float]:

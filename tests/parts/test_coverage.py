@@ -96,6 +96,10 @@ RULES = [
         "x[a-z]",
         "x[^y]",
         "d/**/*.log",
+        "[[:foo:]]\nxy",
+        "x[[:graph:]]",
+        "space[[:print:]]",
+        "tab[[:cntrl:]]",
     ),
 ]
 

@@ -31,12 +31,13 @@ class Files:
         self.trees = Trees(objects.read)
 
     def capture(self, tip: Checkpoint | None, draft: Checkpoint, policy: Policy) -> Capture:
-        scan = Scan(self.coverage, self.objects, tip, draft.forgotten, policy)
+        scan = Scan(self.coverage, self.objects, tip, draft, policy)
         top = scan.run()
         trees = {"files": (top.oid if top else self.objects.add(TREE, b"")).hex()}
         if top and top.extra:
             trees["extra"] = top.extra.hex()
-        return Capture(trees, not tip or tip.parts["files"] != trees["files"], scan.finish)
+        changed = not tip or tip.parts["files"] != trees["files"]
+        return Capture(trees, changed, scan.finish, self.coverage.broken_files())
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return self.trees.changes(before, after)

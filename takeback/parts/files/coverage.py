@@ -6,14 +6,23 @@ import os
 import stat
 
 from ...basics.record import Record
-from ...history.entries import CLUTTER, CLUTTER_NAMES, DEPENDENCY, DEPENDENCY_NAMES, IGNORED, SETTING, parents
+from ...history.entries import (
+    CLUTTER,
+    CLUTTER_NAMES,
+    DEPENDENCY,
+    DEPENDENCY_NAMES,
+    IGNORED,
+    SETTING,
+    join,
+    parents,
+)
 from ...system import files
 from . import ignore
 from .gitinfo import Repo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from ...history.entries import Why
     from ...project.settings import Memo, Settings
@@ -47,14 +56,19 @@ class Adopted(Record):
 class Verdict(Record):
     why: Why = ""  # why the path is skipped
     inside: Why = ""  # for a folder that is covered only for some files' sake: why the others are not
-    tracked: bool | None = None  # what git's index said, if it had a say
+    asked: bool = False  # git's index had a say
+    tracked: bool | None = None  # None if it could not be read
 
 
 COVERED = Verdict()
 
 
 class Coverage:
-    def __init__(self, root: str, settings: Settings, memo: Memo) -> None:
+    def __init__(
+        self, root: str, settings: Settings, memo: Memo, planned: Mapping[str, bytes] | None = None
+    ) -> None:
+        """`planned` has what some `.gitignore` files will hold after a restore."""
+        self._planned = planned or {}
         self.root = root
         self.settings = settings
         self._memo = memo
@@ -75,11 +89,13 @@ class Coverage:
         rules, held, repo, fold_case = outer.rules, outer.held, outer.repo, outer.fold_case
         text, inputs = "", list[str]()
         if has_git or not folder:  # a nested repository has its own rules only
-            text, fold_case, inputs = self.repo(folder).outer_rules(self._memo)
+            text, inputs = self.repo(folder).outer_rules(self._memo)
+            fold_case = self.repo(folder).config(self._memo).is_on("core.ignorecase")
             rules, repo = (), folder
             held = held if last and not last.had_git else ()
         if has_rules:
-            text += ignore.text_of(files.read_optional(os.path.join(self.full(folder), ".gitignore")))
+            raw = self._planned.get(path := join(folder, ".gitignore"))
+            text += ignore.text_of(files.read_optional(self.full(path)) if raw is None else raw)
         adopted = last.rules if last else text
         rules += ((folder, text),) if text else ()
         held += ((folder, adopted),) if adopted else ()
@@ -90,9 +106,9 @@ class Coverage:
         for chain in self._skip:
             if ignores(chain, path, is_folder):
                 return Verdict(SETTING)
-        ignored = inherited == IGNORED or ignores(scope.rules, path, is_folder, scope.fold_case)
+        ignored = inherited == IGNORED or self._ignores(scope.rules, scope, path, is_folder)
         if not ignored and scope.held != scope.rules:
-            ignored = ignores(scope.held, path, is_folder, scope.fold_case)
+            ignored = self._ignores(scope.held, scope, path, is_folder)
         why: Why = self._built_in(path, is_folder) or inherited or (IGNORED if ignored else "")
         if not why:
             return COVERED
@@ -105,12 +121,29 @@ class Coverage:
                 return COVERED
             if is_folder and any(line.lstrip("/").startswith(path + "/") for line in include):
                 return Verdict(inside=why)
-        if self.tracked(scope.repo, path):
-            return Verdict(inside=why, tracked=True)
-        return Verdict(why, tracked=False)
+        if tracked := self.tracked(scope.repo, path):
+            return Verdict(inside=why, asked=True, tracked=True)
+        return Verdict(why, asked=True, tracked=tracked)
 
-    def tracked(self, repo: str, path: str) -> bool:
-        return self.repo(repo).tracks(path[len(repo) + 1 :] if repo else path)
+    def _ignores(self, chain: Chain, scope: Scope, path: str, is_folder: bool) -> bool:
+        if (spelt := self._as_git_spells(scope.repo, path)) != path:
+            chain = tuple([(self._as_git_spells(scope.repo, folder), text) for folder, text in chain])
+        return self._matcher.ignores(chain, spelt, is_folder, scope.fold_case)
+
+    def tracked(self, repo: str, path: str) -> bool | None:
+        inside = self._as_git_spells(repo, path[len(repo) + 1 :] if repo else path)
+        return self.repo(repo).tracks(inside, self._memo)
+
+    def _as_git_spells(self, repo: str, path: str) -> str:
+        if path.isascii() or not self.repo(repo).config(self._memo).is_on("core.precomposeunicode"):
+            return path
+        import unicodedata
+
+        return unicodedata.normalize("NFC", path)
+
+    def broken_files(self) -> list[str]:
+        """Git's own, as far as they have been read."""
+        return sorted({path for repo in self._repos.values() for path in repo.broken_files()})
 
     def _built_in(self, path: str, is_folder: bool) -> Why:
         name = path.rpartition("/")[2]

@@ -8,6 +8,7 @@ import zlib
 from ...history.records import GitState
 from ...system import files
 from . import ignore
+from .gitconfig import GitConfig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,52 +35,52 @@ class Repo:
         self.is_linked_worktree = bool(common)
         self.common = os.path.join(self.git, common) if common else self.git
         self.index = os.path.join(self.git, "index")
+        self.has_broken_index = False
+        self._work_tree = work_tree
+        self._config: GitConfig | None = None
         self._tracked: list[bytes] | None = None
 
     def exists(self) -> bool:
         return os.path.isfile(os.path.join(self.git, "HEAD"))
 
-    def outer_rules(self, memo: Memo) -> tuple[str, bool, list[str]]:
-        """The rules from outside the work tree, whether they ignore case, and the files consulted."""
-        home = os.path.expanduser("~")
-        xdg = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
-        configs = ["/etc/gitconfig", os.path.join(xdg, "config"), os.path.join(home, ".gitconfig")]
-        configs.append(os.path.join(self.common, "config"))
-        values: dict[str, str] = {}
-        for path in configs:
-            raw = files.read_optional(path)
-            if any(word in raw.lower() for word in (b"excludesfile", b"ignorecase", b"[include]")):
-                known = memo.get(f"git {path}", raw)
-                if known is None:
-                    from ...store.libgit import config_values
+    def config(self, memo: Memo) -> GitConfig:
+        self._config = self._config or GitConfig(self._work_tree, self.git, self.common, memo)
+        return self._config
 
-                    known = config_values(path, ["core.excludesfile", "core.ignorecase"])
-                    memo.put(f"git {path}", raw, known)
-                values.update(known)
-        sources = [os.path.expanduser(values.get("core.excludesfile", os.path.join(xdg, "ignore")))]
-        sources.append(os.path.join(self.common, "info", "exclude"))
+    def outer_rules(self, memo: Memo) -> tuple[str, list[str]]:
+        """The rules from outside the work tree's own files, and all the files that had a say."""
+        config = self.config(memo)
+        sources = [config.excludes_file(), os.path.join(self.common, "info", "exclude")]
         text = "".join([ignore.text_of(files.read_optional(path)) for path in sources])
-        fold_case = values.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
-        return text, fold_case, configs + sources
+        return text, config.inputs + sources
 
-    def tracks(self, path: str) -> bool:
-        """Whether git tracks this path, or anything below it."""
+    def tracks(self, path: str, memo: Memo) -> bool | None:
+        """Whether git tracks this path, or anything below it. None if its index cannot be read."""
         from bisect import bisect_left
 
-        if self._tracked is None:
-            id_size = 32 if b"sha256" in files.read_optional(os.path.join(self.common, "config")) else 20
-            raw = files.read_optional(self.index)
-            names = files.listing(self.git) if os.access(self.git, os.R_OK) else []
-            indexes = [name for name in names if name.startswith("sharedindex.")]
-            self._tracked = _index_paths(raw, id_size)
-            for name in indexes:
-                if name.partition(".")[2] in raw[raw.rfind(b"link") :][:48].hex():
-                    self._tracked += _index_paths(files.read_optional(os.path.join(self.git, name)), id_size)
-            self._tracked.sort()
-        wanted = os.fsencode(path)
+        from .gitindex import tracked_paths
+
+        config, wanted = self.config(memo), os.fsencode(path)
+        fold_case = config.is_on("core.ignorecase")
+        if self._tracked is None and not self.has_broken_index:
+            found = tracked_paths(self.index, config.id_size)
+            self.has_broken_index = found is None
+            self._tracked = sorted(map(bytes.lower, found or []) if fold_case else found or [])
+        if self.has_broken_index or not self._tracked:
+            return None if self.has_broken_index else False
+        wanted = wanted.lower() if fold_case else wanted
         exact, below = bisect_left(self._tracked, wanted), bisect_left(self._tracked, wanted + b"/")
         first_below = b"".join(self._tracked[below : below + 1])
         return self._tracked[exact : exact + 1] == [wanted] or first_below.startswith(wanted + b"/")
+
+    def broken_files(self) -> list[str]:
+        """Of those that have been read so far."""
+        return (self._config.broken if self._config else []) + ([self.index] if self.has_broken_index else [])
+
+    def check(self, memo: Memo) -> list[str]:
+        """Reads the config and the index, and returns the files that are broken."""
+        self.tracks("", memo)
+        return self.broken_files()
 
     def state(self, with_branches: bool = False) -> GitState | None:
         head, branch = _line(os.path.join(self.git, "HEAD")), ""
@@ -109,31 +110,3 @@ class Repo:
         """The merge, rebase or the like that is under way."""
         found = [word for name, word in _OPERATIONS.items() if os.path.exists(os.path.join(self.git, name))]
         return found[0] if found else ""
-
-
-def _index_paths(raw: bytes, id_size: int) -> list[bytes]:
-    """The paths in a git index. pygit2 cannot open split, sparse or SHA-256 ones, and `git status`
-    rewrites the index so often that most hooks would pay for its import."""
-    paths: list[bytes] = []
-    if not raw.startswith(b"DIRC"):
-        return paths
-    position, name = 12, b""
-    try:
-        for _ in range(int.from_bytes(raw[8:12])):
-            flags = position + 40 + id_size
-            start = flags + (4 if raw[flags] & 0x40 else 2)
-            if raw[7] == 4:  # each name is a change to the one before
-                drop = raw[start] & 0x7F
-                while raw[start] & 0x80:
-                    start += 1
-                    drop = (drop + 1) << 7 | raw[start] & 0x7F
-                position = raw.index(0, start + 1) + 1
-                name = name[: len(name) - drop] + raw[start + 1 : position - 1]
-            else:
-                end = raw.index(0, start)
-                name = raw[start:end]
-                position += (end - position + 8) & ~7
-            paths.append(name)
-    except (IndexError, ValueError):
-        pass
-    return paths

@@ -12,12 +12,13 @@ from contextlib import suppress
 
 from ...basics import progress
 from ...basics.errors import cause_of
-from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, is_git_name, parents, same
+from ...history.entries import FILE, FOLDER, LINK, Entry, is_a, is_git_name, parents, same
 from ...history.plan import Action
 from ...store.objects import BLOB, object_id
 from ...store.writer import Source, SourceError
 from ...system import host
 from ...system.files import write_all
+from .scan import temporary_prefix
 
 Chunks = Callable[[bytes], Iterator[bytes]]
 _CHANGED = "it changed while takeback was working"
@@ -72,7 +73,9 @@ class Restorer:
         return self.root if usable or "" not in self._planned else _nearest_existing(self.root)
 
     def _stage(self, path: str, want: Entry) -> None:
-        temporary = os.path.join(self._staging_folder(path), OWN_NAME + os.urandom(8).hex())
+        temporary = os.path.join(
+            self._staging_folder(path), temporary_prefix(self.root) + os.urandom(4).hex()
+        )
         self._staged[path] = temporary
         if want.kind == LINK:
             os.symlink(os.fsdecode(b"".join(self._chunks(want.oid))), temporary)

@@ -11,22 +11,19 @@ from ...basics.errors import TooBig
 from ...history import entries as e
 from ...history.entries import FILE, FOLDER, LINK, Entry, join, parents, skipped
 from ...project.settings import MB, takeback_home
-from ...store.objects import BLOB
+from ...store.objects import BLOB, short_hash
 from ...system import files, host
-from . import statcache, trees
+from . import gitconfig, statcache, trees
 from .coverage import COVERED, Adopted, Scope, Verdict
 from .statcache import DISTRUSTED, Seen, StatCache, Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from ...history.records import Checkpoint
     from ...store.writer import Preview, Wanted
     from .. import Policy
     from .coverage import Coverage
 
-    Paths = Sequence[str]
     Infos = dict[str, os.stat_result]
 
 PRIVATE_FILE, PRIVATE_TOTAL = 5 * MB, 50 * MB
@@ -37,6 +34,11 @@ _MAX_DEPTH = 200
 def mark_of(info: os.stat_result) -> str:
     """All that is kept of a skipped path: enough to say later that it changed or moved."""
     return FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_size} {info.st_mtime_ns}"
+
+
+def temporary_prefix(root: str) -> str:
+    """Of the files that a restore of this project stages. Eight random digits follow."""
+    return e.OWN_NAME + short_hash(root)[:8]
 
 
 def is_racy(info: os.stat_result, scan_started: int) -> bool:
@@ -65,24 +67,26 @@ class Visit:
         self.entries: dict[str, Entry] = {}  # new files and visited folders have no content yet
         self.stamps: dict[str, int] = {}
         self.infos: Infos = {}  # what the next scan must stat
-        self.asked: dict[str, tuple[str, bool]] = {}
+        self.asked: dict[str, tuple[str, bool | None]] = {}
         self.private = 0
 
 
 class Scan:
     def __init__(
-        self, coverage: Coverage, writer: Preview, tip: Checkpoint | None, forgotten: Paths, policy: Policy
+        self, coverage: Coverage, writer: Preview, tip: Checkpoint | None, draft: Checkpoint, policy: Policy
     ) -> None:
         self._coverage = coverage
         self._settings = s = coverage.settings
         self._writer = writer
         self._tip = tip
-        self._forgotten = forgotten
+        self._forgotten, self._withheld = draft.forgotten, set(draft.withheld)
         self._policy = policy
         self._rules = policy.rules if tip else "adopt"
         self._store_home = takeback_home()
         rules = [s.skip, s.include, s.project_skip, s.project_include]
-        self._basis = [*rules, s.max_file_size, bool(s.keep_ignored), list(forgotten), self._store_home]
+        git = [gitconfig.outer_files(), gitconfig.from_environment()]
+        named = [list(draft.forgotten), list(draft.withheld), self._store_home]
+        self._basis = [*rules, s.max_file_size, bool(s.keep_ignored), *git, *named]
         self._started = time.time_ns()
         self._cache = StatCache(writer.store, tip, coverage.root)
         self._room = PRIVATE_TOTAL - sum([watch.private for watch in self._cache.watches.values()])
@@ -208,7 +212,8 @@ class Scan:
                 visit.stamps[name] = stamp
                 return old
         if name[0] == "." and name.startswith(e.OWN_NAME) and len(name) == len(e.OWN_NAME) + 16:
-            self._leftovers.append(self._coverage.full(path))
+            if name.startswith(temporary_prefix(self._coverage.root)):  # another project's may be in use
+                self._leftovers.append(self._coverage.full(path))
             return None
         if path[0] == "." and not old and self._coverage.is_placeholder(path, info):
             return None
@@ -216,33 +221,41 @@ class Scan:
             return self._skipped(why, path, info)
         is_folder = stat.S_ISDIR(info.st_mode)
         verdict = self._verdict(visit, path, is_folder, old)
-        private = verdict.why == e.IGNORED and self._takes_private_copy(visit, name, infos)
-        if verdict.why and not private:
-            return self._skipped(verdict.why, path, info, old)
-        if is_folder:
-            folder, inside = (
-                Entry(FOLDER, host.permissions(info), b"", private),
-                verdict.why or verdict.inside,
+        if visit.folder.private and not verdict.why:  # a private folder can hold nothing else
+            verdict = Verdict(e.IGNORED)
+        private = verdict.why == e.IGNORED and bool(self._settings.keep_ignored)
+        cause = self._why_no_private_copy(visit, name, infos) if private else ""
+        if verdict.why and (cause or not private):
+            return self._skipped(
+                verdict.why, path, info, old, "withheld" if path in self._withheld else cause
             )
-            old = old if e.is_a(FOLDER, old) else None
+        if is_folder:
+            if self._policy.limit and os.path.lexists(self._coverage.full(f"{path}/.git")):
+                return None  # a repository's files do not count
+            folder = Entry(FOLDER, host.permissions(info), b"", private)
+            old, inside = old if e.is_a(FOLDER, old) else None, verdict.why or verdict.inside
             try:
                 return self._folder(path, folder, old, info, visit.scope, inside, visit.rejudge)
             except OSError:
-                return self._skipped(verdict.why or e.UNREADABLE, path, info)
-        if self._policy.limit:
+                return self._failed(e.UNREADABLE, private, path, info)
+        if self._policy.limit and not private:
             self._count(info, *self._policy.limit)
         if info.st_size > self._settings.max_file_size:
-            return self._skipped(verdict.why or e.TOO_LARGE, path, info)
-        entry = self._file(visit, name, info, old, private)
-        return entry or self._skipped(verdict.why or e.UNREADABLE, path, info)
+            return self._failed(e.TOO_LARGE, private, path, info)
+        return self._file(visit, name, info, old, private) or self._failed(e.UNREADABLE, private, path, info)
 
-    def _skipped(self, why: e.Why, path: str, info: os.stat_result, old: Entry | None = None) -> Entry:
+    def _failed(self, why: e.Why, private: bool, path: str, info: os.stat_result) -> Entry:
+        return self._skipped(e.IGNORED, path, info, cause=why) if private else self._skipped(why, path, info)
+
+    def _skipped(
+        self, why: e.Why, path: str, info: os.stat_result, old: Entry | None = None, cause: e.Why = ""
+    ) -> Entry:
         mark = FOLDER if why in (e.GIT, e.FORGOTTEN) else mark_of(info)
         if why in (e.FORGOTTEN, e.STORE):  # no restore may move these
             return skipped(why, mark)
         if old and old.mark == mark != FOLDER and old.identity.startswith(f"{info.st_ino}:"):
-            return skipped(why, mark, old.identity)
-        return skipped(why, mark, files.identity(self._coverage.full(path)))
+            return skipped(why, mark, old.identity, cause)
+        return skipped(why, mark, files.identity(self._coverage.full(path)), cause)
 
     def _count(self, info: os.stat_result, most_files: int, most_bytes: int) -> None:
         self._files, self._bytes = self._files + 1, self._bytes + info.st_size
@@ -277,10 +290,12 @@ class Scan:
                 visit.asked[path] = visit.before.watch.asked[path]
             watch = self._cache.watches.get(path)
             return Verdict(last.why, watch.inherited) if watch else last
-        verdict = self._coverage.judge(path, is_folder, visit.scope, visit.inherited)
-        if verdict.tracked is not None:
+        inherited = e.IGNORED if path in self._withheld else visit.inherited
+        verdict = self._coverage.judge(path, is_folder, visit.scope, inherited)
+        if verdict.asked:
             visit.asked[path] = (visit.scope.repo, verdict.tracked)
-        stays_covered = restored or (last is COVERED and self._rules == "hold")
+        in_doubt = verdict.asked and verdict.tracked is None
+        stays_covered = restored or (last is COVERED and (self._rules == "hold" or in_doubt))
         stays_skipped = last and last.why and self._rules != "adopt"
         if stays_covered and verdict.why:
             visit.unsettled = True
@@ -290,9 +305,10 @@ class Scan:
             return last
         return verdict
 
-    def _takes_private_copy(self, visit: Visit, name: str, infos: Infos) -> bool:
-        if not self._settings.keep_ignored or e.is_rebuildable(join(visit.path, name)):
-            return False
+    def _why_no_private_copy(self, visit: Visit, name: str, infos: Infos) -> e.Why:
+        """If there is no reason, the copy's room is taken."""
+        if e.is_rebuildable(join(visit.path, name)):
+            return "output"
         if stat.S_ISDIR(infos[name].st_mode):
             size = cost = _PRIVATE_MINIMUM
         else:  # half of a SQLite database is worse than none
@@ -300,14 +316,14 @@ class Scan:
             family = [base + end for end in ("", *e.SQLITE_ENDINGS) if base + end in infos]
             decided = [visit.entries[other] for other in family if other in visit.entries]
             if decided:
-                return decided[0].private
+                return "" if decided[0].private else decided[0].cause or "no room"
             size = max(infos[member].st_size for member in family)
             cost = sum(max(infos[member].st_size, _PRIVATE_MINIMUM) for member in family)
         if size > PRIVATE_FILE or cost > self._room:
-            return False
+            return "large" if size > PRIVATE_FILE else "no room"
         self._room -= cost
         visit.private += cost
-        return True
+        return ""
 
     def _file(
         self, visit: Visit, name: str, info: os.stat_result, old: Entry | None, private: bool
@@ -333,15 +349,18 @@ class Scan:
                 entries[name] = written.pop(join(visit.path, name), entry)
             elif entry.kind == FILE and not entry.oid:
                 oid = found[self._coverage.full(join(visit.path, name))]
-                why: e.Why = e.IGNORED if entry.private else e.UNREADABLE
-                entries[name] = entry.holding(oid) if oid else skipped(why, mark_of(visit.infos[name]))
+                if oid:
+                    entries[name] = entry.holding(oid)
+                else:
+                    path = join(visit.path, name)
+                    entries[name] = self._failed(e.UNREADABLE, entry.private, path, visit.infos[name])
         for repo, _ in visit.asked.values():
             self._indexes[repo] = self._stamp_of(self._coverage.repo(repo).index)
         inputs = {source: self._stamp_of(source) for source in visit.scope.inputs}
         watch = Watch(inputs, visit.asked, visit.unsettled, visit.private, visit.inherited)
         infos = list(visit.infos.values())
         # What made a file unreadable may pass without any stamp changing.
-        unreadable = any(entry.why == e.UNREADABLE for entry in entries.values())
+        unreadable = any(e.UNREADABLE in (entry.why, entry.cause) for entry in entries.values())
         trusted = not unreadable and not any(is_racy(info, self._started) for info in infos)
         seen = Seen(entries, visit.held, visit.scope.own, visit.stamps, watch)
         digest = statcache.digest_of(infos) if trusted else DISTRUSTED

@@ -23,7 +23,7 @@ stamp_fields = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st
 DISTRUSTED = 0
 LARGE = 1_500_000
 _WORTH_A_FORK = 400
-_LAYOUT = 2
+_LAYOUT = 3
 
 
 def stamp(info: os.stat_result) -> int:
@@ -45,7 +45,7 @@ class Watch(Record):
     """What a folder's verdicts depend on, apart from the folder itself. Most have nothing."""
 
     inputs: Mapping[str, int] = {}  # the stamps of rule files elsewhere
-    asked: Mapping[str, tuple[str, bool]] = {}  # path -> its repository's folder, and whether it is tracked
+    asked: Mapping[str, tuple[str, bool | None]] = {}  # path -> its repository, and whether it is tracked
     unsettled: bool = False  # a verdict would change if the present rules were adopted
     private: int = 0  # its share of the allowance for private copies
     inherited: Why = ""  # why its untracked content is skipped

@@ -10,7 +10,20 @@ import os
 
 from ...basics import fastjson
 from ...basics.errors import DamagedStore
-from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, SKIPPED, Change, Entry, hides, is_a, join, same
+from ...history.entries import (
+    FILE,
+    FOLDER,
+    LINK,
+    OWN_NAME,
+    SKIPPED,
+    Change,
+    Entry,
+    hides,
+    is_a,
+    join,
+    same,
+    skipped,
+)
 from ...store.objects import BLOB, TREE, TREE_MODE, object_id, tree_of, tree_rows
 
 TYPE_CHECKING = False
@@ -50,7 +63,7 @@ def write_folder(folder: Entry, entries: dict[str, Entry], rules: str, write: Wr
     for name in sorted(entries):
         entry = entries[name]
         if entry.kind == SKIPPED:
-            left_out[name] = [entry.why, entry.mark, entry.identity]
+            left_out[name] = [entry.why, entry.mark, entry.identity, entry.cause]
             continue
         mode, raw_name = git_mode(entry), os.fsencode(name)
         if entry.mode != _MEANING[mode][1]:
@@ -94,8 +107,8 @@ def _entries(covered: Iterable[Row], extra: list[Row], read: Read) -> tuple[dict
                 entries[name] = Entry(one.kind, int(octal, 8), one.oid, one.private, one.extra)
     except (KeyError, ValueError):
         raise DamagedStore("a stored folder is malformed") from None
-    for name, (why, mark, *identity) in notes.get("skipped", {}).items():  # format 1 has no identity
-        entries[name] = Entry(SKIPPED, why=why, mark=mark, identity="".join(identity))
+    for name, facts in notes.get("skipped", {}).items():
+        entries[name] = skipped(*facts[:4])  # format 1 has only the first two
     return entries, notes.get("rules", "")
 
 
@@ -130,6 +143,13 @@ class Trees:
         for name, entry in self.children(folder).items():
             yield join(path, name), entry
             yield from self.below(entry, join(path, name))
+
+    def left_out(self, folder: Entry, path: str = "") -> Iterator[tuple[str, Entry]]:
+        """What is skipped or private. Only the folders that may hold some are read."""
+        for name, entry in sorted(self.children(folder).items()) if folder.extra else ():
+            if entry.why or entry.private:
+                yield join(path, name), entry
+            yield from self.left_out(entry, join(path, name))
 
     def changes(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         found: list[Change] = []
