@@ -16,7 +16,9 @@ from .history.notes import NothingToUndo, Trouble
 from .history.records import END, POST, PRE, PROMPT, REDO, SAVE, UNDO, Request
 from .history.sessions import Event
 from .wording import notes
-from .wording.outcome import not_restored
+from .wording import outcome as show
+from .wording.place import AT_THE_ROOT
+from .wording.questions import explained, question
 from .workspace import Workspace
 
 __all__ = ["DecisionNeeded", "LogEntry", "Project", "Restored", "TakebackError", "Verdict"]
@@ -139,13 +141,15 @@ class Project:
         try:
             outcome = self._open().plan(request) if dry_run else self._open().restore(request, force=force)
         except NothingToUndo as error:
-            raise notes.explained(error) from None
+            raise explained(error, AT_THE_ROOT) from None
         if outcome.decisions and not force:
-            message = " ".join(notes.question(one).message for one in outcome.decisions)
+            message = " ".join(question(one, AT_THE_ROOT).message for one in outcome.decisions)
             raise DecisionNeeded(message, "Pass force=True to go ahead.")
         files = tuple(action.path for action in outcome.succeeding() if not action.is_folder)
-        told = tuple(map(notes.note, outcome.notes))
-        return Restored(outcome.id, outcome.record.label, files, told, not_restored(outcome), outcome.applied)
+        told = tuple(show.notes(outcome, AT_THE_ROOT))
+        return Restored(
+            outcome.id, outcome.record.label, files, told, show.not_restored(outcome), outcome.applied
+        )
 
     def log(
         self, count: int = 20, path: str | os.PathLike[str] | None = None, *, steps: bool = False

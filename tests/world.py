@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -53,6 +54,12 @@ def wipe(path):
             if not os.path.islink(os.path.join(folder, name)):
                 os.chmod(os.path.join(folder, name), 0o700)
     shutil.rmtree(path)
+
+
+def suggestions(message):
+    """The commands that a message offers: in backticks, after `:` or `?`, or on a line of their own."""
+    pattern = r"`((?:takeback|git)\b[^`]*)`|(?:^ +|[:?] )((?:takeback|git) (?!leaves|overwrites).*?)(?:  |$)"
+    return [quoted or bare for quoted, bare in re.findall(pattern, message, re.MULTILINE)]
 
 
 class World:
@@ -159,6 +166,14 @@ class World:
     def says(self, *arguments, **options):
         done = self.run(*arguments, **options)
         return done.stdout + done.stderr
+
+    def paste(self, message, containing, cwd=None, code=0):
+        """Run the suggested command that contains these words, in a real shell."""
+        command = next(one for one in suggestions(message) or [message] if containing in one)
+        path = os.pathsep.join([os.path.dirname(TAKEBACK), self.env["PATH"]])
+        done = self.spawn(["bash", "-c", command], cwd, {"PATH": path})
+        assert done.returncode == code, f"{command}\n{done.stdout}{done.stderr}"
+        return done
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)

@@ -41,6 +41,7 @@ class Agent:
     project_file = ""
     skills = "codex-skills"  # the bundled folder; these go to ~/.agents/skills
     session_variable = ""  # what holds its session id in the commands that it runs
+    process_variable = ""  # and what holds its process id, there and in its hooks
     events: Events = {"UserPromptSubmit": PROMPT, "Stop": END, "PreToolUse": PRE, "PostToolUse": POST}
     allows_comments = False
     can_ask = True
@@ -57,6 +58,10 @@ class Agent:
         folder, name = (project, self.project_file) if project else (self.home(), self.hook_file)
         path = os.path.join(folder, name)
         return os.path.abspath(os.path.expanduser(path))
+
+    def client(self) -> str:
+        process = os.environ.get(self.process_variable, "")
+        return f"{self.name} {process}" if process.isdecimal() else ""
 
     def command(self, arguments: list[str]) -> str:
         return host.never_failing(arguments, self.powershell)

@@ -57,6 +57,7 @@ def respond(arguments: list[str], raw: bytes) -> str:
         event, session=event.session[:200] or caller.name, within=os.environ.get(RUN_VARIABLE, "")
     )
     event = replace(event, steps="--steps" in arguments or None, fingerprint=short_hash(fastjson.dumps(said)))
+    event = replace(event, client=caller.client())
     output = caller.render(payload, event, handle(event, caller, guarded="--guard" in arguments))
     return fastjson.dumps(output) if output else caller.nothing
 
@@ -69,6 +70,11 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     reply, context, warnings = Reply(), list[str](), list[str]()
     if event.kind == PROMPT and settings.problems:
         warnings += [*settings.problems, "Checkpoints go on with the last good settings."]
+    if event.kind == PROMPT and not event.steps:
+        places = [agent.hooks_path(where) for where in ("", workspaces[0].project.root)]
+        event = replace(
+            event, no_call_hooks=not any(b"--steps" in files.read_optional(one) for one in places)
+        )
     if event.kind in (PRE, POST):
         step = workspaces[0].step(event, registry.hook_files, guarded, agent.can_ask)
         reply, warnings = Reply(answer=step.answer, reason=step.reason), [*step.warnings]

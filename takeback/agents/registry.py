@@ -17,8 +17,9 @@ def all_agents() -> list[Agent]:
 
 
 def calling_sessions() -> list[str]:
-    """The agent sessions that this command was started from, going by the environment."""
-    return [key for agent in all_agents() if (key := os.environ.get(agent.session_variable))]
+    """The agent sessions and processes that this command was started from, going by the environment."""
+    named = [(os.environ.get(agent.session_variable, ""), agent.client()) for agent in all_agents()]
+    return [key for session, client in named if session for key in (session, client) if key]
 
 
 def hook_files(root: str) -> list[str]:

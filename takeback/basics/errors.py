@@ -25,6 +25,16 @@ class DecisionNeeded(TakebackError):
     exit_code = 3
 
 
+class PartlyDone(TakebackError):
+    """The one error that comes after files have changed."""
+
+    exit_code = 4
+
+    def __init__(self, cause: str) -> None:
+        hint = "`takeback` finishes it, and `takeback redo` reverses it."
+        super().__init__(f"The restore stopped partway: {cause}.", hint)
+
+
 class DamagedStore(TakebackError):
     def __init__(self, detail: str) -> None:
         hint = "Your files were not touched. `takeback status --check` shows how far the damage goes."

@@ -57,7 +57,13 @@ def short(text: str, columns: int = 60) -> str:
 
 
 def quoted(path: str) -> str:
-    return shlex.quote(plain(f"./{path}" if path.startswith("-") else path))
+    """As one word of a command that can be printed, and pasted into a shell."""
+    path = f"./{path}" if path.startswith("-") else path
+    if plain(path) == path:
+        return shlex.quote(path)
+    raw = path.encode("utf-8", "surrogateescape")
+    spelt = [chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\{byte:03o}" for byte in raw]
+    return f"$'{''.join(spelt)}'"
 
 
 def listed(paths: Sequence[str], most: int = 8) -> str:

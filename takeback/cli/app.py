@@ -6,6 +6,7 @@ import importlib
 import os
 import sys
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import typer
@@ -15,6 +16,7 @@ from .. import __version__
 from ..basics import progress
 from ..basics.errors import TakebackError
 from ..history.choose import looks_like_id
+from ..wording.place import Place
 from . import terminal
 from .commands import COMMANDS
 
@@ -101,12 +103,22 @@ def main() -> NoReturn:
     except KeyboardInterrupt:
         code = 130
     except Exception as error:
-        code = _report(_explained(error), "--json" in arguments)
+        code = _report(_explained(error), arguments)
     terminal.clear_progress()
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError):
+        try:
             stream.flush()
+        except OSError as error:
+            terminal.lost_output.append(error)
+    if not code and terminal.lost_output and terminal.lost_output[0].errno != errno.EPIPE:
+        terminal.complain(f"The output could not be written: {terminal.lost_output[0].strerror}.")
+        code = 1 if _only_looks(normalise(arguments)) else 0
     os._exit(code if isinstance(code, int) else 0)  # tearing the interpreter down takes 20 ms
+
+
+def _only_looks(arguments: list[str]) -> bool:
+    looking = ("log", "ls", "diff", "show", "status", "projects", "audit", "completion", "--help")
+    return arguments[0] in looking or not {"-n", "--dry-run"}.isdisjoint(arguments)
 
 
 def _run(arguments: list[str]) -> None:
@@ -127,9 +139,7 @@ def _run(arguments: list[str]) -> None:
 
 def _explained(error: Exception) -> TakebackError:
     if isinstance(error, TakebackError):
-        from ..wording.notes import explained
-
-        return explained(error)
+        return error
     if isinstance(error, OSError) and error.errno:
         where = f" ({os.fsdecode(error.filename)})" if isinstance(error.filename, str | bytes) else ""
         hints = {
@@ -148,8 +158,11 @@ def _explained(error: Exception) -> TakebackError:
     return TakebackError(f"You have hit a bug: {type(error).__name__}: {error}", hint)
 
 
-def _report(error: TakebackError, as_json: bool) -> int:
-    terminal.complain(error.message, error.hint)
-    if as_json:
-        terminal.emit({"error": error.message, "hint": error.hint})
+def _report(error: TakebackError, arguments: list[str]) -> int:
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    folders = [value for option, value in pairwise(options) if option == "-C"]
+    hint = Place(folder=os.path.expanduser("".join(folders[-1:]))).adapt(error.hint)
+    terminal.complain(error.message, hint)
+    if "--json" in options:
+        terminal.emit({"error": error.message, "hint": hint})
     return error.exit_code

@@ -17,7 +17,17 @@ from ..history.notes import NothingToUndo
 from ..history.records import Request
 from ..history.rows import Row
 from . import terminal
-from .options import DryRun, Folder, Id, Json, complete_id, open_workspace, project_paths, working_folder
+from .options import (
+    DryRun,
+    Folder,
+    Id,
+    Json,
+    complete_id,
+    open_workspace,
+    place_of,
+    project_paths,
+    working_folder,
+)
 from .present import marks, patch_lines, row_json
 from .terminal import paint
 
@@ -115,9 +125,11 @@ def diff(
         else:
             changes = list(reader.plan(Request(paths=paths), calling_sessions()).changes)
     except NothingToUndo as nothing:
-        from ..wording.notes import explained
+        from ..wording.questions import explained
 
-        terminal.complain(explained(nothing).message, "`takeback diff ID` compares a checkpoint with now.")
+        place = place_of(workspace, folder)
+        hint = place.adapt("`takeback diff ID` compares a checkpoint with now.")
+        terminal.complain(explained(nothing, place).message, hint)
         changes = []
     shown, left_out = reader.printable(changes, paths)
     found = (patch for change in shown for patch in reader.patches(change) or ())
@@ -213,7 +225,8 @@ def ui(folder: Folder = None) -> None:
         raise TakebackError("The picker needs a terminal.", "`takeback log` lists the same turns.")
     from .picker import Picker
 
-    picker = Picker(open_workspace(folder))
+    workspace = open_workspace(folder)
+    picker = Picker(workspace, place_of(workspace, folder))
     progress.listeners.clear()
     picker.run()
     terminal.say(*picker.done)

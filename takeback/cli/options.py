@@ -9,6 +9,7 @@ import typer
 from ..basics import words
 from ..basics.errors import TakebackError
 from ..project import store_for
+from ..wording.place import Place
 from ..workspace import Workspace
 from . import terminal
 
@@ -61,3 +62,12 @@ def project_paths(workspace: Workspace, folder: str | None, given: Sequence[str]
     if "" in (given or ()):
         raise TakebackError("An empty string is not a path.", "For the working folder, use `.`.")
     return tuple(workspace.project.relative(path, working_folder(folder)) for path in given or ())
+
+
+def place_of(workspace: Workspace, folder: str | None, selector: Sequence[str] = ()) -> Place:
+    return Place(workspace.project.root, working_folder(folder), as_given(folder), tuple(selector))
+
+
+def as_given(folder: str | None) -> str:
+    """A suggested command quotes it, and no shell expands a quoted `~`."""
+    return os.path.expanduser(folder or "")

@@ -15,7 +15,8 @@ from ..history.plan import Outcome
 from ..history.records import REDO, TO, UNDO, Request
 from ..history.rows import Row
 from ..wording import outcome as show
-from ..wording.notes import explained
+from ..wording.place import AT_THE_ROOT, Place
+from ..wording.questions import explained
 from ..workspace import Workspace
 from .present import excerpt, marks
 from .terminal import ansi
@@ -32,8 +33,8 @@ class Item(Record):
         return (self.path,) if self.path else ()
 
 
-def _describe(outcome: Outcome) -> list[str]:
-    lines = [show.headline(outcome), *show.body(outcome, ansi), *show.decisions(outcome, ansi, "")]
+def _describe(outcome: Outcome, place: Place) -> list[str]:
+    lines = [show.headline(outcome), *show.body(outcome, ansi, place), *show.decisions(outcome, ansi, place)]
     if outcome.calls:
         lines.append("  To also run your rules' compensations, use `takeback --compensate`.")
     return lines
@@ -52,14 +53,15 @@ def _label(row: Row) -> Text:
 class Confirm(ModalScreen[bool]):
     BINDINGS = [Binding("y", "answer(True)", "Go ahead"), Binding("n,escape,q", "answer(False)", "Cancel")]
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, place: Place) -> None:
         super().__init__()
+        self.place = place
         self.outcome = outcome
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog"):
             with VerticalScroll():
-                yield Static(Text.from_ansi("\n".join(_describe(self.outcome))), id="plan")
+                yield Static(Text.from_ansi("\n".join(_describe(self.outcome, self.place))), id="plan")
             yield Static(Text.assemble(("y", "bold"), " go ahead    ", ("n", "bold"), " cancel"), id="keys")
 
     def action_answer(self, yes: bool) -> None:
@@ -91,8 +93,9 @@ class Picker(App[None]):
         Binding("q", "quit", "Quit"),
     ]
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, place: Place = AT_THE_ROOT) -> None:
         super().__init__()
+        self.place = place
         self.workspace = workspace
         self.reader = workspace.read()
         self.done: list[str] = []  # printed after the screen is gone
@@ -210,18 +213,18 @@ class Picker(App[None]):
             except (TakebackError, OSError) as error:
                 self._tell(error)
                 return
-            self.done += [show.headline(outcome), *show.body(outcome, lambda text, _: text)]
-            self.done.append(show.way_back(outcome))
+            self.done += [show.headline(outcome), *show.body(outcome, lambda text, _: text, self.place)]
+            self.done.append(show.way_back(outcome, self.place))
             self._reload()
             if failed := words.listed(list(show.not_restored(outcome))):
                 self.notify(f"Not restored: {failed}", severity="warning", markup=False)
             else:
                 self.notify(show.headline(outcome), markup=False)
 
-        self.push_screen(Confirm(planned), answered)
+        self.push_screen(Confirm(planned, self.place), answered)
 
     def _tell(self, error: Exception) -> None:
-        problem = str(explained(error) if isinstance(error, TakebackError) else error)
+        problem = str(explained(error, self.place) if isinstance(error, TakebackError) else error)
         self.notify("\n".join(map(words.plain, problem.split("\n"))), severity="error", markup=False)
 
     def action_search(self) -> None:

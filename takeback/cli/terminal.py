@@ -5,20 +5,25 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from ..basics import words
+from ..basics.errors import TakebackError, cause_of
 from ..system import files
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _started = time.monotonic()
 _last_progress = 0.0
 _own_process = os.getpid()
+lost_output: list[OSError] = []
 
 
 def set_up() -> None:
+    # For a closed stream, which a file that we open later would otherwise become.
+    sys.stdout = sys.stdout or io.TextIOWrapper(io.FileIO(os.devnull, "w"))
+    sys.stderr = sys.stderr or io.TextIOWrapper(io.FileIO(os.devnull, "w"))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -41,8 +46,23 @@ def ansi(text: str, colour: str) -> str:
 def say(*lines: str, stream: TextIO | None = None) -> None:
     """The caller has escaped whatever came from the user."""
     clear_progress()
-    for line in lines:
-        print(line, file=stream or sys.stdout, flush=True)
+    try:
+        for line in lines:
+            print(line, file=stream or sys.stdout, flush=True)
+    except OSError as error:  # it must not stop a change halfway, or decide its exit code
+        lost_output.append(error)
+
+
+@contextmanager
+def after_changes(changed: bool = True) -> Iterator[None]:
+    """Exit codes 1 to 3 promise that nothing changed, so an error in here exits with 4."""
+    try:
+        yield
+    except (TakebackError, OSError) as error:
+        if not changed:
+            raise
+        complain(cause_of(error), "The changes above were made.")
+        raise SystemExit(4) from None
 
 
 def tilde(path: str) -> str:

@@ -1,5 +1,6 @@
 """projects, prune and forget."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -45,7 +46,7 @@ def prune(
         seconds = None if keep is None else settings_file.duration(keep)
     except ValueError as error:
         raise UsageError(f"--keep takes {error}, not {keep}.") from None
-    limits = pruning.Limits(settings.load("", settings.Memo()), seconds, gone)
+    limits = pruning.Limits(settings.load("", settings.Memo()), time.time(), seconds, gone)
     limits.settings.require_valid()
     results = [pruning.prune(store, limits, dry_run, verify=True) for store in all_stores() if store.exists()]
     if as_json:

@@ -1,15 +1,16 @@
 """Resolves the ids that people type, and chooses what an undo takes back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ..basics.errors import TakebackError
-from ..basics.record import Record, replace
-from .changes import counts, has_move, is_loss, net
+from ..basics.record import Record
+from .changes import counts, is_loss
 from .entries import Change, is_under
+from .notes import Harm, PassedOver
 from .owners import Who
-from .records import NOW, Checkpoint, Hunk
+from .records import NOW, RESTORE, Checkpoint, Hunk
 from .timeline import History
-from .turns import Call, Span, Turn
+from .turns import Call, Restore, Span, Turn
 
 
 class Selection(Record):
@@ -46,9 +47,10 @@ class Choice(Record):
     spans: tuple[Span, ...] = ()
     turn: Turn | None = None  # None for your own edits
     call: Call | None = None
-    blockers: tuple[Span, ...] = ()  # newer spans that cannot be undone
-    passed: tuple[Span, ...] = ()  # newer spans that changed only ignored files
-    beyond: tuple[Call, ...] = ()  # calls of newer turns that changed no file
+    harms: tuple[Harm, ...] = ()  # reasons not to pass over what is newer
+    forced_past: tuple[str, ...] = ()  # their spans
+    passed: PassedOver | None = None
+    left: tuple[Change, ...] = ()  # what the harmless turns did
     foreign: bool = False  # the agent that asks has no turn of its own
 
 
@@ -107,48 +109,11 @@ def _calls_ending_at(history: History, end: Checkpoint) -> Iterator[Call]:
     return iter(denied + sorted(ran, key=lambda call: history.age(call.start)))
 
 
-def newest_turn(history: History, selection: Selection, session: str = "") -> Choice:
-    """The newest turn in effect. It has no spans if there is none."""
-    blockers, passed, beyond = list[Span](), list[Span](), list[Call]()
-    for span in history.spans():
-        turns = [turn for turn in span.turns if turn.whole and session in ("", turn.session)]
-        for turn in sorted(turns, key=lambda turn: (history.age(turn.end), history.age(turn.start))):
-            if _is_worth_taking(history, selection, span, turn):
-                own = {one.id: one for one in history.spans_of(turn)}
-                return Choice(
-                    tuple(own.values()),
-                    turn,
-                    blockers=tuple(one for one in blockers if one.id not in own),
-                    passed=tuple(one for one in passed if one.id not in own),
-                    beyond=tuple(call for call in beyond if call.turn != turn.key),
-                )
-        if turns:
-            if not selection.paths and history.in_effect(span.after):
-                ended = [call for turn in turns for call in turn.calls if call.end is span.after]
-                beyond += [call for call in ended if call.went_beyond]
-            live = selection.live(history, span)
-            if any(map(is_loss, live)) and turns[-1].agent != "watch":  # ignored files never make a burst
-                blockers.append(span)
-            elif live:
-                passed.append(span)
-        elif span.after.lost_prompt and not span.restore and any(map(counts, selection.live(history, span))):
-            blockers.append(span)
-    if session:
-        return replace(newest_turn(history, selection), foreign=True)
-    return Choice(blockers=tuple(blockers), passed=tuple(passed), beyond=tuple(beyond))
-
-
-def _is_worth_taking(history: History, selection: Selection, span: Span, turn: Turn) -> bool:
-    if any(call.end is span.after and selection.is_offset(history, call) for call in turn.calls):
-        return True
-    live = selection.live_of(history, span, turn)
-    if has_move(live):
-        return True
-    if not any(map(selection.worth_undoing, live)):
-        return False
-    # A turn that made a file in one step and removed it in the next changed nothing.
-    changes = (change for one in history.spans_of(turn) for change in selection.live_of(history, one, turn))
-    return any(map(selection.worth_undoing, net(changes)))
+def restore_named(history: History, given: str) -> Restore | None:
+    """A restore has the id of the checkpoint that records its result."""
+    checkpoint = resolve(history, given) if given.strip()[-1] not in "+^" else history.now
+    span = history.span_before(checkpoint) if checkpoint.kind == RESTORE else None
+    return span.restore if span else None
 
 
 def turn_named(history: History, given: str) -> Choice:
@@ -183,13 +148,13 @@ def step_named(history: History, given: str) -> Choice:
     return Choice(tuple(history.spans_of(call)), history.turn(call.turn), call)
 
 
-def newest_step(history: History, selection: Selection, session: str = "") -> Choice:
+def newest_step(history: History, selection: Selection, sessions: Collection[str] = ()) -> Choice:
     for span in history.spans():
         for call in _calls_ending_at(history, span.after):
             turn, spans = history.turn(call.turn), history.spans_of(call)
             live = (change for one in spans for change in selection.live_of(history, one, call))
             wanted = any(selection.worth_undoing(change) or is_loss(change) for change in live)
-            if turn and session in ("", turn.session) and (wanted or selection.is_offset(history, call)):
+            if turn and turn.is_of(sessions) and (wanted or selection.is_offset(history, call)):
                 return Choice(tuple(spans), turn, call)
     hint = "Tool calls are recorded after `takeback init --steps`."
     raise history.dead_end("No tool call is left to take back.", hint)

@@ -37,6 +37,46 @@ class Remark(Record):
     paths: tuple[str, ...]
 
 
+class Withheld(Record):
+    """The restore removes the rule that ignores these. They stay uncopied."""
+
+    paths: tuple[str, ...]
+
+
+class Unlocked(Record):
+    """These could not be read, so the plan knows only of their permissions."""
+
+    paths: tuple[str, ...]
+    start: str
+
+
+class PassedOver(Record):
+    """The newest turn that an undo left in effect, on its way to an older one."""
+
+    turn: Turn
+    because: Literal["harmless", "agreed", "another session"]
+    more: int = 0
+
+
+class YourEdits(Record):
+    """The newest changes that belong to no turn."""
+
+    id: str
+
+
+class Across(Record):
+    """Turns that came after the restore that a redo reverses."""
+
+    turns: tuple[Turn, ...]
+
+
+class OtherProject(Record):
+    """One with checkpoints of its own, which a turn changed or may have deleted."""
+
+    root: str
+    turn: str  # the id there; "" if the folder is gone
+
+
 class GitChanged(Record):
     began: GitState
     now: GitState
@@ -54,7 +94,9 @@ class WentBeyond(Record):
     call: CallRecord
 
 
-Note = LeftAlone | Moved | Remark | GitChanged | Trouble | WentBeyond
+Note = (LeftAlone | Moved | Remark | Withheld | Unlocked | PassedOver | Across | OtherProject) | (
+    YourEdits | GitChanged | Trouble | WentBeyond
+)
 
 
 class Decision(Record):
@@ -67,11 +109,14 @@ class Decision(Record):
 class Clash(Decision):
     reason = "clash"
     during: During
+    later: tuple[Turn, ...] = ()  # whose changes to these paths would go too
+    rest: tuple[str, ...] = ()  # the plan's other files
 
 
 class InTheWay(Decision):
     reason = "in-the-way"
     blocked: tuple[str, ...]
+    why: "Why" = ""  # there is no copy, if one reason holds for all of them
 
 
 class Replaced(Decision):
@@ -96,24 +141,57 @@ class NotYourTurn(Decision):
     turn: Turn
 
 
-class GapAhead(Decision):
+class Harm(Decision):
+    """Something newer than the turn to take has nothing to bring back, and may be what the user means."""
+
+    turn: Turn | None  # the one that `--force` would take
+
+
+class GapAhead(Harm):
     reason = "gap"
     gap: Gap
     gap_id: str
     changed: tuple[str, ...]
-    turn: Turn | None  # the one that `--force` would take
 
 
-class NoCopy(Decision):
+class NoCopy(Harm):
     reason = "no-copy"
-    destroyer: Turn
-    turn: Turn | None
+    newer: Turn
+    deleted: bool
+    why: "Why"
+
+
+class OnlyIgnored(Harm):
+    reason = "ignored"
+    newer: Turn
+    happened: Literal["overwrote", "added", "wrote inside"]  # what it overwrote has private copies
+    why: "Why" = "ignored"
+
+
+class OwnWork(Harm):
+    reason = "own-work"
+    newer: Turn
+    step: str  # the call that destroyed it, if one is known
+    last_seen: str  # the checkpoint that holds it
+
+
+class OnlyBeyond(Harm):
+    reason = "beyond"
+    newer: Turn
+    calls: tuple[CallRecord, ...]
+
+
+class Elsewhere(Harm):
+    reason = "elsewhere"
+    newer: Turn
+    project: OtherProject
 
 
 class Shared(Decision):
     reason = "shared"
     turn: Turn
     others: tuple[Turn, ...]
+    rest: tuple[str, ...] = ()
 
 
 class Stale(Decision):
@@ -121,9 +199,18 @@ class Stale(Decision):
     turn: Turn
     last_sign: float
     failed_end: Gap | None
+    since: str = ""  # the id of the newest of those changes
+    rest: tuple[str, ...] = ()
 
 
 class NothingToUndo(TakebackError):
     def __init__(self, message: str, hint: str, reasons: Sequence[Note | Decision] = ()) -> None:
         super().__init__(message, hint)
         self.reasons = reasons
+
+
+class UnknownPath(TakebackError):
+    def __init__(self, path: str) -> None:
+        message = f"{path} exists neither now nor in a checkpoint, so nothing was changed."
+        super().__init__(message, "`takeback log` shows which files each turn changed.")
+        self.path = path

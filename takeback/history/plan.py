@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ..basics.record import Record
-from .entries import FILE, FOLDER, Change, Entry, hides, is_a, parents
+from .entries import FILE, FOLDER, UNREADABLE, Change, Entry, hides, is_a, parents
 from .notes import Decision, During, Note
 from .records import Checkpoint, Request, RestoreRecord
 from .turns import Call
@@ -30,11 +30,19 @@ class Action(Record):
     merged: bool = False
     source: str = ""  # for something with no copy: where it is moved back from
     part: str = "files"
+    inside: Mapping[str, Entry] = {}  # for a folder that cannot be read: what it held
+
+    @property
+    def unlocks(self) -> bool:
+        """What cannot be read gets its permissions back, and keeps its content."""
+        return self.now is not None and self.now.why == UNREADABLE
 
     @property
     def mode_only(self) -> bool:
         now, want = self.now, self.want
-        return now is not None and want is not None and now.kind == want.kind == FILE and now.oid == want.oid
+        if now is None or want is None:
+            return False
+        return self.unlocks or (now.kind == want.kind == FILE and now.oid == want.oid)
 
     @property
     def is_folder(self) -> bool:
@@ -58,11 +66,13 @@ class Plan(Record):
     in_the_way: Mapping[str, str] = {}  # path -> the path that has no copy
     left: tuple[str, ...] = ()  # paths that have a copy and stay as they are
     notes: tuple[Note, ...] = ()
+    withheld: tuple[str, ...] = ()  # what is to count as ignored afterwards, without a rule
 
     def __add__(self, other: "Plan") -> "Plan":
         actions, clashes = self.actions + other.actions, self.clashes + other.clashes
         in_the_way = {**self.in_the_way, **other.in_the_way}
-        return Plan(actions, clashes, in_the_way, self.left + other.left, self.notes + other.notes)
+        left, notes = self.left + other.left, self.notes + other.notes
+        return Plan(actions, clashes, in_the_way, left, notes, self.withheld + other.withheld)
 
     def touched(self) -> tuple[str, ...]:
         """The planned paths, without those inside a folder that comes or goes whole."""

@@ -64,6 +64,8 @@ class Session(Record):
     label: str = ""
     ended: str = ""  # the checkpoint of its last stop
     queued: str = ""  # a prompt that was typed during the turn
+    began: int = 0  # when its open turn did
+    client: str = ""  # the agent's process, which outlives a `/clear`
     lost: bool = False  # its prompt hook failed
     stepped: bool = False
     waiting: Mapping[str, str] = {}  # background subagent -> its turn
@@ -121,13 +123,14 @@ class RestoreRecord(Record):
     agent: str = ""
     turn: str = ""
     spans: tuple[str, ...] = ()  # that an undo takes back
-    passed: tuple[str, ...] = ()  # those of them that `--force` passed over
+    passed: tuple[str, ...] = ()  # newer spans that `--force` passed over
+    wiped: Mapping[str, Sequence[str]] = {}  # later span -> the paths whose changes a forced clash set aside
     spared: Mapping[str, Sequence[str]] = {}  # span -> the paths in it that stay in effect
     partly: tuple[str, ...] = ()  # paths of which it took only some hunks
     paths: tuple[str, ...] = ()  # it is limited to these
     folders: tuple[str, ...] = ()  # and to the folders that came or went with them
     target: str = ""  # of `to`
-    reverses: str = ""  # of a redo
+    reverses: str = ""  # of a redo: the restore's key
     agreed: Mapping[str, Sequence[str]] = {}  # decisions: reason -> paths
     touched: tuple[str, ...] = ()
     moves: Mapping[str, str] = {}  # things with no copy: from -> to

@@ -7,13 +7,14 @@ from .records import END, PRE, PROMPT, Gap, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
 
     from .records import CallRecord, Checkpoint, Kind
 
     Placed = tuple[Session, Checkpoint]
 
-_MAX_IDLE, _MAX_SESSIONS = 8, 40
+_MAX_IDLE, _MAX_SESSIONS, _MAX_AT_WORK = 8, 40, 400
+_DAY = 86_400
 
 
 class Event(Record):
@@ -30,6 +31,8 @@ class Event(Record):
     also_in: tuple[str, ...] = ()  # the further roots of a workspace
     within: str = ""
     steps: bool | None = None
+    no_call_hooks: bool = False  # none is installed, whatever this session has had before
+    client: str = ""
     subagent: str = ""
     continues: bool = False  # an empty prompt that carries on, or a stop after a hook sent the model back
     reports: str = ""  # the background task that this prompt reports on
@@ -45,6 +48,7 @@ class Event(Record):
 def place(event: Event, new: Checkpoint) -> Checkpoint:
     """`new` with its turn, and with its session brought up to date."""
     session = new.sessions.get(event.session, Session())
+    session = replace(session, client=event.client, stepped=session.stepped and not event.no_call_hooks)
     if event.kind == PROMPT:
         session, new = _prompt(event, session, new)
     elif event.kind == END:
@@ -57,14 +61,25 @@ def place(event: Event, new: Checkpoint) -> Checkpoint:
     sessions = {key: other for key, other in new.sessions.items() if key != event.session}
     sessions[event.session] = replace(session, agent=event.agent, last=event.fingerprint, heard=heard)
     holds = sorted(set(session.waiting.values()) - {new.turn})
-    return replace(new, holds=tuple(holds), sessions=_bounded(sessions))
+    return replace(new, holds=tuple(holds), sessions=_bounded(sessions, new.time))
+
+
+def own_sessions(now: Checkpoint, callers: Sequence[str]) -> list[str]:
+    """The session that a command comes from, then those that the same agent had before a `/clear`.
+
+    `callers` are session ids and clients, from the environment. An agent that was never prompted here did
+    not run the command: the user did, at the agent's prompt.
+    """
+    known = [key for key in reversed(list(now.sessions)) if key in callers][:1]
+    clients = [now.sessions[key].client for key in known] or callers
+    earlier = [key for key, one in now.sessions.items() if one.client and one.client in clients]
+    return list(dict.fromkeys([*known, *reversed(earlier)]))
 
 
 def _start(event: Event, session: Session, new: Checkpoint, label: str, since: str = "") -> Placed:
     steps = True if event.steps is None and session.stepped else event.steps
-    session = replace(
-        session, turn=new.id, open=True, turn_id=event.turn_id, label=label, queued="", lost=False
-    )
+    session = replace(session, turn=new.id, open=True, turn_id=event.turn_id, label=label)
+    session = replace(session, queued="", lost=False, began=int(new.time))
     return session, replace(new, turn=new.id, label=label, since=since, within=event.within, steps=steps)
 
 
@@ -101,7 +116,7 @@ def _end(event: Event, session: Session, new: Checkpoint) -> Placed:
     waiting = {task: turn for task in event.running if (turn := session.waiting.get(task, new.turn))}
     ends = {new.turn, *session.waiting.values()} - {"", *waiting.values()}
     if new.turn:
-        session = replace(session, open=False, ended=new.id)
+        session = replace(session, open=False, ended=new.id, began=0)
     return replace(session, waiting=waiting), replace(new, ends=tuple(sorted(ends)))
 
 
@@ -115,8 +130,10 @@ def _call(event: Event, session: Session, new: Checkpoint) -> Placed:
     return _start(event, session, new, session.queued)  # a queued prompt, or one whose hook never ran
 
 
-def _bounded(sessions: dict[str, Session]) -> dict[str, Session]:
+def _bounded(sessions: dict[str, Session], now: float) -> dict[str, Session]:
     """Every commit carries these, so the ones with nothing pending are soon dropped."""
     idle = [key for key, one in sessions.items() if not (one.open or one.notices or one.waiting)]
-    kept = [item for item in sessions.items() if item[0] not in idle[:-_MAX_IDLE]]
-    return dict(kept[-_MAX_SESSIONS:])
+    wanted = [key for key in sessions if key not in idle[:-_MAX_IDLE]]
+    at_work = [key for key in wanted if sessions[key].open and now - sessions[key].began < _DAY]
+    kept = {*wanted[-_MAX_SESSIONS:], *at_work[-_MAX_AT_WORK:]}
+    return {key: one for key, one in sessions.items() if key in kept}

@@ -1,6 +1,6 @@
 """A project's history, addressed by id. It reads checkpoints only as far back as it is asked about."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from ..basics.errors import DamagedStore, TakebackError
 from .changes import counts
@@ -139,26 +139,39 @@ class History:
         return [one for one in turns if one and not one.ended and self.age(one.end) > self.age(span.after)]
 
     def _standing_at(self, moment: Checkpoint) -> list[Restore]:
-        """The undos and `to`s up to then that no redo had reversed, newest first."""
+        """The restores up to then that had not been reversed, newest first."""
         if moment.id not in self._standing:
-            begun = [one for one in self._restores if self.age(one.start) > self.age(moment)]
-            done = [one for one in begun if one.about.done and self.age(one.end) >= self.age(moment)]
-            redone = {one.about.reverses for one in done}
-            standing = [one for one in begun if one.about.verb != REDO and one.about.key not in redone]
+            standing, reversed_keys = [], set()
+            for one in self._restores:
+                if self.age(one.start) > self.age(moment) and one.about.key not in reversed_keys:
+                    standing.append(one)
+                    if one.about.done and self.age(one.end) >= self.age(moment):
+                        reversed_keys.add(one.about.reverses)
             self._standing[moment.id] = standing
         return self._standing[moment.id]
 
+    def is_standing(self, restore: Restore) -> bool:
+        return any(one is restore for one in self._standing_at(self.now))
+
     def redoable(self) -> Restore | None:
-        while not self._standing_at(self.now) and self._read_on():
-            pass
-        return next(iter(self._standing_at(self.now)), None)
+        while True:
+            found = next((one for one in self._standing_at(self.now) if one.about.verb != REDO), None)
+            if found or not self._read_on():
+                return found
+
+    def was_passed(self, span: Span, paths: Sequence[str]) -> bool:
+        """Whether `--force` has gone past this span, for these paths or for all."""
+        forced = [one.about for one in self._restores if one.about.done and span.id in one.about.passed]
+        return any(all(_covers(about, path, False) for path in paths or [""]) for about in forced)
 
     def in_effect(self, end: Checkpoint, path: str = "", named: bool = False) -> bool:
         """Whether a change to `path`, in the span that has this end, has not been taken back."""
         restores = iter(self._standing_at(self.now))
         while (restore := next(restores, None)) and self.age(restore.start) <= self.age(end):
             about = restore.about
-            if not about.done or not _covers(about, path, named):
+            if about.done and path in about.wiped.get(end.id, ()):
+                return False
+            if not about.done or not _covers(about, path, named) or end.id in about.passed:
                 continue
             if about.verb == TO:
                 if self._ages.get(about.target, len(self._ages)) > self.age(end):

@@ -1,6 +1,6 @@
 """Finds the turns, calls and restores in a run of checkpoints. docs/turns.md has the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from ..basics.record import Record, replace
@@ -50,6 +50,10 @@ class Turn(Record):
     @property
     def name(self) -> str:
         return f"{self.key}+" if self.hooked and self.end.kind == r.NOW else self.end.name
+
+    def is_of(self, sessions: Collection[str]) -> bool:
+        """With none, it is the user who asks, and every turn is theirs."""
+        return not sessions or self.session in sessions
 
     @property
     def title(self) -> str:
@@ -176,7 +180,8 @@ class Chapter:
             if after.id in restores:
                 spans.append(Span(before, after, restore=restores[after.id]))
             elif after.id in open_turns:
-                spans.append(replace(span, turns=_at_work(open_turns[after.id], span)))
+                turns_here = _at_work(open_turns[after.id], span) or _deleted_folder(before, after)
+                spans.append(replace(span, turns=turns_here))
             else:
                 spans.append(replace(span, turns=_unhooked_turn(before, after)))
         return spans
@@ -199,8 +204,12 @@ def _unhooked_turn(before: Checkpoint, after: Checkpoint) -> tuple[Turn, ...]:
         agent, label = "watch", ""
     elif before.kind == r.SAVE and not by_hook:
         agent, label = r.SAVE, before.label
-    elif before.inode and not after.inode:
-        agent, label = YOU, "the project's folder was deleted"
     else:
-        return ()
+        return _deleted_folder(before, after)
     return (Turn(f"span {after.id}", agent, label, before, after, after),)
+
+
+def _deleted_folder(before: Checkpoint, after: Checkpoint) -> tuple[Turn, ...]:
+    if after.inode or not before.inode:
+        return ()
+    return (Turn(f"span {after.id}", YOU, "the project's folder was deleted", before, after, after),)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from ..basics.errors import TooBig
 from ..history.records import Gap
 from ..system import files, host
 from .objects import short_hash
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from .repo import Store
 
 DAMAGED = "damaged"
+TOO_BIG = "the folder was too big to start on without `takeback save`"
+_CAUSES = {"big": TOO_BIG, "error": "an error, which is in the hook's log"}
 
 
 def _path(store: Store, name: str) -> str:
@@ -33,11 +36,39 @@ def is_placed(store: Store, name: str) -> bool:
     return os.path.exists(_path(store, name))
 
 
-def clear(store: Store, name: str) -> None:
-    try:
-        host.remove(_path(store, name))
-    except OSError:
-        pass  # a checkpoint names the markers that it has dealt with, so one left over does no harm
+def _spare_folders() -> list[str]:
+    """For when the store's own disk is full or read-only. The agent and the user may differ in TMPDIR."""
+    return [os.path.join(top, f"takeback-{host.user_id()}") for top in host.SHARED_TEMP]
+
+
+def _spare_prefix(store: Store) -> str:
+    return short_hash(store.folder) + "."
+
+
+def _place_in_spare(store: Store, name: str) -> None:
+    for folder in _spare_folders():
+        try:
+            os.makedirs(folder, 0o700, exist_ok=True)
+            if host.is_private(folder):
+                os.close(os.open(os.path.join(folder, _spare_prefix(store) + name), os.O_CREAT, 0o600))
+                return
+        except OSError:
+            continue
+
+
+def _in_spare(store: Store) -> list[str]:
+    prefix, folders = _spare_prefix(store), filter(host.is_private, _spare_folders())
+    names = [name for folder in folders for name in files.listing(folder)]
+    return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+
+def clear(store: Store, name: str, in_spare: bool = False) -> None:
+    spare = [os.path.join(folder, _spare_prefix(store) + name) for folder in _spare_folders() if in_spare]
+    for path in (_path(store, name), *spare):
+        try:
+            host.remove(path)
+        except OSError:
+            pass  # a checkpoint names the markers that it has dealt with, so one left over does no harm
 
 
 class Attempt:
@@ -58,27 +89,43 @@ class Attempt:
         self._lock.release()
         if error is None:
             clear(self.store, self.name)
-        elif isinstance(error, OSError) and error.errno:
-            try:
-                os.rename(self._lock.path, f"{self._lock.path}.{error.errno}")
-            except OSError:
-                pass
+
+    def failed(self, error: Exception) -> None:
+        """Add the cause to the marker's name. It may have failed before there was one."""
+        cause = "big" if isinstance(error, TooBig) else getattr(error, "errno", None) or "error"
+        name = f"{self.name}.{cause}"
+        if cause == "big":  # this happens at every prompt, and one marker says it
+            for old in [one for one in files.listing(_path(self.store, "")) if one.endswith(".big")]:
+                clear(self.store, old)
+        try:
+            os.rename(self._lock.path, _path(self.store, name))
+        except OSError:
+            if not is_placed(self.store, self.name):
+                place(self.store, name)
+            if not is_placed(self.store, self.name) and not is_placed(self.store, name):
+                _place_in_spare(self.store, name)
 
 
 def failed_hooks(store: Store, own: str = "") -> list[Gap]:
     """The hooks that began and died."""
-    found = []
-    for name in files.listing(_path(store, "")):
-        word, *parts = name.split(".")
-        if word != "hook" or name == own or len(parts) < 4 or not "".join(parts[3:]).isdigit():
-            continue
-        kind, agent, session, began, *errno = parts
-        lock = files.Lock(_path(store, name))
-        if lock.is_held():
-            continue
-        if time.time_ns() - int(began) < 500_000_000:
-            time.sleep(0.03)  # its hook may be between making the marker and locking it
-        if not lock.is_held() and is_placed(store, name):
-            cause = os.strerror(int(errno[0])) if errno else "it was cut short"
-            found.append(Gap(kind, agent, int(began) / 1e9, cause, session, name))  # type: ignore[arg-type]
-    return found
+    died = [name for name in files.listing(_path(store, "")) if name != own and _is_abandoned(store, name)]
+    gaps = [gap for name in [*died, *_in_spare(store)] if (gap := _gap_of(name))]
+    return sorted(gaps, key=lambda gap: gap.time)
+
+
+def _gap_of(name: str) -> Gap | None:
+    word, *parts = name.split(".")
+    if word != "hook" or len(parts) < 4 or not parts[3].isdecimal():
+        return None
+    kind, agent, session, began, code = [*parts, ""][:5]
+    cause = os.strerror(int(code)) if code.isdecimal() else _CAUSES.get(code, "it was cut short")
+    return Gap(kind, agent, int(began) / 1e9, cause, session, name)  # type: ignore[arg-type]
+
+
+def _is_abandoned(store: Store, name: str) -> bool:
+    lock, gap = files.Lock(_path(store, name)), _gap_of(name)
+    if not gap or lock.is_held():
+        return False
+    if time.time() - gap.time < 0.5:
+        time.sleep(0.03)  # its hook may be between making the marker and locking it
+    return not lock.is_held() and is_placed(store, name)

@@ -8,6 +8,7 @@ import sys
 WINDOWS = False
 BINARY, READ, NO_FOLLOW = 0, os.O_RDONLY | os.O_NONBLOCK, os.O_NOFOLLOW
 TEMP_FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"]
+SHARED_TEMP = ["/var/tmp", "/tmp", "/dev/shm"]
 _GET_INODE_GENERATION = 0x80087601
 
 
@@ -18,6 +19,19 @@ def can_create(name: str) -> bool:
 
 def is_folder(info: os.stat_result) -> bool:
     return stat.S_ISDIR(info.st_mode)
+
+
+def user_id() -> int:
+    return os.getuid()
+
+
+def is_private(folder: str) -> bool:
+    """Whether it is this user's, and nobody else can put anything in it."""
+    try:
+        info = os.lstat(folder)
+    except OSError:
+        return False
+    return is_folder(info) and info.st_uid == user_id() and not info.st_mode & 0o077
 
 
 def permissions(info: os.stat_result) -> int:

@@ -14,6 +14,7 @@ WINDOWS = True
 BINARY: int = getattr(os, "O_BINARY", 0)
 READ, NO_FOLLOW = os.O_RDONLY | BINARY, 0
 TEMP_FOLDERS: list[str] = []
+SHARED_TEMP = [os.path.expanduser("~/AppData/Local/Temp")]
 _PORTS = [port + digit for port in ("com", "lpt") for digit in "123456789¹²³"]
 _DEVICES = {"con", "prn", "aux", "nul", "conin$", "conout$", *_PORTS}
 _JUNCTION = 0xA0000003
@@ -28,6 +29,14 @@ def can_create(name: str) -> bool:
 def is_folder(info: os.stat_result) -> bool:
     """A junction looks like one and leads elsewhere."""
     return stat.S_ISDIR(info.st_mode) and getattr(info, "st_reparse_tag", 0) != _JUNCTION
+
+
+def user_id() -> int:
+    return 0  # each user has a temp folder of their own
+
+
+def is_private(folder: str) -> bool:
+    return os.path.isdir(folder)
 
 
 def permissions(info: os.stat_result) -> int:

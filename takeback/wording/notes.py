@@ -1,14 +1,14 @@
-"""Notes and decisions in words."""
+"""Notes in words."""
 
+from collections.abc import Sequence
 from typing import assert_never
 
 from ..basics import words
-from ..basics.errors import TakebackError
-from ..basics.record import Record
 from ..basics.words import it, listed
 from ..history import notes as n
 from ..history.records import GitState
 from ..history.turns import Turn
+from .place import AT_THE_ROOT, Place
 
 _WHEN: dict[n.During, str] = {
     "turn": "in this turn",
@@ -34,14 +34,19 @@ _REMARKS = {
     "databases": "{} is a SQLite database. Restart whatever has it open.",
     "yours": "Left as yours, because no tool call was running: {}.",
 }
-_BY_NAME = "takeback PATH...  takes back only the files that you name"
+_PASSED = {
+    "harmless": "which left nothing to take back",
+    "agreed": "as you agreed before",
+    "another session": "which is another session's",
+}
 
 
-def note(one: n.Note) -> str:
+def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
     match one:
         case n.LeftAlone():
             was, it_is = ("was", "It is") if len(one.paths) == 1 else ("were", "They are")
-            return f"{listed(one.paths)} {was} {one.happened} {_WHEN[one.during]}. {it_is} {_why_left(one)}"
+            happened = f"{listed(one.paths)} {was} {one.happened} {_WHEN[one.during]}."
+            return f"{happened} {it_is} {_why_left(one, place)}"
         case n.Moved(certain=True):
             moved = f"{words.quoted(one.source)} was moved {_WHEN[one.during]}, and there is no copy of it."
             return f"{moved} More has changed than its name, so it stays at {listed(one.paths)}."
@@ -51,109 +56,66 @@ def note(one: n.Note) -> str:
         case n.Remark():
             paths = [path + "/" for path in one.paths] if one.about == "kept folders" else one.paths
             return _REMARKS[one.about].format(listed(paths))
+        case n.Withheld():
+            them, cover = it(one.paths), place.command("forget", "--cover-again", paths=one.paths[:1])
+            lost = f"This ends the ignore rule for {listed(one.paths)}, so take care not to commit {them}."
+            kept = f"takeback leaves {them} there, and still treats {them} as ignored."
+            return f"{lost} {kept} To end that: {cover}"
+        case n.Unlocked():
+            look = place.command("diff", one.start, "--", paths=one.paths[:8])
+            only = f"{listed(one.paths)} could not be read, so only permissions come back."
+            return f"{only} To see if more has changed: {look}"
+        case n.PassedOver():
+            more = f", and {words.count(one.more, 'more turn')}" if one.more else ""
+            return f"Passed over {turn_title(one.turn)}, {_PASSED[one.because]}{more}."
+        case n.Across():
+            return f"There has been newer work since that restore, which stays: {turn_titles(one.turns)}."
+        case n.OtherProject():
+            return "This turn also {}. To undo that: {}".format(*other_project(one))
+        case n.YourEdits():
+            command = place.command("undo", "--turn", one.id)
+            return f"Files changed outside a turn count as yours. To take those back: {command}"
         case n.GitChanged(replaced=True):
             lost = "There is no copy of it, so commits and stashes that were never pushed do not come back."
             return f".git has been replaced; the old one was at {one.began.head[:7]}. {lost}"
         case n.GitChanged():
             was = f" from {one.began.head[:7]}" if one.began.head else ""
-            moved = f"Git has moved{was} to {one.now.head[:7]}, on {_branch(one.now)}."
+            moved = f"Git has moved{was} to {one.now.head[:7]}, on {branch_name(one.now)}."
             return f"{moved} Commits stay as they are: only files change."
         case n.WentBeyond():
             return f"Not taken back: {words.short(one.call.label, 100)} ({words.plain(one.call.reason)})"
         case n.Trouble():
-            return _TROUBLE[one.what].format(one.detail)
+            return place.adapt(_TROUBLE[one.what]).format(one.detail)
     assert_never(one)
 
 
-def _why_left(one: n.LeftAlone) -> str:
+def _why_left(one: n.LeftAlone, place: Place) -> str:
     why = words.WHY.get(one.why, "")
     if one.because == "no copy":
         advice = " Next time: takeback init --keep-ignored" if one.copies_would_help else ""
         return f"{why}, so there is no copy.{' Fetch or clone it again.' if one.why == 'git' else advice}"
     if one.because == "private":
-        path = words.quoted(one.paths[0]) if len(one.paths) == 1 else "PATH"
-        return f"ignored, so takeback overwrites {it(one.paths)} only when asked: takeback {path}"
+        command = place.only(one.paths[:8])
+        return f"ignored, so takeback overwrites {it(one.paths)} only when asked: {command}"
     states = {"skipped": why, "skipped now": f"{why} now", "uncovered": "not covered any more"}
     return f"{states.get(one.because, one.because)}, so takeback leaves {it(one.paths)} alone."
 
 
-class Question(Record):
-    message: str
-    force: str  # what `--force` would do
-    other: str = ""  # another way to settle it
-
-
-def question(one: n.Decision) -> Question:
-    paths = listed(one.paths)
-    match one:
-        case n.Clash():
-            before = "that checkpoint" if one.during == "since" else f"the {one.during}"
-            force = f"puts {it(one.paths)} back as before {before}; your version stays in the history"
-            return Question(f"Later edits clash with this in {paths}.", force, _BY_NAME)
-        case n.InTheWay():
-            message = f"{paths} has no stored copy, and is in the way of {listed(one.blocked)}."
-            other = "Or move it elsewhere yourself, then run this again"
-            return Question(message, "restores the rest and leaves that alone", other)
-        case n.Replaced():
-            message = f"{one.root} was replaced outside any turn, and may be another project now."
-            other = f"takeback fork {one.old_id} FOLDER  brings the old project back elsewhere"
-            return Question(message, "applies the old folder's history to it", other)
-        case n.GitOperation():
-            abort = f"git {one.operation} --abort"
-            return Question(
-                f"A git {one.operation} is under way.", "changes files in the middle of it", abort
-            )
-        case n.OtherBranch():
-            message = f"That began on {_branch(one.began)}, and {_branch(one.now)} is checked out now."
-            other = f"git switch {one.began.branch}" if one.began.branch else ""
-            return Question(message, "changes the files on this branch", other)
-        case n.NotYourTurn():
-            message = "This agent session has no turn of its own to take back."
-            message += f" The newest one is {_turn(one.turn)}."
-            return Question(message, "takes that one back", f"takeback undo --turn {one.turn.name}")
-        case n.GapAhead():
-            message = f"The checkpoint before a newer {one.gap.agent} turn failed ({one.gap.cause}), "
-            message += f"so its changes cannot be told from yours: {listed(one.changed)}."
-            other = f"takeback undo --turn {one.gap_id}  takes back all of those changes, whoever made them"
-            return Question(message, _passing_over(one.turn), other)
-        case n.NoCopy():
-            message = f"The turn {_turn(one.destroyer)} only destroyed {paths}, of which there is no copy."
-            return Question(message, _passing_over(one.turn))
-        case n.Shared():
-            message = f"{_turn(one.turn)} ran at the same time as {' and '.join(map(_turn, one.others[:3]))}."
-            return Question(f"{message} Either may have changed {paths}.", "takes back all of it", _BY_NAME)
-        case n.Stale():
-            return _stale(one)
-    raise TypeError(f"no words for {one!r}")
-
-
-def _stale(one: n.Stale) -> Question:
-    silence = f"was last heard from {words.age(one.last_sign)}"
-    if one.failed_end:
-        failed = f"that checkpoint failed ({one.failed_end.cause})"
-        silence = f"ended its turn {words.age(one.last_sign)}, but {failed}"
-    message = f"{one.turn.agent} {silence}, and {listed(one.paths)} changed since."
-    if one.turn.ended:
-        other = "takeback undo --turn now  takes back the changes since"
-        return Question(message, f"takes back {_turn(one.turn)} and keeps those changes", other)
-    return Question(message, f"takes back {_turn(one.turn)} and counts those changes as part of it", _BY_NAME)
-
-
-def _turn(turn: Turn) -> str:
+def turn_title(turn: Turn) -> str:
     return f'"{words.short(turn.title)}" ({turn.agent}, {turn.name})'
 
 
-def _passing_over(turn: Turn | None) -> str:
-    return f"passes over it and takes back {_turn(turn)}" if turn else ""
+def turn_titles(turns: Sequence[Turn]) -> str:
+    return listed([turn_title(turn) for turn in turns], 5)
 
 
-def _branch(git: GitState) -> str:
+def branch_name(git: GitState) -> str:
     return f"branch {words.plain(git.branch)}" if git.branch else "a detached HEAD"
 
 
-def explained(error: TakebackError) -> TakebackError:
-    """The error with its reasons spelt out, a line for each."""
-    if not isinstance(error, n.NothingToUndo):
-        return error
-    lines = [question(one).message if isinstance(one, n.Decision) else note(one) for one in error.reasons]
-    return TakebackError("\n".join([error.message, *lines]), error.hint)
+def other_project(one: n.OtherProject) -> tuple[str, str]:
+    """What happened there, and the command that helps."""
+    there = Place(folder=one.root)
+    if one.turn:
+        return f"changed another project, {one.root}", there.command("undo", "--turn", one.turn)
+    return f"may have deleted {one.root}, which has checkpoints of its own", there.command()

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterator
 
 from ..basics import words
+from ..basics.record import replace
 from ..history.entries import FOLDER, is_a, parents
+from ..history.notes import Clash, Harm
 from ..history.plan import Action, Outcome
 from ..history.records import REDO, TO
-from .notes import note, question
+from .notes import note, turn_titles
+from .place import Place
+from .questions import question
 
 Paint = Callable[[str, str], str]
 _COLOURS = {"restored": "green", "reverted": "yellow", "removed": "red"}
-_MOST = 40
+_MOST, _SHORT_LIST = 40, 20
 CHANGED_MEANWHILE = "Nothing was changed: things moved on while the question was open. The plan is now:"
 
 
@@ -32,14 +36,36 @@ def headline(outcome: Outcome) -> str:
     return f"{text} (carrying on an unfinished restore)" if outcome.resumed else text
 
 
-def way_back(outcome: Outcome) -> str:
-    assert outcome.way_back
-    return f"  Changed your mind? takeback {outcome.way_back.verb} {outcome.way_back.target}".rstrip()
+def way_back(outcome: Outcome, place: Place) -> str:
+    request = outcome.way_back
+    assert request
+    chosen = ["--turn", request.turn] if request.turn else [request.target] if request.target else []
+    return f"  Changed your mind? {place.command(request.verb, *chosen)}"
 
 
 def not_restored(outcome: Outcome) -> dict[str, str]:
     blocked = {path: f"{obstacle} has no stored copy" for path, obstacle in outcome.plan.in_the_way.items()}
     return {**blocked, **outcome.failed}
+
+
+def notes(outcome: Outcome, place: Place) -> list[str]:
+    """Once it is done, also what `--force` agreed to: nobody may have seen the question."""
+    told, decided = [note(one, _for_notes(outcome, place)) for one in outcome.notes], []
+    for one in outcome.decisions if outcome.applied else ():
+        if isinstance(one, Harm):
+            decided.append(f"Passed over: {question(one, place).message}")
+        elif isinstance(one, Clash) and one.later:
+            decided.append(f"In {words.listed(one.paths)}, this also took back {turn_titles(one.later)}.")
+    return decided + told
+
+
+def _for_notes(outcome: Outcome, place: Place) -> Place:
+    """A note's command runs after the restore, when "the newest" may be another one."""
+    request = outcome.record.request
+    if request.verb == TO:
+        return replace(place, selector=("to", outcome.id))
+    option = "--step" if request.step is not None else "--turn" if request.turn else ""
+    return replace(place, selector=("undo", option, outcome.id)) if option else place
 
 
 def _listed(outcome: Outcome) -> list[Action]:
@@ -48,39 +74,45 @@ def _listed(outcome: Outcome) -> list[Action]:
     implied = {folder for action in actions for folder in parents(action.path)}
     shown = [one for one in actions if one.path not in implied or one.verb == "reverted"]
     shown = [one for one in shown if one.path or len(actions) == 1]
-    return sorted(shown, key=lambda action: list(_COLOURS).index(action.verb))
+    shown.sort(key=lambda action: list(_COLOURS).index(action.verb))
+    if len(shown) > _SHORT_LIST:  # it may be cut, or not read to its end
+        shown.sort(key=lambda action: not _remark(outcome, action) or action.mode_only)
+    return shown
 
 
-def body(outcome: Outcome, paint: Paint) -> Iterator[str]:
-    actions = _listed(outcome)
-    cut_short = outcome.applied and len(actions) > _MOST + 5  # a preview lists everything
-    most = _MOST if cut_short else len(actions)
+def _remark(outcome: Outcome, action: Action) -> str:
+    if action.path in outcome.plan.clashes:
+        return "your later edits set aside" if outcome.applied else "clashes with your later edits"
+    if action.source:
+        return f"moved from {words.plain(action.source)}"
+    if action.merged:
+        return "your later edits kept"
+    only_mode = action.mode_only or (is_a(FOLDER, action.now) and is_a(FOLDER, action.want))
+    return "permissions" if only_mode else ""
+
+
+def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterator[str]:
+    """A preview lists every file, unless `most` says otherwise. The notes are never cut."""
+    actions, most = _listed(outcome), most or (_MOST if outcome.applied else 0)
+    most = most if most and len(actions) > most + 5 else len(actions)
     for action in actions[:most]:
         name = words.plain(action.path or ".") + ("/" if action.is_folder else "")
-        remark = ""
-        if action.path in outcome.plan.clashes:
-            remark = "your later edits set aside" if outcome.applied else "clashes with your later edits"
-        elif action.source:
-            remark = f"moved from {words.plain(action.source)}"
-        elif action.merged:
-            remark = "your later edits kept"
-        elif action.mode_only or (is_a(FOLDER, action.now) and is_a(FOLDER, action.want)):
-            remark = "permissions"
+        remark = _remark(outcome, action)
         verb = paint(f"{action.verb:<8}", _COLOURS[action.verb])
         yield f"    {verb}  {name}{paint(f'  ({remark})', 'dim') if remark else ''}"
     if actions[most:]:
-        yield f"    … and {len(actions) - most:,} more"
+        yield f"    … and {len(actions) - most:,} more{'' if outcome.applied else '; -n lists them all'}"
     if not outcome.plan.actions:
         yield "    No file needs to change."
     for path, why in not_restored(outcome).items():
         yield f"    {paint('NOT RESTORED', 'red')}  {words.plain(path or '.')}: {words.plain(why)}"
-    for one in outcome.notes:
-        yield f"  {paint('!', 'yellow')} {words.plain(note(one))}"
+    for text in notes(outcome, place):
+        yield f"  {paint('!', 'yellow')} {words.plain(text)}"
 
 
-def decisions(outcome: Outcome, paint: Paint, again: str) -> Iterator[str]:
+def decisions(outcome: Outcome, paint: Paint, place: Place, again: str = "") -> Iterator[str]:
     """`again` is the command that was given."""
-    for asked in map(question, outcome.decisions):
+    for asked in (question(one, place) for one in outcome.decisions):
         force = words.plain(asked.force)
         yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"
         yield f"      {again} --force  {force}" if again else f"      Going ahead {force}."
@@ -88,7 +120,7 @@ def decisions(outcome: Outcome, paint: Paint, again: str) -> Iterator[str]:
             yield f"      {words.plain(asked.other)}"
 
 
-def as_json(outcome: Outcome) -> dict[str, object]:
+def as_json(outcome: Outcome, place: Place) -> dict[str, object]:
     return {
         "action": outcome.record.verb,
         "id": outcome.id,
@@ -101,8 +133,8 @@ def as_json(outcome: Outcome) -> dict[str, object]:
         ],
         "not_restored": [{"path": path, "reason": why} for path, why in not_restored(outcome).items()],
         "decisions": [
-            {"reason": one.reason, "message": question(one).message, "paths": one.paths}
+            {"reason": one.reason, "message": question(one, place).message, "paths": one.paths}
             for one in outcome.decisions
         ],
-        "notes": [note(one) for one in outcome.notes],
+        "notes": notes(outcome, place),
     }

@@ -1,11 +1,13 @@
 """Finds the reasons for a restore to stop and ask."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ..basics.record import replace
 from ..history import notes as n
-from ..history.changes import counts, is_loss
+from ..history.changes import counts
 from ..history.choose import Choice, Selection
+from ..history.entries import parents
 from ..history.notes import Decision
 from ..history.owners import owner_of
 from ..history.plan import Plan
@@ -18,15 +20,28 @@ from ..parts.files.trees import top_of
 from ..store.objects import short_hash
 from ..system import files
 
+MOST_HARMS = 5
 _HOUR = 3600
 _LAST_WRITE = 5  # seconds by which an agent's own write may trail its transcript
 
 
-def about_plan(plan: Plan, during: n.During) -> Iterator[Decision]:
+def about_plan(plan: Plan, present: Present, during: n.During, later: Sequence[Turn]) -> Iterator[Decision]:
     if plan.clashes:
-        yield n.Clash(plan.clashes, during)
+        yield n.Clash(plan.clashes, during, tuple(later))
     if plan.in_the_way:
-        yield n.InTheWay(tuple(sorted(set(plan.in_the_way.values()))), tuple(plan.in_the_way))
+        obstacles = sorted(set(plan.in_the_way.values()))
+        reasons = {entry.cause or entry.why for path in obstacles if (entry := present.get(path))}
+        yield n.InTheWay(tuple(obstacles), tuple(plan.in_the_way), reasons.pop() if len(reasons) == 1 else "")
+
+
+def with_rest(decision: Decision, plan: Plan) -> Decision:
+    """Adds the files that could be taken back by name, without this decision."""
+    if not isinstance(decision, n.Clash | n.Shared | n.Stale):
+        return decision
+    in_doubt = {*decision.paths, *plan.clashes, *plan.in_the_way}
+    files_of_plan = [action.path for action in plan.actions if not action.is_folder]
+    rest = [path for path in files_of_plan if in_doubt.isdisjoint([path, *parents(path)])]
+    return replace(decision, rest=tuple(rest))
 
 
 def about_folder(history: History, present: Present, start: Checkpoint) -> Iterator[Decision]:
@@ -61,7 +76,7 @@ def about_git(root: str, start: Checkpoint, end: Checkpoint, now: Checkpoint) ->
 def about_choice(
     history: History, present: Present, choice: Choice, selection: Selection, by_id: bool
 ) -> Iterator[Decision]:
-    yield from about_blockers(history, choice, selection)
+    yield from choice.harms[:MOST_HARMS]
     if turn := choice.turn:
         if choice.foreign:
             yield n.NotYourTurn((), turn)
@@ -71,17 +86,6 @@ def about_choice(
             yield from _about_open_turn(history, present, turn, selection)
         elif turn.hooked and not choice.call and not by_id:
             yield from _about_silence(history, turn, selection)
-
-
-def about_blockers(history: History, choice: Choice, selection: Selection) -> Iterator[Decision]:
-    for span in choice.blockers[:3]:
-        live = selection.live(history, span)
-        if gap := span.after.lost_prompt:
-            changed = tuple(change.path for change in live if counts(change))
-            yield n.GapAhead((), gap, span.after.name, changed, choice.turn)
-        else:
-            lost = tuple(change.path for change in live if is_loss(change))
-            yield n.NoCopy(lost, span.turns[-1], choice.turn)
 
 
 def _about_sharing(history: History, turn: Turn, choice: Choice) -> Iterator[Decision]:
@@ -104,9 +108,11 @@ def _about_silence(history: History, turn: Turn, selection: Selection) -> Iterat
     ends = (span.after for span in history.spans())
     heard = next(one for one in ends if one.turn or one.restore or one is turn.end)
     if time.time() - heard.time > _HOUR:
-        since = [one for span in history.between(heard, history.now) for one in selection.live(history, span)]
-        if changed := {change.path for change in since if counts(change)}:
-            yield n.Stale(tuple(sorted(changed)), turn, heard.time, None)
+        spans = history.between(heard, history.now)
+        since = {one.path: span for span in spans for one in selection.live(history, span) if counts(one)}
+        if since:
+            newest = min((span.after for span in since.values()), key=history.age)
+            yield n.Stale(tuple(sorted(since)), turn, heard.time, None, newest.name)
 
 
 def _about_open_turn(

@@ -81,9 +81,13 @@ def _copies_elsewhere(
 def cover_again(project: Project, path: str) -> None:
     with project.store.lock():
         tip, _ = sound_tip(project.store)
-        if not tip or path not in tip.forgotten:
+        if not tip or path not in (*tip.forgotten, *tip.withheld):
             raise TakebackError(f"{path} has not been forgotten.", "`takeback status` lists what is skipped.")
-        _save(project, tip, tuple(one for one in tip.forgotten if one != path), f"covering {path} again")
+        forgotten, withheld = (
+            [one for one in paths if one != path] for paths in (tip.forgotten, tip.withheld)
+        )
+        tip = replace(tip, withheld=tuple(withheld))
+        _save(project, tip, tuple(forgotten), f"covering {path} again")
 
 
 def _save(project: Project, tip: Checkpoint | None, forgotten: tuple[str, ...], label: str) -> Checkpoint:

@@ -64,7 +64,8 @@ def health(project: Project, check: bool) -> Health:
         found = replace(found, error=error)
     found = replace(found, misread=Repo(project.root).check(project.memo))
     with suppress(OSError):
-        if failed := markers.failed_hooks(store):
+        failed = [gap for gap in markers.failed_hooks(store) if gap.cause != markers.TOO_BIG]
+        if failed:
             found = replace(found, last_failure=max(failed, key=lambda gap: gap.time), still_failing=True)
     return replace(found, low_on_space=files.free_space_if_low(store.folder)) if store.exists() else found
 

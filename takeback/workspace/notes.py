@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from ..history.changes import counts
+from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
-from ..history.entries import SKIPPED, Change
-from ..history.notes import GitChanged, Note, Remark, WentBeyond
+from ..history.notes import Across, GitChanged, Note, Remark, WentBeyond
+from ..history.passing import Traces
 from ..history.records import Checkpoint
 from ..history.timeline import History
+from ..history.turns import Restore
 from ..parts.files.notes import about_left
 from ..parts.files.present import Present
 from ..system import files
@@ -20,19 +21,26 @@ def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
             yield GitChanged(began, now.git, replaced)
 
 
-def about_choice(history: History, present: Present, choice: Choice, whole: bool) -> Iterator[Note]:
+def about_choice(
+    history: History, present: Present, choice: Choice, traces: Traces, whole: bool
+) -> Iterator[Note]:
     turn, everything = choice.turn, Selection()
-    newer = {change.path: change for span in choice.passed for change in everything.live(history, span)}
-    harmed = [change for path, change in newer.items() if _has_no_copy(change) and not path.endswith(".log")]
-    yield from about_left(present, harmed, "later turn" if turn else "some turn")
+    if turn and choice.passed:
+        yield choice.passed
+    lost = [change for change in choice.left if is_loss(change) and not change.path.endswith(".log")]
+    yield from about_left(present, lost, "later turn" if turn else "some turn")
     own = () if not turn or not whole else (choice.call,) if choice.call else turn.calls
-    yield from (WentBeyond(call.about) for call in (*own, *choice.beyond[:10]) if call.went_beyond)
+    yield from (WentBeyond(call.about) for call in own if call.went_beyond)
     if turn and whole and not choice.call:
         spans = history.between(turn.start, turn.end)
         yours = {one.path for span in spans for one in everything.live_of(history, span, None) if counts(one)}
         if yours:
             yield Remark("yours", tuple(sorted(yours)))
+        yield from traces.other_projects(turn)
 
 
-def _has_no_copy(change: Change) -> bool:
-    return change.before is not None and (change.before.private or change.before.kind == SKIPPED)
+def about_redo(history: History, restore: Restore) -> Iterator[Note]:
+    since = [span for span in history.between(restore.end, history.now) if span.turns]
+    busy = [span for span in since if any(map(counts, Selection().live(history, span)))]
+    if turns := {turn.key: turn for span in reversed(busy) for turn in span.turns if turn.hooked}:
+        yield Across(tuple(turns.values()))

@@ -1,23 +1,29 @@
 """Turns a request for an undo, redo or `to` into a plan, with its notes and open decisions."""
 
+import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from ..basics import fastjson, words
-from ..basics.errors import DamagedStore, TakebackError
+from ..basics.errors import DamagedStore, TakebackError, UsageError
 from ..basics.record import replace
 from ..history import choose
 from ..history import entries as e
 from ..history.changes import counts, net
 from ..history.choose import Choice, Selection
 from ..history.entries import Change
-from ..history.notes import Decision, During, GapAhead, Note, NothingToUndo, Trouble
+from ..history.notes import Decision, During, GapAhead, Note, NothingToUndo, Trouble, UnknownPath, YourEdits
+from ..history.passing import newest_turn
 from ..history.plan import Outcome, Plan, Reversal
-from ..history.records import REDO, SAVE, TO, Checkpoint, Request, RestoreRecord
+from ..history.records import REDO, SAVE, TO, UNDO, Checkpoint, Request, RestoreRecord
 from ..history.rows import restore_title
+from ..history.sessions import own_sessions
+from ..history.stakes import at_stake
 from ..history.timeline import History
-from ..history.turns import YOU, Span
+from ..history.turns import YOU, Restore, Span
 from ..store.objects import digest
 from . import decisions, notes
+from .traces import DiskTraces
 from .working_copy import WorkingCopy
 
 
@@ -25,8 +31,9 @@ class Planning:
     def __init__(self, copy: WorkingCopy, history: History, request: Request, callers: Sequence[str]) -> None:
         self._copy, self._history = copy, history
         self._present = present = copy.files.present(history.now)
-        known = [key for key in reversed(list(history.now.sessions)) if key in callers]
-        self.caller = next(iter([*known, *callers]), "")
+        self._traces = DiskTraces(present, history.now)
+        self._sessions = own_sessions(history.now, callers)
+        self.caller = next(iter(self._sessions), "")
         unfinished = history.unfinished()
         carries_on = unfinished and request in (unfinished.about.request, Request())
         self._earlier = unfinished.about if unfinished and carries_on else None
@@ -43,12 +50,13 @@ class Planning:
         verb, earlier = self._request.verb, self._earlier or self._record
         outcome = self._redo() if verb == REDO else self._to() if verb == TO else self._undo()
         plan, agreed = outcome.plan, earlier.agreed  # what was agreed to before is not asked again
-        asked = [one for one in outcome.decisions if not _was_agreed(one, agreed)]
+        asked = [decisions.with_rest(one, plan) for one in outcome.decisions if not _was_agreed(one, agreed)]
         record = replace(
             outcome.record,
             agreed={**agreed, **{one.reason: one.paths for one in asked}},
             touched=plan.touched(),
             moves={**earlier.moves, **{one.source: one.path for one in plan.actions if one.source}},
+            wiped={**earlier.wiped, **outcome.record.wiped},
             left=(*plan.in_the_way, *plan.left),
         )
         essence = [
@@ -70,7 +78,10 @@ class Planning:
         if record.verb != TO:
             then = reversal.start if record.verb == REDO else end
             asked += decisions.about_git(self._present.project.root, reversal.start, then, history.now)
-        asked += decisions.about_plan(plan, reversal.during)
+        later = [span for span in history.between(reversal.start, history.now) if span.id not in record.spans]
+        stakes = at_stake(history, later if record.verb != TO else (), plan.clashes)
+        record = replace(record, wiped=stakes.wiped)
+        asked += decisions.about_plan(plan, self._present, reversal.during, stakes.turns)
         told = [*plan.notes, *(notes.about_git(reversal.start, history.now) if record.verb != REDO else ())]
         taken = net(reversal.changes)
         return Outcome(record, name, end, end.time, plan, taken, asked, told, resumed=reversal.resuming)
@@ -89,14 +100,14 @@ class Planning:
                 message = "The turn of the unfinished undo has been cleaned up."
                 raise history.dead_end(message, "`takeback redo` reverses the part that was done.")
             taken = tuple(span for span in spans if span.id not in earlier.passed)
-            return Choice(taken, history.turn(earlier.turn), blockers=tuple(spans[len(taken) :]))
+            return Choice(taken, history.turn(earlier.turn), forced_past=earlier.passed)
         if request.step:
             return choose.step_named(history, request.step)
         if request.step is not None:
-            return choose.newest_step(history, self._selection, self.caller)
+            return choose.newest_step(history, self._selection, self._sessions)
         if request.turn:
             return choose.turn_named(history, request.turn)
-        return choose.newest_turn(history, self._selection, self.caller)
+        return newest_turn(history, self._selection, self._sessions, self._traces)
 
     def _spared(self, choice: Choice) -> Mapping[str, Sequence[str]]:
         if self._earlier:
@@ -105,7 +116,15 @@ class Planning:
         return {span: sorted(paths) for span, paths in spared.items() if paths}
 
     def _undo(self) -> Outcome:
-        history, selection, choice = self._history, self._selection, self._choose()
+        history, selection, request = self._history, self._selection, self._request
+        if request.turn and (restore := choose.restore_named(history, request.turn)):
+            if not history.is_standing(restore):
+                raise NothingToUndo(f"{request.turn} has been reversed already.", "See `takeback log --all`.")
+            return self._reverse_restore(restore)
+        for path in () if self._earlier else request.paths:
+            if not self._is_known(path):
+                raise DamagedStore(history.damage) if history.damage else UnknownPath(path)
+        choice = self._choose()
         turn, call, spared = choice.turn, choice.call, self._spared(choice)
         calls = [call] if call else turn.calls if turn else ()
         calls = [one for one in calls if selection.is_offset(history, one)]
@@ -114,15 +133,14 @@ class Planning:
             raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice)
         changes, partly = self._narrow(changes) if selection.hunks else (changes, ())
         label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
-        passed = tuple(span.id for span in choice.blockers)
         sessions = {one.session for span in choice.spans for one in span.turns} - {""}
         record = replace(
             self._record,
             label=call.about.label if call else label,
             agent=turn.agent if turn else YOU,
             turn=turn.key if turn else "",
-            spans=(*(span.id for span in choice.spans), *passed),
-            passed=passed,
+            spans=tuple(span.id for span in choice.spans),
+            passed=choice.forced_past,
             spared=spared,
             partly=partly,
             notify=tuple(sorted(sessions)),
@@ -134,12 +152,24 @@ class Planning:
         asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
         if not self._earlier:
             outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
-        told = [*outcome.notes, *notes.about_choice(history, self._present, choice, not selection.paths)]
-        record = replace(
-            record, folders=tuple(one.path for one in outcome.plan.actions if one.path in folders)
-        )
+        told = [
+            *outcome.notes,
+            *notes.about_choice(history, self._present, choice, self._traces, not selection.paths),
+        ]
+        along = tuple(one.path for one in outcome.plan.actions if one.path in folders)
+        record = replace(outcome.record, folders=along)
         time = turn.last.time if turn and not call else end.time
         return replace(outcome, record=record, time=time, notes=told, calls=calls)
+
+    def _is_known(self, path: str) -> bool:
+        """It exists, or did in a checkpoint, or may have in a folder that checkpoints do not look into."""
+        if os.path.lexists(self._present.project.full(path)):
+            return True
+        for checkpoint in (span.before for span in self._history.spans()):
+            get = partial(self._present.trees.get, checkpoint)
+            if get(path) or any(e.hides(get(folder)) for folder in e.parents(path)):
+                return True
+        return False
 
     def _select(
         self, spans: Sequence[Span], spared: Mapping[str, Sequence[str]]
@@ -183,18 +213,16 @@ class Planning:
         paths, hint = words.listed(request.paths), "`takeback log` shows the history."
         if given := request.turn or request.step:
             return NothingToUndo(f"Nothing of {given} is in effect{f' in {paths}' if paths else ''}.", hint)
-        reasons: list[Note | Decision] = [*decisions.about_blockers(history, choice, selection)]
-        if gaps := [one.gap_id for one in reasons if isinstance(one, GapAhead)]:
-            hint = f"To take back all of those changes, whoever made them: takeback undo --turn {gaps[-1]}"
-        reasons += notes.about_choice(history, self._present, choice, whole=True)
+        reasons: list[Note | Decision] = [*choice.harms[: decisions.MOST_HARMS]]
+        gaps = any(isinstance(one, GapAhead) for one in reasons)
+        reasons += notes.about_choice(history, self._present, choice, self._traces, whole=True)
         if gap := history.checkpoints()[-1].lost_prompt:
             reasons.append(Trouble("first failed", gap.cause))
         if aside := self._copy.project.store.set_aside_stores():
             reasons.append(Trouble("older set aside", aside[-1].repo))
         for span in () if gaps else history.spans():
             if any(map(counts, selection.live_of(history, span, None))):
-                command = f"takeback undo --turn {span.after.name}"
-                hint = f"Files changed outside a turn count as yours. To take those back: {command}"
+                reasons.append(YourEdits(span.after.name))
                 break
         message = f"No turn is left that changed {paths}." if paths else "No turn is left to take back."
         return NothingToUndo(message, hint, reasons)
@@ -204,14 +232,20 @@ class Planning:
         if restore is None:
             hint = "Redo reverses an undo or a `takeback to`. See `takeback log`."
             raise history.dead_end("There is nothing to redo.", hint)
-        about, touched = restore.about, set(restore.about.touched)
+        outcome = self._reverse_restore(restore)
+        return replace(outcome, notes=[*notes.about_redo(history, restore), *outcome.notes])
+
+    def _reverse_restore(self, restore: Restore) -> Outcome:
+        history, about, touched = self._history, restore.about, set(restore.about.touched)
+        if self._request.paths:
+            message = "A restore can be reversed only as a whole."
+            raise UsageError(message, f"`takeback undo --turn {restore.end.name}` does that.")
         spans = [span for span in history.between(restore.start, restore.end) if span.restore is restore]
         changes = [one for span in spans for one in history.changes(span)]
         changes = [one for one in changes if not touched.isdisjoint([one.path, *e.parents(one.path)])]
-        label = about.label if about.agent else restore_title(restore)
-        record = replace(
-            self._record, reverses=about.key, notify=about.notify, label=label, agent=about.agent
-        )
+        agent = about.agent if about.verb == UNDO else ""
+        record = replace(self._record, verb=REDO, reverses=about.key, notify=about.notify, agent=agent)
+        record = replace(record, label=about.label if agent else restore_title(restore))
         reversal = replace(self._reversal(changes, restore.start, "restore"), named=[""], moves=about.moves)
         return self._reverse(record, reversal, restore.end.name, restore.end)
 

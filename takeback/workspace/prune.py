@@ -34,6 +34,7 @@ class Pruned(Record):
 
 class Limits(Record):
     settings: settings.Settings
+    now: float  # the time that ages are counted from
     keep: float | None = None  # promises only the newest checkpoint; otherwise the newest turn stays undoable
     gone: bool = False  # also drop the history of a folder that is gone
 
@@ -63,7 +64,7 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
     size_before, usual = files.size_below(store.folder), limits.settings.keep
     sweep, tip = Sweep(store), store.tip()
     if not tip:  # a first checkpoint that was cut short keeps its progress for a while
-        if store.exists() and not dry_run and time.time() - os.path.getmtime(store.folder) > usual:
+        if store.exists() and not dry_run and limits.now - os.path.getmtime(store.folder) > usual:
             _remove(store, b"", everything=False)
         return Pruned(store.folder)
     history = History(tip, islice(store.walk(tip), 1, None), Trees(store.read).changes)
@@ -71,7 +72,7 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
     if history.damage:
         raise DamagedStore(history.damage)
     if not os.path.isdir(tip.root):  # that may be the very disaster that the user wants undone
-        if not limits.gone and time.time() - tip.time <= max(usual, limits.keep or 0):
+        if not limits.gone and limits.now - tip.time <= max(usual, limits.keep or 0):
             return Pruned(tip.root, kept=total)
         if not dry_run:
             _remove(store, tip.commit, everything=limits.gone)
@@ -115,7 +116,7 @@ def _keep(
     """Adds checkpoints to `kept`, from the newest, and returns the last that is kept."""
     promised = _reach_of_newest_turn(history) if limits.keep is None else 0
     keep = limits.settings.keep if limits.keep is None else limits.keep
-    young = _reach_since(history, time.time() - keep)
+    young = _reach_since(history, limits.now - keep)
     oldest, room = history.now, limits.settings.max_store_size * _HEADROOM
     for checkpoint in history.checkpoints()[: max(promised, young) + 1]:
         needed = kept.add(checkpoint)
@@ -171,8 +172,15 @@ def main() -> None:
             tip = store.readable_tip()
             if not tip or not clean_up_is_due(store, tip, limits.max_store_size):
                 break
+            now = _trusted_time(store, tip)
             _note_clean_up(store, tip.written)  # first, or every hook would start a failing clean-up anew
-            prune(store, Limits(limits))
+            prune(store, Limits(limits, now))
+
+
+def _trusted_time(store: Store, tip: Checkpoint) -> float:
+    """A clock that has jumped ahead is believed only at the next clean-up, a day later."""
+    last_time = (files.load_cache(store.cache_path("cleaned")) or [tip.born])[0]
+    return float(min(time.time(), last_time + settings.DAY))
 
 
 def _note_clean_up(store: Store, written: int) -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..basics.errors import DamagedStore
+from ..basics.errors import DamagedStore, TooBig
 from ..basics.masking import mask
 from ..basics.record import Record, replace
 from ..history import sessions
 from ..history.records import PROMPT, SAVE, Session
 from ..parts import Policy
-from ..project import make_home
+from ..project import make_home, store_for
 from ..store import markers
 from .transaction import Transaction, clean_up_if_due, sound_tip
 from .working_copy import refuse_if_big
@@ -32,21 +32,27 @@ class Recorded(Record):
 
 
 def record(project: Project, event: Event, by_hook: bool) -> Recorded:
-    if by_hook and not project.store.exists():
-        refuse_if_big(project)
-    make_home()
-    project.follow_rename()
-    store = project.store
     label = mask(event.label.strip(), LABEL_LENGTH)
     if label and event.kind != SAVE and not project.settings.record_prompts:
         label = "(prompt not recorded)"
     event = replace(event, label=label)
     if not by_hook:
-        with store.lock():
+        make_home()
+        project.follow_rename()
+        with project.store.lock():
             return _record_anyhow(project, event, "")
-    attempt = markers.Attempt(store, event.kind, event.agent, event.session)
-    with attempt, store.lock(patience=_HOOK_PATIENCE):
-        return _record_anyhow(project, event, attempt.name)
+    attempt = markers.Attempt(store_for(project.root), event.kind, event.agent, event.session)
+    try:
+        make_home()
+        if not project.store.exists():
+            refuse_if_big(project)
+        project.follow_rename()
+        with attempt, project.store.lock(patience=_HOOK_PATIENCE):
+            return _record_anyhow(project, event, attempt.name)
+    except Exception as error:
+        if event.kind == PROMPT or not isinstance(error, TooBig):
+            attempt.failed(error)
+        raise
 
 
 def _record_anyhow(project: Project, event: Event, marker: str) -> Recorded:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from ..basics.errors import DamagedStore, StoreIsReadOnly, TakebackError, cause_of
+from ..basics.errors import DamagedStore, PartlyDone, StoreIsReadOnly, cause_of
 from ..basics.record import replace
 from ..history.entries import SKIPPED
 from ..history.notes import Trouble
@@ -67,28 +67,36 @@ def _apply(
         for one in work:
             clean_up.callback(one.discard)
             one.stage()
+        # From here on, a kill may leave an ignore rule removed.
+        withheld = tuple(sorted({*snapshot.checkpoint.withheld, *outcome.plan.withheld}))
         intent = replace(snapshot.checkpoint, kind=BEFORE, session=caller, restore=outcome.record)
-        before = transaction.commit(snapshot, intent)
-        for one in work:
-            one.apply()
+        before = transaction.commit(snapshot, replace(intent, withheld=withheld))
+        try:
+            for one in work:
+                one.apply()
+        except Exception as error:
+            raise PartlyDone(cause_of(error)) from error
     failed = {path: why for one in work for path, why in one.failed.items()}
     finished = not failed or (outcome.resumed and force)  # forcing it again gives up on what stays blocked
-    way_back = Request(TO, target=before.id) if outcome.record.verb == REDO else Request(REDO)
     # Whatever stood for the present is stored now, under an id that lasts.
-    outcome = replace(outcome, id=outcome.end.id, way_back=way_back, failed=failed, finished=finished)
+    outcome = replace(outcome, id=outcome.end.id, way_back=Request(REDO), failed=failed, finished=finished)
+    is_redo = outcome.record.verb == REDO
     try:
-        _record_result(transaction.project, before, outcome)
-    except (OSError, TakebackError) as error:
-        trouble = Trouble("not recorded", cause_of(error))
-        return replace(outcome, finished=False, notes=[*outcome.notes, trouble])
-    return outcome
+        after = _record_result(transaction.project, before, outcome)
+    except Exception as error:
+        notes = [*outcome.notes, Trouble("not recorded", cause_of(error))]
+        way_back = Request(TO, target=before.id) if is_redo else outcome.way_back
+        return replace(outcome, finished=False, notes=notes, way_back=way_back)
+    return replace(outcome, way_back=Request(turn=after.id)) if is_redo else outcome
 
 
-def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> None:
+def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Checkpoint:
     record, done = outcome.record, outcome.succeeding()
     covered = {one.path for one in done if one.want and not one.want.private and one.want.kind != SKIPPED}
     transaction = Transaction(project, before, keep_free_space=False)
-    snapshot = transaction.copy.snapshot(transaction.copy.draft(), Policy(also_covered=covered))
+    draft = transaction.copy.draft()
+    draft = draft if outcome.failed else replace(draft, withheld=outcome.plan.withheld)
+    snapshot = transaction.copy.snapshot(draft, Policy(also_covered=covered))
     sessions = dict(snapshot.checkpoint.sessions)
     paths = [action.path for action in done if not action.is_folder]
     for key in record.notify if paths else ():
@@ -100,4 +108,4 @@ def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> No
     left = (*record.left, *outcome.failed)
     result = RestoreRecord(record.key, record.verb, done=outcome.finished, left=left)
     after = replace(snapshot.checkpoint, kind=RESTORE, session=before.session, restore=result)
-    transaction.commit(snapshot, replace(after, sessions=sessions))
+    return transaction.commit(snapshot, replace(after, sessions=sessions))

@@ -38,7 +38,7 @@ class Transaction:
         written = new.written + self.objects.written + 1000
         stored = store.append(replace(new, sessions=sessions, written=written))
         for gap in self.copy.failed_hooks:
-            markers.clear(store, gap.marker)
+            markers.clear(store, gap.marker, in_spare=True)
         self.project.memo.save()
         try:
             for capture in snapshot.captures:
@@ -82,4 +82,4 @@ def clean_up_is_due(store: Store, tip: Checkpoint, cap: int) -> bool:
     """Daily, and when the store may have passed its cap. The hook only estimates the size."""
     when, size, written = files.load_cache(store.cache_path("cleaned")) or (tip.born, 0, 0)
     grown = tip.written - written
-    return bool(time.time() - when > DAY or (size + grown > cap and grown > cap // 20))
+    return bool(abs(time.time() - when) > DAY or (size + grown > cap and grown > cap // 20))

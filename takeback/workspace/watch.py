@@ -241,18 +241,24 @@ class Watcher:
             return 0, ""
 
     def _author(self) -> tuple[str, str]:
-        """Aider logs each prompt as `#### ` lines before it edits anything."""
         written, text = self._aider_history()
         is_new, self._aider_seen = written > self._aider_seen, max(written, self._aider_seen)
-        prompt: list[str] = []
-        for line in reversed(text.splitlines() if is_new else []):
-            if line.startswith("#### "):
-                prompt.insert(0, line[5:].strip())
-            elif prompt:
-                break
-        if not prompt:
+        if not (prompt := _aiders_working_prompt(text) if is_new else ""):
             return "watch", ""
-        return "aider", mask(" ".join(prompt), LABEL_LENGTH) if self.project.settings.record_prompts else ""
+        return "aider", mask(prompt, LABEL_LENGTH) if self.project.settings.record_prompts else ""
+
+
+def _aiders_working_prompt(history: str) -> str:
+    """Its last prompt, if the reply changed something. Only a prompt's `#### ` lines end in two spaces."""
+    prompt: list[str] = []
+    worked = False
+    for line in reversed(history.splitlines()):
+        if line.startswith("#### ") and line.endswith("  "):
+            prompt.insert(0, line[5:].strip())
+        elif prompt:
+            break
+        worked = worked or line.startswith(("> Applied edit to", "> Running ", "<<<<<<< SEARCH"))
+    return " ".join(prompt) if worked else ""
 
 
 def _snapshot(copy: WorkingCopy, starting: bool = False) -> Snapshot:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from faults import with_fault
@@ -24,7 +25,7 @@ def without(tree, *names):
 OPERATIONS = {
     "save": lambda w: w.workspace().record(Event("save", label="faulty")),
     "restore": lambda w: w.restore(),
-    "prune": lambda w: prune.prune(w.project().store, prune.Limits(settings.Settings(), keep=0)),
+    "prune": lambda w: prune.prune(w.project().store, prune.Limits(settings.Settings(), time.time(), keep=0)),
     "forget": lambda w: w.workspace().forget("secret.txt"),
 }
 
@@ -85,7 +86,7 @@ number, project = int(sys.argv[1]), takeback.Project()
 for round in range(8):
     if number % 4 == 3:
         store = Workspace.of(project.root).project.store
-        assert not prune.prune(store, prune.Limits(settings.Settings())).problem
+        assert not prune.prune(store, prune.Limits(settings.Settings(), time.time())).problem
     elif number % 4 == 2:
         with project.turn("scratch"):
             open(f"scratch{number}", "w").write(str(round))
@@ -120,7 +121,7 @@ def test_an_object_that_a_hook_needs_again_survives_the_clean_up_that_doomed_it(
     monkeypatch.setattr(
         prune.Sweep, "run", lambda *arguments: (w.turn("generate again", many), real(*arguments))
     )
-    prune.prune(w.project().store, prune.Limits(settings.Settings(), keep=0))
+    prune.prune(w.project().store, prune.Limits(settings.Settings(), time.time(), keep=0))
     w.fsck()
     assert w.run("show", w.id_of("generate again"), "gen/7").stdout == "content 7"
 

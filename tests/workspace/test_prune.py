@@ -6,7 +6,9 @@ import time
 import pytest
 from world import wipe
 
+from takeback.project import all_stores
 from takeback.system import files, process
+from takeback.workspace.transaction import clean_up_is_due
 
 DAY = 86_400
 
@@ -24,8 +26,24 @@ def long_ago(monkeypatch):
     return go
 
 
-def clean_up(w):
+def clean_up(w, believing_the_clock=True):
+    if believing_the_clock:  # as it does from the second day after a pause
+        for store in all_stores():
+            files.save_cache(store.cache_path("cleaned"), (time.time() - DAY - 60, 0, 0))
     assert w.spawn(process.python_arguments("takeback.workspace.prune")).stderr == ""
+
+
+def test_one_hook_with_the_clock_far_ahead_drops_nothing(w, long_ago):
+    started = long_ago(60)
+    for number in range(4):
+        w.turn(f"turn {number}", {"a.txt": str(number)})
+    long_ago(0)
+    w.prompt("sixty days later")
+    assert started
+    clean_up(w, believing_the_clock=False)
+    assert len(w.json("log")) == 4
+    long_ago(60)
+    assert clean_up_is_due(w.project().store, w.project().store.tip(), cap=10**12)
 
 
 def test_clean_up_drops_old_checkpoints_but_keeps_the_newest_turn_undoable(w, long_ago):

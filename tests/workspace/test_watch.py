@@ -153,7 +153,8 @@ def test_it_survives_the_root_being_deleted_and_made_again(w):
 
 def test_aiders_prompt_labels_the_burst_and_its_files_are_skipped(w):
     running = Running(w)
-    history = "#### older\n\nreply\n\n#### add a cache  \n#### with tests\n\nSure.\n"
+    history = "#### older  \n\nreply\n\n#### add a cache  \n#### with tests  \n\n#### Plan\nSure.\n"
+    history += "> Applied edit to cache.py  \n"
     w.write({".aider.chat.history.md": history, ".aider.tags.cache.v4/db": "x", "cache.py": "x"})
     report = running.next()
     assert (report.checkpoint.agent, report.checkpoint.label, report.paths) == (
@@ -161,6 +162,9 @@ def test_aiders_prompt_labels_the_burst_and_its_files_are_skipped(w):
         "add a cache with tests",
         ("cache.py",),
     )
+    w.write({".aider.chat.history.md": history + "\n#### why is it slow?  \n\nIt is cold.\n", "mine.py": "x"})
+    yours = running.next().checkpoint
+    assert (yours.agent, yours.label) == ("watch", "")
     running.stop()
 
 

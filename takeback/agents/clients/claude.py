@@ -14,6 +14,7 @@ class Claude(Agent):
     project_file = ".claude/settings.local.json"
     skills = "claude-skills"
     session_variable = "CLAUDE_CODE_SESSION_ID"
+    process_variable = "CLAUDE_PID"
     events = Agent.events | {"StopFailure": END, "PostToolUseFailure": POST}
     nothing = ""
 

@@ -49,8 +49,10 @@ class Files:
 
     def plan(self, reversal: Reversal) -> Plan:
         from .planner import Planner
+        from .withheld import with_withheld
 
-        return Planner(self.present(reversal.now), reversal).plan()
+        present = self.present(reversal.now)
+        return with_withheld(Planner(present, reversal).plan(), reversal, present)
 
     def apply(self, actions: Sequence[Action]) -> Applying:
         from .restorer import Restorer

@@ -37,14 +37,14 @@ def _story(present: Present, change: Change, during: During) -> LeftAlone | None
     before, after, now = change.before, change.after, present.get(change.path)
     if before is None:
         if after and after.kind == SKIPPED and after.why not in (e.IGNORED, e.SETTING, e.STORE):
-            return LeftAlone((), "skipped", "added", during, after.why)
+            return LeftAlone((), "skipped", "added", during, after.cause or after.why)
         was_covered = after and after.kind != SKIPPED and not after.private
         return LeftAlone((), "uncovered", "added", during) if was_covered and now else None
     note = LeftAlone((), "private", "deleted" if after is None else "changed", during)
     if before.kind != SKIPPED:
         if now and now.kind == SKIPPED:
             happened = note.happened if before.private else "covered"
-            return LeftAlone((), "skipped now", happened, during, now.why)
+            return LeftAlone((), "skipped now", happened, during, now.cause or now.why)
         return note
     moved_back = after is None and now and same(now, before) and now.identity == before.identity != ""
     rebuilt = e.hides(after) and (e.is_disposable(change.path) or change.path == ".git")  # see GitChanged
@@ -54,4 +54,4 @@ def _story(present: Present, change: Change, during: During) -> LeftAlone | None
         return replace(note, because="not new")
     precious = before.why == e.IGNORED and not e.is_rebuildable(change.path)
     helps = precious and not present.project.settings.keep_ignored
-    return replace(note, because="no copy", why=before.why, copies_would_help=helps)
+    return replace(note, because="no copy", why=before.cause or before.why, copies_would_help=helps)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from ...history import entries as e
 from ...history.changes import stretches
 from ...history.entries import FILE, FOLDER, SKIPPED, SQLITE_ENDINGS, Change, Entry, is_a, join, parents, same
-from ...history.notes import Note, Remark
+from ...history.notes import Note, Remark, Unlocked
 from ...history.plan import Action, Plan, Reversal
 from . import renames
 from .merge import Clashes, take_back
@@ -30,6 +30,7 @@ class Planner:
         self._left: dict[str, Change] = {}  # skipped and private paths that stay as they are
         self._kept_folders: list[str] = []
         self._databases: list[str] = []
+        self._unlocks: list[Action] = []
 
     def plan(self) -> Plan:
         present, wanted = self._present, self._wanted
@@ -56,6 +57,7 @@ class Planner:
             for path, want in sorted(wanted.items())
             if not same(now := present.get(path), want) or path in sources
         ]
+        actions += self._unlocks
         copied = [path for path, one in self._left.items() if one.before and one.before.kind != SKIPPED]
         clashes = sorted(self._clashes & wanted.keys())
         return Plan(tuple(actions), tuple(clashes), self._in_the_way, tuple(copied), self._notes(actions))
@@ -63,6 +65,8 @@ class Planner:
     def _notes(self, actions: list[Action]) -> tuple[Note, ...]:
         left = about_left(self._present, list(self._left.values()), self._reversal.during)
         notes: list[Note] = [*left, *self._moves.staying]
+        if self._unlocks:
+            notes.append(Unlocked(tuple(action.path for action in self._unlocks), self._reversal.start.id))
         kept = set(self._kept_folders)
         if tops := [path for path in self._kept_folders if kept.isdisjoint(parents(path))]:
             notes.append(Remark("kept folders", tuple(tops)))
@@ -93,6 +97,10 @@ class Planner:
             only_uncovered = after and after.why in e.BY_RULE and self._reversal.during != "since"
             if only_uncovered or (before and before.private):
                 self._left[path] = overall
+            elif before and now and _was_locked(before, now):
+                self._unlocks.append(
+                    Action(path, now, before, inside=dict(self._present.trees.below(before)))
+                )
             else:
                 self._in_the_way[path] = path
         elif any(side and side.private for side in sides):
@@ -185,3 +193,7 @@ class Planner:
         elif staying:
             self._clashes.add(folder)
             self._wanted.update({path: None for path, _ in staying})
+
+
+def _was_locked(before: Entry, now: Entry) -> bool:
+    return now.why == e.UNREADABLE and before.kind == (FOLDER if e.hides(now) else FILE)

@@ -31,7 +31,9 @@ class Blocked(Exception):
 class Restorer:
     def __init__(self, root: str, actions: Sequence[Action], chunks: Chunks) -> None:
         self.root = root
-        self.actions = sorted(actions, key=lambda action: action.path.split("/"))
+        in_order = sorted(actions, key=lambda action: action.path.split("/"))
+        self.actions = [action for action in in_order if not action.unlocks]
+        self._unlocks = [action for action in in_order if action.unlocks]
         self.failed: dict[str, str] = {}
         self._chunks = chunks
         self._staged: dict[str, str] = {}
@@ -97,6 +99,7 @@ class Restorer:
     def apply(self) -> None:
         # Removing comes first: where case is ignored, `README` must go before `Readme` returns.
         self._each(self.actions, self._open_folder)
+        self._each(self._unlocks, self._unlock)
         self._each(self.actions[::-1], self._remove_file)
         self._each(self.actions, self._move_back)  # out of folders that are about to go
         self._each(self.actions[::-1], self._remove_folder)
@@ -126,6 +129,18 @@ class Restorer:
         if action.now and action.now.kind == FOLDER and action.now.mode & 0o700 != 0o700:
             self._check_way_to(f"{action.path}/." if action.path else "")
             os.chmod(full, action.now.mode | 0o700)
+
+    def _unlock(self, action: Action, full: str) -> None:
+        assert action.want
+        self._check_way_to(action.path)
+        if not _set_mode(full, action.want):
+            raise Blocked(_CHANGED)
+        for path, entry in action.inside.items():  # a folder comes before what it holds
+            with suppress(OSError, Blocked):
+                self._check_way_to(f"{action.path}/{path}")
+                _set_mode(self._full(f"{action.path}/{path}"), entry)
+        if not os.access(full, os.R_OK):
+            raise Blocked("it cannot be read, whatever its permissions")
 
     def _remove_file(self, action: Action, full: str) -> None:
         if action.now and action.now.kind != FOLDER and (action.want is None or action.want.kind == FOLDER):
@@ -174,6 +189,16 @@ class Restorer:
         if action.want and action.want.kind == FOLDER and not action.source:
             self._check_way_to(f"{action.path}/." if action.path else ".")
             os.chmod(full, action.want.mode)
+
+
+def _set_mode(full: str, like: Entry) -> bool:
+    info = os.lstat(full)
+    is_alike = (
+        host.is_folder(info) if like.kind == FOLDER else like.kind == FILE and stat.S_ISREG(info.st_mode)
+    )
+    if is_alike:
+        os.chmod(full, like.mode)
+    return is_alike
 
 
 def _is_allowed(name: str) -> bool:

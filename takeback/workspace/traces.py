@@ -1,0 +1,101 @@
+"""Looks on the disk for what a turn did out of the checkpoints' sight. Finding nothing proves nothing."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice, takewhile
+
+from ..basics.errors import TakebackError
+from ..history import entries as e
+from ..history.changes import counts, is_loss, net
+from ..history.choose import Selection
+from ..history.notes import OtherProject
+from ..history.records import Checkpoint
+from ..history.timeline import History
+from ..history.turns import Span, Turn
+from ..parts.files.present import Present
+from ..parts.files.trees import Trees, top_of
+from ..project import all_stores
+from ..store.repo import Store
+from ..system import host
+
+_MOST_ENTRIES = 5000  # in all the ignored folders together
+_SAME_HOOK = 60  # seconds that one hook may take to get from one project to the next
+
+
+class DiskTraces:
+    def __init__(self, present: Present, now: Checkpoint) -> None:
+        self._present, self._now = present, now
+
+    def written_inside(self, spans: Sequence[Span]) -> list[str]:
+        """The ignored folders in which something was last changed during these spans."""
+        windows = [(span.before.time, span.after.time) for span in spans]
+        found = [
+            top for top, time in self._changes_inside if any(start < time <= end for start, end in windows)
+        ]
+        return sorted(set(found))
+
+    @cached_property
+    def _changes_inside(self) -> list[tuple[str, float]]:
+        entries = self._present.trees.left_out(top_of(self._now))
+        hidden = [path for path, one in entries if e.hides(one) and one.why in (e.IGNORED, e.SETTING)]
+        tops = [path for path in hidden if not e.is_disposable(path)]
+        share = _MOST_ENTRIES // max(len(tops), 1) + 1
+        return [
+            (top, time) for top in tops for time in islice(_times_in(self._present.project.full(top)), share)
+        ]
+
+    def other_projects(self, turn: Turn) -> list[OtherProject]:
+        found = []
+        for store, tip in self._neighbours:
+            with suppress(TakebackError, OSError):  # their damage is not this undo's concern
+                if not os.path.lexists(tip.root):
+                    found += [OtherProject(tip.root, "")] if self._may_have_deleted(turn, tip) else []
+                elif turn.session and tip.time > turn.start.time - _SAME_HOOK:
+                    found += [OtherProject(tip.root, twin.name) for twin in _twins(store, tip, turn)]
+        return found
+
+    @cached_property
+    def _neighbours(self) -> list[tuple[Store, Checkpoint]]:
+        try:
+            tips = [(store, store.readable_tip()) for store in all_stores()]
+        except OSError:
+            return []
+        return [(store, tip) for store, tip in tips if tip and tip.root != self._now.root]
+
+    def _may_have_deleted(self, turn: Turn, tip: Checkpoint) -> bool:
+        inside = self._present.project.inside(tip.root)
+        if inside and e.is_a(e.FOLDER, self._present.trees.get(turn.start, inside)):
+            return False  # this project's own checkpoints bring it back
+        above = os.path.dirname(tip.root)
+        while not os.path.lexists(above):
+            above = os.path.dirname(above)
+        return turn.start.time < os.stat(above).st_mtime <= turn.end.time
+
+
+def _times_in(top: str) -> Iterator[float]:
+    """Of folders too, which is all that a deletion leaves. The shallow ones come first."""
+    queue = [top]
+    for path in queue:
+        with suppress(OSError):
+            info = os.lstat(path)
+            names = os.listdir(path) if host.is_folder(info) else []
+            kept = [name for name in names if not e.is_disposable(name) and name != ".git"]
+            if kept or not names:  # a folder of logs changes all the time
+                yield host.changed_at(info) / 1e9
+            queue += [os.path.join(path, name) for name in kept]
+
+
+def _twins(store: Store, tip: Checkpoint, turn: Turn) -> Iterator[Turn]:
+    """The same turn in another project of the agent's workspace, if it is in effect there."""
+    history = History(tip, islice(store.walk(tip), 1, None), Trees(store.read).changes)
+    for span in takewhile(lambda span: span.after.time > turn.start.time - _SAME_HOOK, history.spans()):
+        for twin in history.turns_ending_at(span.after):
+            overlaps = twin.start.time < turn.end.time and twin.last.time > turn.start.time
+            if overlaps and twin.session == turn.session:
+                live = [
+                    one for span in history.spans_of(twin) for one in Selection().live_of(history, span, twin)
+                ]
+                if any(counts(change) or is_loss(change) for change in net(live)):
+                    yield twin
