@@ -1,10 +1,18 @@
 """A history made in memory, for tests of the code that reads one. Files are a dict of path to text."""
 
 from takeback.basics.record import replace
-from takeback.history import choose, rows, sessions
+from takeback.history import choose, passing, rows, sessions
 from takeback.history.entries import FILE, Change, Entry
 from takeback.history.records import CallRecord, Checkpoint, RestoreRecord, next_id
 from takeback.history.timeline import History
+
+
+class NoTraces:
+    def written_inside(self, spans):
+        return []
+
+    def other_projects(self, turn):
+        return []
 
 
 class Story:
@@ -81,7 +89,7 @@ class Story:
         return [row.label for row in rows.rows(self.history()) if row.undone]
 
     def next_undo(self):
-        turn = choose.newest_turn(self.history(), choose.Selection()).turn
+        turn = passing.newest_turn(self.history(), choose.Selection(), (), NoTraces()).turn
         return turn and turn.label
 
 

@@ -10,13 +10,17 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from world import REPO, TAKEBACK
+from world import REPO, TAKEBACK, approve_codex
 
 CLIENTS = Path(__file__).parent / "clients"
 SKILL = "takeback-undo-changes-or-see-old-file-versions"
 WRECK = ["rm -r src", "echo broken > docs/guide.md; mkdir junk; echo x > junk/x"]
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
 others = pytest.mark.parametrize("agent", ["gemini", "opencode", "copilot", "qwen"])
+
+
+def slowly(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 class Client:
@@ -70,6 +74,13 @@ class Client:
         assert turn["returncode"] == 0, turn["stdout"] + turn["stderr"]
         turn["sent"] = json.dumps(turn["requests"])
         return turn
+
+    def with_machine_settings(self):
+        """In a mount namespace of the client's own, the world's `etc` lies over the real one."""
+        (self.w.base / "etc").mkdir(exist_ok=True)
+        mount = f"mount -t overlay overlay -o lowerdir={self.w.base}/etc:/etc /etc"
+        self.offline[1] += "m"
+        self.offline[4] = f"{mount} && {self.offline[4]}"
 
     def outside_sandbox(self, subcommand):
         """What a user does to let Codex run one subcommand without asking."""
@@ -329,3 +340,66 @@ def test_copilot_firing_claudes_hooks_is_named_correctly_and_recorded_once(w):
         ("end", "copilot"),
         ("prompt", "copilot"),
     ]
+
+
+OFF, ON = {"disableAllHooks": True}, {"disableAllHooks": False}
+USER, MANAGED = "home/.claude/settings.json", "etc/claude-code/managed-settings.json"
+SHARED, LOCAL = "work/shop/.claude/settings.json", "work/shop/.claude/settings.local.json"
+COPILOTS = "work/shop/.github/copilot/settings.json"
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings", "cause"),
+    [
+        ("claude", {}, None),
+        ("claude", {USER: OFF}, USER),
+        ("claude", {SHARED: OFF}, SHARED),
+        ("claude", {LOCAL: OFF}, LOCAL),
+        ("claude", {MANAGED: OFF}, MANAGED),
+        ("claude", {SHARED: OFF, LOCAL: ON}, None),
+        ("claude", {USER: OFF, SHARED: ON}, USER),
+        ("claude", {USER: OFF, MANAGED: ON}, None),
+        ("claude", {MANAGED: {"allowManagedHooksOnly": True}}, MANAGED),
+        ("claude", {USER: {"permissions": {"allow": "Bash"}}}, USER),
+        slowly("copilot", {}, None),
+        slowly("copilot", {"home/.copilot/hooks/takeback.json": OFF}, "hooks/takeback.json"),
+        slowly("copilot", {"home/.copilot/settings.json": OFF}, "settings.json"),
+        slowly("copilot", {SHARED: OFF}, SHARED),
+        slowly("copilot", {LOCAL: OFF}, LOCAL),
+        slowly("copilot", {COPILOTS: OFF}, COPILOTS),
+        slowly("copilot", {COPILOTS.replace(".json", ".local.json"): OFF}, "settings.local.json"),
+        slowly("copilot", {SHARED: OFF, COPILOTS: ON}, None),
+        slowly(
+            "copilot",
+            {"etc/github-copilot/managed-settings.json": {"allowManagedHooksOnly": True}},
+            "managed",
+        ),
+    ],
+)
+def test_status_names_the_layer_that_switches_a_real_clients_hooks_off(w, agent, settings, cause):
+    client = Client(w, agent)
+    client.with_machine_settings()
+    w.run("init", agent)
+    for name, values in settings.items():
+        (file := w.base / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | values))
+    client.turn("a question", env={"COPILOT_ALLOW_ALL": "true"})
+    assert w.project().store.exists() == (cause is None), "the client does not obey this as we think"
+    (state,) = [one for one in w.json("status", code=None)["agents"] if one["agent"] == agent]
+    assert cause in state["problem"] if cause else not state["problem"] and state["last_ran"]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", *map(slowly, ["copilot", "gemini", "qwen"])])
+def test_status_notices_a_real_turn_that_no_hook_saw(w, agent):
+    client = Client(w, agent)
+    client.turn("before takeback", "true")
+    w.run("init", agent)
+    on_path = {"PATH": client.path}
+    if agent == "codex":
+        approve_codex(w)
+    assert not any(
+        one["problem"] for one in w.json("status", env=on_path, code=None)["agents"] if one["installed"]
+    )
+    for receipt in w.home.glob(".takeback/cache/receipt-*"):
+        os.utime(receipt, (1e9, 1e9))  # as if `init` had come first
+    assert "no hook of ours ran" in w.says("status", env=on_path, code=1)

@@ -62,6 +62,13 @@ def suggestions(message):
     return [quoted or bare for quoted, bare in re.findall(pattern, message, re.MULTILINE)]
 
 
+def approve_codex(w, file="config.toml"):
+    events = ("user_prompt_submit", "stop", "interrupt")
+    tables = [f'[hooks.state."{w.home}/.codex/hooks.json:{one}:0:0"]\ntrusted_hash = "x"\n' for one in events]
+    with open(w.home / ".codex" / file, "a") as config:
+        config.write("\n".join(tables))
+
+
 class World:
     def __init__(self, base, git=True):
         self.base = Path(base).resolve()
@@ -78,6 +85,7 @@ class World:
             "USERPROFILE": str(self.home),
             "LANG": "C.UTF-8",
             "COLUMNS": "200",
+            "TAKEBACK_ETC": str(self.base / "etc"),
         }
         self.env |= {"PYTHONUTF8": "1", "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(self.home / "local")}
         self.env |= {

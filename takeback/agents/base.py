@@ -43,6 +43,8 @@ class Agent:
     session_variable = ""  # what holds its session id in the commands that it runs
     process_variable = ""  # and what holds its process id, there and in its hooks
     events: Events = {"UserPromptSubmit": PROMPT, "Stop": END, "PreToolUse": PRE, "PostToolUse": POST}
+    reply_mark = '"type": ?"assistant"'  # the model's lines in a transcript match this
+    shares_folder = False  # other programs make its settings folder too
     allows_comments = False
     can_ask = True
     powershell = False  # on Windows
@@ -70,14 +72,28 @@ class Agent:
         """What is appended to the event's list in the hook file."""
         return {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60}]}
 
-    def obstacle(self, path: str, config: Json, receipt: Json) -> str:
-        """Why installed hooks will not run, and what to do about it."""
-        off = config.get("disableAllHooks")
-        return f'Hooks are switched off: remove "disableAllHooks" from {path}.' if off else ""
+    def shell(self) -> str:
+        """What it runs a hook's command with."""
+        return "bash"
 
-    def has_plugin(self) -> bool:
+    def obstacle(self, path: str, config: Json, receipt: Json) -> str:
+        """Why the hooks in this file will not run, and what to do about it."""
+        return ""
+
+    def switched_off(self, root: str, as_plugin: bool = False) -> str:
+        """The setting, in any of its files, that stops all hooks there."""
+        return ""
+
+    def has_plugin(self, root: str) -> bool:
         """Whether takeback is installed as a plugin, which needs no hooks from `init`."""
         return False
+
+    def transcripts(self, root: str, since: float) -> list[str]:
+        """Of its sessions in that folder. Those not written since then may be left out."""
+        return []
+
+    def sample_prompt(self, event: str, folder: str) -> Json:
+        return {"hook_event_name": event, "session_id": "test", "cwd": folder, "prompt": "a test"}
 
     def before_change(self, path: str, event: str, receipt: Json) -> None:
         """Called before an event's hook is added or rewritten."""
@@ -119,6 +135,14 @@ def is_ours(handler: Json) -> bool:
     import re
 
     return bool(re.search(OUR_COMMAND, command_of(handler)))
+
+
+def by_slug(folder: str, root: str, below: str = "") -> list[str]:
+    """The transcripts in a folder that is named after the project's path."""
+    from .layers import in_folder
+
+    slug = "".join([char if char.isascii() and char.isalnum() else "-" for char in root])
+    return in_folder(os.path.join(folder, slug, below), ".jsonl")
 
 
 def text(payload: Json, *keys: str) -> str:

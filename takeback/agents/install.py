@@ -66,8 +66,23 @@ class Setup(Record):
         programs = [_PROGRAM.search(command) for command in self.commands.values()]
         return all(os.path.exists(found[found.lastindex or 0]) for found in programs if found)
 
-    def obstacle(self) -> str:
-        return self.agent.obstacle(self.path, self.config, self.receipt)
+    def obstacle(self, root: str) -> str:
+        """Why these hooks will not run in that project. With no `root`, why they will run in none."""
+        return self.agent.switched_off(root) or self.agent.obstacle(self.path, self.config, self.receipt)
+
+    def own_arguments(self, event: str) -> list[str]:
+        """What an event's hook starts, if its text is one that `init` writes. No other is safe to run.
+
+        A project's file may have come with a clone, so there it has to name this very Python.
+        """
+        agent, command = self.agent, self.commands.get("plugin" if self.agent.template else event, "")
+        found = _PROGRAM.search(command)
+        python = found[found.lastindex or 0] if found and not self.project else sys.executable
+        arguments = [python, *hook_arguments(agent, self.options, agent.events[event])[1:]]
+        if agent.template:
+            return arguments if json.dumps(arguments)[:-1] in command else []
+        entry = agent.entry(event, arguments)
+        return arguments if command == command_of(next(iter(items(entry.get("hooks"))), entry)) else []
 
 
 def bundled(name: str) -> Path:

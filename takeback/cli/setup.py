@@ -144,7 +144,11 @@ def _apply(edits: list[Edit]) -> None:
 
 
 def _report(setup: Setup, options: Options | None, edits: list[Edit], dry_run: bool) -> Report:
-    to_do = "" if dry_run or not options else install.read_setup(setup.agent, setup.project).obstacle()
+    to_do = (
+        ""
+        if dry_run or not options
+        else install.read_setup(setup.agent, setup.project).obstacle(setup.project)
+    )
     if options and setup.project and "local" not in setup.agent.project_file:
         to_do = f"{to_do} That file names a path on this machine, so do not commit it.".strip()
     agent, options = setup.agent, options or Options()

@@ -5,49 +5,21 @@ from typing import Annotated
 
 import typer
 
-from ..agents import install
-from ..agents.base import Agent
+from ..agents import checks, install
+from ..agents.checks import AgentState
 from ..agents.registry import all_agents
 from ..basics import words
-from ..basics.errors import TakebackError
-from ..basics.record import Record, fields_of, replace
+from ..basics.record import fields_of
 from ..history.entries import CLUTTER
 from ..project import Project
 from ..wording import health
 from ..workspace import Workspace
 from ..workspace.health import Health
 from . import terminal
-from .options import Folder, Json, working_folder
+from .options import Folder, Json, place_of, working_folder
 from .terminal import paint, tilde
 
-
-class AgentState(Record):
-    agent: str
-    title: str
-    last_ran: float | None
-    installed: bool = False
-    approved: bool = False
-    steps: bool = False
-    guard: bool = False
-    problem: str = ""
-
-
-def _agent_state(agent: Agent, project: Project, last_ran: float | None) -> AgentState:
-    state = AgentState(agent.name, agent.title, last_ran)
-    try:
-        setups = [one for where in ("", project.root) if (one := install.read_setup(agent, where)).commands]
-    except TakebackError as error:
-        return replace(state, problem=error.message)
-    if not setups and agent.has_plugin():
-        return replace(state, installed=True, approved=True)
-    if not setups:
-        return replace(state, problem=f"It is not set up. Run `takeback init {agent.name}`.")
-    setup = min(setups, key=lambda one: bool(one.obstacle()))
-    problem, options = setup.obstacle(), setup.options
-    state = replace(state, installed=True, approved=not problem, steps=options.steps, guard=options.guard)
-    if not problem and not setup.is_complete():
-        problem = "Some of its hooks are missing, or start a takeback that is gone. Run `takeback init`."
-    return replace(state, problem=problem)
+_NO_PROGRAM = "its folder is there, but its program is not on the PATH"
 
 
 def status(
@@ -57,25 +29,31 @@ def status(
 ) -> None:
     """Am I protected here? Exits with 1 when something needs fixing."""
     workspace = Workspace.at(working_folder(folder))
-    project, found = workspace.project, workspace.health(check)
+    project, found = workspace.project, workspace.health(working_folder(folder), check)
     here = [
         one for one in all_agents() if install.is_present(one, project.root) or one.name in found.last_ran
     ]
-    agents = [_agent_state(agent, project, found.last_ran.get(agent.name)) for agent in here]
     problems = list(health.problems(project, found))
     verified = check and not problems
+    agents = [checks.state_of(one, project, found.last_ran.get(one.name), not problems) for one in here]
     problems += [f"{one.title}: {one.problem}" for one in agents if one.problem]
     if any(one.guard for one in agents):
         from ..guard.rules import load_rules
 
         problems += load_rules(project.settings)[1]
-    if not agents and not found.watched:
+    present = [one for one in agents if not one.missing]
+    if not present and not found.watched:
+        problems += [f"{one.title}: {_NO_PROGRAM}." for one in agents if one.installed]
         problems.append(
             "No agent is set up, and nothing is watching. Run `takeback init` or `takeback watch`."
         )
+    problems = list(map(place_of(workspace, folder).adapt, problems))
+    untried = [one.title for one in present if not one.last_ran]
+    protected = not problems and (found.watched or len(untried) < len(present))
     skip_rules = [*project.settings.skip, *project.settings.project_skip]
     if as_json:
         about: dict[str, object] = {"project": project.root, "store": project.store.repo, "ok": not problems}
+        about |= {"protected": protected, "cut_by_size_cap": bool(found.capped_at)}
         about |= {"agents": [fields_of(one) for one in agents], "skip_rules": skip_rules}
         for key in ("newest", "size", "watched", "skipped", "private", "set_aside", "log"):
             about[key] = getattr(found, key)
@@ -86,8 +64,15 @@ def status(
         widest = max(len(name) for name, _ in lines)
         terminal.say(*(f"{paint(key.ljust(widest), 'dim')}  {words.plain(text)}" for key, text in lines), "")
         verdict = [f"{paint('✗', 'red')} {words.plain(problem)}" for problem in problems]
-        terminal.say(*verdict or [f"{paint('✓', 'green')} Protected."])
+        terminal.say(*verdict or [_good_news(protected, untried)])
     raise typer.Exit(bool(problems))
+
+
+def _good_news(protected: bool, untried: list[str]) -> str:
+    if not protected:
+        return "Set up, but no hook has run here yet. Send your agent a prompt, then look again."
+    others = f" For {words.listed(untried)} it is set up, but no hook has run here yet." if untried else ""
+    return f"{paint('✓', 'green')} Protected.{others}"
 
 
 def _facts(
@@ -97,10 +82,17 @@ def _facts(
     newest = f"newest {words.age(found.newest)}, {words.size(found.size)} in {tilde(project.store.repo)}"
     none = "cannot be read" if found.error and project.store.exists() else "none yet"
     yield "Checkpoints", none if not found.newest else f"{newest}, verified" if verified else newest
+    if found.capped_at:
+        cap = words.size(project.settings.max_store_size)
+        yield (
+            "History",
+            f"cut by max_store_size ({cap}): the oldest checkpoint is from {words.age(found.capped_at)}",
+        )
     for one in agents:
-        facts = ["installed" if one.installed else "not installed"]
+        facts = ["hooks installed" if one.installed else "hooks not installed"]
         blocked = one.installed and not one.approved
         flags = {"not approved or switched off": blocked, "steps": one.steps, "guard": one.guard}
+        flags |= {"test passed": one.tested, _NO_PROGRAM: one.missing}
         facts += [name for name, holds in flags.items() if holds]
         facts.append(f"hook last ran {words.age(one.last_ran)}" if one.last_ran else "hook has not run here")
         yield one.title, ", ".join(facts)

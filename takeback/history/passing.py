@@ -14,7 +14,7 @@ from .changes import counts, has_move, is_loss, net, without_folders
 from .choose import Choice, Selection
 from .entries import SKIPPED, Change, is_a
 from .timeline import History
-from .turns import Span, Turn
+from .turns import GAP_LABEL, Span, Turn
 
 _NEVER_WORK = (e.CLUTTER, e.SPECIAL, e.STORE, e.FORGOTTEN)
 
@@ -104,7 +104,10 @@ class Walk:
         matters = changed or (
             not selection.paths and history.in_effect(span.after) and not _is_undone(history, span)
         )
-        if gap and matters and not history.was_passed(span, selection.paths):
+        if gap and matters and history.was_passed(span, selection.paths):
+            unseen = Turn(span.id, gap.agent, GAP_LABEL, span.before, span.after, span.after)
+            self._passed.append(n.PassedOver(unseen, "agreed"))
+        elif gap and matters:
             self._harms.append(n.GapAhead((), None, gap, span.after.name, changed))
             self._forced_past.append(span.id)
 

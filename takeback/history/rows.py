@@ -9,7 +9,7 @@ from .entries import Change, is_under
 from .owners import Who
 from .records import REDO, SAVE, TO, UNDO, CallRecord, Checkpoint
 from .timeline import History
-from .turns import YOU, Call, Restore, Span, Turn
+from .turns import GAP_LABEL, YOU, Call, Restore, Span, Turn
 
 
 class Row(Record):
@@ -57,7 +57,7 @@ def _step_row(history: History, turn: Turn, call: Call) -> Row:
 def _your_row(history: History, span: Span) -> Row:
     row = Row("you", span.after.name, YOU, "edits outside a turn", span.before, span.after, span.after.time)
     if gap := span.after.lost_prompt:
-        row = replace(row, kind="gap", agent=gap.agent, label="a turn whose checkpoint failed")
+        row = replace(row, kind="gap", agent=gap.agent, label=GAP_LABEL)
     return _filled(history, row, [span], None)
 
 

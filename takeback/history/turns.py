@@ -8,6 +8,7 @@ from . import records as r
 from .records import CallRecord, Checkpoint, RestoreRecord, Session
 
 YOU = "you"
+GAP_LABEL = "a turn whose checkpoint failed"
 _NOT_HOOKED = ("run", "api")  # agents that are takeback itself
 
 

@@ -54,6 +54,17 @@ def temp_folders() -> list[str]:
     return [os.path.realpath(path) for path in (*named, *host.TEMP_FOLDERS) if os.path.isabs(path)]
 
 
+def machine_folder(name: str, title: str, in_etc_on_macos: bool = False) -> str:
+    """Where a program's machine-wide settings lie. Tests set TAKEBACK_ETC, to leave those alone."""
+    etc = os.environ.get("TAKEBACK_ETC")
+    if not etc and host.WINDOWS:
+        is_claudes = name == "claude-code"
+        return os.path.join(os.environ.get("PROGRAMFILES" if is_claudes else "PROGRAMDATA", "C:\\"), title)
+    if not etc and sys.platform == "darwin" and not in_etc_on_macos:
+        return os.path.join("/Library/Application Support", title)
+    return os.path.join(etc or "/etc", name)
+
+
 def identity(path: str) -> str:
     """What a rename leaves the same: the inode and, as inodes are reused at once, which life it is in."""
     try:

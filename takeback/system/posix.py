@@ -125,6 +125,12 @@ def shell_line(arguments: list[str]) -> str:
     return shlex.join(arguments)
 
 
+def in_shell(line: str, shell: str, powershell: bool) -> list[str]:
+    import shutil
+
+    return [shutil.which(shell) or "/bin/sh", "-c", line]
+
+
 def never_failing(arguments: list[str], powershell: bool) -> str:
     """A command line that exits 0 in silence even after takeback is uninstalled."""
     return f"{shell_line(arguments)} 2>/dev/null || true"

@@ -119,6 +119,16 @@ def shell_line(arguments: list[str]) -> str:
     return shlex.join(_with_slashes(arguments))
 
 
+def in_shell(line: str, shell: str, powershell: bool) -> list[str]:
+    """Empty if the agent's shell cannot be found from here."""
+    import shutil
+
+    if powershell:
+        return [shutil.which("pwsh") or "powershell", "-NoProfile", "-Command", line]
+    bash = os.path.join(os.path.dirname(os.path.dirname(shutil.which("git") or "")), "bin", "bash.exe")
+    return [bash, "-c", line] if os.path.isabs(bash) and os.path.exists(bash) else []
+
+
 def never_failing(arguments: list[str], powershell: bool) -> str:
     if not powershell:
         return f"{shell_line(arguments)} 2>/dev/null || true"

@@ -19,6 +19,9 @@ def problems(project: Project, found: Health) -> Iterator[str]:
     if not os.path.isdir(project.root):
         yield f"The folder is gone. `takeback -C {words.quoted(project.root)}` brings it back."
     yield from (note(Trouble("misread", path)) for path in found.misread)
+    if found.left_out_here:
+        why = words.WHY[found.left_out_here]
+        yield f"The folder that you are in is not covered, being {why}. `include` in the settings covers it."
     if found.unfinished:
         yield "A restore is unfinished. `takeback` finishes it, and `takeback redo` reverses it."
     if isinstance(error, DamagedStore):

@@ -77,10 +77,10 @@ class Workspace:
 
         return restore(self.project, request, callers, force, shown)
 
-    def health(self, check: bool = False) -> Health:
+    def health(self, folder: str, check: bool = False) -> Health:
         from .health import health
 
-        return health(self.project, check)
+        return health(self.project, folder, check)
 
     def watcher(self, quiet_for: float, poll: bool) -> Watcher:
         from .watch import Watcher

@@ -1,5 +1,7 @@
 """The state of a project's store, for `status` and `projects`."""
 
+from __future__ import annotations
+
 import os
 from contextlib import suppress
 from itertools import islice
@@ -8,6 +10,7 @@ from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
 from ..history import entries as e
 from ..history.records import Checkpoint, Gap
+from ..parts.files.coverage import Coverage
 from ..parts.files.gitinfo import Repo
 from ..parts.files.trees import Trees, top_of
 from ..project import Project, all_stores, hooklog
@@ -35,6 +38,8 @@ class Health(Record):
     unfinished: bool = False
     error: TakebackError | OSError | None = None  # what keeps the store from being used
     low_on_space: int | None = None
+    capped_at: float = 0.0  # the time of the oldest checkpoint, if the size cap cut the history there
+    left_out_here: e.Why = ""  # why the user's folder is not covered
     misread: list[str] = []  # git's files that cannot be understood
 
 
@@ -46,7 +51,8 @@ class Listed(Record):
     store: str
 
 
-def health(project: Project, check: bool) -> Health:
+def health(project: Project, folder: str, check: bool) -> Health:
+    """`folder` is where the user is."""
     store, logged_at = project.store, hooklog.last_written(project.root)
     size, watched = files.size_below(store.folder), store.lock("watch.lock").is_held()
     found = Health(size, watched, [], hooklog.path() if logged_at else "", logged_at)
@@ -62,7 +68,9 @@ def health(project: Project, check: bool) -> Health:
             raise DamagedStore(detail)
     except (TakebackError, OSError) as error:
         found = replace(found, error=error)
-    found = replace(found, misread=Repo(project.root).check(project.memo))
+    found = replace(
+        found, misread=Repo(project.root).check(project.memo), left_out_here=_why_left_out(project, folder)
+    )
     with suppress(OSError):
         failed = [gap for gap in markers.failed_hooks(store) if gap.cause != markers.TOO_BIG]
         if failed:
@@ -70,11 +78,20 @@ def health(project: Project, check: bool) -> Health:
     return replace(found, low_on_space=files.free_space_if_low(store.folder)) if store.exists() else found
 
 
+def _why_left_out(project: Project, folder: str) -> e.Why:
+    path = project.inside(folder)
+    why = Coverage(project.root, project.settings, project.memo).why_skipped(path, True) if path else ""
+    has_copies = why == e.IGNORED and project.settings.keep_ignored and not e.is_rebuildable(path or "")
+    return "" if has_copies else why
+
+
 def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
     reader, recent = Reader(project), list(islice(project.store.walk(tip), _LOOK_BACK))
     entries = list(reader.present.trees.left_out(top_of(reader.history.now)))
+    is_capped = markers.is_placed(project.store, markers.CAPPED)
     return replace(
         found,
+        capped_at=reader.history.checkpoints()[-1].time if is_capped else 0.0,
         last_ran={one.agent: one.time for one in reversed(recent) if one.marker},
         last_failure=next((one.gaps[-1] for one in recent if one.gaps), None),
         skipped=_by_reason(entries),

@@ -79,7 +79,9 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
         return Pruned(tip.root, dropped=total, freed=size_before)
 
     kept, sizes = Reachable(store), sweep.sizes()
-    oldest = _keep(history, limits, kept, sizes, over_cap=size_before > limits.settings.max_store_size)
+    oldest, capped = _keep(
+        history, limits, kept, sizes, over_cap=size_before > limits.settings.max_store_size
+    )
     count = history.age(oldest) + 1
     if dry_run:
         return Pruned(tip.root, total - count, count, sum(sizes[oid] for oid in sizes.keys() - kept.ids))
@@ -105,6 +107,7 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
         store.upgrade()
         if count < total:
             store.cut_at(oldest.commit)
+            (markers.place if capped else markers.clear)(store, markers.CAPPED)
     sweep.run(kept, locked, tip.commit)
     _note_clean_up(store, tip.written)
     return Pruned(tip.root, total - count, count, max(size_before - files.size_below(store.folder), 0))
@@ -112,8 +115,8 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
 
 def _keep(
     history: History, limits: Limits, kept: Reachable, sizes: dict[bytes, int], over_cap: bool
-) -> Checkpoint:
-    """Adds checkpoints to `kept`, from the newest, and returns the last that is kept."""
+) -> tuple[Checkpoint, bool]:
+    """Adds checkpoints to `kept`, from the newest. Returns the last one, and whether the cap ended it."""
     promised = _reach_of_newest_turn(history) if limits.keep is None else 0
     keep = limits.settings.keep if limits.keep is None else limits.keep
     young = _reach_since(history, limits.now - keep)
@@ -123,9 +126,9 @@ def _keep(
         room -= sum(sizes.get(oid, 0) for oid in needed)
         if over_cap and room < 0 and history.age(checkpoint) > promised:
             kept.ids.difference_update(needed)
-            break
+            return oldest, True
         oldest = checkpoint
-    return oldest
+    return oldest, False
 
 
 def _reach_of_newest_turn(history: History) -> int:

@@ -11,6 +11,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -47,6 +48,11 @@ class Turn:
     requests: list[Json]  # {"path", "body"} for each model request, oldest first
     tool_results: list[str]  # what the model was told after each scripted call
     refused: list[str]  # every other request, e.g. "CONNECT example.com:443"
+
+
+def require_no_network() -> None:
+    if [name for _, name in socket.if_nameindex() if not name.startswith(("lo", "sit", "tunl", "gre", "ip"))]:
+        raise SystemExit("run this inside `unshare -n`")
 
 
 def shell_call(client: Client, command: str) -> ToolCall:

@@ -1,7 +1,6 @@
 """Runs one scripted turn, described by JSON on stdin. Refuses to start where there is a network."""
 
 import json
-import socket
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -9,8 +8,7 @@ from pathlib import Path
 import drive
 import drive_others
 
-if [name for _, name in socket.if_nameindex() if not name.startswith(("lo", "sit", "tunl", "gre", "ip"))]:
-    sys.exit("run this inside `unshare -n`")
+drive.require_no_network()
 job = json.load(sys.stdin)
 agent, home, project = job["agent"], Path(job["home"]), Path(job["project"])
 if agent in ("claude", "codex"):

@@ -243,8 +243,8 @@ def test_undo_lists_what_went_beyond_but_not_what_was_refused(g):
     g.step("git push")
     g.stop()
     assert "beyond undo: sends commits" in g.says("log", "--steps")
-    said = g.says()
-    assert "Not taken back: git push" in said and "npm publish" not in said and g.read("a.txt") is None
+    said = g.says("--force")
+    assert "cannot be taken back: git push" in said and "npm publish" not in said and g.read("a.txt") is None
 
 
 def test_compensation_runs_only_on_request_newest_first_with_json_and_bounded_retries(g):

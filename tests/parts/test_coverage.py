@@ -284,7 +284,7 @@ def test_private_copies_have_limits_and_come_back_only_as_promised(w):
     assert "local-only-value" not in w.says("diff") and "local-only-value" in w.says("diff", "--", ".env")
     said = w.says(".")
     assert w.read("private/deep/a") == "a" and w.read("new.log") == "x" and w.read(".env") == "TOKEN=\n"
-    assert "big.log and dist were deleted" in said and "takeback .env" in said
+    assert "ignored build output" in said and "over the 5 MB limit" in said and "takeback .env" in said
     w.run(".env")
     assert "local-only-value" in w.read(".env")
 
@@ -417,7 +417,15 @@ def test_a_big_plain_folder_is_announced_once_and_started_by_save(plain):
     assert "takeback save" in plain.prompt("one")["systemMessage"]
     assert plain.prompt("two") == {} and not plain.project().store.exists()
     plain.write({"many": None})
-    assert plain.prompt("three") == {} and plain.project().store.tip().label == "three"
+    assert "An earlier turn was not covered" in plain.prompt("three")["systemMessage"]
+    assert plain.project().store.tip().label == "three" and "too big" in plain.says(code=1)
+
+
+def test_files_in_child_repositories_do_not_make_a_plain_folder_big(plain):
+    plain.write({f"api/{number}": "" for number in range(5001)})
+    plain.git("init", "-q", "api")
+    plain.turn("tidy", {"api/7": None})
+    assert plain.json()["files"][0]["path"] == "api/7"
 
 
 def test_a_root_replaced_in_a_turn_keeps_its_history_and_outside_one_needs_a_decision(plain):

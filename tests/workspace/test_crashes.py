@@ -78,6 +78,7 @@ def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
 
 
 WORKER = """
+import time
 import sys, takeback
 from takeback.project import settings
 from takeback.workspace import prune

@@ -10,9 +10,19 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from world import World, posix, wipe
 
 from takeback.basics.errors import TakebackError
+from takeback.history.notes import PassedOver
+from takeback.history.turns import GAP_LABEL
+from takeback.store import markers
+from takeback.wording.outcome import notes
+from takeback.wording.place import AT_THE_ROOT
 
 CELLS = [(name, place) for name in ("a.txt", "deep/b.txt") for place in range(3)]
-cells = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3, unique=True)
+WHOLE_FILES = [
+    ("one/__init__.py", None),
+    ("two.py", None),
+]  # the agent only removes these, or makes them empty
+cells = st.lists(st.sampled_from(CELLS + WHOLE_FILES), min_size=1, max_size=3, unique=True)
+sessions = st.sampled_from(["one", "two"])
 
 
 class History(RuleBasedStateMachine):
@@ -21,9 +31,12 @@ class History(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.w = World(tempfile.mkdtemp(), git=False)
-        self.values = dict.fromkeys(CELLS, "start")
-        self.turns = []
+        self.w.write({"one/keep": "x", "run.log": ""})
+        self.values = dict.fromkeys(CELLS, "start") | dict(zip(WHOLE_FILES, ["", None], strict=True))
+        self.turns = []  # in the order of the log, oldest first
         self.in_effect = frozenset()
+        self.harms = {}  # turn -> the reason to stop at it, until it is forced
+        self.gaps = set()
         self.restores = []  # each: its changes, the turns in effect before it, and how many there were
         self.places = []  # each: an id, and the values and turns in effect there
         self.counter = 0
@@ -35,51 +48,89 @@ class History(RuleBasedStateMachine):
 
     def texts(self):
         gap = "".join(f"gap {{0}} {line}\n" for line in range(4))
-        return {
+        rows = {
             name: "".join(f"{at}={self.values[name, at]}\n" + gap.format(at) for at in range(3))
             for name, _ in CELLS
         }
+        return rows | {name: self.values[name, at] for name, at in WHOLE_FILES}
 
     def write(self):
-        self.w.write(self.texts())
+        self.w.write({name: text for name, text in self.texts().items() if text != self.w.read(name)})
 
     def change(self, chosen, who):
         self.counter += 1
         changes = {cell: (self.values[cell], f"{who} {self.counter}") for cell in chosen}
+        for cell in set(chosen) & set(WHOLE_FILES) if who == "agent" else ():
+            changes[cell] = (self.values[cell], "" if self.values[cell] is None else None)
         self.values |= {cell: after for cell, (_, after) in changes.items()}
         self.write()
         return changes
 
-    @rule(chosen=cells, ends=st.booleans())
-    def turn(self, chosen, ends):
-        self.w.prompt(f"turn {self.counter}")
+    def add(self, changes, harm=None):
+        if harm:
+            self.harms[len(self.turns)] = harm
         self.in_effect |= {len(self.turns)}
-        self.turns.append(self.change(chosen, "agent"))
+        self.turns.append(changes)
+        self.interrupted = False
+
+    @rule(chosen=cells, ends=st.booleans(), session=sessions)
+    def turn(self, chosen, ends, session):
+        self.w.prompt(f"turn {len(self.turns)}", session)
+        self.add(self.change(chosen, "agent"))
         self.interrupted = not ends
         if ends:
-            self.w.stop()
+            self.w.stop(session)
             self.places.append((self.w.project().store.tip().id, dict(self.values), self.in_effect))
 
-    @rule()
-    def question(self):
+    @rule(first=cells, second=cells)
+    def two_sessions_at_once(self, first, second):
+        """The one that changes files first ends last, so it is the top row."""
+        self.w.flags = ["--steps"]
+        self.w.prompt(f"turn {len(self.turns) + 1}", "one")
+        self.w.prompt(f"turn {len(self.turns)}", "two")
+        made = {}
+        for session, chosen in (("one", first), ("two", second)):
+            call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": str(self.counter)}
+            self.w.hook("PreToolUse", session, **call)
+            made[session] = self.change(chosen, "agent")
+            self.w.hook("PostToolUse", session, **call)
+        for session in ("two", "one"):
+            self.w.stop(session)
+            self.add(made[session])
+        self.w.flags = []
+
+    @rule(path=st.sampled_from([None, "run.log", ".env"]), session=sessions)
+    def turn_with_nothing_to_bring_back(self, path, session):
         self.counter += 1
-        self.w.turn(f"why? {self.counter}", {})
-        self.interrupted = False
+        self.w.turn(f"turn {len(self.turns)}", {path: "x" * self.counter} if path else {}, session)
+        self.add({}, "no-copy" if path == ".env" else None)
+
+    @precondition(lambda self: self.turns and not self.interrupted)
+    @rule(session=sessions)
+    def turn_whose_prompt_hook_failed(self, session):
+        self.counter += 1
+        attempt = markers.Attempt(self.w.project().store, "prompt", "claude", session)
+        markers.place(attempt.store, f"{attempt.name[:-19]}{self.counter}.28")
+        self.w.write({"unseen.txt": str(self.counter)})
+        self.w.stop(session)
+        self.gaps.add(len(self.turns))
+        self.add({}, "gap")
 
     @precondition(lambda self: not self.interrupted)  # until something ends it, all changes are the turn's
     @rule(chosen=cells)
     def hand_edit(self, chosen):
         self.change(chosen, "mine")
 
-    def reverse(self, changes, verb):
-        """Returns what changed, or None if takeback had to stop."""
+    def reverse(self, changes, verb, harms=()):
+        """Returns the outcome and what changed, or None if takeback had to stop."""
         outcome = self.w.restore(verb)
         clash = any(self.values[cell] not in sides for cell, sides in changes.items())
-        assert [one.reason for one in outcome.decisions] == ["clash"] * clash
+        assert [one.reason for one in outcome.decisions] == [*harms[:5], *["clash"] * clash]
         if clash:
             return None
         self.interrupted = False
-        return self.move_to(self.values | {cell: before for cell, (before, _) in changes.items()})
+        outcome = self.w.restore(verb, force=True) if harms else outcome
+        return outcome, self.move_to(self.values | {cell: before for cell, (before, _) in changes.items()})
 
     def move_to(self, values):
         changes = {
@@ -95,15 +146,25 @@ class History(RuleBasedStateMachine):
 
     @rule()
     def undo(self):
-        if not self.in_effect:
+        wanted = max((turn for turn in self.in_effect if self.turns[turn]), default=None)
+        if wanted is None:
             self.refuses("undo")
             return
-        mine = {cell: value for cell, value in self.values.items() if value.startswith("mine")}
-        done = self.reverse(self.turns[max(self.in_effect)], "undo")
-        assert all(f"{at}={value}\n" in self.w.read(name) for (name, at), value in mine.items())
-        if done is not None:
-            self.restores.append((done, self.in_effect, len(self.turns)))
-            self.in_effect -= {max(self.in_effect)}
+        newer = sorted((turn for turn in self.in_effect if turn > wanted), reverse=True)
+        harms = [self.harms[turn] for turn in newer if turn in self.harms]
+        quiet = [turn for turn in newer if turn not in self.harms]
+        if done := self.reverse(self.turns[wanted], "undo", harms):
+            outcome, changes = done
+            assert outcome.record.label == f"turn {wanted}"
+            named = [(one.turn.label, one.more) for one in outcome.notes if isinstance(one, PassedOver)]
+            labels = [GAP_LABEL if turn in self.gaps else f"turn {turn}" for turn in quiet]
+            assert named == [(label, len(quiet) - 1) for label in labels[:1]]
+            assert sum(one.startswith("Passed over: ") for one in notes(outcome, AT_THE_ROOT)) == len(
+                harms[:5]
+            )
+            self.harms = {turn: harm for turn, harm in self.harms.items() if turn not in newer}
+            self.restores.append((changes, self.in_effect, len(self.turns)))
+            self.in_effect -= {wanted}
 
     @rule()
     def redo(self):
@@ -131,7 +192,7 @@ class History(RuleBasedStateMachine):
 
     @invariant()
     def the_files_match_the_model(self):
-        assert {name: self.w.read(name) for name, _ in CELLS} == self.texts()
+        assert {name: self.w.read(name) for name, _ in CELLS + WHOLE_FILES} == self.texts()
 
 
 TestHistory = History.TestCase

@@ -1,11 +1,9 @@
 import os
 
-from ...basics import fastjson
 from ...basics.record import replace
 from ...history.records import END, POST
 from ...history.sessions import Event
-from ...system import files
-from ..base import Agent, Json, table
+from ..base import Agent, Json, by_slug, table
 
 
 class Claude(Agent):
@@ -25,13 +23,33 @@ class Claude(Agent):
             return "copilot"
         return "deepseek" if payload.get("transcript_path") == "" else self.name
 
-    def has_plugin(self) -> bool:
-        try:
-            config = table(fastjson.loads(files.read_optional(self.hooks_path())))
-        except ValueError:
-            return False
-        enabled = table(config.get("enabledPlugins"))
+    def shell(self) -> str:
+        return "sh"
+
+    def obstacle(self, path: str, config: Json, receipt: Json) -> str:
+        from ..switches import claude_fault
+
+        key = claude_fault(config)
+        return (
+            key
+            and f'It ignores all of {path}, because "{key}" there is not valid. `claude doctor` says more.'
+        )
+
+    def switched_off(self, root: str, as_plugin: bool = False) -> str:
+        from .. import switches
+
+        return switches.claude(self.hooks_path(), root, as_plugin)
+
+    def has_plugin(self, root: str) -> bool:
+        from ..switches import claude_layers
+
+        enabled: Json = {}
+        for layer in claude_layers(self.hooks_path(), root):
+            enabled |= table(layer.get("enabledPlugins"))
         return any(on for name, on in enabled.items() if name.startswith("takeback@"))
+
+    def transcripts(self, root: str, since: float) -> list[str]:
+        return by_slug(os.path.join(self.home(), "projects"), root)
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         event = super().parse(payload)

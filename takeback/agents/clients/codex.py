@@ -1,9 +1,9 @@
 import os
 
+from ...basics import fastjson
 from ...basics.record import replace
 from ...history.records import END, POST, PRE
 from ...history.sessions import Event
-from ...system import files
 from ..base import Agent, Json, is_ours, items, table
 
 
@@ -16,6 +16,7 @@ class Codex(Agent):
     can_ask = False  # it reads "ask" as a failed hook, and runs the call
     powershell = True
     flags_on_prompt = False  # a changed command would lose its approval
+    reply_mark = '"role": ?"assistant"'
     nothing = ""
 
     def entry(self, event: str, arguments: list[str]) -> Json:
@@ -33,46 +34,65 @@ class Codex(Agent):
                 pass
         return event
 
-    def _config(self) -> Json:
-        import tomllib
+    def shell(self) -> str:
+        return os.environ.get("SHELL", "sh")
 
-        raw = files.read_optional(os.path.join(self.home(), "config.toml"))
-        try:
-            return tomllib.loads(raw.decode("utf-8-sig"))
-        except ValueError:
-            return {}
+    def _tables(self, key: str) -> list[tuple[str, Json]]:
+        """From its config and every profile's: under `--profile`, that is where it notes an approval."""
+        from .. import layers
 
-    def has_plugin(self) -> bool:
-        config = self._config()
-        approved = any(key.startswith("takeback@") for key in table(table(config.get("hooks")).get("state")))
-        return approved and any(name.startswith("takeback@") for name in table(config.get("plugins")))
+        configs = layers.read(layers.in_folder(self.home(), "config.toml"))
+        return [(name, table(value)) for one in configs for name, value in table(one.get(key)).items()]
 
-    def _approvals(self, path: str, event: str) -> dict[str, Json]:
-        """Codex's record for each position in an event's list."""
+    def has_plugin(self, root: str) -> bool:
+        approved = any(key.startswith("takeback@") for key, _ in self._tables("hooks.state"))
+        plugins = [one for name, one in self._tables("plugins") if name.startswith("takeback@")]
+        return approved and any(one.get("enabled") is not False for one in plugins)
+
+    def switched_off(self, root: str, as_plugin: bool = False) -> str:
+        from .. import switches
+
+        return switches.codex(self.home(), root)
+
+    def transcripts(self, root: str, since: float) -> list[str]:
+        """They lie by date, and each names its folder in its first line."""
+        import glob
+
+        found, named = [], b'"cwd":' + fastjson.dumps(root).encode()
+        for path in glob.glob(os.path.join(glob.escape(self.home()), "sessions", "*", "*", "*", "*.jsonl")):
+            try:
+                if os.stat(path).st_mtime > since:
+                    with open(path, "rb") as file:
+                        found += [path] if named in file.readline(100_000) else []
+            except OSError:
+                continue
+        return found
+
+    def _approvals(self, path: str, event: str) -> list[tuple[str, Json]]:
+        """Codex's records, each with its position in the event's list."""
         snake = "".join(f"_{char.lower()}" if char.isupper() else char for char in event).lstrip("_")
-        found = {}
-        for key, state in table(table(self._config().get("hooks")).get("state")).items():
+        found = []
+        for key, state in self._tables("hooks.state"):
             source, _, position = key.rpartition(f":{snake}:")
             if source and os.path.realpath(source) == os.path.realpath(path):
-                found[position] = table(state)
+                found.append((position, state))
         return found
 
     def before_change(self, path: str, event: str, receipt: Json) -> None:
         """Approval is of a hash of the hook, so any that is there now is of some other text."""
-        hashes = [one.get("trusted_hash") for one in self._approvals(path, event).values()]
+        hashes = [one.get("trusted_hash") for _, one in self._approvals(path, event)]
         receipt.setdefault("outdated", {})[event] = hashes
 
     def obstacle(self, path: str, config: Json, receipt: Json) -> str:
-        if table(self._config().get("features")).get("hooks") is False:
-            return "Hooks are switched off: remove `hooks = false` from Codex's config.toml."
         if strange := config.keys() - {"hooks", "description"}:
             return f'Codex ignores all of {path} because of the key "{min(strange)}". Remove it.'
         for event, groups in table(config.get("hooks")).items():
             for number, group in enumerate(items(groups)):
                 for place, handler in enumerate(items(group.get("hooks"))):
-                    state = self._approvals(path, event).get(f"{number}:{place}", {})
+                    states = [one for at, one in self._approvals(path, event) if at == f"{number}:{place}"]
                     outdated = [None, *receipt.get("outdated", {}).get(event, [])]
-                    approved = state.get("trusted_hash") not in outdated and state.get("enabled") is not False
+                    current = [one for one in states if one.get("trusted_hash") not in outdated]
+                    approved = any(one.get("enabled") is not False for one in current)
                     if is_ours(handler) and not approved:
                         how = 'start `codex` and choose "Trust all and continue", or type /hooks'
                         return f"The hooks do not run until you approve them: {how}."

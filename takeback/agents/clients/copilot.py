@@ -1,10 +1,12 @@
 """Copilot CLI sends its own dialect to our file, and Claude Code's to a project's Claude hooks."""
 
+import os
+
 from ...basics import fastjson
 from ...basics.record import replace
 from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ...system import host
+from ...system import files, host
 from ..base import Agent, Json, Reply, filled, table, text, with_prompt
 
 _SIGNS = {
@@ -21,6 +23,7 @@ class Copilot(Agent):
     hook_file, project_file = "hooks/takeback.json", ".github/hooks/takeback.json"
     session_variable = "COPILOT_AGENT_SESSION_ID"
     events = {"userPromptSubmitted": PROMPT, "agentStop": END, "preToolUse": PRE, "postToolUse": POST}
+    reply_mark = '"type": ?"assistant.message"'
     powershell = True
     top_level = {"version": 1}
 
@@ -28,6 +31,23 @@ class Copilot(Agent):
         key = "powershell" if host.WINDOWS else "command"
         command = self.command([*arguments, event])  # the payload names no event
         return {"type": "command", key: command, "timeoutSec": 60}
+
+    def obstacle(self, path: str, config: Json, receipt: Json) -> str:
+        off = config.get("disableAllHooks")
+        return f'Hooks are switched off by "disableAllHooks" in {path}.' if off else ""
+
+    def switched_off(self, root: str, as_plugin: bool = False) -> str:
+        from .. import switches
+
+        return switches.copilot(self.home(), root)
+
+    def transcripts(self, root: str, since: float) -> list[str]:
+        from ..layers import in_folder
+
+        line = os.fsencode(f"cwd: {root}")
+        sessions = in_folder(os.path.join(self.home(), "session-state"), "")
+        here = [one for one in sessions if line in files.read_optional(f"{one}/workspace.yaml").splitlines()]
+        return [os.path.join(one, "events.jsonl") for one in here]
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         name = text(payload, "hook_event_name", "hookEventName") or named_event

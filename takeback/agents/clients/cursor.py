@@ -20,6 +20,9 @@ class Cursor(Agent):
     def entry(self, event: str, arguments: list[str]) -> Json:
         return {"command": self.command(arguments), "timeout": 60}
 
+    def sample_prompt(self, event: str, folder: str) -> Json:
+        return super().sample_prompt(event, folder) | {"workspace_roots": [folder]}
+
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         kind = (self.events | Agent.events).get(text(payload, "hook_event_name"))
         if not kind:

@@ -2,13 +2,15 @@ import os
 
 from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, Json, Reply, filled, table
+from ..base import Agent, Json, Reply, filled, table, text
 
 
 class Gemini(Agent):
     name, title, program = "gemini", "Gemini CLI", "gemini"
     project_file = ".gemini/settings.json"
     events = {"BeforeAgent": PROMPT, "AfterAgent": END, "BeforeTool": PRE, "AfterTool": POST}
+    reply_mark = '"type": ?"gemini"'
+    shares_folder = True
     allows_comments = True
     can_ask = False  # with nobody to ask, it waits for ever
     powershell = True
@@ -19,9 +21,17 @@ class Gemini(Agent):
     def entry(self, event: str, arguments: list[str]) -> Json:
         return {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60_000}]}
 
-    def obstacle(self, path: str, config: Json, receipt: Json) -> str:
-        off = table(config.get("hooksConfig")).get("enabled") is False
-        return f'Hooks are switched off: remove "hooksConfig.enabled" from {path}.' if off else ""
+    def switched_off(self, root: str, as_plugin: bool = False) -> str:
+        from .. import switches
+
+        return switches.gemini(self.hooks_path(), root and self.hooks_path(root), root)
+
+    def transcripts(self, root: str, since: float) -> list[str]:
+        from .. import layers
+
+        known = layers.strongest(layers.read([os.path.join(self.home(), "projects.json")]), "projects")
+        name = text(table(known.value), root)
+        return layers.in_folder(os.path.join(self.home(), "tmp", name, "chats"), ".jsonl") if name else []
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if reply.answer:

@@ -24,6 +24,9 @@ class OpenCode(Agent):
     def home(self) -> str:
         return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
 
+    def sample_prompt(self, event: str, folder: str) -> Json:
+        return {"event": event, "directory": folder, "input": {"sessionID": "test"}}
+
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         kind, parent = self.events.get(text(payload, "event")), text(payload, "parent")
         if not kind or (parent and kind == END):

@@ -1,6 +1,8 @@
+import os
+
 from ...history.records import POST, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, Json, text, with_prompt
+from ..base import Agent, Json, by_slug, text, with_prompt
 
 
 class Qwen(Agent):
@@ -14,6 +16,14 @@ class Qwen(Agent):
     def entry(self, event: str, arguments: list[str]) -> Json:
         # Old releases count milliseconds, and new ones read any number from 1000 up that way.
         return {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60_000}]}
+
+    def switched_off(self, root: str, as_plugin: bool = False) -> str:
+        from .. import switches
+
+        return switches.qwen(self.hooks_path(), root and self.hooks_path(root))
+
+    def transcripts(self, root: str, since: float) -> list[str]:
+        return by_slug(os.path.join(self.home(), "projects"), root, "chats")
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         event = super().parse(payload)
