@@ -84,6 +84,10 @@ class Agent:
         """The setting, in any of its files, that stops all hooks there."""
         return ""
 
+    def switch_in_doubt(self, last_ran: float) -> str:
+        """A setting that only some releases obey, unless a hook has run since it was written."""
+        return ""
+
     def has_plugin(self, root: str) -> bool:
         """Whether takeback is installed as a plugin, which needs no hooks from `init`."""
         return False

@@ -59,6 +59,7 @@ def state_of(agent: Agent, project: Project, last_ran: float | None, is_covered:
             state,
             problem="" if missing else f"Its hooks are not installed. Run `takeback init {agent.name}`.",
         )
+    state = replace(state, problem=state.problem or agent.switch_in_doubt(last_ran or 0))
     since = max(last_ran or 0, installed_at) + _SLACK
     if is_covered and not state.problem and (worked := _last_reply(agent, project, since)):
         advice = "Restart it, send a prompt, and look again."

@@ -74,7 +74,10 @@ def claude(user_file: str, root: str, as_plugin: bool) -> str:
     managed, every = _claudes_managed(), claude_layers(user_file, root)
     if broken := [layer.path for layer in managed if layer.is_broken]:
         return f"No hook runs while {broken[0]} is not valid JSON."
-    for setting in (strongest(every, "disableAllHooks"), strongest(managed, "allowManagedHooksOnly")):
+    # A project's shared file can switch hooks off, but not on again.
+    not_shared = [layer for layer in every if layer.path != _claudes_project_files(root)[0]]
+    switches = [strongest(some, "disableAllHooks") for some in (not_shared, every)]
+    for setting in (*switches, strongest(managed, "allowManagedHooksOnly")):
         if setting.value is True:
             return setting.switches_off()
     only_plugins = strongest(managed, "strictPluginOnlyCustomization")

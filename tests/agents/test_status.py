@@ -97,6 +97,7 @@ def test_a_command_that_init_did_not_write_is_never_run(w, how):
         ("claude", "home/.claude/settings.json", {"cleanupPeriodDays": "30"}, "cleanupPeriodDays"),
         ("copilot", "home/.copilot/hooks/takeback.json", OFF, "disableAllHooks"),
         ("copilot", "PROJECT/.github/copilot/settings.local.json", OFF, "disableAllHooks"),
+        ("copilot", "home/.copilot/settings.json", OFF, "disableAllHooks"),
         ("codex", "home/.codex/config.toml", "[features]\ncodex_hooks = false\n", "codex_hooks"),
         ("codex", "etc/codex/requirements.toml", "allow_managed_hooks_only = true\n", "managed_hooks_only"),
         ("qwen", "PROJECT/.qwen/settings.json", '// mine\n{"disableAllHooks": true}', "disableAllHooks"),

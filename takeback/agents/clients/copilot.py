@@ -41,6 +41,15 @@ class Copilot(Agent):
 
         return switches.copilot(self.home(), root)
 
+    def switch_in_doubt(self, last_ran: float) -> str:
+        from .. import layers
+
+        paths = [os.path.join(self.home(), name) for name in ("config.json", "settings.json")]
+        setting = layers.strongest(layers.read(paths, allows_comments=True), "disableAllHooks")
+        if setting.value is True and os.path.getmtime(setting.path) > last_ran:
+            return f'"disableAllHooks" is set in {setting.path}, and no hook has run here since.'
+        return ""
+
     def transcripts(self, root: str, since: float) -> list[str]:
         from ..layers import in_folder
 
