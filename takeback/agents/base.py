@@ -141,14 +141,6 @@ def is_ours(handler: Json) -> bool:
     return bool(re.search(OUR_COMMAND, command_of(handler)))
 
 
-def by_slug(folder: str, root: str, below: str = "") -> list[str]:
-    """The transcripts in a folder that is named after the project's path."""
-    from .layers import in_folder
-
-    slug = "".join([char if char.isascii() and char.isalnum() else "-" for char in root])
-    return in_folder(os.path.join(folder, slug, below), ".jsonl")
-
-
 def text(payload: Json, *keys: str) -> str:
     return next((value for key in keys if isinstance(value := payload.get(key), str) and value), "")
 

@@ -35,10 +35,14 @@ class AgentState(Record):
     guard: bool = False
     problem: str = ""
     tested: bool = False  # its hook has just saved a checkpoint of a scratch project
+    edited: bool = False  # its command is not one that `init` writes, and has not run since its file changed
     missing: bool = False  # its settings folder is there, and nothing shows that the agent is
 
 
-def state_of(agent: Agent, project: Project, last_ran: float | None, is_covered: bool) -> AgentState:
+def state_of(
+    agent: Agent, project: Project, folder: str, last_ran: float | None, is_covered: bool
+) -> AgentState:
+    """`folder` is where the user is. An agent that starts there has its settings and transcripts by it."""
     missing = agent.shares_folder and not last_ran and not shutil.which(agent.program)
     state, root = AgentState(agent.name, agent.title, last_ran, missing=missing), project.root
     try:
@@ -59,9 +63,10 @@ def state_of(agent: Agent, project: Project, last_ran: float | None, is_covered:
             state,
             problem="" if missing else f"Its hooks are not installed. Run `takeback init {agent.name}`.",
         )
-    state = replace(state, problem=state.problem or agent.switch_in_doubt(last_ran or 0))
+    off_here = agent.switched_off(folder, as_plugin=not setups) or agent.switch_in_doubt(last_ran or 0)
+    state = replace(state, problem=state.problem or off_here)
     since = max(last_ran or 0, installed_at) + _SLACK
-    if is_covered and not state.problem and (worked := _last_reply(agent, project, since)):
+    if is_covered and not state.problem and (worked := _last_reply(agent, project, folder, since)):
         advice = "Restart it, send a prompt, and look again."
         return replace(
             state, problem=f"It worked here {words.age(worked)}, and no hook of ours ran. {advice}"
@@ -96,7 +101,7 @@ def _tested(state: AgentState, setup: Setup, project: Project) -> AgentState:
     agent = setup.agent
     event = next(name for name, kind in agent.events.items() if kind == PROMPT)
     if not (arguments := setup.own_arguments(event)):
-        return state
+        return replace(state, edited=_modified(setup.path) > (state.last_ran or 0))
     with tempfile.TemporaryDirectory(prefix="takeback-") as scratch:
         folder, home = os.path.join(os.path.realpath(scratch), "project"), os.path.join(scratch, "store")
         if project.settings.is_off(folder):
@@ -135,14 +140,15 @@ def _modified(path: str) -> float:
         return 0.0
 
 
-def _last_reply(agent: Agent, project: Project, since: float) -> float:
+def _last_reply(agent: Agent, project: Project, folder: str, since: float) -> float:
     """When the model last answered here after `since`, outside the turns that are known to be running."""
     tip = project.store.readable_tip()
     sessions = {key: one for key, one in tip.sessions.items() if one.agent == agent.name} if tip else {}
     running = [
         name for key, one in sessions.items() if one.open or one.waiting for name in (key, one.transcript)
     ]
-    paths = {*agent.transcripts(project.root, since), *(one.transcript for one in sessions.values())}
+    paths = {path for start in {project.root, folder} for path in agent.transcripts(start, since)}
+    paths |= {one.transcript for one in sessions.values()}
     fresh = [
         path for path in paths if _modified(path) > since and not any(one and one in path for one in running)
     ]

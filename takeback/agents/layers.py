@@ -61,3 +61,9 @@ def in_folder(folder: str, ending: str) -> list[str]:
         return [os.path.join(folder, name) for name in files.listing(folder) if name.endswith(ending)]
     except OSError:
         return []
+
+
+def by_slug(folder: str, root: str, below: str = "") -> list[str]:
+    """The transcripts in a folder that is named after the project's path."""
+    slug = "".join([char if char.isascii() and char.isalnum() else "-" for char in root])
+    return in_folder(os.path.join(folder, slug, below), ".jsonl")

@@ -4,6 +4,7 @@ Each function returns the cause in words, or "" if it finds none.
 """
 
 import os
+from types import UnionType
 
 from ..system import files
 from . import layers
@@ -11,11 +12,11 @@ from .base import Json, is_ours, items, table
 from .layers import Layer, strongest
 
 _MODES = ("default", "acceptEdits", "plan", "bypassPermissions", "dontAsk", "auto", "manual", "delegate")
-_CLAUDE_TYPES: dict[str, type] = {
+_CLAUDE_TYPES: dict[str, type | UnionType] = {
     **dict.fromkeys(["permissions", "env", "statusLine", "enabledPlugins", "sandbox", "attribution"], dict),
     **dict.fromkeys(["includeCoAuthoredBy", "alwaysThinkingEnabled", "disableAllHooks"], bool),
     "model": str,
-    "cleanupPeriodDays": int,
+    "cleanupPeriodDays": int | float,
 }
 _CLAUDE_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 

@@ -13,7 +13,7 @@ from ..basics import progress, words
 from ..basics.errors import NoCheckpoints, TakebackError, UsageError
 from ..basics.record import fields_of
 from ..history.choose import Selection, looks_like_id
-from ..history.notes import NothingToUndo
+from ..history.notes import Harm, NothingToUndo
 from ..history.records import Request
 from ..history.rows import Row
 from . import terminal
@@ -123,7 +123,11 @@ def diff(
         if ids:
             changes = [change for change in reader.changes(*ids) if Selection(paths).has(change.path)]
         else:
-            changes = list(reader.plan(Request(paths=paths), calling_sessions()).changes)
+            planned = reader.plan(Request(paths=paths), calling_sessions())
+            changes = list(planned.changes)
+            if any(isinstance(one, Harm) for one in planned.decisions):
+                ask = place_of(workspace, folder).command("-n", paths=paths)
+                terminal.warn(f"This is an older turn: a newer one has nothing to bring back. See `{ask}`.")
     except NothingToUndo as nothing:
         from ..wording.questions import explained
 

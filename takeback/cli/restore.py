@@ -113,7 +113,11 @@ def _suggest_command(word: str, error: TakebackError) -> None:
     close = (
         [_ALIASES[meant]] if meant in _ALIASES else difflib.get_close_matches(meant, [*COMMANDS, "help"], 1)
     )
-    if word.replace("-", "").isalnum() and close and not isinstance(error, StoreIsReadOnly):
+    if (
+        word.replace("-", "").isalnum()
+        and close[:1] not in ([], [word])
+        and not isinstance(error, StoreIsReadOnly)
+    ):
         message = f"`{word}` is neither a command nor a file that a turn changed."
         raise UsageError(message, f"Did you mean `takeback {close[0]}`?") from None
     if (7 <= len(word) <= 10 or word == "now") and looks_like_id(word):
@@ -205,5 +209,5 @@ def _way_on(outcome: Outcome, place: Place) -> list[str]:
     return [
         f"  Clear what is in the way, and `{place.command()}` finishes this.",
         f"  To give up on those files and go past it: {place.command('--force')}",
-        show.way_back(outcome, place),
+        *([show.way_back(outcome, place)] if outcome.succeeding() else []),
     ]

@@ -7,7 +7,7 @@ import typer
 
 from ..agents import checks, install
 from ..agents.checks import AgentState
-from ..agents.registry import all_agents
+from ..agents.registry import all_agents, calling_sessions
 from ..basics import words
 from ..basics.record import fields_of
 from ..history.entries import CLUTTER
@@ -28,14 +28,21 @@ def status(
     folder: Folder = None,
 ) -> None:
     """Am I protected here? Exits with 1 when something needs fixing."""
-    workspace = Workspace.at(working_folder(folder))
-    project, found = workspace.project, workspace.health(working_folder(folder), check)
+    where = working_folder(folder)
+    workspace = Workspace.at(where)
+    project, found = workspace.project, workspace.health(where, check)
     here = [
         one for one in all_agents() if install.is_present(one, project.root) or one.name in found.last_ran
     ]
     problems = list(health.problems(project, found))
     verified = check and not problems
-    agents = [checks.state_of(one, project, found.last_ran.get(one.name), not problems) for one in here]
+    if (
+        found.read_only and not calling_sessions()
+    ):  # an agent's sandbox holds back its commands, not its hooks
+        problems.append(f"Hooks cannot write to {found.read_only}. Check its owner and permissions.")
+    agents = [
+        checks.state_of(one, project, where, found.last_ran.get(one.name), not problems) for one in here
+    ]
     problems += [f"{one.title}: {one.problem}" for one in agents if one.problem]
     if any(one.guard for one in agents):
         from ..guard.rules import load_rules
@@ -48,7 +55,7 @@ def status(
             "No agent is set up, and nothing is watching. Run `takeback init` or `takeback watch`."
         )
     problems = list(map(place_of(workspace, folder).adapt, problems))
-    untried = [one.title for one in present if not one.last_ran]
+    untried = [one.title for one in present if not one.last_ran or one.edited]
     protected = not problems and (found.watched or len(untried) < len(present))
     skip_rules = [*project.settings.skip, *project.settings.project_skip]
     if as_json:
@@ -70,7 +77,7 @@ def status(
 
 def _good_news(protected: bool, untried: list[str]) -> str:
     if not protected:
-        return "Set up, but no hook has run here yet. Send your agent a prompt, then look again."
+        return "Set up, but these hooks have not run here yet. Send your agent a prompt, then look again."
     others = f" For {words.listed(untried)} it is set up, but no hook has run here yet." if untried else ""
     return f"{paint('✓', 'green')} Protected.{others}"
 
@@ -92,7 +99,8 @@ def _facts(
         facts = ["hooks installed" if one.installed else "hooks not installed"]
         blocked = one.installed and not one.approved
         flags = {"not approved or switched off": blocked, "steps": one.steps, "guard": one.guard}
-        flags |= {"test passed": one.tested, _NO_PROGRAM: one.missing}
+        flags |= {"test passed": one.tested, "not the command that init writes, so not tested": one.edited}
+        flags |= {_NO_PROGRAM: one.missing}
         facts += [name for name, holds in flags.items() if holds]
         facts.append(f"hook last ran {words.age(one.last_ran)}" if one.last_ran else "hook has not run here")
         yield one.title, ", ".join(facts)

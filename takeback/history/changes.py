@@ -30,6 +30,14 @@ def is_loss(change: Change) -> bool:
     return (after is None or cut_down or replaced) and not e.is_cache(change.path)
 
 
+def is_overwritten(change: Change) -> bool:
+    """An ignored or skipped file, which is worth something, has other content now."""
+    before, after = change.before, change.after
+    if not before or not after or e.changes_by_itself(change.path) or after.why in e.NEVER_WORK:
+        return False
+    return before.kind == after.kind == SKIPPED or (before.private and (after.private or bool(after.cause)))
+
+
 def has_move(changes: Sequence[Change]) -> bool:
     """Whether something with no copy got another name that is skipped too."""
     gone = [one.before for one in changes if is_loss(one) and not e.is_disposable(one.path)]

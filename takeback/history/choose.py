@@ -1,10 +1,10 @@
 """Resolves the ids that people type, and chooses what an undo takes back."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record
-from .changes import counts, is_loss
+from .changes import counts
 from .entries import Change, is_under
 from .notes import Harm, PassedOver
 from .owners import Who
@@ -98,10 +98,10 @@ def _turn_ending_at(history: History, end: Checkpoint) -> Turn | None:
 
 
 def _call_ending_at(history: History, end: Checkpoint) -> Call | None:
-    return next(_calls_ending_at(history, end), None)
+    return next(calls_ending_at(history, end), None)
 
 
-def _calls_ending_at(history: History, end: Checkpoint) -> Iterator[Call]:
+def calls_ending_at(history: History, end: Checkpoint) -> Iterator[Call]:
     """The one that began last comes first. A denied call ends where it began."""
     turn, span = history.turn(end.turn), history.span_before(end)
     denied = [call for call in turn.calls if call.start is call.end is end] if turn else []
@@ -146,15 +146,3 @@ def step_named(history: History, given: str) -> Choice:
     if not call:
         raise TakebackError(f"{given} is not a tool call.", "`takeback log --steps` lists them.")
     return Choice(tuple(history.spans_of(call)), history.turn(call.turn), call)
-
-
-def newest_step(history: History, selection: Selection, sessions: Collection[str] = ()) -> Choice:
-    for span in history.spans():
-        for call in _calls_ending_at(history, span.after):
-            turn, spans = history.turn(call.turn), history.spans_of(call)
-            live = (change for one in spans for change in selection.live_of(history, one, call))
-            wanted = any(selection.worth_undoing(change) or is_loss(change) for change in live)
-            if turn and turn.is_of(sessions) and (wanted or selection.is_offset(history, call)):
-                return Choice(tuple(spans), turn, call)
-    hint = "Tool calls are recorded after `takeback init --steps`."
-    raise history.dead_end("No tool call is left to take back.", hint)

@@ -34,6 +34,7 @@ TOO_DEEP: Final = "too deep"
 UNREADABLE: Final = "unreadable"
 SPECIAL: Final = "special"
 RESERVED: Final = "reserved"
+NEVER_WORK = (CLUTTER, SPECIAL, STORE, FORGOTTEN)
 BY_RULE = (IGNORED, DEPENDENCY, CLUTTER, SETTING)
 
 OWN_NAME = ".takeback~"  # the notes in a stored tree, and the prefix of a restore's temporary files
@@ -52,8 +53,13 @@ _OUTPUT = DEPENDENCY_NAMES | {
     *("bower_components", "DerivedData", ".terraform"),
 }
 _OUTPUT_ENDS = (".pyc", ".o", ".a", ".so", ".dylib", ".dll", ".class", ".egg-info", ".tsbuildinfo")
-_BY_PRODUCTS = {"log", "logs", "nohup.out", ".idea", ".vscode", "settings.local.json"}
-_BY_PRODUCT_ENDS = (".log", ".pid", ".swp", ".swo", "-shm")
+_BUSY = {
+    *(".idea", ".vscode", "settings.local.json", "bin", "tmp", "test-results", "playwright-report"),
+    *("coverage.xml", ".vite", ".astro", ".build"),
+}
+_LOGS = {"log", "logs", "nohup.out"}
+_NEVER_BUILT = (".pem", ".key", ".git", *SQLITE_NAMES)  # whatever the folder is called that they lie in
+_LOG_ENDS = (".log", ".pid", ".swp", ".swo", "-shm")
 
 
 class Entry:
@@ -156,17 +162,35 @@ def is_cache(path: str) -> bool:
     return not _CACHES.isdisjoint(path.split("/"))
 
 
+def _telling_names(path: str) -> list[str]:
+    """The names that say what a path is. `apps/build/.env` is no build output."""
+    names = path.split("/")
+    is_precious = names[-1].startswith(".env") or names[-1].endswith(_NEVER_BUILT)
+    return names[-1:] if is_precious else names
+
+
 def is_rebuildable(path: str) -> bool:
     """For an ignored path: build output, a cache or a dependency."""
-    return is_cache(path) or any(name in _OUTPUT or name.endswith(_OUTPUT_ENDS) for name in path.split("/"))
+    names = _telling_names(path)
+    return any(name in _CACHES or name in _OUTPUT or name.endswith(_OUTPUT_ENDS) for name in names)
+
+
+def is_log(path: str) -> bool:
+    """Or another file that a running program keeps for itself."""
+    names = _telling_names(path)
+    return any(name in _LOGS or name.endswith(_LOG_ENDS) or ".log." in name for name in names)
 
 
 def is_disposable(path: str) -> bool:
-    """For an ignored path: it can be rebuilt, or is a log or what a tool keeps for itself."""
-    is_by_product = any(
-        name in _BY_PRODUCTS or name.endswith(_BY_PRODUCT_ENDS) or ".log." in name for name in path.split("/")
-    )
-    return is_by_product or is_rebuildable(path)
+    """For an ignored path: losing it is no harm."""
+    return is_log(path) or is_rebuildable(path)
+
+
+def changes_by_itself(path: str) -> bool:
+    """Editors and builds write these all day. Only their deletion is a sign of harm."""
+    names = _telling_names(path)
+    is_busy = any(name in _BUSY or name.startswith("cmake-build-") for name in names)
+    return is_busy or is_disposable(path)
 
 
 def is_git_name(name: str) -> bool:

@@ -33,7 +33,7 @@ class Moved(Record):
 
 
 class Remark(Record):
-    about: Literal["kept folders", "lock files", "databases", "yours"]
+    about: Literal["kept folders", "lock files", "databases", "yours", "inside"]
     paths: tuple[str, ...]
 
 

@@ -4,19 +4,22 @@ People type `takeback` just after losing work. If the newest turn did harm that 
 good turn before it would make things worse.
 """
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
 from ..basics.record import replace
 from . import entries as e
 from . import notes as n
-from .changes import counts, has_move, is_loss, net, without_folders
-from .choose import Choice, Selection
-from .entries import SKIPPED, Change, is_a
+from .changes import counts, has_move, is_loss, is_overwritten, net, without_folders
+from .choose import Choice, Selection, calls_ending_at
+from .entries import Change, Entry, is_a, same
+from .records import Gap
 from .timeline import History
 from .turns import GAP_LABEL, Span, Turn
 
-_NEVER_WORK = (e.CLUTTER, e.SPECIAL, e.STORE, e.FORGOTTEN)
+# What these put in a file comes from git, so it is no loss when it goes again.
+_ONLY_LOOKING = re.compile(r"\bgit +(stash(?! +(pop|apply))|checkout|switch|bisect)\b")
 
 
 class Traces(Protocol):
@@ -48,8 +51,8 @@ class Walk:
                 if turn.is_of(self._sessions) and self._is_worth_taking(turn):
                     return self._ending_at(turn)
                 self._pass_over(turn)
-            if span.after.lost_prompt and not span.restore:
-                self._pass_over_gap(span)
+            if (gap := span.after.lost_prompt) and not span.restore:
+                self._pass_over_gap(span, gap)
         return self._ending_at(None)
 
     def _ending_at(self, turn: Turn | None) -> Choice:
@@ -80,60 +83,72 @@ class Walk:
         history, paths = self._history, self._selection.paths
         spans = history.spans_of(turn)
         live = self._live(turn, spans)
-        in_effect = any(history.in_effect(end) for end in [span.after for span in spans] or [turn.end])
-        if turn.agent == "watch" or not (live or in_effect):  # ignored files never make a burst
+        ends = [span.after for span in spans] or [turn.end]
+        is_undone = not live and not any(map(history.in_effect, ends))
+        if is_undone or turn.agent == "watch":  # ignored files never make a burst
             return
+        concerns_the_request = bool(live) or (turn.hooked and not paths)
         unasked = [span for span in spans if not history.was_passed(span, paths)]
+        was_forced = len(unasked) < len(spans)
+        runs_this_command = bool(self._sessions) and not turn.ended and not live
         if not turn.is_of(self._sessions):
-            self._passed += [n.PassedOver(turn, "another session")] if live or not paths else []
-        elif harms := list(self._harms_of(turn, unasked)):
+            self._passed += [n.PassedOver(turn, "another session")] if concerns_the_request else []
+        elif harms := self._harms_of(turn, unasked):
             self._harms += harms
             self._forced_past += [span.id for span in unasked]
-        elif len(unasked) < len(spans):
+        elif was_forced:
             self._passed.append(n.PassedOver(turn, "agreed"))
-        else:
+        elif concerns_the_request and not runs_this_command:
+            self._passed.append(n.PassedOver(turn, "harmless"))
             self._left += live
-            is_asking = bool(self._sessions) and not turn.ended  # the turn that runs this very command
-            if live or (turn.hooked and not paths and not is_asking):
-                self._passed.append(n.PassedOver(turn, "harmless"))
 
-    def _pass_over_gap(self, span: Span) -> None:
+    def _pass_over_gap(self, span: Span, gap: Gap) -> None:
         """Even with no change to show: nobody knows what that turn did to files that are not covered."""
-        history, selection, gap = self._history, self._selection, span.after.lost_prompt
+        history, selection = self._history, self._selection
         changed = tuple(change.path for change in selection.live(history, span) if counts(change))
-        matters = changed or (
-            not selection.paths and history.in_effect(span.after) and not _is_undone(history, span)
-        )
-        if gap and matters and history.was_passed(span, selection.paths):
+        is_undone = not history.in_effect(span.after) or _is_undone_by_paths(history, span)
+        if not changed and (selection.paths or is_undone):
+            return
+        if history.was_passed(span, selection.paths):
             unseen = Turn(span.id, gap.agent, GAP_LABEL, span.before, span.after, span.after)
             self._passed.append(n.PassedOver(unseen, "agreed"))
-        elif gap and matters:
+        else:
             self._harms.append(n.GapAhead((), None, gap, span.after.name, changed))
             self._forced_past.append(span.id)
 
-    def _harms_of(self, turn: Turn, spans: Sequence[Span]) -> Iterator[n.Harm]:
-        yield from _about_uncopied(turn, net(self._live(turn, spans)))
-        if self._history.now.inode:
-            yield from self._about_own_work(turn, spans)
-        standing = [span for span in spans if self._history.in_effect(span.after)]
-        if self._selection.paths or not standing:
-            return
+    def _harms_of(self, turn: Turn, spans: Sequence[Span]) -> list[n.Harm]:
+        history, selection = self._history, self._selection
+        found = list(_about_uncopied(turn, net(self._live(turn, spans))))
+        found += self._about_own_work(turn, spans) if history.now.inode else []
+        standing = [span for span in spans if history.in_effect(span.after)]
         ran = [call for call in turn.calls if any(call.end is span.after for span in standing)]
-        if beyond := tuple(call.about for call in ran if call.went_beyond):
-            yield n.OnlyBeyond((), None, turn, beyond)
-        if turn.hooked and not self._harms:  # these read the disk, and one reason to stop is enough
-            if inside := self._traces.written_inside(standing):
-                yield n.OnlyIgnored(tuple(inside), None, turn, "wrote inside")
-            yield from (n.Elsewhere((), None, turn, one) for one in self._traces.other_projects(turn))
+        beyond = tuple(call.about for call in ran if call.went_beyond)
+        if beyond and not selection.paths:
+            found.append(n.OnlyBeyond((), None, turn, beyond))
+        if found or self._harms or not (standing and turn.hooked):
+            return found  # the rest reads the disk, and one reason to stop is enough
+        if inside := tuple(filter(selection.has, self._traces.written_inside(standing))):
+            found.append(n.OnlyIgnored(inside, None, turn, "wrote inside"))
+        others = [] if selection.paths else self._traces.other_projects(turn)
+        return found + [n.Elsewhere((), None, turn, one) for one in others]
 
-    def _about_own_work(self, turn: Turn, spans: Sequence[Span]) -> Iterator[n.Harm]:
-        """The turn as a whole changed nothing, so its last change to a file took away what it had made."""
-        for span in reversed(spans):
-            lost = [one.path for one in self._live(turn, [span]) if _held_work(one)]
-            if lost:
-                calls = [call for call in span.calls if call.turn == turn.key]
-                yield n.OwnWork(tuple(lost), None, turn, calls[-1].name if calls else "", span.before.id)
-                return
+    def _about_own_work(self, turn: Turn, spans: Sequence[Span]) -> list[n.Harm]:
+        """The turn as a whole changed nothing, so what one of its steps made, a later one took away."""
+        made: set[str] = set()
+        at_start: dict[str, Entry | None] = {}
+        found: list[n.Harm] = []
+        for span in spans:
+            calls = [call for call in span.calls if call.turn == turn.key]
+            only_looking = any(_ONLY_LOOKING.search(call.about.label) for call in calls)
+            changes = list(filter(counts, self._live(turn, [span])))
+            if lost := tuple(change.path for change in changes if change.path in made):
+                found = [n.OwnWork(lost, None, turn, calls[-1].name if calls else "", span.before.id)]
+            made.difference_update(lost)
+            for change in changes:
+                first = at_start.setdefault(change.path, change.before)
+                if _leaves_content(change) and not same(change.after, first) and not only_looking:
+                    made.add(change.path)
+        return found
 
 
 def newest_turn(history: History, selection: Selection, sessions: Collection[str], traces: Traces) -> Choice:
@@ -144,18 +159,42 @@ def newest_turn(history: History, selection: Selection, sessions: Collection[str
     return choice
 
 
+def newest_step(history: History, selection: Selection, sessions: Collection[str]) -> Choice:
+    """Most calls change nothing, so the harmless ones that it passes over are not named."""
+    harms, forced_past = list[n.Harm](), list[str]()
+    for span in history.spans():
+        for call in calls_ending_at(history, span.after):
+            turn, spans = history.turn(call.turn), history.spans_of(call)
+            if not turn or not turn.is_of(sessions):
+                continue
+            live = [change for one in spans for change in selection.live_of(history, one, call)]
+            if (
+                has_move(live)
+                or any(map(selection.worth_undoing, live))
+                or selection.is_offset(history, call)
+            ):
+                asked = tuple(replace(harm, turn=turn) for harm in harms)
+                return Choice(tuple(spans), turn, call, asked, tuple(forced_past))
+            if not history.was_passed(span, selection.paths):
+                found = list(_about_uncopied(turn, live))
+                harms, forced_past = harms + found, forced_past + [one.id for one in spans if found]
+    if harms:
+        return Choice(harms=tuple(harms))
+    hint = "Tool calls are recorded after `takeback init --steps`."
+    raise history.dead_end("No tool call is left to take back.", hint)
+
+
 def _deleted_the_folder(history: History, turn: Turn) -> bool:
     return any(span.before.inode and not span.after.inode for span in history.spans_of(turn))
 
 
-def _is_undone(history: History, span: Span) -> bool:
+def _is_undone_by_paths(history: History, span: Span) -> bool:
     """Its changes were taken back one path at a time."""
     return any(map(counts, history.changes(span))) and not Selection().live(history, span)
 
 
-def _held_work(change: Change) -> bool:
-    before = change.before
-    return counts(change) and bool(before and before.oid) and not is_a(e.FOLDER, before)
+def _leaves_content(change: Change) -> bool:
+    return is_a(e.FILE, change.after) or is_a(e.LINK, change.after)
 
 
 def _about_uncopied(turn: Turn, changes: list[Change]) -> Iterator[n.Harm]:
@@ -173,13 +212,10 @@ def _harm_of(turn: Turn, change: Change) -> n.Harm | None:
     before, after = change.before, change.after
     if before and is_loss(change) and (before.why == e.DEPENDENCY or not e.is_disposable(change.path)):
         return n.NoCopy((), None, turn, after is None, before.cause or before.why)
-    if not after or e.is_disposable(change.path) or after.why in _NEVER_WORK:
-        return None
-    if not before:
-        is_uncovered = after.private or after.why not in ("", e.GIT, e.WORKTREE, e.DEPENDENCY)
+    if before and is_overwritten(change):
+        uncopied = n.NoCopy((), None, turn, False, before.cause or before.why)
+        return n.OnlyIgnored((), None, turn, "overwrote") if before.private else uncopied
+    if after and not before and not e.changes_by_itself(change.path):
+        is_uncovered = after.private or after.why not in ("", e.GIT, e.WORKTREE, e.DEPENDENCY, *e.NEVER_WORK)
         return n.OnlyIgnored((), None, turn, "added", after.why or e.IGNORED) if is_uncovered else None
-    if before.private and (after.private or after.cause):
-        return n.OnlyIgnored((), None, turn, "overwrote")
-    if before.kind == after.kind == SKIPPED:
-        return n.NoCopy((), None, turn, False, before.cause or before.why)
-    return None  # only its cover changed
+    return None

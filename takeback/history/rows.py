@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from ..basics.record import Record, replace
-from .changes import counts, is_loss, net, without_folders
+from .changes import counts, is_loss, is_overwritten, net, without_folders
 from .entries import Change, is_under
 from .owners import Who
 from .records import REDO, SAVE, TO, UNDO, CallRecord, Checkpoint
@@ -30,7 +30,9 @@ class Row(Record):
 
 def _listing(row: Row, changes: list[Change]) -> Row:
     changes = net(changes)
-    shown = without_folders([change for change in changes if counts(change) or is_loss(change)])
+    by_agent = row.kind in ("turn", "step") and row.agent not in (YOU, "watch")
+    notable = [one for one in changes if counts(one) or is_loss(one) or (by_agent and is_overwritten(one))]
+    shown = without_folders(notable)
     return replace(row, changes=changes, files=sorted({change.path or "." for change in shown}))
 
 

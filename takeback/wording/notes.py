@@ -32,10 +32,11 @@ _REMARKS = {
     "kept folders": "{} stays, for the ignored or skipped files in it.",
     "lock files": "{} changes, but installed packages do not. Reinstall them.",
     "databases": "{} is a SQLite database. Restart whatever has it open.",
+    "inside": "Something changed inside {} during this turn. That is ignored, and stays as it is.",
     "yours": "Left as yours, because no tool call was running: {}.",
 }
 _PASSED = {
-    "harmless": "which left nothing to take back",
+    "harmless": "of which nothing is left to take back",
     "agreed": "as you agreed before",
     "another session": "which is another session's",
 }
@@ -60,7 +61,8 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             them, cover = it(one.paths), place.command("forget", "--cover-again", paths=one.paths[:1])
             lost = f"This ends the ignore rule for {listed(one.paths)}, so take care not to commit {them}."
             kept = f"takeback leaves {them} there, and still treats {them} as ignored."
-            return f"{lost} {kept} To end that: {cover}"
+            which = "" if len(one.paths) == 1 else f" for {listed(one.paths[:1])}"
+            return f"{lost} {kept} To end that{which}: {cover}"
         case n.Unlocked():
             look = place.command("diff", one.start, "--", paths=one.paths[:8])
             only = f"{listed(one.paths)} could not be read, so only permissions come back."
@@ -93,7 +95,7 @@ def _why_left(one: n.LeftAlone, place: Place) -> str:
     why = words.WHY.get(one.why, "")
     if one.because == "no copy":
         advice = " Next time: takeback init --keep-ignored" if one.copies_would_help else ""
-        return f"{why}, so there is no copy.{' Fetch or clone it again.' if one.why == 'git' else advice}"
+        return f"{why}, so there is no copy.{advice}"
     if one.because == "private":
         command = place.only(one.paths[:8])
         return f"ignored, so takeback overwrites {it(one.paths)} only when asked: {command}"

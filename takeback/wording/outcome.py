@@ -14,7 +14,7 @@ from .questions import question
 
 Paint = Callable[[str, str], str]
 _COLOURS = {"restored": "green", "reverted": "yellow", "removed": "red"}
-_MOST, _SHORT_LIST = 40, 20
+_MOST, _SHORT_LIST, _MOST_HARMS = 40, 20, 5
 CHANGED_MEANWHILE = "Nothing was changed: things moved on while the question was open. The plan is now:"
 
 
@@ -25,6 +25,8 @@ def headline(outcome: Outcome) -> str:
         what = "the changes since " + (f'"{words.short(record.label)}"' if record.label else "the save")
     elif record.agent == "you" and not record.label:
         what = f"your edits up to {outcome.id}"
+    if outcome.failed and not outcome.succeeding():
+        return "✗ No file could be changed"
     if record.verb == TO:
         text = f"↩ {'Went' if done else 'Would go'} back to {outcome.id} · {age}"
     elif record.verb == REDO and not record.agent:
@@ -112,7 +114,11 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
 
 def decisions(outcome: Outcome, paint: Paint, place: Place, again: str = "") -> Iterator[str]:
     """`again` is the command that was given."""
-    for asked in (question(one, place) for one in outcome.decisions):
+    harms = [one for one in outcome.decisions if isinstance(one, Harm)]
+    if unshown := harms[_MOST_HARMS:]:
+        more = words.count(len(unshown), "more reason")
+        yield f"  {paint('?', 'cyan')} Older turns give {more} like those below."
+    for asked in (question(one, place) for one in outcome.decisions if one not in unshown):
         force = words.plain(asked.force)
         yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"
         yield f"      {again} --force  {force}" if again else f"      Going ahead {force}."

@@ -20,7 +20,6 @@ from ..parts.files.trees import top_of
 from ..store.objects import short_hash
 from ..system import files
 
-MOST_HARMS = 5
 _HOUR = 3600
 _LAST_WRITE = 5  # seconds by which an agent's own write may trail its transcript
 
@@ -76,7 +75,7 @@ def about_git(root: str, start: Checkpoint, end: Checkpoint, now: Checkpoint) ->
 def about_choice(
     history: History, present: Present, choice: Choice, selection: Selection, by_id: bool
 ) -> Iterator[Decision]:
-    yield from choice.harms[:MOST_HARMS]
+    yield from choice.harms
     if turn := choice.turn:
         if choice.foreign:
             yield n.NotYourTurn((), turn)

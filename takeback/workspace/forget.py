@@ -93,7 +93,8 @@ def cover_again(project: Project, path: str) -> None:
 def _save(project: Project, tip: Checkpoint | None, forgotten: tuple[str, ...], label: str) -> Checkpoint:
     transaction = Transaction(project, tip)
     draft = replace(transaction.copy.draft(), kind=SAVE, label=label, forgotten=forgotten)
-    snapshot = transaction.copy.snapshot(draft, Policy())
+    in_a_turn = any(session.open for session in draft.sessions.values())
+    snapshot = transaction.copy.snapshot(draft, Policy("hold" if in_a_turn else "adopt"))
     return transaction.commit(snapshot, snapshot.checkpoint)
 
 

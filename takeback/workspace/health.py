@@ -14,6 +14,7 @@ from ..parts.files.coverage import Coverage
 from ..parts.files.gitinfo import Repo
 from ..parts.files.trees import Trees, top_of
 from ..project import Project, all_stores, hooklog
+from ..project.settings import takeback_home
 from ..store import markers
 from ..store.check import first_damage
 from ..system import files
@@ -40,6 +41,7 @@ class Health(Record):
     low_on_space: int | None = None
     capped_at: float = 0.0  # the time of the oldest checkpoint, if the size cap cut the history there
     left_out_here: e.Why = ""  # why the user's folder is not covered
+    read_only: str = ""  # a folder of the store that cannot be written
     misread: list[str] = []  # git's files that cannot be understood
 
 
@@ -71,6 +73,9 @@ def health(project: Project, folder: str, check: bool) -> Health:
     found = replace(
         found, misread=Repo(project.root).check(project.memo), left_out_here=_why_left_out(project, folder)
     )
+    needed = [takeback_home(), store.folder, store.objects]
+    closed = [path for path in needed if os.path.isdir(path) and not os.access(path, os.W_OK)]
+    found = replace(found, read_only="".join(closed[-1:]))
     with suppress(OSError):
         failed = [gap for gap in markers.failed_hooks(store) if gap.cause != markers.TOO_BIG]
         if failed:

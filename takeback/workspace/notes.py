@@ -36,6 +36,9 @@ def about_choice(
         yours = {one.path for span in spans for one in everything.live_of(history, span, None) if counts(one)}
         if yours:
             yield Remark("yours", tuple(sorted(yours)))
+        changed = {change.path for span in choice.spans for change in history.changes(span)}
+        if inside := [path for path in traces.written_inside(choice.spans) if path not in changed]:
+            yield Remark("inside", tuple(inside))
         yield from traces.other_projects(turn)
 
 

@@ -2,25 +2,24 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from ..basics import fastjson, words
 from ..basics.errors import DamagedStore, TakebackError, UsageError
 from ..basics.record import replace
 from ..history import choose
 from ..history import entries as e
-from ..history.changes import counts, net
+from ..history.changes import counts, has_move, net
 from ..history.choose import Choice, Selection
 from ..history.entries import Change
 from ..history.notes import Decision, During, GapAhead, Note, NothingToUndo, Trouble, UnknownPath, YourEdits
-from ..history.passing import newest_turn
+from ..history.passing import newest_step, newest_turn
 from ..history.plan import Outcome, Plan, Reversal
 from ..history.records import REDO, SAVE, TO, UNDO, Checkpoint, Request, RestoreRecord
 from ..history.rows import restore_title
 from ..history.sessions import own_sessions
 from ..history.stakes import at_stake
 from ..history.timeline import History
-from ..history.turns import YOU, Restore, Span
+from ..history.turns import GAP_LABEL, YOU, Restore, Span
 from ..store.objects import digest
 from . import decisions, notes
 from .traces import DiskTraces
@@ -104,7 +103,7 @@ class Planning:
         if request.step:
             return choose.step_named(history, request.step)
         if request.step is not None:
-            return choose.newest_step(history, self._selection, self._sessions)
+            return newest_step(history, self._selection, self._sessions)
         if request.turn:
             return choose.turn_named(history, request.turn)
         return newest_turn(history, self._selection, self._sessions, self._traces)
@@ -133,11 +132,12 @@ class Planning:
             raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice)
         changes, partly = self._narrow(changes) if selection.hunks else (changes, ())
         label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
+        gap = None if turn else choice.spans[-1].after.lost_prompt
         sessions = {one.session for span in choice.spans for one in span.turns} - {""}
         record = replace(
             self._record,
-            label=call.about.label if call else label,
-            agent=turn.agent if turn else YOU,
+            label=call.about.label if call else GAP_LABEL if gap else label,
+            agent=turn.agent if turn else gap.agent if gap else YOU,
             turn=turn.key if turn else "",
             spans=tuple(span.id for span in choice.spans),
             passed=choice.forced_past,
@@ -149,6 +149,12 @@ class Planning:
         start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
         reversal = replace(self._reversal(changes, start, "step" if call else "turn"), beside=beside)
         outcome = self._reverse(record, reversal, who.name if who else end.name, end)
+        can_act = (
+            calls or outcome.plan.actions or outcome.decisions or any(map(selection.worth_undoing, changes))
+        )
+        if not can_act and not self._earlier and not has_move(changes):
+            message = f"Nothing of {outcome.id} can be brought back."
+            raise NothingToUndo(message, "`takeback log` shows the history.", outcome.notes)
         asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
         if not self._earlier:
             outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
@@ -162,12 +168,15 @@ class Planning:
         return replace(outcome, record=record, time=time, notes=told, calls=calls)
 
     def _is_known(self, path: str) -> bool:
-        """It exists, or did in a checkpoint, or may have in a folder that checkpoints do not look into."""
-        if os.path.lexists(self._present.project.full(path)):
+        """It exists, or did in a checkpoint, or may have in a skipped folder that is gone."""
+        full = self._present.project.full(path)
+        if os.path.lexists(full):
             return True
-        for checkpoint in (span.before for span in self._history.spans()):
-            get = partial(self._present.trees.get, checkpoint)
-            if get(path) or any(e.hides(get(folder)) for folder in e.parents(path)):
+        for span in self._history.spans():
+            entry = self._present.trees.get(span.before, path)
+            if entry and not (e.hides(entry) and os.path.isdir(os.path.dirname(full))):
+                return True
+            if any(change.path == path for change in self._history.changes(span)):
                 return True
         return False
 
@@ -213,7 +222,7 @@ class Planning:
         paths, hint = words.listed(request.paths), "`takeback log` shows the history."
         if given := request.turn or request.step:
             return NothingToUndo(f"Nothing of {given} is in effect{f' in {paths}' if paths else ''}.", hint)
-        reasons: list[Note | Decision] = [*choice.harms[: decisions.MOST_HARMS]]
+        reasons: list[Note | Decision] = [*choice.harms]
         gaps = any(isinstance(one, GapAhead) for one in reasons)
         reasons += notes.about_choice(history, self._present, choice, self._traces, whole=True)
         if gap := history.checkpoints()[-1].lost_prompt:

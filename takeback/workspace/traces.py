@@ -21,6 +21,7 @@ from ..store.repo import Store
 from ..system import host
 
 _MOST_ENTRIES = 5000  # in all the ignored folders together
+_AT_ONCE = 0.02  # seconds
 _SAME_HOOK = 60  # seconds that one hook may take to get from one project to the next
 
 
@@ -40,7 +41,7 @@ class DiskTraces:
     def _changes_inside(self) -> list[tuple[str, float]]:
         entries = self._present.trees.left_out(top_of(self._now))
         hidden = [path for path, one in entries if e.hides(one) and one.why in (e.IGNORED, e.SETTING)]
-        tops = [path for path in hidden if not e.is_disposable(path)]
+        tops = [path for path in hidden if not e.changes_by_itself(path)]
         share = _MOST_ENTRIES // max(len(tops), 1) + 1
         return [
             (top, time) for top in tops for time in islice(_times_in(self._present.project.full(top)), share)
@@ -71,7 +72,17 @@ class DiskTraces:
         above = os.path.dirname(tip.root)
         while not os.path.lexists(above):
             above = os.path.dirname(above)
-        return turn.start.time < os.stat(above).st_mtime <= turn.end.time
+        if not turn.start.time < os.stat(above).st_mtime <= turn.end.time:
+            return False
+        if any(os.path.basename(tip.root) in call.about.label for call in turn.calls):
+            return True
+        # The folder above changed during the turn. That is a sign only if nothing else in it did.
+        beside = [os.path.join(above, name) for name in os.listdir(above)]
+        return all(_changed_at(path) <= turn.start.time for path in beside if path != self._now.root)
+
+
+def _changed_at(path: str) -> float:
+    return host.changed_at(os.lstat(path)) / 1e9
 
 
 def _times_in(top: str) -> Iterator[float]:
@@ -81,9 +92,11 @@ def _times_in(top: str) -> Iterator[float]:
         with suppress(OSError):
             info = os.lstat(path)
             names = os.listdir(path) if host.is_folder(info) else []
-            kept = [name for name in names if not e.is_disposable(name) and name != ".git"]
-            if kept or not names:  # a folder of logs changes all the time
-                yield host.changed_at(info) / 1e9
+            kept = [name for name in names if not e.changes_by_itself(name) and name != ".git"]
+            busy = [os.path.join(path, name) for name in set(names) - set(kept)][:100]
+            changed = host.changed_at(info) / 1e9
+            if not any(abs(_changed_at(one) - changed) < _AT_ONCE for one in busy):  # else it was a new log
+                yield changed
             queue += [os.path.join(path, name) for name in kept]
 
 

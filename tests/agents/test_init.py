@@ -100,7 +100,7 @@ def test_an_outdated_hook_is_updated_where_it_stands(w):
 @posix
 def test_status_notices_a_hook_whose_python_is_gone(w):
     w.run("init", "claude")
-    assert "Protected" in w.says("status")
+    assert "Set up" in w.says("status")
     path = hook_file(w, "claude")
     path.write_text(path.read_text().replace(os.path.dirname(TAKEBACK), "/gone"))
     assert "a takeback that is gone" in w.says("status", code=1)

@@ -7,7 +7,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from world import approve_codex, posix
+from world import approve_codex, linux, posix
 
 from takeback.agents.registry import all_agents
 
@@ -187,3 +187,27 @@ def test_it_says_when_the_size_cap_has_cut_the_history(w):
     w.settings('max_store_size = "1.5MB"\n')
     w.run("prune")
     assert "cut by max_store_size" in w.says("status") and w.json("status")["cut_by_size_cap"]
+
+
+@linux
+def test_a_store_that_cannot_be_written_protects_nothing(w):
+    w.run("init", "claude")
+    w.turn("work", {})
+    os.chmod(w.project().store.objects, 0o500)
+    assert "cannot write" in w.says("status", code=1, unprivileged=True)
+    w.run("status", unprivileged=True, env={"CLAUDE_CODE_SESSION_ID": "in a sandbox"})
+
+
+def test_the_settings_of_the_folder_that_you_are_in_count(w):
+    w.run("init", "claude")
+    put(w, "PROJECT/src/.claude/settings.json", OFF)
+    assert "disableAllHooks" in w.says("status", cwd=w.root / "src", code=1)
+
+
+def test_an_edited_hook_is_not_trusted_until_it_has_run(w):
+    w.run("init", "claude")
+    w.turn("work", {})
+    time.sleep(0.02)
+    settings = w.home / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace('"command": "/', '"command": "false && /'))
+    assert "not tested" in w.says("status") and not w.json("status")["protected"]

@@ -2,6 +2,8 @@
 
 import os
 import re
+import time
+from unittest import mock
 
 import pytest
 from world import LINES, TAKEBACK, World, linux, posix, suggestions
@@ -27,6 +29,12 @@ def test_a_mistyped_word_changes_nothing(w, arguments, code, said):
     after = w.turn("edit", {"src/app.py": "bad\n"})
     assert said in w.says(*arguments, code=code)
     assert w.state() == after
+
+
+def test_a_mistyped_command_is_no_path_in_an_ignored_folder_either(w):
+    w.write({"dist/a.js": "x"})
+    w.turn("edit", {"src/app.py": "bad\n"})
+    w.run("lgo", "../src/app.py", cwd=w.root / "dist", code=2)
 
 
 def test_a_deleted_file_that_looks_like_a_command_is_a_path(w):
@@ -119,6 +127,19 @@ def test_what_an_undo_uncovers_stays_uncopied_until_it_is_asked_for(w):
     w.paste(w.says(), "--cover-again")
     w.turn("question", {})
     assert "filled-in-by-hand" in w.stored_bytes()
+
+
+@pytest.mark.parametrize(
+    "rule", [{".gitignore": "config.json\n.env\n"}, {".takeback.toml": 'skip = ["config.json"]'}]
+)
+def test_a_secret_that_was_written_while_a_rule_hid_it_is_not_copied(w, rule):
+    w.write({"config.json": "placeholder"})
+    w.turn("hide it", rule)
+    w.turn("question", {})
+    w.write({"config.json": "the-real-key"})
+    assert "ends the ignore rule for config.json" in w.says()
+    w.turn("question", {})
+    assert "the-real-key" not in w.stored_bytes()
 
 
 def test_a_file_that_was_covered_before_the_turn_is_covered_after_its_undo(w):
@@ -217,6 +238,30 @@ def a_replaced_folder(w):
     return [], {"fork": {f"../shop-{old}/a.txt": "a"}}
 
 
+def a_merge_under_way(w):
+    w.git("switch", "-qc", "other")
+    w.write({"docs/guide.md": "other\n"})
+    w.commit()
+    w.git("switch", "-q", "main")
+    w.turn("work", {"a.txt": "a"})
+    w.git("merge", "--no-commit", "--no-ff", "other")
+    return [], {"--abort": {".git/MERGE_HEAD": None, "a.txt": "a"}}
+
+
+def a_session_with_no_turn(w):
+    w.turn("work", {"a.txt": "a"})
+    w.prompt("undo that", "two")
+    w.env["CLAUDE_CODE_SESSION_ID"] = "two"
+    return [], {"--turn": {"a.txt": None}, "--force": {"a.txt": None}}
+
+
+def changes_long_after_the_last_hook(w):
+    with mock.patch("time.time", return_value=time.time() - 7200):
+        w.turn("work", {"a.txt": "a"})
+    w.write({"b.txt": "b"})
+    return [], {"--turn": {"a.txt": "a", "b.txt": None}, "--force": {"a.txt": None, "b.txt": "b"}}
+
+
 def an_unknown_id(w):
     w.turn("work", {"a.txt": "a"})
     return ["to", "0000ffff"], {"log": {"a.txt": "a"}}
@@ -226,6 +271,7 @@ SITUATIONS = [
     *(a_clash_in_an_older_turn, a_clash_beside_a_file_named_like_a_command, an_overwritten_private_file),
     *(a_private_file_that_an_older_turn_left, work_that_its_own_turn_destroyed, a_failed_hook, a_redo),
     *(only_your_edits, two_sessions_at_once, another_branch, a_replaced_folder, an_unknown_id),
+    *(a_merge_under_way, a_session_with_no_turn, changes_long_after_the_last_hook),
 ]
 
 

@@ -10,19 +10,24 @@ from world import linux, wipe
 from takeback.store import markers
 
 IGNORED = {
-    ".gitignore": ".env*\ndist/\n*.log\ndata/\n",
+    ".gitignore": ".env*\ndist/\n*.log\ndata/\n.vscode/\nbin/\n",
     "dist/a.js": "1",
     "run.log": "1",
     "data/rows.csv": "1",
 }
-IGNORED |= {"node_modules/x/index.js": "1"}
+IGNORED |= {
+    "node_modules/x/index.js": "1",
+    "apps/build/.env": "1",
+    ".vscode/launch.json": "1",
+    "data/.DS_Store": "",
+}
 
 
 @pytest.fixture
 def good(w):
     """The state after a good turn, which a hasty undo must not take."""
     w.write(IGNORED)
-    time.sleep(0.02)
+    time.sleep(0.05)
     return w.turn("good work", {"docs/guide.md": "good\n"})
 
 
@@ -37,6 +42,8 @@ def reasons(w, *arguments, **options):
         ({".env": None}, "no-copy", "destroyed .env"),
         ({"data": None}, "no-copy", "destroyed data"),
         ({"node_modules": None}, "no-copy", "(installed dependencies)"),
+        ({"apps/build/.env": "NEW=1\n"}, "no-copy", "changed apps/build/.env"),
+        ({".vscode": None}, "no-copy", "destroyed .vscode"),
         ({".env.local": "x"}, "ignored", "added .env.local"),
         ({"data/rows.csv": "2"}, "ignored", "changed inside data"),
         ({"data/rows.csv": None}, "ignored", "changed inside data"),
@@ -55,7 +62,16 @@ def test_it_stops_once_at_a_turn_that_harmed_ignored_files(w, good, change, reas
 
 
 @pytest.mark.parametrize(
-    "change", [{}, {"run.log": "22"}, {"run.log": None}, {"dist/a.js": "22"}, {"src/__pycache__/a.pyc": "x"}]
+    "change",
+    [
+        {},
+        {"run.log": "22"},
+        {"run.log": None},
+        {"dist/a.js": "22"},
+        {"bin/app": "x"},
+        {".vscode/launch.json": "22"},
+        {"src/__pycache__/a.pyc": "x"},
+    ],
 )
 def test_it_passes_over_harmless_turns_and_names_the_newest(w, good, change):
     w.turn("a question", {})
@@ -205,3 +221,48 @@ def test_turning_steps_off_takes_effect_in_a_running_session(w, agent):
     w.write({"a.txt": "a"})
     w.hook("Stop", agent=agent)
     assert w.json()["label"] == "second"
+
+
+def test_a_stash_that_is_popped_again_destroys_nothing(w):
+    w.flags = ["--steps"]
+    w.turn("good", lambda: w.step("edit", {"docs/guide.md": "good\n"}))
+    w.prompt("did it fail before?")
+    w.step("git stash", {"docs/guide.md": "guide\n"})
+    w.step("git stash pop", {"docs/guide.md": "good\n"})
+    w.stop()
+    assert w.json()["label"] == "good"
+
+
+def test_a_step_that_harmed_an_ignored_file_is_not_passed_over(w):
+    w.flags = ["--steps"]
+    w.turn("work", lambda: (w.step("good", {"a.txt": "a"}), w.step("./harm", {".env": "NEW=1\n"})))
+    assert reasons(w, "undo", "--step") == ["no-copy"]
+    assert w.json("undo", "--step", "--force")["label"] == "good"
+
+
+def test_the_log_and_diff_show_the_turn_that_it_stops_at_and_it_cannot_be_taken_by_id(w, good):
+    w.turn("harm", {".env": "NEW=1\n"})
+    assert (w.json("log")[0]["label"], w.json("log")[0]["files"]) == ("harm", [".env"])
+    assert "older turn" in w.says("diff")
+    assert "there is no copy" in w.says("undo", "--turn", w.id_of("harm"), code=1)
+
+
+def test_force_names_every_harmful_turn(w, good):
+    for number in range(7):
+        w.turn(f"harm {number}", {".env": "x" * number})
+    assert "2 more reasons" in w.says(code=3)
+    said = w.says("--force")
+    assert all(f'"harm {number}"' in said for number in range(7))
+
+
+def test_a_turn_that_it_takes_may_also_have_written_inside_an_ignored_folder(w, good):
+    w.turn("both", {"a.txt": "a", "data/rows.csv": None})
+    assert "changed inside data" in w.says("data", code=1) and "changed inside data" in w.says()
+
+
+def test_a_project_that_was_deleted_earlier_is_not_laid_to_a_turn(w, good):
+    (other := w.root.parent / "other").mkdir()
+    w.run("-C", other, "save")
+    wipe(other)
+    w.turn("question", lambda: (time.sleep(0.02), w.write({"../state.json": "x"})))
+    assert w.json()["label"] == "good work"

@@ -40,7 +40,7 @@ def test_a_repository_that_was_really_deleted_is_not_taken_for_a_new_one(nested)
         nested.git("init", "-q", cwd=nested.root / "other")
 
     nested.turn("replace", start_afresh)
-    assert "clone it again" in nested.says()
+    assert "lib/.git was deleted" in nested.says()
     assert (nested.root / "other/.git").is_dir() and not (nested.root / "lib/.git").exists()
 
 

@@ -125,7 +125,7 @@ class History(RuleBasedStateMachine):
         """Returns the outcome and what changed, or None if takeback had to stop."""
         outcome = self.w.restore(verb)
         clash = any(self.values[cell] not in sides for cell, sides in changes.items())
-        assert [one.reason for one in outcome.decisions] == [*harms[:5], *["clash"] * clash]
+        assert [one.reason for one in outcome.decisions] == [*harms, *["clash"] * clash]
         if clash:
             return None
         self.interrupted = False
@@ -159,9 +159,7 @@ class History(RuleBasedStateMachine):
             named = [(one.turn.label, one.more) for one in outcome.notes if isinstance(one, PassedOver)]
             labels = [GAP_LABEL if turn in self.gaps else f"turn {turn}" for turn in quiet]
             assert named == [(label, len(quiet) - 1) for label in labels[:1]]
-            assert sum(one.startswith("Passed over: ") for one in notes(outcome, AT_THE_ROOT)) == len(
-                harms[:5]
-            )
+            assert sum(one.startswith("Passed over: ") for one in notes(outcome, AT_THE_ROOT)) == len(harms)
             self.harms = {turn: harm for turn, harm in self.harms.items() if turn not in newer}
             self.restores.append((changes, self.in_effect, len(self.turns)))
             self.in_effect -= {wanted}

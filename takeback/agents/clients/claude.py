@@ -3,7 +3,7 @@ import os
 from ...basics.record import replace
 from ...history.records import END, POST
 from ...history.sessions import Event
-from ..base import Agent, Json, by_slug, table
+from ..base import Agent, Json, table
 
 
 class Claude(Agent):
@@ -49,6 +49,8 @@ class Claude(Agent):
         return any(on for name, on in enabled.items() if name.startswith("takeback@"))
 
     def transcripts(self, root: str, since: float) -> list[str]:
+        from ..layers import by_slug
+
         return by_slug(os.path.join(self.home(), "projects"), root)
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:

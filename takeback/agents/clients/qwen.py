@@ -2,7 +2,7 @@ import os
 
 from ...history.records import POST, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, Json, by_slug, text, with_prompt
+from ..base import Agent, Json, text, with_prompt
 
 
 class Qwen(Agent):
@@ -23,6 +23,8 @@ class Qwen(Agent):
         return switches.qwen(self.hooks_path(), root and self.hooks_path(root))
 
     def transcripts(self, root: str, since: float) -> list[str]:
+        from ..layers import by_slug
+
         return by_slug(os.path.join(self.home(), "projects"), root, "chats")
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
