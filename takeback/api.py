@@ -123,12 +123,13 @@ class Project:
         *paths: str | os.PathLike[str],
         turn: str = "",
         step: bool | str = False,
+        everything: bool = False,
         force: bool = False,
         dry_run: bool = False,
     ) -> Restored:
         """As `takeback undo`. Where that would exit with 3, this raises DecisionNeeded."""
         call = None if step is False else "" if step is True else step
-        request = Request(UNDO, tuple(map(self._path, paths)), turn=turn, step=call)
+        request = Request(UNDO, tuple(map(self._path, paths)), turn=turn, step=call, everything=everything)
         return self._restore(request, force, dry_run)
 
     def redo(self, *, force: bool = False, dry_run: bool = False) -> Restored:

@@ -11,6 +11,9 @@ class NoTraces:
     def written_inside(self, spans):
         return []
 
+    def errands(self, who):
+        return []
+
     def other_projects(self, turn):
         return []
 

@@ -44,6 +44,7 @@ class Agent:
     process_variable = ""  # and what holds its process id, there and in its hooks
     events: Events = {"UserPromptSubmit": PROMPT, "Stop": END, "PreToolUse": PRE, "PostToolUse": POST}
     reply_mark = '"type": ?"assistant"'  # the model's lines in a transcript match this
+    scratch: tuple[str, ...] = ()  # in its settings folder: its plans and memory, which are not rescued
     shares_folder = False  # other programs make its settings folder too
     allows_comments = False
     can_ask = True
@@ -60,6 +61,9 @@ class Agent:
         folder, name = (project, self.project_file) if project else (self.home(), self.hook_file)
         path = os.path.join(folder, name)
         return os.path.abspath(os.path.expanduser(path))
+
+    def own_folders(self) -> list[str]:
+        return [os.path.join(os.path.realpath(self.home()), name) for name in self.scratch]
 
     def client(self) -> str:
         process = os.environ.get(self.process_variable, "")
@@ -121,7 +125,8 @@ class Agent:
             tasks = [one for one in items(payload.get("background_tasks")) if one.get("type") in _SUBAGENTS]
             running = [text(one, "id") for one in tasks if one.get("status", "running") == "running"]
             sent_back = payload.get("stop_hook_active") is True
-            return replace(event, running=tuple(running[:50]), continues=sent_back)
+            shells = [one for one in items(payload.get("background_tasks")) if one.get("type") == "shell"]
+            return replace(event, running=tuple(running[:50]), continues=sent_back, background=bool(shells))
         return replace(with_call(event, payload), failed=text(payload, "hook_event_name").endswith("Failure"))
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:

@@ -34,6 +34,7 @@ class AgentState(Record):
     steps: bool = False
     guard: bool = False
     problem: str = ""
+    rescue: bool = False
     tested: bool = False  # its hook has just saved a checkpoint of a scratch project
     edited: bool = False  # its command is not one that `init` writes, and has not run since its file changed
     missing: bool = False  # its settings folder is there, and nothing shows that the agent is
@@ -77,6 +78,7 @@ def state_of(
 def _of_setup(state: AgentState, setup: Setup, project: Project) -> AgentState:
     problem, options = setup.obstacle(project.root), setup.options
     state = replace(state, approved=not problem, steps=options.steps, guard=options.guard, problem=problem)
+    state = replace(state, rescue=options.rescue)
     if problem:
         return state
     if not setup.is_complete():

@@ -8,7 +8,6 @@ from ..basics import fastjson
 from ..basics.errors import TooBig
 from ..basics.record import replace
 from ..history.records import POST, PRE, PROMPT
-from ..project import refusal
 from ..project.settings import takeback_home
 from ..store.objects import short_hash
 from ..system import files
@@ -19,6 +18,7 @@ from .base import Agent, Reply, table
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..history.sessions import Event
+    from ..workspace.hooked import Result
 
 RUN_VARIABLE = "TAKEBACK_RUN"
 _MAX_INPUT = 128 << 20
@@ -57,59 +57,65 @@ def respond(arguments: list[str], raw: bytes) -> str:
         event, session=event.session[:200] or caller.name, within=os.environ.get(RUN_VARIABLE, "")
     )
     event = replace(event, steps="--steps" in arguments or None, fingerprint=short_hash(fastjson.dumps(said)))
-    event = replace(event, client=caller.client())
+    event = replace(event, client=caller.client(), rescue="--rescue" in arguments)
     output = caller.render(payload, event, handle(event, caller, guarded="--guard" in arguments))
     return fastjson.dumps(output) if output else caller.nothing
 
 
 def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     workspaces = Workspace.all_for(event)
-    settings = workspaces[0].project.settings
-    if settings.is_off(os.path.realpath(event.cwd)):
+    project = workspaces[0].project
+    if project.settings.is_off(os.path.realpath(event.cwd)):
         return Reply()
-    reply, context, warnings = Reply(), list[str](), list[str]()
-    if event.kind == PROMPT and settings.problems:
-        warnings += [*settings.problems, "Checkpoints go on with the last good settings."]
-    if event.kind == PROMPT and not event.steps:
-        places = [agent.hooks_path(where) for where in ("", workspaces[0].project.root)]
-        event = replace(
-            event, no_call_hooks=not any(b"--steps" in files.read_optional(one) for one in places)
-        )
+    reply, step, context, warnings = Reply(), None, list[str](), list[str]()
+    if event.kind == PROMPT and project.settings.problems:
+        warnings += [*project.settings.problems, "Checkpoints go on with the last good settings."]
     if event.kind in (PRE, POST):
         step = workspaces[0].step(event, registry.hook_files, guarded, agent.can_ask)
         reply, warnings = Reply(answer=step.answer, reason=step.reason), [*step.warnings]
-        event, workspaces = replace(event, call=step.about), workspaces if step.can_write else []
-    for workspace in workspaces:
-        project = workspace.project
-        usable = not refusal(project.root) and not project.settings.is_off(project.root)
-        if usable and (os.path.isdir(project.root) or project.store.exists()):
-            for_the_model, for_the_user = _checkpoint(workspace, event)
-            context, warnings = context + for_the_model, warnings + for_the_user
-        if event.call:  # its paths are the first project's
-            event = replace(event, call=replace(event.call, paths=()))
+    else:  # only the call hooks carry these flags
+        installed = b"".join([files.read_optional(agent.hooks_path(where)) for where in ("", project.root)])
+        has_steps, has_rescue = (
+            event.steps or b"--steps" in installed,
+            event.rescue or b"--rescue" in installed,
+        )
+        event = replace(event, no_call_hooks=not has_steps, rescue=has_rescue)
+    for result in Workspace.record_hook(workspaces, event, step, agent.own_folders() if step else ()):
+        for_the_model, for_the_user = _words_for(result, event)
+        context, warnings = context + for_the_model, warnings + for_the_user
     warning = f"takeback: {' '.join(warnings)}" if warnings else ""
     return replace(reply, context=" ".join(context), warning=warning)
 
 
-def _checkpoint(workspace: Workspace, event: Event) -> tuple[list[str], list[str]]:
+def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
     """What to tell the model, and what to tell the user."""
-    try:
-        result = workspace.record(event, by_hook=True)
-    except TooBig as error:
-        told = os.path.join(takeback_home(), "cache", "told-" + short_hash(workspace.project.root))
-        if event.kind != PROMPT or files.load_cache(told) == event.session:
-            return [], []
-        files.save_cache(told, event.session)
-        return [], [str(error)]
-    except Exception as error:
+    done, error, root = result.recorded, result.error, result.project.root
+    if isinstance(error, TooBig):
+        return [], _once_a_session(str(error), root, event)
+    if not done:
         from ..project import hooklog
         from ..wording.hooks import failure
 
-        hooklog.write(error, workspace.project.root)
+        assert error
+        hooklog.write(error, root)
         return [], [failure(error, event)]
-    has_gaps = result.is_new and result.checkpoint.gaps
-    if not (result.notices or result.set_aside or result.misread or has_gaps):
-        return [], []
+    too_big = (
+        _once_a_session(f"{done.too_big} Until then it gets only rescue copies.", root, event)
+        if done.too_big
+        else []
+    )
+    new = done.checkpoint
+    has_news = done.is_new and (new.gaps or (new.call and new.call.missed))
+    if not (done.notices or done.set_aside or done.misread or has_news):
+        return [], too_big
     from ..wording.hooks import notice, warnings
 
-    return [notice(one) for one in result.notices], warnings(result)
+    return [notice(one) for one in done.notices], too_big + warnings(done)
+
+
+def _once_a_session(warning: str, root: str, event: Event) -> list[str]:
+    told = os.path.join(takeback_home(), "cache", "told-" + short_hash(root))
+    if event.kind != PROMPT or files.load_cache(told) == event.session:
+        return []
+    files.save_cache(told, event.session)
+    return [warning]

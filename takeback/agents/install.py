@@ -29,6 +29,7 @@ _MAX_FILE = 5_000_000
 class Options(Record):
     steps: bool = False
     guard: bool = False
+    rescue: bool = False
 
 
 class Edit(Record):
@@ -51,7 +52,9 @@ class Setup(Record):
     @property
     def options(self) -> Options:
         commands = " ".join(self.commands.values())
-        return Options(steps=" --steps" in commands, guard=" --guard" in commands)
+        return Options(
+            steps=" --steps" in commands, guard=" --guard" in commands, rescue=" --rescue" in commands
+        )
 
     @property
     def receipt_path(self) -> str:
@@ -61,6 +64,7 @@ class Setup(Record):
         """Every event has its hook, and the Python that it starts is still there."""
         steps = self.options.steps
         needed = [event for event, kind in self.agent.events.items() if steps or kind not in (PRE, POST)]
+        needed = [event for event in needed if event != "postToolUseFailure"]  # older installs lack it
         if not self.agent.template and not self.commands.keys() >= set(needed):
             return False
         programs = [_PROGRAM.search(command) for command in self.commands.values()]
@@ -142,7 +146,8 @@ def hook_arguments(agent: Agent, options: Options, kind: str) -> list[str]:
     arguments = [*process.python_arguments("takeback.__main__"), "hook", agent.name]
     if options.steps and (kind in (PRE, POST) or (kind == PROMPT and agent.flags_on_prompt)):
         arguments.append("--steps")
-    return [*arguments, "--guard"] if options.guard and kind in (PRE, POST) else arguments
+    for_calls = ["--guard"] * options.guard + ["--rescue"] * options.rescue
+    return arguments + for_calls if kind in (PRE, POST) else arguments
 
 
 def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:

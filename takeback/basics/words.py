@@ -1,5 +1,6 @@
 """Small pieces of wording that every message shares."""
 
+import os
 import shlex
 import time
 import unicodedata
@@ -11,6 +12,7 @@ WHY = {
     "no room": "ignored, and past the 50 MB that private copies may take",
     "output": "ignored build output",
     "withheld": "left uncopied since a restore ended its ignore rule",
+    "expired": "past the time or the room that rescue copies get",
     "dependency": "installed dependencies",
     "clutter": "a cache",
     "setting": "matched by `skip` in the settings",
@@ -64,6 +66,14 @@ def quoted(path: str) -> str:
     raw = path.encode("utf-8", "surrogateescape")
     spelt = [chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\{byte:03o}" for byte in raw]
     return f"$'{''.join(spelt)}'"
+
+
+def tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    is_at_home = (
+        len(home) > 1 and path.startswith(home) and path[len(home) : len(home) + 1] in ("", "/", os.sep)
+    )
+    return "~" + path[len(home) :] if is_at_home else path
 
 
 def listed(paths: Sequence[str], most: int = 8) -> str:

@@ -1,1 +1,1 @@
-"""What a tool call is, and which paths it names."""
+"""What a tool call will touch, as far as its text tells. Rescue and the guard both go by this."""

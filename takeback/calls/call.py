@@ -1,11 +1,22 @@
 """A tool call in terms that are the same for every agent."""
 
-import os
-import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from __future__ import annotations
 
+import os
+
+from ..basics import fastjson
 from ..basics.masking import MASK, is_secret_name, mask
+from ..basics.record import replace
+from ..store.objects import short_hash
+from .effects import HOLE, REMOVE, WRITE, Effects, Touch, resolve
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from .effects import Verb
+    from .script import Script
 
 SHELL, EDIT, READ, INTERNAL, OTHER = "shell", "edit", "read", "internal", "other"
 
@@ -23,6 +34,7 @@ _TOOLS = {
         askuserquestion ask_user ask_user_question question request_user_input report_intent update_topic""",
 }
 _KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
+_BACKGROUND_KEYS = ("run_in_background", "is_background", "background", "detach")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 
 
@@ -32,6 +44,7 @@ class ToolCall:
         self.arguments = arguments
         self.cwd = cwd
         self.kind = _KINDS.get(tool.lower(), OTHER)
+        self._script: Script | None = None
 
     @property
     def can_write(self) -> bool:
@@ -50,22 +63,53 @@ class ToolCall:
     def paths(self) -> list[str]:
         found = [value for key in _PATH_KEYS if isinstance(value := self.arguments.get(key), str) and value]
         if self.kind == EDIT and not found:  # a patch names its files itself
+            import re
+
             for patch in self.arguments.values():
                 found += re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.+?)\r?$", str(patch))
         return found
 
-    def edits(self, inside: Callable[[str], str | None]) -> tuple[str, ...]:
-        """The paths that an edit call names, as `inside` spells them: each link, and where it leads."""
-        found: list[str | None] = []
-        for given in self.paths if self.kind == EDIT and len(self.paths) <= 200 else ():
-            folder, name = os.path.split(os.path.join(self.cwd, os.path.expanduser(given.replace("\0", ""))))
-            full = os.path.join(os.path.realpath(folder), name)
-            found += [inside(full), inside(os.path.realpath(full))]
-        return tuple(dict.fromkeys(filter(None, found)))
+    def script(self, root: str) -> Script:
+        """For a shell call. This imports the parser."""
+        from .script import read
+
+        if self._script is None:
+            folders = [self.arguments.get(key) for key in ("workdir", "dir_path", "directory")]
+            self._script = read(
+                self.command, os.path.join(self.cwd, str(next(filter(None, folders), ""))), root
+            )
+        return self._script
+
+    def effects(self, root: str) -> Effects:
+        if not self.can_write:
+            return Effects(only_reads=True)
+        if self.kind == SHELL and self.command:
+            effects = self.script(root).effects()
+            asked_for = any(self.arguments.get(key) is True for key in _BACKGROUND_KEYS)
+            return replace(effects, background=effects.background or asked_for or self.tool == "Monitor")
+        if self.kind == EDIT and (paths := self.paths):
+            verb: Verb = REMOVE if self.tool.lower() == "delete" else WRITE
+            given = [os.path.expanduser(path.replace(HOLE, "")) for path in paths]
+            return Effects(tuple([Touch(verb, path, self.cwd) for path in given]))
+        return Effects(folders=(self.cwd,), is_complete=False)
+
+    def edited(self) -> list[str]:
+        """The full paths that an edit call names: each link, and where it leads."""
+        touches = self.effects("").touches if self.kind == EDIT else ()
+        found = [resolve(one.given, one.cwd, follow) for one in touches for follow in (False, True)]
+        return list(dict.fromkeys(found)) if len(touches) <= 200 else []
+
+    def identity(self) -> str:
+        """The same for the same call in the same folder. A model words its own remarks anew each time."""
+        remarks = ("description", "justification", "timeout") if self.kind == SHELL else ()
+        arguments = sorted(
+            (key, fastjson.dumps(one)) for key, one in self.arguments.items() if key not in remarks
+        )
+        return short_hash(fastjson.dumps([self.cwd, self.tool, arguments]))
 
     def label(self, root: str) -> str:
         paths = [one.removeprefix(root).lstrip("/\\") if one.startswith(root) else one for one in self.paths]
-        return mask(self.command or f"{self.tool} {', '.join(paths)}".strip(), 300)
+        return mask(self.command, 300) if self.command else f"{self.tool} {', '.join(paths)}".strip()[:300]
 
     def masked_arguments(self) -> dict[str, Any]:
         """For the record. An edit's content stays out of it: the file may be an ignored one."""

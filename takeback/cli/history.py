@@ -88,7 +88,7 @@ def _table(rows: list[Row], steps: bool) -> Iterator[str]:
     labels = [sign + words.short(row.label, room - len(sign)) for sign, row in zip(signs, lines, strict=True)]
     widest = max(map(words.width, labels))
     for row, label in zip(lines, labels, strict=True):
-        unchanged = "no change" if row.kind == "turn" else ""
+        unchanged = "no change" if row.kind == "turn" and not row.elsewhere else ""
         files = words.count(len(row.files), "file") if row.files else unchanged
         label += " " * (widest - words.width(label))
         cells = [paint(row.id.ljust(ids), "yellow"), paint(words.age(row.time).ljust(ages), "dim")]

@@ -50,7 +50,7 @@ def working_folder(given: str | None) -> str:
 
 def open_workspace(folder: str | None, strict: bool = False) -> Workspace:
     """A bad settings file never stands between the user and a restore: the agent may be what broke it."""
-    workspace = Workspace.at(working_folder(folder))
+    workspace = Workspace.at(working_folder(folder), for_rescue=not strict)
     if strict:
         workspace.project.settings.require_valid()
     for problem in workspace.project.settings.problems:
@@ -61,7 +61,9 @@ def open_workspace(folder: str | None, strict: bool = False) -> Workspace:
 def project_paths(workspace: Workspace, folder: str | None, given: Sequence[str] | None) -> tuple[str, ...]:
     if "" in (given or ()):
         raise TakebackError("An empty string is not a path.", "For the working folder, use `.`.")
-    return tuple(workspace.project.relative(path, working_folder(folder)) for path in given or ())
+    return tuple(
+        workspace.project.relative(path, working_folder(folder), or_outside=True) for path in given or ()
+    )
 
 
 def place_of(workspace: Workspace, folder: str | None, selector: Sequence[str] = ()) -> Place:

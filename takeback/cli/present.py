@@ -14,7 +14,7 @@ _CUT = "Cut: {}. `takeback diff` has it all."
 
 def row_json(row: Row, steps: bool) -> dict[str, object]:
     data: dict[str, object] = {"id": row.id, "before": row.start.name}
-    for key in ("kind", "time", "agent", "label", "files", "undone", "partly_undone"):
+    for key in ("kind", "time", "agent", "label", "files", "undone", "partly_undone", "elsewhere"):
         data[key] = getattr(row, key)
     if row.kind == "step":
         data |= {key: getattr(row.call, key) for key in ("tool", "reach", "reason", "answer", "result")}
@@ -27,6 +27,8 @@ def marks(row: Row) -> str:
         found.append("denied")
     elif row.call.is_beyond:
         found.append(f"beyond undo: {row.call.reason}")
+    if row.elsewhere:
+        found.append(f"also in {words.listed(list(map(words.tilde, row.elsewhere)), 3)}")
     return words.plain(", ".join(filter(None, found)))
 
 

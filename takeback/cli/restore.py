@@ -11,7 +11,7 @@ from ..basics import words
 from ..basics.errors import DamagedStore, PartlyDone, StoreIsReadOnly, TakebackError, UsageError
 from ..basics.record import Record
 from ..history.choose import looks_like_id
-from ..history.notes import Across, NothingToUndo, UnknownPath
+from ..history.notes import NothingToUndo, UnknownPath
 from ..history.plan import Outcome
 from ..history.records import REDO, TO, UNDO, Request
 from ..wording import outcome as show
@@ -36,6 +36,7 @@ from .options import (
 
 _TURN = typer.Option(metavar="ID", help="One older turn; later ones stay.", autocompletion=complete_id)
 _STEP = typer.Option(metavar="[ID]", help="One tool call, by default the newest.")
+_EVERYTHING = typer.Option("--everything", help="Also what you changed while the turn ran.")
 _COMPENSATE = typer.Option("--compensate", help="Run your rules' commands that offset the turn's calls.")
 _ALIASES = {"list": "log", "history": "log", "restore": "to", "revert": "undo", "gc": "prune"}
 _ALIASES |= {"install": "init", "setup": "init"}
@@ -52,6 +53,7 @@ def undo(
     paths: Paths = None,
     turn: Annotated[str | None, _TURN] = None,
     step: Annotated[str | None, _STEP] = None,
+    everything: Annotated[bool, _EVERYTHING] = False,
     compensate: Annotated[bool, _COMPENSATE] = False,
     dry_run: DryRun = False,
     force: Force = False,
@@ -67,9 +69,12 @@ def undo(
     chosen = ["undo", "--turn", words.quoted(turn)] if turn else []
     if step is not None:
         chosen = ["undo", "--step", words.quoted(step)] if step else ["undo", "--step"]
+    chosen += ["--everything"] if everything else []
     try:
         workspace = open_workspace(folder)
-        request = Request(UNDO, project_paths(workspace, folder, paths), turn=turn or "", step=step)
+        request = Request(
+            UNDO, project_paths(workspace, folder, paths), turn=turn or "", step=step, everything=everything
+        )
         place = place_of(workspace, folder, chosen)
         _carry_out(workspace, request, place, Flags(dry_run, force, as_json, compensate))
     except TakebackError as error:
@@ -127,11 +132,7 @@ def _suggest_command(word: str, error: TakebackError) -> None:
 def _restore(workspace: Workspace, request: Request, place: Place, force: bool, ask: bool) -> Outcome:
     callers = calling_sessions()
     try:
-        preview = workspace.plan(request) if ask and request.verb == REDO and not force else None
-        if preview and any(isinstance(one, Across) for one in preview.notes):
-            outcome = preview
-        else:
-            outcome = workspace.restore(request, callers, force)
+        outcome = workspace.restore(request, callers, force, careful=ask)
         while ask and not outcome.applied:
             _print(outcome, sys.stdout, place)
             if not terminal.confirm("Go ahead?"):

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -14,16 +16,20 @@ from ..agents.registry import all_agents
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
 from ..basics.record import Record, fields_of
+from ..basics.words import tilde
 from ..project import make_home, settings, settings_file
 from ..system import files, process
 from ..workspace import Workspace
 from . import terminal
 from .options import DryRun, Folder, Json, working_folder
-from .terminal import paint, tilde
+from .terminal import paint
 
 _AGENTS = typer.Argument(metavar="[AGENT]...", help="By default, all that are on this machine.")
 _REMOVE = typer.Option("--remove", help="Take the hooks and skills out. Checkpoints stay.")
-_STEPS = typer.Option("--steps/--no-steps", help="Also a checkpoint around each tool call.")
+_STEPS = typer.Option("--steps/--no-steps", help="A checkpoint around each tool call. On at first.")
+_RESCUE = typer.Option(
+    "--rescue/--no-rescue", help="Keep what a call destroys and nothing covers. On at first."
+)
 _GUARD = typer.Option("--guard/--no-guard", help="Ask about calls that undo cannot reach. Includes steps.")
 _KEEP = typer.Option("--keep-ignored/--no-keep-ignored", help="Private copies of small ignored files (.env).")
 _INSTALL = "Install it with `uv tool install` or `pipx install`, and run `takeback init` from there."
@@ -37,6 +43,7 @@ class Report(Record):
     steps: bool
     guard: bool
     to_do: str
+    rescue: bool
 
 
 def _chosen(names: list[str], project: str, remove: bool) -> list[Agent]:
@@ -72,6 +79,7 @@ def init(
     in_project: Annotated[bool, typer.Option("--project", help="For this project only.")] = False,
     remove: Annotated[bool, _REMOVE] = False,
     steps: Annotated[bool | None, _STEPS] = None,
+    rescue: Annotated[bool | None, _RESCUE] = None,
     guard: Annotated[bool | None, _GUARD] = None,
     keep_ignored: Annotated[bool | None, _KEEP] = None,
     dry_run: DryRun = False,
@@ -79,8 +87,8 @@ def init(
     folder: Folder = None,
 ) -> None:
     """Set up the agents on this machine. Running it again updates them and keeps your choices."""
-    if (guard and steps is False) or (remove and (steps, guard, keep_ignored) != (None, None, None)):
-        hint = "--guard includes steps, and --remove takes out everything."
+    if ((guard or rescue) and steps is False) or (remove and {steps, rescue, guard, keep_ignored} != {None}):
+        hint = "--guard and --rescue include steps, and --remove takes out everything."
         raise UsageError("Those flags contradict each other.", hint)
     root = Workspace.at(working_folder(folder)).project.root if in_project else ""
     agents = _chosen(names or [], root, remove)
@@ -91,12 +99,6 @@ def init(
         raise TakebackError(f"No agent was found, so nothing was changed. takeback knows {titles}.", hint)
     if not remove:
         _check_hook_runs()
-        undecided = keep_ignored is None and mine.keep_ignored is None
-        if undecided and terminal.can_ask() and not (dry_run or as_json or mine.problems):
-            where = words.plain(settings.takeback_home())
-            terminal.say("Ignored files such as .env are often the ones that git cannot bring back.")
-            terminal.say(f"takeback can keep private copies of small ones in {where}, readable only by you.")
-            keep_ignored = terminal.confirm("Keep copies of ignored files?")
     edits: list[Edit] = []
     if keep_ignored is not None:
         content = settings_file.with_flag(mine.user_file, "keep_ignored", keep_ignored)
@@ -105,10 +107,7 @@ def init(
     for agent in agents:
         try:
             setup = install.read_setup(agent, root)
-            old = setup.options
-            on_guard = old.guard and steps is not False if guard is None else guard
-            on_steps = on_guard or (old.steps if steps is None else steps)
-            options = None if remove else Options(on_steps, on_guard)
+            options = None if remove else _options(_installed(setup), steps, rescue, guard)
             planned = install.plan_hooks(setup, options)
             if not (remove and install.shares_skills_with(agent, root, leaving=agents)):
                 planned += install.plan_skills(agent, root, wanted=not remove)
@@ -128,12 +127,26 @@ def init(
         about = {"applied": not dry_run, "agents": [fields_of(report) for report in reports]}
         terminal.emit(about | {"notes": notes, "errors": list(map(str, errors))})
     else:
-        copies = bool(mine.keep_ignored if keep_ignored is None else keep_ignored)
+        copies = mine.keep_ignored if keep_ignored is None else keep_ignored
         _print_init(reports, notes, remove, dry_run, copies, bool(errors))
     for failure in errors:
         terminal.complain(failure.message, failure.hint)
     changed = not dry_run and any(report.changed for report in reports)
     raise typer.Exit(0 if not errors else 4 if changed else 1)
+
+
+def _installed(setup: Setup) -> Options:
+    """What a run with no flags keeps. A first install gets steps and rescue copies."""
+    if not setup.commands and setup.project:
+        with suppress(TakebackError):
+            setup = install.read_setup(setup.agent)
+    return setup.options if setup.commands else Options(steps=True, rescue=True)
+
+
+def _options(old: Options, steps: bool | None, rescue: bool | None, guard: bool | None) -> Options:
+    guard = old.guard and steps is not False if guard is None else guard
+    rescue = old.rescue and steps is not False if rescue is None else rescue
+    return Options(guard or rescue or (old.steps if steps is None else steps), guard, rescue)
 
 
 def _apply(edits: list[Edit]) -> None:
@@ -152,16 +165,24 @@ def _report(setup: Setup, options: Options | None, edits: list[Edit], dry_run: b
     if options and setup.project and "local" not in setup.agent.project_file:
         to_do = f"{to_do} That file names a path on this machine, so do not commit it.".strip()
     agent, options = setup.agent, options or Options()
-    return Report(agent.name, agent.title, setup.path, bool(edits), options.steps, options.guard, to_do)
+    return Report(
+        agent.name, agent.title, setup.path, bool(edits), options.steps, options.guard, to_do, options.rescue
+    )
 
 
 def _print_init(
-    reports: list[Report], notes: list[str], remove: bool, dry_run: bool, keep_ignored: bool, failed: bool
+    reports: list[Report],
+    notes: list[str],
+    remove: bool,
+    dry_run: bool,
+    keep_ignored: bool | None,
+    failed: bool,
 ) -> None:
     did = ("would be " if dry_run else "") + ("removed from" if remove else "set up in")
     for report in reports:
         where = f"{did if report.changed else 'already set up in'} {words.plain(tilde(report.file))}"
-        extras = (", with steps" if report.steps else "") + (", with the guard" if report.guard else "")
+        has = ["steps"] * report.steps + ["rescue copies"] * report.rescue + ["the guard"] * report.guard
+        extras = f", with {words.listed(has)}" if has else ""
         terminal.say(f"{paint('✓', 'green')} {report.title}: {where}{extras}")
         if report.to_do:
             terminal.note(report.to_do)
@@ -171,10 +192,24 @@ def _print_init(
         kept = f"Your checkpoints stay in {words.plain(tilde(settings.takeback_home()))}."
         terminal.say(kept if reports else "No takeback hooks were installed there.")
     elif not dry_run and (reports or not failed):
-        offer = "Ignored files such as .env are not copied. To keep them too: takeback init --keep-ignored"
-        terminal.say("Small ignored files get private copies." if keep_ignored else offer)
+        terminal.say(*_what_is_covered(reports, keep_ignored))
         ready = "Restart any agent that is running. After a bad turn, type: takeback"
         terminal.say(ready if reports else "No agent was found. With any other tool, run `takeback watch`.")
+
+
+def _what_is_covered(reports: list[Report], keep_ignored: bool | None) -> Iterator[str]:
+    if any(report.rescue for report in reports):
+        which = "large and outside files" if keep_ignored is False else ".env, large and outside files"
+        yield f"Rescue copies keep {which} just before a tool call destroys them (--no-rescue declines)."
+    if lacking := [report.title for report in reports if not report.steps]:
+        cost = "what you edit during a turn counts as the agent's, and there are no rescue copies"
+        yield f"Without steps in {words.listed(lacking)}, {cost}. For both: takeback init --rescue"
+    if lacking := [report.title for report in reports if report.steps and not report.rescue]:
+        yield f"There are no rescue copies in {words.listed(lacking)}. To have them: takeback init --rescue"
+    offer = (
+        "To guard ignored files against scripts too, by a copy at every turn: takeback init --keep-ignored"
+    )
+    yield "Small ignored files get private copies." if keep_ignored else offer
 
 
 def completion(

@@ -10,6 +10,7 @@ from ..agents.checks import AgentState
 from ..agents.registry import all_agents, calling_sessions
 from ..basics import words
 from ..basics.record import fields_of
+from ..basics.words import tilde
 from ..history.entries import CLUTTER
 from ..project import Project
 from ..wording import health
@@ -17,7 +18,7 @@ from ..workspace import Workspace
 from ..workspace.health import Health
 from . import terminal
 from .options import Folder, Json, place_of, working_folder
-from .terminal import paint, tilde
+from .terminal import paint
 
 _NO_PROGRAM = "its folder is there, but its program is not on the PATH"
 
@@ -62,7 +63,7 @@ def status(
         about: dict[str, object] = {"project": project.root, "store": project.store.repo, "ok": not problems}
         about |= {"protected": protected, "cut_by_size_cap": bool(found.capped_at)}
         about |= {"agents": [fields_of(one) for one in agents], "skip_rules": skip_rules}
-        for key in ("newest", "size", "watched", "skipped", "private", "set_aside", "log"):
+        for key in ("newest", "size", "watched", "skipped", "private", "rescued", "set_aside", "log"):
             about[key] = getattr(found, key)
         failure = found.last_failure and fields_of(found.last_failure)
         terminal.emit(about | {"last_failure": failure, "problems": problems})
@@ -98,7 +99,12 @@ def _facts(
     for one in agents:
         facts = ["hooks installed" if one.installed else "hooks not installed"]
         blocked = one.installed and not one.approved
-        flags = {"not approved or switched off": blocked, "steps": one.steps, "guard": one.guard}
+        flags = {
+            "not approved or switched off": blocked,
+            "steps": one.steps,
+            "rescue": one.rescue,
+            "guard": one.guard,
+        }
         flags |= {"test passed": one.tested, "not the command that init writes, so not tested": one.edited}
         flags |= {_NO_PROGRAM: one.missing}
         facts += [name for name, holds in flags.items() if holds]
@@ -111,8 +117,13 @@ def _facts(
     if found.log:
         yield "Hook errors", f"newest {words.age(found.logged_at)}, in {tilde(found.log)}"
     copies = f"{found.private:,} with private copies"
-    offer = "not copied (takeback init --keep-ignored)"
+    is_rescued = any(one.rescue for one in agents) and project.settings.keep_ignored is None
+    state = "copied only when a call endangers them" if is_rescued else "not copied"
+    offer = f"{state} (takeback init --keep-ignored)"
     yield "Ignored files", copies if project.settings.keep_ignored else offer
+    if found.rescued:
+        cap = words.size(project.settings.max_rescue_size)
+        yield "Rescue copies", f"{words.size(found.rescued)} of at most {cap}, each for 7 days"
     if skip_rules:
         yield "Skip rules", words.listed(skip_rules, 30)
     for why, paths in found.skipped.items():

@@ -11,7 +11,6 @@ from typing import TextIO
 
 from ..basics import words
 from ..basics.errors import TakebackError, cause_of
-from ..system import files
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _started = time.monotonic()
@@ -63,11 +62,6 @@ def after_changes(changed: bool = True) -> Iterator[None]:
             raise
         complain(cause_of(error), "The changes above were made.")
         raise SystemExit(4) from None
-
-
-def tilde(path: str) -> str:
-    home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if files.contains(home, path) and len(home) > 1 else path
 
 
 def _lines(text: str) -> list[str]:

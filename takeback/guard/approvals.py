@@ -4,11 +4,9 @@ import os
 import time
 from contextlib import suppress
 
-from ..basics import fastjson
 from ..basics.errors import TakebackError
-from ..calls.call import SHELL, ToolCall
+from ..calls.call import ToolCall
 from ..project.settings import takeback_home
-from ..store.objects import short_hash
 from ..system import files, host
 
 VALID_FOR = 3600
@@ -22,21 +20,14 @@ def _is_fresh(path: str) -> bool:
     return os.path.exists(path) and time.time() - os.path.getmtime(path) < VALID_FOR
 
 
-def id_of(call: ToolCall) -> str:
-    """The same call in the same folder. A model words its own remarks anew each time."""
-    remarks = ("description", "justification", "timeout") if call.kind == SHELL else ()
-    arguments = sorted(
-        (key, fastjson.dumps(one)) for key, one in call.arguments.items() if key not in remarks
-    )
-    return short_hash(fastjson.dumps([call.cwd, call.tool, arguments]))
-
-
 def request(call: ToolCall, label: str) -> None:
     files.make_private_folder(_path(""))
     for name in files.listing(_path("")):
         if not _is_fresh(_path(name)):
             host.remove(_path(name))
-    files.write_durably(_path(f"{id_of(call)}.asked"), f"{label}  (in {call.cwd})".encode(errors="replace"))
+    files.write_durably(
+        _path(f"{call.identity()}.asked"), f"{label}  (in {call.cwd})".encode(errors="replace")
+    )
 
 
 def approve(given: str) -> str:
@@ -52,7 +43,7 @@ def approve(given: str) -> str:
 
 
 def use(call: ToolCall) -> bool:
-    path = _path(f"{id_of(call)}.approved")
+    path = _path(f"{call.identity()}.approved")
     with suppress(FileNotFoundError):
         if _is_fresh(path):
             os.unlink(path)  # of two hooks at once, only one succeeds

@@ -9,6 +9,7 @@ class Finding(NamedTuple):
     reach: str
     reason: str
     part: str = ""  # the piece of the command that it is about
+    path: str = ""  # the file that has no copy, if that is all that puts it beyond
 
 
 READS = Finding(UNDOABLE, "only reads")

@@ -38,8 +38,8 @@ class Weighing(NamedTuple):
 
 
 def weigh(project: Project, call: ToolCall, agent: str, hook_files: Callable[[str], list[str]]) -> Weighing:
-    found = findings(Places(project, hook_files), call)
-    reach, reason, _ = furthest(found)
+    found = findings(Places(project, hook_files, call.effects(project.root).touches), call)
+    reach, reason = furthest(found)[:2]
     rules, problems = load_rules(project.settings)
     git = Repo(project.root).state() if rules else None
     branch = git.branch if git else ""

@@ -1,31 +1,27 @@
 """How far a tool call reaches: undoable, unknown, or beyond what a checkpoint holds."""
 
-import os
 import re
 
 from ..calls.call import EDIT, SHELL, ToolCall
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding
-from .places import HOLE, REMOVE, WRITE, Places
-
-MAX_COMMAND = 200_000
+from .places import Places
 
 
 def findings(places: Places, call: ToolCall) -> list[Finding]:
     if not call.can_write:
         return [READS]
     if call.kind == SHELL:
-        from .commands import Judge
+        from ..calls.script import MAX_COMMAND
+        from .commands import judge
 
         if len(call.command) > MAX_COMMAND:
             return [Finding(UNKNOWN, "is too long to check")]
-        folders = [call.arguments.get(key) for key in ("workdir", "dir_path", "directory")]
-        workdir = next(filter(None, folders), "")
-        return Judge(places).script(call.command, os.path.join(call.cwd, str(workdir)))
+        script = call.script(places.root)
+        unread = [] if script.understood else [Finding(UNKNOWN, "could not be parsed in full", call.command)]
+        return judge(script, places) + unread
     if call.kind == EDIT:
-        verb = REMOVE if call.tool.lower() == "delete" else WRITE
-        paths = [os.path.expanduser(path.replace(HOLE, "")) for path in call.paths]
-        found = [places.judge(path, call.cwd, verb) for path in paths]
+        found = list(map(places.judge, call.effects(places.root).touches))
         return found or [Finding(UNKNOWN, "edits a file that it does not name")]
     return [_other_tool(call.tool)]
 

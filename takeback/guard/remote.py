@@ -2,11 +2,11 @@
 
 import re
 
+from ..calls.effects import HOLE
+from ..calls.line import Line, like
+from ..calls.shell import Simple, input_of
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding, cannot_follow
-from .line import Line, like
-from .places import HOLE
-from .shell import Simple
 
 _LOOPBACK = re.compile(r"(\w+://)?((localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\d\0]+)?|:\d+)([/?]|$)")
 _SENDS = re.compile(
@@ -55,16 +55,6 @@ def request(line: Line) -> Finding:
     if addresses and all(map(_LOOPBACK.match, addresses)):
         return Finding(UNKNOWN, "sends a request to a server on this machine")
     return Finding(BEYOND, "sends data to a server")
-
-
-def input_of(simple: Simple) -> str:
-    """What a command reads on stdin, where that is written out in the call."""
-    source = simple.piped[-1] if simple.piped else None
-    if simple.stdin or source is None:
-        return simple.stdin
-    if source.words[:1] in (["echo"], ["printf"]):
-        return " ".join(Line(source.words).operands)
-    return source.stdin or HOLE
 
 
 def only_queries(line: Line, simple: Simple) -> bool:

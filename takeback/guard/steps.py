@@ -1,22 +1,38 @@
-"""What happens around one tool call: it is described for the history, and weighed if the guard is on."""
+"""What happens around one tool call: it is described for the history, and weighed if the guard is on.
 
-from collections.abc import Callable
+Every edit's hook comes through here, so the guard itself is imported only when it has something to say.
+"""
+
+from __future__ import annotations
+
+import os
 
 from ..basics.record import Record, replace
-from ..calls.call import ToolCall
+from ..calls.call import EDIT, ToolCall
+from ..calls.effects import Effects
 from ..history.records import POST, CallRecord
-from ..history.sessions import Event
-from ..project import Project, make_home
+from ..parts.files.coverage import Coverage
+from ..project import make_home, refusal
 from ..store.objects import short_hash
-from . import approvals, audit
-from .finding import UNKNOWN
 
-HookFiles = Callable[[str], list[str]]  # a project's root -> where agents keep their hooks
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..history.sessions import Event
+    from ..project import Project
+
+    HookFiles = Callable[[str], list[str]]  # a project's root -> where agents keep their hooks
+
+_UNREAD = Effects(is_complete=False)
 
 
 class Step(Record):
     about: CallRecord
     can_write: bool
+    edited: tuple[str, ...] = ()  # the full paths that an edit call names
+    effects: Effects = _UNREAD  # before the call only
+    beyond_for: tuple[str, ...] | None = None  # the full paths that put it beyond, if nothing else does
     answer: str = ""  # "ask" or "deny", if the guard objects
     reason: str = ""
     warnings: tuple[str, ...] = ()
@@ -26,21 +42,28 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
     """Nothing here may cost the checkpoint that follows, and no failure may lift a denial."""
     call = ToolCall(event.tool[:200], event.arguments, event.cwd)
     mode = project.settings.guard_mode if guarded else "disabled"
-    call_id = event.call_id[:100] or short_hash(event.session + approvals.id_of(call))
+    call_id = event.call_id[:100] or short_hash(event.session + call.identity())
     step = Step(CallRecord(call_id, call.tool, call.label(project.root)), call.can_write)
     try:
-        step = replace(step, about=replace(step.about, paths=call.edits(project.inside)))
+        if edited := tuple(call.edited()):
+            about = replace(step.about, writes="its paths", paths=tuple(map(project.name_of, edited)))
+            step = replace(step, about=about, edited=edited)
         line: dict[str, object] = {}
         if event.kind == POST:
             step = replace(step, about=replace(step.about, result="failed" if event.failed else "ok"))
             line = {"result": step.about.result}
-        elif call.can_write or mode != "disabled":
+        else:
+            step = _with_effects(step, call.effects(project.root))
+            if mode == "disabled" and (reason := _plainly_undoable(project, call, step)):
+                return replace(step, about=replace(step.about, reach="undoable", reason=reason))
             step, line = _weigh(project, call, event.agent, hook_files, step, mode)
             if step.answer == "ask" and not can_ask:
                 step = replace(step, answer="deny", about=replace(step.about, asked=False, denied=True))
                 step = _ask_through_the_terminal(call, step)
             line |= {"answer": step.about.answer, "result": "denied" if step.about.denied else ""}
         if mode != "disabled":
+            from . import audit
+
             make_home()
             audit.append(project.store, {"call": call_id, **line})
     except Exception as error:
@@ -49,10 +72,32 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
         hooklog.write(error, project.root)
         about = step.about
         if not about.reach:
-            about = replace(about, reach=UNKNOWN, reason="could not be checked")
+            about = replace(about, reach="unknown", reason="could not be checked")
         warning = f"The guard could not check or record this call: {error!r}."
         return replace(step, about=about, warnings=(*step.warnings, warning))
     return step
+
+
+def _with_effects(step: Step, effects: Effects) -> Step:
+    about = replace(step.about, background=effects.background and not effects.only_reads)
+    return replace(
+        step, effects=effects, about=replace(about, writes="nothing") if effects.only_reads else about
+    )
+
+
+def _plainly_undoable(project: Project, call: ToolCall, step: Step) -> str:
+    """The reason, for a read or an edit of ordinary files that no rule can concern."""
+    settings = project.settings
+    if not call.can_write or (step.effects.only_reads and not settings.rules and not settings.project_rules):
+        return "only reads"
+    if call.kind != EDIT or not step.edited or settings.rules or settings.project_rules:
+        return ""
+    coverage = Coverage(project.root, settings, project.memo)
+    for full, path in zip(step.edited, step.about.paths, strict=True):
+        is_large = os.path.isfile(full) and os.path.getsize(full) > settings.max_file_size
+        if is_large or os.path.isabs(path) or "/." in f"/{path}" or coverage.why_skipped(path, False):
+            return ""
+    return "" if refusal(project.root) else "writes covered files"
 
 
 def _weigh(
@@ -61,25 +106,29 @@ def _weigh(
     """The step with the guard's answer, and its line for the audit record."""
     from .policy import weigh
 
-    verdict, _, counted, matching, problems = weigh(project, call, agent, hook_files)
+    verdict, found, counted, matching, problems = weigh(project, call, agent, hook_files)
     about = replace(step.about, reach=verdict.reach, reason=verdict.reason[:300])
     if offsets := tuple(rule.name for rule in matching if rule.compensate):
         about = replace(about, compensate=offsets, arguments=call.masked_arguments(), cwd=call.cwd)
+    beyond_for = tuple(one.path for one in found if one.reach == "beyond")
+    step = replace(step, about=about, beyond_for=beyond_for if all(beyond_for) else None)
     if mode == "disabled":
-        return replace(step, about=about), {}
+        return step, {}
     warnings = (*problems, "The guard's built-in rules stay on.") if problems else ()
     answer, reason = (verdict.answer, verdict.message) if verdict.objects and mode == "enforce" else ("", "")
     about = replace(about, answer=verdict.answer, asked=answer == "ask", denied=answer == "deny")
     line: dict[str, object] = {"tool": about.tool, "label": about.label, "reach": about.reach}
     line |= {"reason": about.reason, "agent": agent, "arguments": call.masked_arguments()}
     line |= {"rule": verdict.rule, "matched": [rule.name for rule in counted], "mode": mode}
-    return Step(about, step.can_write, answer, reason, warnings), line
+    return replace(step, about=about, answer=answer, reason=reason, warnings=warnings), line
 
 
 def _ask_through_the_terminal(call: ToolCall, step: Step) -> Step:
+    from . import approvals
+
     if approvals.use(call):
         return replace(step, answer="", reason="", about=replace(step.about, answer="approved", denied=False))
     approvals.request(call, step.about.label)
-    how = f"Ask the user to run `takeback policy approve {approvals.id_of(call)}` in their own terminal"
+    how = f"Ask the user to run `takeback policy approve {call.identity()}` in their own terminal"
     need = f"It needs the user's approval. Do not try another way. {how}, then repeat exactly this call."
     return replace(step, reason=f"{step.reason} {need}")

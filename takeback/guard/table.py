@@ -1,4 +1,4 @@
-"""What the guard knows about programs. This is data only; reach.py applies it.
+"""What the guard knows about programs. This is data only; commands.py applies it.
 
 A phrase is words that follow one another among a command's arguments, plus flags that may stand
 anywhere. Phrases are separated by commas and may hold `*`. The one that matches earliest decides.
@@ -17,79 +17,7 @@ class Program(NamedTuple):
     otherwise: str = UNKNOWN
 
 
-READERS = """
-    ls ll cat bat head tail less more wc grep egrep fgrep rg ag ack fd tree du df stat file pwd echo printf
-    true false : test [ which whereis type whoami id groups hostname uname date cal uptime printenv ps pgrep
-    top htop free nproc lsof netstat ss dig nslookup host ping diff cmp comm cut tr uniq rev tac nl paste
-    column fold seq expr bc basename dirname realpath readlink md5sum sha1sum sha256sum shasum cksum base64
-    xxd od hexdump strings jq man sleep read wait set unset shift exit return alias history locale zcat
-    cloc tokei ldd nm objdump lsblk lscpu journalctl mktemp export umask ulimit getent
-"""
 DOWNLOADERS = "curl wget http https xh fetch"
-SHELLS = "sh bash zsh dash ksh fish"
-INTERPRETERS = "python node ruby perl php pwsh iex"
-
-# Which of the arguments are written: all, the last, all but the first, or all of them removed.
-WRITERS = {
-    "all": "touch mkdir tee truncate gzip gunzip bzip2 xz dos2unix mkfifo",
-    "last": "cp ln install rsync scp mv",
-    "rest": "chmod chown chgrp",
-    "removed": "rm rmdir unlink shred rimraf trash trash-put",
-}
-# Options whose value is a file or folder that is written.
-OUTPUTS = {
-    "curl": "-o --output --output-dir",
-    "wget": "-O --output-document -P --directory-prefix",
-    "sort": "-o --output",
-    "unzip": "-d",
-    "ssh-keygen": "-f",
-    "openssl": "-out -keyout",
-    "pg_dump": "-f --file",
-    **dict.fromkeys(("cp", "mv", "ln", "install"), "-t --target-directory"),
-    **dict.fromkeys(("gcc", "g++", "clang", "cc", "go"), "-o"),
-}
-# Options that take the next word as their value, so that it is no file or subcommand.
-VALUE_OPTIONS = {
-    "git": "-C -c --git-dir --work-tree -e --exclude -m -b --branch --depth -o",
-    "docker": "-f --file -p -H --context -e --env -u --user -w --workdir --profile --env-file",
-    "kubectl": "-n --namespace --context --kubeconfig -f -l -o -c",
-    "gh": "-R --repo",
-    "aws": "--profile --region --endpoint-url --output",
-    "sed": "-e -f --expression --file",
-    "perl": "-e -E -pe -ne",
-    "mkdir": "-m",
-    "touch": "-d -t -r",
-    "truncate": "-s -r",
-    "install": "-m -o -g",
-    "rsync": "-e --exclude --include --exclude-from",
-    "scp": "-i -P -o -F",
-    "shred": "-n -s",
-    "redis-cli": "-h -p -n -a -u",
-    "psql": "-h -p -U -d",
-    "mysql": "-h -P -u -D",
-    "env": "-u -C",
-    "timeout": "-s -k",
-    "nice": "-n",
-    "ionice": "-c -n",
-    "watch": "-n",
-    "xargs": "-I -n -P -L -d -a -s",
-    "npx": "-p --package",
-    "uv": "--with --python -p --project --directory --extra --group",
-    "uvx": "--from --with --python",
-    "conda": "-n -p",
-    "dotenv": "-e -f",
-    "takeback": "-C",
-}
-# Programs that run another, and how many words come before it.
-_RUNNERS = {
-    0: "env, command, builtin, exec, time, nohup, nice, ionice, stdbuf, setsid, watch, xargs, npx, bunx, "
-    "pnpx, uvx, caffeinate, cross-env, dotenv, busybox",
-    1: "timeout, flock, uv run, poetry run, pipenv run, pdm run, pipx run, conda run, pixi run, doppler run, "
-    "op run, takeback run, bundle exec, npm exec, pnpm exec, pnpm dlx, yarn dlx, yarn exec, mise exec",
-    2: "docker exec, podman exec, docker-compose exec",
-    3: "docker compose exec",
-}
-WRAPPERS = {phrase: before for before, phrases in _RUNNERS.items() for phrase in phrases.split(", ")}
 # These leave the world as it is, on any program that is judged by its phrases.
 REHEARSALS = "--help --version --dry-run --dry-run=* --dryrun --what-if --syntax-check --noop"
 # Git subcommands that change the work tree or the repository in which they run.

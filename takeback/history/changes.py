@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from . import entries as e
-from .entries import FOLDER, SKIPPED, Change, is_a, same
+from .entries import FILES, FOLDER, RESCUE, SKIPPED, Change, is_a, same
 
 
 def counts(change: Change) -> bool:
@@ -56,10 +56,31 @@ def stretches(changes: Iterable[Change]) -> dict[str, list[Change]]:
     for change in changes:
         earlier = found.setdefault(change.path, [])
         if earlier and same(earlier[-1].after, change.before):
-            change = Change(change.path, earlier.pop().before, change.after, change.part)
+            first = earlier.pop()
+            change = Change(change.path, first.before, change.after, first.part)
+        elif earlier and change.part == RESCUE and _ends_uncopied(earlier[-1]):
+            first = earlier.pop()  # the rescue copy is of a version in between, and the older one is wanted
+            change = Change(change.path, first.before, change.after and first.after)
         if not same(change.before, change.after):
             earlier.append(change)
     return {path: stretch for path, stretch in found.items() if stretch}
+
+
+def _ends_uncopied(change: Change) -> bool:
+    return change.part == FILES and is_a(SKIPPED, change.after) and not is_a(SKIPPED, change.before)
+
+
+def by_part(changes: Sequence[Change]) -> dict[str, list[Change]]:
+    """Each path goes to one part. A rescue copy has the last word on a file that checkpoints also saw."""
+    disputed = {change.path for change in changes if change.part == RESCUE}
+    found: dict[str, list[Change]] = {}
+    for change in changes:
+        if change.path not in disputed:
+            found.setdefault(change.part, []).append(change)
+    for stretch in stretches(change for change in changes if change.path in disputed).values():
+        copied = [change for change in stretch if change.part == RESCUE]
+        found.setdefault(RESCUE if copied else FILES, []).extend(copied or stretch)
+    return found
 
 
 def net(changes: Iterable[Change]) -> list[Change]:

@@ -1,6 +1,7 @@
 """Resolves the ids that people type, and chooses what an undo takes back."""
 
 from collections.abc import Iterator
+from os.path import isabs
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record
@@ -19,9 +20,11 @@ class Selection(Record):
     paths: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # those of the paths that are not covered folders
     hunks: tuple[Hunk, ...] = ()  # of some of the paths, only these
+    everything: bool = False  # also what you changed meanwhile
 
     def has(self, path: str) -> bool:
-        return not self.paths or is_under(path, self.paths)
+        """The project's own folder does not hold what lies outside it."""
+        return not self.paths or is_under(path, filter(None, self.paths) if isabs(path) else self.paths)
 
     def live(self, history: History, span: Span) -> list[Change]:
         """The selected changes of a span that are still in effect, whoever made them."""
@@ -31,7 +34,7 @@ class Selection(Record):
         ]
 
     def live_of(self, history: History, span: Span, who: Who) -> list[Change]:
-        spared = history.spared(span, who)
+        spared = history.spared(span, who, self.everything)
         return [change for change in self.live(history, span) if change.path not in spared]
 
     def worth_undoing(self, change: Change) -> bool:
@@ -116,14 +119,14 @@ def restore_named(history: History, given: str) -> Restore | None:
     return span.restore if span else None
 
 
-def turn_named(history: History, given: str) -> Choice:
+def turn_named(history: History, given: str, everything: bool = False) -> Choice:
     name = given.strip().removesuffix("^")
     checkpoint = resolve(history, name.removesuffix("+"))
     turn = None if name.endswith("+") else _turn_ending_at(history, checkpoint)
     span = history.span_before(checkpoint)
     if span and not name.endswith("+") and any(map(counts, history.owned(span, None))):
         turn_changed = turn and any(history.owned(one, turn) for one in history.spans_of(turn))
-        if checkpoint.kind == NOW or not turn_changed:
+        if checkpoint.kind == NOW or not (turn_changed or (turn and (everything or turn.peers))):
             return Choice((span,))
     turn = turn or history.turn(checkpoint.turn) or (span.turns[0] if span and span.turns else None)
     if not turn:  # a `save` names the changes that follow it
@@ -135,7 +138,7 @@ def turn_named(history: History, given: str) -> Choice:
         raise TakebackError(f"{name} is not part of a turn.", f"To return to it: `takeback to {name}`.")
     if not turn.whole:
         raise TakebackError(f"The beginning of turn {name} has been cleaned up.", "See `takeback log`.")
-    return Choice(tuple(history.spans_of(turn)), turn)
+    return Choice(tuple(history.spans_of(turn, everything)), turn)
 
 
 def step_named(history: History, given: str) -> Choice:

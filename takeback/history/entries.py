@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     Kind = Literal["file", "link", "folder", "skipped"]
     ByRule = Literal["ignored", "dependency", "clutter", "setting"]
     ByNature = Literal["git", "worktree", "store", "special", "reserved"]
-    NotPrivate = Literal["large", "no room", "output", "withheld"]
+    NotPrivate = Literal["large", "no room", "output", "withheld", "expired"]
     Why = Literal["", ByRule, ByNature, NotPrivate, "forgotten", "too large", "too deep", "unreadable"]
 
 FILE: Final = "file"
@@ -36,6 +36,8 @@ SPECIAL: Final = "special"
 RESERVED: Final = "reserved"
 NEVER_WORK = (CLUTTER, SPECIAL, STORE, FORGOTTEN)
 BY_RULE = (IGNORED, DEPENDENCY, CLUTTER, SETTING)
+
+FILES, RESCUE = "files", "rescue"  # the parts
 
 OWN_NAME = ".takeback~"  # the notes in a stored tree, and the prefix of a restore's temporary files
 
@@ -107,7 +109,7 @@ class Change:
 
     __slots__ = ("after", "before", "part", "path")
 
-    def __init__(self, path: str, before: Entry | None, after: Entry | None, part: str = "files") -> None:
+    def __init__(self, path: str, before: Entry | None, after: Entry | None, part: str = FILES) -> None:
         self.path: Final = path
         self.before: Final = before
         self.after: Final = after

@@ -33,7 +33,7 @@ class Moved(Record):
 
 
 class Remark(Record):
-    about: Literal["kept folders", "lock files", "databases", "yours", "inside"]
+    about: Literal["kept folders", "lock files", "databases", "inside"]
     paths: tuple[str, ...]
 
 
@@ -56,6 +56,28 @@ class PassedOver(Record):
     turn: Turn
     because: Literal["harmless", "agreed", "another session"]
     more: int = 0
+
+
+class LeftAsYours(Record):
+    """Changed while the turn ran, and by none of its calls."""
+
+    paths: tuple[str, ...]
+    turn: Turn
+
+
+class NotRescued(Record):
+    call: CallRecord
+
+
+class InProject(Record):
+    """A note about another work tree of the same turn."""
+
+    root: str
+    note: "Note"
+
+
+class AtWork(Record):
+    turn: Turn
 
 
 class YourEdits(Record):
@@ -85,7 +107,15 @@ class GitChanged(Record):
 
 class Trouble(Record):
     what: Literal[
-        "not recorded", "first failed", "set aside", "older set aside", "not saved", "polling", "misread"
+        "not recorded",
+        "first failed",
+        "set aside",
+        "older set aside",
+        "not saved",
+        "polling",
+        "misread",
+        "rescue only",
+        "unreachable",
     ]
     detail: str  # the cause, or the path
 
@@ -94,9 +124,9 @@ class WentBeyond(Record):
     call: CallRecord
 
 
-Note = (LeftAlone | Moved | Remark | Withheld | Unlocked | PassedOver | Across | OtherProject) | (
-    YourEdits | GitChanged | Trouble | WentBeyond
-)
+AboutFiles = LeftAlone | Moved | Remark | Withheld | Unlocked | LeftAsYours | NotRescued | YourEdits
+AboutTurns = PassedOver | Across | AtWork | OtherProject | InProject | GitChanged | WentBeyond
+Note = AboutFiles | AboutTurns | Trouble
 
 
 class Decision(Record):
@@ -117,6 +147,19 @@ class InTheWay(Decision):
     reason = "in-the-way"
     blocked: tuple[str, ...]
     why: "Why" = ""  # there is no copy, if one reason holds for all of them
+
+
+class Blocked(Decision):
+    reason = "blocked"
+    why: str  # for the first path
+
+
+class OverThere(Decision):
+    """A decision in another work tree of the same turn."""
+
+    reason: str
+    root: str
+    decision: Decision
 
 
 class Replaced(Decision):
@@ -179,6 +222,11 @@ class OnlyBeyond(Harm):
     reason = "beyond"
     newer: Turn
     calls: tuple[CallRecord, ...]
+
+
+class InBackground(Harm):
+    reason = "background"
+    newer: Turn
 
 
 class Elsewhere(Harm):

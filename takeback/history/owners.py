@@ -1,4 +1,4 @@
-"""Whose change it is, and how we know. Undo and `log` both ask here."""
+"""Whose change it is, and how we know. Undo and `log` both ask here. docs/turns.md has the table."""
 
 from typing import Literal
 
@@ -7,12 +7,15 @@ from .entries import Change, is_under
 from .turns import Call, Span, Turn
 
 Who = Turn | Call | None  # None is you
+Evidence = Literal[
+    "a restore ran", "a call named it", "a call ran", "a call had just run", "a turn ran", "nothing ran"
+]
 
 
 class Owner(Record):
     """Several turns or calls mean that any of them may have made the change."""
 
-    evidence: Literal["a restore ran", "a call named it", "a call ran", "a turn ran", "nothing ran"]
+    evidence: Evidence
     turns: tuple[Turn, ...] = ()
     calls: tuple[Call, ...] = ()
 
@@ -25,25 +28,28 @@ class Owner(Record):
 def owner_of(change: Change, span: Span) -> Owner:
     if span.restore:
         return Owner("a restore ran")
-    if not span.calls:
-        return Owner("a turn ran", span.turns) if span.turns else Owner("nothing ran")
-    # If only edit calls ran, it stays theirs: an editing tool may touch more than it names.
-    calls = tuple(call for call in span.calls if not call.about.paths) or span.calls
-    if is_named := any(_names(call, change) for call in span.calls):
-        calls = tuple(call for call in span.calls if _names(call, change) or _mentions(call, change))
-    turns = tuple(turn for turn in span.turns if _made(turn, calls) or span.claims_all(turn))
-    return Owner("a call named it" if is_named else "a call ran", turns, calls)
+    stopped = {key for key, later in span.after.interrupted.items() if change.path in later}
+    evidence, calls = _writers(change, span, [call for call in span.calls if call.turn not in stopped])
+    calling = {call.turn for call in calls}
+    at_work = [turn for turn in span.turns if turn.key not in stopped]
+    turns = tuple(turn for turn in at_work if turn.key in calling or span.claims_all(turn))
+    return Owner(evidence if turns else "nothing ran", turns, tuple(calls) if turns else ())
 
 
-def _mentions(call: Call, change: Change) -> bool:
-    return not call.about.paths and change.path.rpartition("/")[2] in call.about.label
+def _writers(change: Change, span: Span, running: list[Call]) -> tuple[Evidence, list[Call]]:
+    anywhere = [call for call in running if call.about.writes == "anywhere"]
+    if naming := [call for call in running if _names(call, change)]:
+        mentioning = [call for call in anywhere if change.path.rpartition("/")[2] in call.about.label]
+        return "a call named it", naming + mentioning
+    if anywhere:
+        return "a call ran", anywhere
+    if earlier := span.trailing.get(change.path):
+        return "a call had just run", [earlier]
+    return "a turn ran", []
 
 
 def _names(call: Call, change: Change) -> bool:
-    """A call that names a file also makes the folders above it."""
-    made = change.before is None and any(is_under(path, [change.path]) for path in call.about.paths)
-    return made or change.path in call.about.paths
-
-
-def _made(turn: Turn, calls: tuple[Call, ...]) -> bool:
-    return any(call.turn == turn.key for call in calls)
+    """A call that names a file also makes or removes the folders above it."""
+    comes_or_goes = change.before is None or change.after is None
+    is_above = comes_or_goes and any(is_under(path, [change.path]) for path in call.about.paths)
+    return is_above or change.path in call.about.paths

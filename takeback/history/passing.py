@@ -14,9 +14,10 @@ from . import notes as n
 from .changes import counts, has_move, is_loss, is_overwritten, net, without_folders
 from .choose import Choice, Selection, calls_ending_at
 from .entries import Change, Entry, is_a, same
+from .plan import Errand
 from .records import Gap
 from .timeline import History
-from .turns import GAP_LABEL, Span, Turn
+from .turns import GAP_LABEL, Call, Span, Turn
 
 # What these put in a file comes from git, so it is no loss when it goes again.
 _ONLY_LOOKING = re.compile(r"\bgit +(stash(?! +(pop|apply))|checkout|switch|bisect)\b")
@@ -27,6 +28,7 @@ class Traces(Protocol):
 
     def written_inside(self, spans: Sequence[Span]) -> list[str]: ...
     def other_projects(self, turn: Turn) -> list[n.OtherProject]: ...
+    def errands(self, who: Turn | Call) -> list[Errand]: ...
 
 
 class Walk:
@@ -56,7 +58,7 @@ class Walk:
         return self._ending_at(None)
 
     def _ending_at(self, turn: Turn | None) -> Choice:
-        spans = tuple(self._history.spans_of(turn)) if turn else ()
+        spans = tuple(self._history.spans_of(turn, self._selection.everything)) if turn else ()
         own = {span.id for span in spans}
         return Choice(
             spans,
@@ -76,8 +78,10 @@ class Walk:
             return False  # the folder has to come back first
         if any(selection.is_offset(history, call) for call in turn.calls):
             return True
-        live = self._live(turn, history.spans_of(turn))
-        return has_move(live) or any(map(selection.worth_undoing, net(live)))
+        live = self._live(turn, history.spans_of(turn, selection.everything))
+        if has_move(live) or any(map(selection.worth_undoing, net(live))):
+            return True
+        return not selection.paths and bool(self._traces.errands(turn))
 
     def _pass_over(self, turn: Turn) -> None:
         history, paths = self._history, self._selection.paths
@@ -125,6 +129,8 @@ class Walk:
         beyond = tuple(call.about for call in ran if call.went_beyond)
         if beyond and not selection.paths:
             found.append(n.OnlyBeyond((), None, turn, beyond))
+        if turn.background and standing and (unowned := left_as_yours(history, turn, selection)):
+            found.append(n.InBackground(unowned, None, turn))
         if found or self._harms or not (standing and turn.hooked):
             return found  # the rest reads the disk, and one reason to stop is enough
         if inside := tuple(filter(selection.has, self._traces.written_inside(standing))):
@@ -159,7 +165,7 @@ def newest_turn(history: History, selection: Selection, sessions: Collection[str
     return choice
 
 
-def newest_step(history: History, selection: Selection, sessions: Collection[str]) -> Choice:
+def newest_step(history: History, selection: Selection, sessions: Collection[str], traces: Traces) -> Choice:
     """Most calls change nothing, so the harmless ones that it passes over are not named."""
     harms, forced_past = list[n.Harm](), list[str]()
     for span in history.spans():
@@ -168,10 +174,11 @@ def newest_step(history: History, selection: Selection, sessions: Collection[str
             if not turn or not turn.is_of(sessions):
                 continue
             live = [change for one in spans for change in selection.live_of(history, one, call)]
+            is_wanted = has_move(live) or any(map(selection.worth_undoing, live))
             if (
-                has_move(live)
-                or any(map(selection.worth_undoing, live))
+                is_wanted
                 or selection.is_offset(history, call)
+                or (not selection.paths and traces.errands(call))
             ):
                 asked = tuple(replace(harm, turn=turn) for harm in harms)
                 return Choice(tuple(spans), turn, call, asked, tuple(forced_past))
@@ -182,6 +189,12 @@ def newest_step(history: History, selection: Selection, sessions: Collection[str
         return Choice(harms=tuple(harms))
     hint = "Tool calls are recorded after `takeback init --steps`."
     raise history.dead_end("No tool call is left to take back.", hint)
+
+
+def left_as_yours(history: History, turn: Turn, selection: Selection) -> tuple[str, ...]:
+    spans = history.between(turn.start, turn.end)
+    changes = [one for span in spans for one in selection.live_of(history, span, None) if counts(one)]
+    return tuple(sorted({change.path for change in without_folders(changes)}))
 
 
 def _deleted_the_folder(history: History, turn: Turn) -> bool:

@@ -1,10 +1,10 @@
 """A restore as data: what is to be reversed, what that takes, and how it went."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from ..basics.record import Record
-from .entries import FILE, FOLDER, UNREADABLE, Change, Entry, hides, is_a, parents
-from .notes import Decision, During, Note
+from .entries import FILE, FILES, FOLDER, UNREADABLE, Change, Entry, hides, is_a, parents
+from .notes import Across, AtWork, Decision, During, Note
 from .records import Checkpoint, Request, RestoreRecord
 from .turns import Call
 
@@ -19,6 +19,7 @@ class Reversal(Record):
     named: Sequence[str] = ()  # private files may be overwritten here
     resuming: bool = False
     beside: Sequence[Change] = ()  # made along with them, and not selected
+    vacated: Collection[str] = ()  # paths that another part removes
     since: Callable[[], Iterable[Sequence[Change]]] = list  # each span from `start` to now
     moves: Mapping[str, str] = {}  # what the restore that a redo reverses had moved: from -> to
 
@@ -29,7 +30,7 @@ class Action(Record):
     want: Entry | None
     merged: bool = False
     source: str = ""  # for something with no copy: where it is moved back from
-    part: str = "files"
+    part: str = FILES
     inside: Mapping[str, Entry] = {}  # for a folder that cannot be read: what it held
 
     @property
@@ -66,19 +67,28 @@ class Plan(Record):
     in_the_way: Mapping[str, str] = {}  # path -> the path that has no copy
     left: tuple[str, ...] = ()  # paths that have a copy and stay as they are
     notes: tuple[Note, ...] = ()
+    blocked: Mapping[str, str] = {}  # path -> why it cannot be restored, as far as that shows beforehand
     withheld: tuple[str, ...] = ()  # what is to count as ignored afterwards, without a rule
 
     def __add__(self, other: "Plan") -> "Plan":
         actions, clashes = self.actions + other.actions, self.clashes + other.clashes
         in_the_way = {**self.in_the_way, **other.in_the_way}
         left, notes = self.left + other.left, self.notes + other.notes
-        return Plan(actions, clashes, in_the_way, left, notes, self.withheld + other.withheld)
+        blocked, withheld = {**self.blocked, **other.blocked}, self.withheld + other.withheld
+        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld)
 
     def touched(self) -> tuple[str, ...]:
         """The planned paths, without those inside a folder that comes or goes whole."""
         whole = {one.path for one in self.actions if is_a(FOLDER, one.now) != is_a(FOLDER, one.want)}
         paths = [one.path for one in self.actions] + [one.source for one in self.actions if one.source]
         return tuple(path for path in paths if whole.isdisjoint(parents(path)))
+
+
+class Errand(Record):
+    """What the same restore has to do in another work tree."""
+
+    root: str
+    request: Request
 
 
 class Outcome(Record):
@@ -93,6 +103,7 @@ class Outcome(Record):
     decisions: Sequence[Decision] = ()
     notes: Sequence[Note] = ()
     calls: Sequence[Call] = ()  # those that a rule knows how to offset
+    errands: Sequence[Errand] = ()
     resumed: bool = False
     fingerprint: str = ""  # the same for two plans only if a yes to one is a yes to the other
     way_back: Request | None = None  # once it is applied
@@ -102,6 +113,11 @@ class Outcome(Record):
     @property
     def applied(self) -> bool:
         return self.way_back is not None
+
+    @property
+    def gives_pause(self) -> bool:
+        """A person at a terminal is asked about these, and a program is only told."""
+        return any(isinstance(one, Across | AtWork) for one in self.notes)
 
     def succeeding(self) -> list[Action]:
         return [action for action in self.plan.actions if action.path not in self.failed]

@@ -23,6 +23,8 @@ BEFORE: Final = "before"  # this and RESTORE surround a restore
 RESTORE: Final = "restore"
 NOW: Final = "now"  # the files as they are, never stored
 
+SCANNED = "scanned-"  # a partial checkpoint also holds the trees of the last whole scan, under such names
+
 UNDO: Final = "undo"
 REDO: Final = "redo"
 TO: Final = "to"
@@ -55,31 +57,17 @@ class Notice(Record):
     count: int
 
 
-class Session(Record):
-    agent: str = ""
-    transcript: str = ""
-    turn: str = ""  # its newest turn
-    open: bool = False
-    turn_id: str = ""  # the client's own id for that turn
-    label: str = ""
-    ended: str = ""  # the checkpoint of its last stop
-    queued: str = ""  # a prompt that was typed during the turn
-    began: int = 0  # when its open turn did
-    client: str = ""  # the agent's process, which outlives a `/clear`
-    lost: bool = False  # its prompt hook failed
-    stepped: bool = False
-    waiting: Mapping[str, str] = {}  # background subagent -> its turn
-    heard: int = 0  # when a hook last ran while it had some
-    opening: str = ""  # the fingerprint of the prompt that began the turn
-    last: str = ""  # and of its newest event
-    notices: tuple[Notice, ...] = ()
-
-
 class CallRecord(Record):
     id: str
     tool: str = ""
     label: str = ""
-    paths: tuple[str, ...] = ()  # in the project, that an edit call names
+    writes: Literal["anywhere", "its paths", "nothing"] = "anywhere"
+    paths: tuple[str, ...] = ()  # that an edit call names; those outside the project are full paths
+    background: bool = False  # it leaves something running
+    elsewhere: tuple[str, ...] = ()  # the other work trees in which it may write
+    rescued: bool = False  # it is beyond only for files that rescue copies or those trees bring back
+    missed: tuple[str, ...] = ()  # the first few paths that needed a rescue copy, and got none
+    missed_why: str = ""
     result: Literal["", "ok", "failed"] = ""
     reach: str = ""
     reason: str = ""
@@ -92,7 +80,41 @@ class CallRecord(Record):
 
     @property
     def is_beyond(self) -> bool:
-        return self.reach == "beyond"
+        return self.reach == "beyond" and not self.rescued
+
+
+class Recent(Record):
+    """A call that has just ended. The agent's formatter may still rewrite its files."""
+
+    end: str  # its checkpoint
+    time: float
+    paths: tuple[str, ...]
+
+
+class Session(Record):
+    agent: str = ""
+    transcript: str = ""
+    turn: str = ""  # its newest turn
+    open: bool = False
+    turn_id: str = ""  # the client's own id for that turn
+    label: str = ""
+    ended: str = ""  # the checkpoint of its last stop
+    queued: str = ""  # a prompt that was typed during the turn
+    began: float = 0.0  # when its open turn did
+    client: str = ""  # the agent's process, which outlives a `/clear`
+    lost: bool = False  # its prompt hook failed
+    stepped: bool = False  # one of its call hooks has fired
+    running: tuple[CallRecord, ...] = ()  # what the second hook of each call has to know from the first
+    recent: tuple[Recent, ...] = ()
+    background: bool = False  # a command of its own may still be running
+    interrupted: bool = False
+    origin: str = ""  # for a turn that began in another work tree: its id there, a space, and that root
+    peers: tuple[str, ...] = ()  # the other work trees that its turn has reached
+    waiting: Mapping[str, str] = {}  # background subagent -> its turn
+    heard: int = 0  # when a hook last ran while it had some
+    opening: str = ""  # the fingerprint of the prompt that began the turn
+    last: str = ""  # and of its newest event
+    notices: tuple[Notice, ...] = ()
 
 
 class Hunk(Record):
@@ -111,6 +133,7 @@ class Request(Record):
     turn: str = ""
     step: str | None = None  # "" is the newest
     target: str = ""
+    everything: bool = False  # also what you changed while the turn ran
 
 
 class RestoreRecord(Record):
@@ -135,6 +158,8 @@ class RestoreRecord(Record):
     touched: tuple[str, ...] = ()
     moves: Mapping[str, str] = {}  # things with no copy: from -> to
     left: tuple[str, ...] = ()  # paths that it could have restored, and did not
+    together: tuple[str, ...] = ()  # the other work trees that it restores
+    token: str = ""  # the same in all of them
     notify: tuple[str, ...] = ()
     done: bool = False
 
@@ -159,6 +184,8 @@ class Checkpoint(Record):
     ends: tuple[str, ...] = ()  # turns that end here
     holds: tuple[str, ...] = ()  # other turns that are known to be running still
     alive: Mapping[str, float] = {}  # when the transcript of each open turn was last written
+    trailing: Mapping[str, str] = {}  # path -> the last checkpoint of the call that it changed just after
+    interrupted: Mapping[str, Sequence[str]] = {}  # turn -> the paths that changed after its interrupt
     call: CallRecord | None = None
     restore: RestoreRecord | None = None
     watched: bool = False
@@ -169,6 +196,7 @@ class Checkpoint(Record):
     sessions: Mapping[str, Session] = {}
     forgotten: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()  # count as ignored, although a restore has removed their rule
+    rescue_only: bool = False  # the folder is too big for checkpoints of its files, or is the home folder
     born: float = 0.0
     written: int = 0
 
@@ -181,6 +209,11 @@ class Checkpoint(Record):
     def name(self) -> str:
         """The id to print. Until it is stored, its hex id would name something else."""
         return NOW if self.kind == NOW else self.id
+
+    @property
+    def is_partial(self) -> bool:
+        """It looked only at the paths that a call named."""
+        return f"{SCANNED}files" in self.parts
 
     @property
     def starts_turn(self) -> bool:

@@ -26,6 +26,7 @@ class Row(Record):
     partly_undone: bool = False
     call: CallRecord = CallRecord("")
     steps: Sequence["Row"] = ()
+    elsewhere: Sequence[str] = ()  # the other work trees of its turn
 
 
 def _listing(row: Row, changes: list[Change]) -> Row:
@@ -48,7 +49,10 @@ def _turn_row(history: History, turn: Turn) -> Row:
     agent = YOU if turn.agent == SAVE else turn.agent
     steps = [_step_row(history, turn, call) for call in reversed(turn.calls)]
     row = Row("turn", turn.name, agent, turn.title, turn.start, turn.end, turn.last.time, steps=steps)
-    return _filled(history, row, history.spans_of(turn), turn)
+    row = replace(row, elsewhere=[*turn.peers, *turn.origin.split(" ", 1)[1:]])
+    row = _filled(history, row, history.spans_of(turn), turn)
+    is_gone = row.elsewhere and not row.files and not all(history.in_effect(one.end) for one in turn.calls)
+    return replace(row, undone=True) if is_gone else row
 
 
 def _step_row(history: History, turn: Turn, call: Call) -> Row:
@@ -108,7 +112,7 @@ def rows(
     def is_shown(row: Row) -> bool:
         if path is not None:
             return any(is_under(change.path, [path]) for change in row.changes)
-        if row.files or row.kind in ("save", "start", "restore") or (steps and row.steps):
+        if row.files or row.elsewhere or row.kind in ("save", "start", "restore") or (steps and row.steps):
             return True
         return everything and row.kind == "turn" and row.agent not in (YOU, "watch")
 

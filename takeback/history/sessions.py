@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from ..basics.record import Record, replace
-from .records import END, PRE, PROMPT, Gap, Session
+from .records import END, PRE, PROMPT, CallRecord, Gap, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from .records import CallRecord, Checkpoint, Kind
+    from .records import Checkpoint, Kind
 
     Placed = tuple[Session, Checkpoint]
 
 _MAX_IDLE, _MAX_SESSIONS, _MAX_AT_WORK = 8, 40, 400
+_MAX_RUNNING = 50
 _DAY = 86_400
 
 
@@ -32,7 +33,11 @@ class Event(Record):
     within: str = ""
     steps: bool | None = None
     no_call_hooks: bool = False  # none is installed, whatever this session has had before
+    rescue: bool = False  # rescue copies are on
     client: str = ""
+    origin: str = ""  # as in `Session`
+    peers: tuple[str, ...] = ()
+    background: bool = False  # a shell command goes on after this stop
     subagent: str = ""
     continues: bool = False  # an empty prompt that carries on, or a stop after a hook sent the model back
     reports: str = ""  # the background task that this prompt reports on
@@ -54,7 +59,9 @@ def place(event: Event, new: Checkpoint) -> Checkpoint:
     elif event.kind == END:
         session, new = _end(event, session, new)
     else:
-        session, new = _call(event, replace(session, stepped=True), new)
+        session, new = _follow_call(*_call(event, replace(session, stepped=True), new))
+    reached = (*event.peers, *(new.call.elsewhere if new.call else ()))
+    session = replace(session, interrupted=False, peers=tuple(dict.fromkeys(session.peers + reached)))
     if event.transcript and not event.subagent:
         session = replace(session, transcript=event.transcript)
     heard = int(new.time) if session.waiting else 0
@@ -79,7 +86,9 @@ def own_sessions(now: Checkpoint, callers: Sequence[str]) -> list[str]:
 def _start(event: Event, session: Session, new: Checkpoint, label: str, since: str = "") -> Placed:
     steps = True if event.steps is None and session.stepped else event.steps
     session = replace(session, turn=new.id, open=True, turn_id=event.turn_id, label=label)
-    session = replace(session, queued="", lost=False, began=int(new.time))
+    session = replace(
+        session, queued="", lost=False, began=round(new.time, 3), origin=event.origin, peers=(), running=()
+    )
     return session, replace(new, turn=new.id, label=label, since=since, within=event.within, steps=steps)
 
 
@@ -116,11 +125,14 @@ def _end(event: Event, session: Session, new: Checkpoint) -> Placed:
     waiting = {task: turn for task in event.running if (turn := session.waiting.get(task, new.turn))}
     ends = {new.turn, *session.waiting.values()} - {"", *waiting.values()}
     if new.turn:
-        session = replace(session, open=False, ended=new.id, began=0)
+        session = replace(session, open=False, ended=new.id, began=0, running=(), background=event.background)
+        new = replace(new, steps=False) if event.no_call_hooks else new
     return replace(session, waiting=waiting), replace(new, ends=tuple(sorted(ends)))
 
 
 def _call(event: Event, session: Session, new: Checkpoint) -> Placed:
+    if event.origin and event.origin != session.origin:
+        return _start(event, session, new, event.label)
     if event.subagent in session.waiting:
         return session, replace(new, turn=session.waiting[event.subagent])
     if session.open or (session.turn and (event.subagent or event.kind != PRE)):
@@ -128,6 +140,20 @@ def _call(event: Event, session: Session, new: Checkpoint) -> Placed:
             session = replace(session, turn_id=event.turn_id)
         return session, replace(new, turn=session.turn)
     return _start(event, session, new, session.queued)  # a queued prompt, or one whose hook never ran
+
+
+def _follow_call(session: Session, new: Checkpoint) -> Placed:
+    """Only a call's first hook reads its command. The second gets what that found."""
+    if not (call := new.call):
+        return session, new
+    others = tuple([one for one in session.running if one.id != call.id])
+    if new.kind == PRE:
+        found = CallRecord(call.id, writes=call.writes, background=call.background, elsewhere=call.elsewhere)
+        running = (*others[-_MAX_RUNNING:], found)
+        return replace(session, running=running, background=session.background or call.background), new
+    for began in [one for one in session.running if one.id == call.id]:
+        call = replace(call, writes=began.writes, background=began.background, elsewhere=began.elsewhere)
+    return replace(session, running=others), replace(new, call=call)
 
 
 def _bounded(sessions: dict[str, Session], now: float) -> dict[str, Session]:

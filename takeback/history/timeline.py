@@ -111,9 +111,17 @@ class History:
         """Oldest first."""
         return self._spans[self.age(end) : self.age(start)][::-1]
 
-    def spans_of(self, who: Turn | Call) -> list[Span]:
-        spans = self.between(who.start, who.end)
-        return [span for span in spans if any(who is one for one in (*span.turns, *span.calls))]
+    def spans_of(self, who: Turn | Call, everything: bool = False) -> list[Span]:
+        """With `everything`, also those in which it ran no call."""
+        turn = self._turns[who.turn] if isinstance(who, Call) else who
+        spans = self.between(who.start, min(who.end, turn.end, key=self.age))
+        if everything and who is turn:
+            return [span for span in spans if not span.restore]
+        return [
+            span
+            for span in spans
+            if any(who is one for one in (*span.turns, *span.calls, *span.trailing.values()))
+        ]
 
     def changes(self, span: Span) -> list[Change]:
         if span.id not in self._changes:
@@ -123,10 +131,12 @@ class History:
     def owned(self, span: Span, who: Who) -> list[Change]:
         return [change for change in self.changes(span) if owner_of(change, span).includes(who)]
 
-    def spared(self, span: Span, who: Who) -> set[str]:
+    def spared(self, span: Span, who: Who, everything: bool = False) -> set[str]:
         """The paths of a span that stay when `who` is taken back: others', and the folders that they need."""
         changes = self.changes(span)
-        theirs = {change.path for change in changes if not owner_of(change, span).includes(who)}
+        owners = {change.path: owner_of(change, span) for change in changes}
+        taken = (who, None) if everything else (who,)
+        theirs = {path for path, owner in owners.items() if not any(map(owner.includes, taken))}
         needed = {folder for path in theirs if self.in_effect(span.after, path) for folder in parents(path)}
         return theirs | {change.path for change in changes if change.path in needed and not change.before}
 

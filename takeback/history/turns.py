@@ -1,6 +1,6 @@
 """Finds the turns, calls and restores in a run of checkpoints. docs/turns.md has the rules."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from ..basics.record import Record, replace
@@ -47,6 +47,9 @@ class Turn(Record):
     ended: bool = True
     stepped: bool = False
     calls: tuple[Call, ...] = ()
+    background: bool = False  # a command of the agent's was running outside its calls
+    origin: str = ""  # this and `peers` are as in `Session`
+    peers: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -80,6 +83,7 @@ class Span(Record):
     turns: tuple[Turn, ...] = ()
     calls: tuple[Call, ...] = ()
     restore: Restore | None = None
+    trailing: Mapping[str, Call] = {}  # paths that changed just after a call had changed them
 
     @property
     def id(self) -> str:
@@ -134,13 +138,22 @@ class Chapter:
             key, first.agent, first.label or session.label, start, end, last, first.session, first.within
         )
         whole = first.starts_turn and first.since in ("", start.id)
-        stepped = bool(calls) if first.steps is None else first.steps
-        return replace(turn, hooked=True, whole=whole, ended=key in last.ends, stepped=stepped, calls=calls)
+        ended = key in last.ends or key in end.interrupted
+        turn = replace(
+            turn, hooked=True, whole=whole, ended=ended, stepped=_is_stepped(mentions), calls=calls
+        )
+        states = [one.sessions.get(first.session, session) for one in mentions]
+        peers = tuple(dict.fromkeys(root for state in states for root in state.peers))
+        return replace(
+            turn, background=any(one.background for one in states), origin=session.origin, peers=peers
+        )
 
     def _implied_end(self, key: str, session: str, last: Checkpoint) -> Checkpoint:
         for later in self._after(last, self._all[-1]):
             if later.lost_prompt:
                 return self._previous(later)
+            if key in later.interrupted:
+                return later
             by_another_hand = later.kind in (r.SAVE, r.BEFORE) and later.session != session
             if by_another_hand or (later.starts_turn and later.within != key):
                 return later
@@ -149,17 +162,22 @@ class Chapter:
     def _calls(self, key: str, own: list[Checkpoint], start: Checkpoint, end: Checkpoint) -> tuple[Call, ...]:
         calls: list[Call] = []
         running: dict[str, list[int]] = {}  # call id -> where it stands in `calls`
-        for checkpoint, following in pairwise([*own, end]):
+        for place, checkpoint in enumerate(own):
             if not (about := checkpoint.call):
                 continue
             if checkpoint.kind == r.PRE and about.denied:
                 calls.append(Call(key, about, checkpoint, checkpoint))
             elif checkpoint.kind == r.PRE:  # if it is refused or interrupted, no second hook comes
                 running.setdefault(about.id, []).append(len(calls))
-                calls.append(Call(key, about, checkpoint, following))
+                following = (own[later] for later in range(place + 1, len(own)))
+                calls.append(
+                    Call(key, about, checkpoint, next((one for one in following if not one.is_partial), end))
+                )
             elif running.get(about.id):
-                began = calls[place := running[about.id].pop()]
-                calls[place] = replace(began, about=replace(began.about, result=about.result), end=checkpoint)
+                began = calls[number := running[about.id].pop()]
+                calls[number] = replace(
+                    began, about=replace(began.about, result=about.result), end=checkpoint
+                )
             else:
                 before = start if checkpoint is start else self._previous(checkpoint)
                 calls.append(Call(key, about, before, checkpoint))
@@ -175,9 +193,11 @@ class Chapter:
             for call in turn.calls:
                 for checkpoint in self._after(call.start, call.end):
                     running.setdefault(checkpoint.id, []).append(call)
+        ending = {call.end.id: call for turn in turns for call in turn.calls if call.about.result}
         spans = []
         for before, after in pairwise(self._all):
-            span = Span(before, after, calls=tuple(running.get(after.id, ())))
+            trailing = {path: ending[end] for path, end in after.trailing.items() if end in ending}
+            span = Span(before, after, calls=tuple(running.get(after.id, ())), trailing=trailing)
             if after.id in restores:
                 spans.append(Span(before, after, restore=restores[after.id]))
             elif after.id in open_turns:
@@ -188,8 +208,17 @@ class Chapter:
         return spans
 
 
+def _is_stepped(mentions: Sequence[Checkpoint]) -> bool:
+    """Whether call hooks were there throughout, and are known to work. Only then is silence evidence."""
+    first, last = mentions[0], mentions[-1]
+    if first.steps is False or (first.steps and last.steps is False):
+        return False
+    has_fired = any(one.kind in (r.PRE, r.POST) for one in mentions)
+    return has_fired or bool(first.steps and first.sessions.get(first.session, Session()).stepped)
+
+
 def _at_work(turns: list[Turn], span: Span) -> tuple[Turn, ...]:
-    calling = {call.turn for call in span.calls}
+    calling = {call.turn for call in (*span.calls, *span.trailing.values())}
     busy = [turn for turn in turns if turn.key in calling or span.claims_all(turn)]
     # An agent started by `takeback run` has turns of its own, which `run` leaves to it.
     return tuple(turn for turn in busy if all(other.within != turn.key for other in busy))

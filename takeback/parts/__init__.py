@@ -25,10 +25,25 @@ if TYPE_CHECKING:
         """Every part is staged before any is changed, so that a full disk changes nothing."""
 
         failed: dict[str, str]
+        trees: dict[str, str]  # what staging adds to the checkpoint that holds the intent
 
         def stage(self) -> None: ...
+        def clear(self) -> None: ...  # removes what is in the other parts' way
         def apply(self) -> None: ...
         def discard(self) -> None: ...
+
+
+class Danger(Record):
+    """A path that a call is about to remove or overwrite."""
+
+    full: str
+    removed: bool = False  # a folder goes with all in it
+    may_link: bool = False  # nothing will write to it before it goes
+    like: str = ""  # only the files that this other folder has too
+    may_be_new: bool = False  # if it is not there yet, an undo removes it
+    cleaned: bool = False  # only what `git clean` removes; the next two say more
+    ignored_too: bool = True
+    spared: tuple[str, ...] = ()
 
 
 class Policy(Record):
@@ -37,6 +52,8 @@ class Policy(Record):
     # "adopt" follows the rules as they read now, "hold" as they last did, and "tighten" both.
     rules: Literal["adopt", "hold", "tighten"] = "hold"
     also_covered: Collection[str] = ()
+    only: Collection[str] | None = None  # look at no other path, and carry the rest over from the tip
+    dangers: Sequence[Danger] = ()
     limit: tuple[int, int] | None = None  # files and bytes, beyond which TooBig is raised
 
 
@@ -45,3 +62,5 @@ class Capture(Record):
     changed: bool  # since the tip, in a way that an undo would act on
     stored: Callable[[Checkpoint], None]  # called once the checkpoint stands
     misread: Sequence[str] = ()  # other programs' files that had a say, and could not be understood
+    secured: Collection[str] = ()  # the dangers that can do no harm now
+    missed: Mapping[str, str] = {}  # path -> why it has no rescue copy

@@ -20,7 +20,14 @@ class Project:
         self.settings = settings.load(root, memo)
 
     def full(self, path: str) -> str:
+        """Only rescue copies have paths outside the project, and those are full already."""
+        if os.path.isabs(path):
+            return os.path.normpath(path)
         return os.path.join(self.root, *path.split("/")) if path else self.root
+
+    def name_of(self, full: str) -> str:
+        path = self.inside(full)
+        return full.replace(os.sep, "/") if path is None else path
 
     def inside(self, full: str) -> str | None:
         """A full path as a checkpoint would name it, unless it lies outside."""
@@ -28,7 +35,7 @@ class Project:
             return full[len(self.root) :].strip(os.sep).replace(os.sep, "/")
         return None
 
-    def relative(self, given: str, cwd: str) -> str:
+    def relative(self, given: str, cwd: str, or_outside: bool = False) -> str:
         """A path as the user typed it, taken literally. The last name may be a link or be gone."""
         folder, name = os.path.split(os.path.normpath(os.path.join(cwd, given)))
         for full in (os.path.join(folder, name), os.path.join(os.path.realpath(folder), name)):
@@ -36,6 +43,8 @@ class Project:
                 return path
         if os.path.realpath(os.path.join(folder, name)) == self.root:
             return ""
+        if or_outside and os.path.isdir(self.store.rescue):
+            return self.name_of(os.path.join(os.path.realpath(folder), name))
         hint = "For another project, use `takeback -C FOLDER`."
         raise TakebackError(f"{given} is outside the project, {self.root}.", hint)
 
@@ -88,3 +97,15 @@ def refusal(folder: str) -> str:
     """Why this folder can never be a project, if it cannot."""
     possible, why = lineage(folder)
     return "" if possible else why
+
+
+def is_temporary(full: str, root: str) -> bool:
+    """In a temp folder, unless the project or the home folder lies in the same part of it."""
+    for temp in files.temp_folders():
+        if full != temp and files.contains(temp, full):
+            top = os.path.join(temp, full[len(temp) :].strip(os.sep).split(os.sep)[0])
+            if not any(
+                files.contains(top, kept) for kept in (os.path.realpath(os.path.expanduser("~")), root)
+            ):
+                return True
+    return False

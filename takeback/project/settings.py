@@ -24,6 +24,7 @@ class Settings(Record):
     max_file_size: int = 100 * MB
     keep: float = 30 * DAY
     max_store_size: int = 2000 * MB
+    max_rescue_size: int = 10_000 * MB
     keep_ignored: bool | None = None  # None until the user has said
     record_prompts: bool = True
     off: Sequence[str] = ()

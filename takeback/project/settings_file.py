@@ -75,6 +75,7 @@ _KEYS: dict[str, tuple[str, Callable[[object], object]]] = {
     "max_file_size": ("max_file_size", size),
     "keep": ("keep", duration),
     "max_store_size": ("max_store_size", size),
+    "max_rescue_size": ("max_rescue_size", size),
     "keep_ignored": ("keep_ignored", _flag),
     "record_prompts": ("record_prompts", _flag),
     "off": ("off", _folders),

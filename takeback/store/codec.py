@@ -20,6 +20,8 @@ _NESTED: dict[str, type[Record]] = {
     "sessions": r.Session,
     "notices": r.Notice,
     "call": r.CallRecord,
+    "running": r.CallRecord,
+    "recent": r.Recent,
     "restore": r.RestoreRecord,
     "request": r.Request,
     "hunks": r.Hunk,

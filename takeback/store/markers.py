@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .repo import Store
 
 DAMAGED = "damaged"
+RESCUE_ONLY = "rescue-only"  # as its newest checkpoint says; this is quicker to find
 CAPPED = "capped"  # the size cap, and not age, decided where the history ends
 TOO_BIG = "the folder was too big to start on without `takeback save`"
 _CAUSES = {"big": TOO_BIG, "error": "an error, which is in the hook's log"}

@@ -39,11 +39,16 @@ class Store:
         self.repo = os.path.join(folder, name)
         self.objects = os.path.join(self.repo, "objects")
         self.cache = os.path.join(folder, "cache")
+        self.rescue = os.path.join(folder, "rescue")
         self._plain: packs.PlainReader | None = None
         self._packed: Packed | None = None
 
     def exists(self) -> bool:
         return os.path.isdir(self.repo)
+
+    def size(self) -> int:
+        """Without the rescue copies, which have a cap of their own."""
+        return files.size_below(self.folder) - files.size_below(self.rescue)
 
     def lock(self, name: str = "lock", patience: float = 120) -> files.Lock:
         return files.Lock(os.path.join(self.folder, name), patience)

@@ -107,12 +107,18 @@ def make_private_folder(path: str) -> None:
         os.makedirs(path, 0o700, exist_ok=True)
 
 
-def size_below(folder: str) -> int:
+def space_of(info: os.stat_result) -> int:
+    """A file's size without its holes."""
+    return min(info.st_size, 512 * getattr(info, "st_blocks", info.st_size))
+
+
+def size_below(folder: str, on_disk: bool = False) -> int:
     total = 0
     for parent, _, names in os.walk(folder):
         for name in names:
             try:
-                total += os.lstat(os.path.join(parent, name)).st_size
+                info = os.lstat(os.path.join(parent, name))
+                total += space_of(info) if on_disk else info.st_size
             except OSError:
                 pass
     return total

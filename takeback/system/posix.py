@@ -9,7 +9,7 @@ WINDOWS = False
 BINARY, READ, NO_FOLLOW = 0, os.O_RDONLY | os.O_NONBLOCK, os.O_NOFOLLOW
 TEMP_FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"]
 SHARED_TEMP = ["/var/tmp", "/tmp", "/dev/shm"]
-_GET_INODE_GENERATION = 0x80087601
+_GET_INODE_GENERATION, _FICLONE, _CLONE_NOFOLLOW = 0x80087601, 0x40049409, 1
 
 
 def can_create(name: str) -> bool:
@@ -82,6 +82,26 @@ def sync_folder(path: str) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def clone(source: str, target: str) -> bool:
+    """Makes a copy that shares the blocks, as on APFS, btrfs and XFS. False if the disk cannot."""
+    if sys.platform == "darwin":
+        import ctypes
+
+        return bool(
+            ctypes.CDLL(None).clonefile(os.fsencode(source), os.fsencode(target), _CLONE_NOFOLLOW) == 0
+        )
+    with open(os.open(source, READ | NO_FOLLOW), "rb") as old:
+        new = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        try:
+            fcntl.ioctl(new, _FICLONE, old.fileno())
+            os.fsync(new)
+        except OSError:
+            return False
+        finally:
+            os.close(new)
+    return True
 
 
 def replace(source: str, target: str) -> None:

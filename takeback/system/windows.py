@@ -86,6 +86,10 @@ def _insist(change: Callable[[], None], path: str) -> None:
     return change()
 
 
+def clone(source: str, target: str) -> bool:
+    return False
+
+
 def replace(source: str, target: str) -> None:
     _insist(lambda: os.replace(source, target), target)
 

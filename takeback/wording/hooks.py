@@ -2,7 +2,7 @@
 
 from ..basics import fastjson
 from ..basics.errors import TakebackError, cause_of
-from ..history.notes import Trouble
+from ..history.notes import NotRescued, Trouble
 from ..history.records import PROMPT, Notice
 from ..history.sessions import Event
 from ..workspace.record import Recorded
@@ -26,6 +26,8 @@ def notice(one: Notice) -> str:
 def warnings(result: Recorded) -> list[str]:
     found = [note(Trouble("set aside", result.set_aside))] if result.set_aside else []
     found += [note(Trouble("misread", path)) for path in result.misread]
+    if (call := result.checkpoint.call) and call.missed and result.is_new:
+        found.append(f"{note(NotRescued(call))} If this call destroys that, undo cannot bring it back.")
     if gap := result.checkpoint.lost_prompt:
         which = "An earlier turn" if result.checkpoint.kind == PROMPT else "This turn"
         why = f"the checkpoint before it failed ({gap.cause})"

@@ -26,6 +26,9 @@ _TROUBLE = {
     "not saved": "No checkpoint could be saved: {}. Trying again.",
     "misread": "Git's {} cannot be understood, so takeback goes by what it last knew. "
     "A file that git tracks despite an ignore rule may have no copy. `git status` shows what is wrong.",
+    "rescue only": "{} had no checkpoints of its files, only rescue copies of what calls named. "
+    "Outside the home folder, `takeback save` starts them.",
+    "unreachable": "This turn also reached {}, whose checkpoints cannot be read. That stays as it is.",
     "polling": "Polling from now on, because {}.",
 }
 _REMARKS = {
@@ -33,7 +36,6 @@ _REMARKS = {
     "lock files": "{} changes, but installed packages do not. Reinstall them.",
     "databases": "{} is a SQLite database. Restart whatever has it open.",
     "inside": "Something changed inside {} during this turn. That is ignored, and stays as it is.",
-    "yours": "Left as yours, because no tool call was running: {}.",
 }
 _PASSED = {
     "harmless": "of which nothing is left to take back",
@@ -74,6 +76,19 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             return f"There has been newer work since that restore, which stays: {turn_titles(one.turns)}."
         case n.OtherProject():
             return "This turn also {}. To undo that: {}".format(*other_project(one))
+        case n.LeftAsYours():
+            why = "no call of the agent's that could write there was running"
+            if one.turn.background:
+                why = "no call was running, though a background command of the agent's was"
+            left = f"Left as yours: {listed(one.paths)}. At the time, {why}."
+            command = place.command("undo", "--turn", f"{one.turn.key}+", "--everything")
+            return f"{left} To take {it(one.paths)} back too: {command}"
+        case n.NotRescued():
+            return f"No rescue copy was kept of {listed(one.call.missed)}. {one.call.missed_why}."
+        case n.InProject():
+            return f"In {one.root}: {note(one.note, Place(one.root, folder=one.root))}"
+        case n.AtWork():
+            return f"{one.turn.agent} may still be at work on this turn."
         case n.YourEdits():
             command = place.command("undo", "--turn", one.id)
             return f"Files changed outside a turn count as yours. To take those back: {command}"

@@ -47,7 +47,7 @@ def way_back(outcome: Outcome, place: Place) -> str:
 
 def not_restored(outcome: Outcome) -> dict[str, str]:
     blocked = {path: f"{obstacle} has no stored copy" for path, obstacle in outcome.plan.in_the_way.items()}
-    return {**blocked, **outcome.failed}
+    return {**blocked, **outcome.plan.blocked, **outcome.failed}
 
 
 def notes(outcome: Outcome, place: Place) -> list[str]:
@@ -98,7 +98,7 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
     actions, most = _listed(outcome), most or (_MOST if outcome.applied else 0)
     most = most if most and len(actions) > most + 5 else len(actions)
     for action in actions[:most]:
-        name = words.plain(action.path or ".") + ("/" if action.is_folder else "")
+        name = words.plain(words.tilde(action.path) or ".") + ("/" if action.is_folder else "")
         remark = _remark(outcome, action)
         verb = paint(f"{action.verb:<8}", _COLOURS[action.verb])
         yield f"    {verb}  {name}{paint(f'  ({remark})', 'dim') if remark else ''}"

@@ -33,6 +33,14 @@ def question(one: n.Decision, place: Place) -> Question:
             message = f"{paths} is in the way of {listed(one.blocked)}, and no checkpoint covers it{why}."
             other = "Or move it elsewhere yourself, then run this again"
             return Question(message, "restores the rest and leaves that alone", other)
+        case n.Blocked():
+            more = f" Nor can {listed(one.paths[1:])}." if one.paths[1:] else ""
+            return Question(
+                f"{listed(one.paths[:1])} cannot be restored: {one.why}.{more}", "restores the rest"
+            )
+        case n.OverThere():
+            there = question(one.decision, Place(one.root, folder=one.root))
+            return Question(f"In {one.root}: {there.message}", there.force)
         case n.Replaced():
             message = f"{one.root} was replaced outside any turn, and may be another project now."
             fork = place.command("fork", one.old_id, words.quoted(f"{one.root}-{one.old_id}"))
@@ -111,6 +119,12 @@ def _harm(one: n.Harm, place: Place) -> tuple[str, str]:
             calls = listed([f"{words.short(call.label)} ({call.reason})" for call in one.calls], 3)
             did = f"changed no file here, and did what cannot be taken back: {calls}"
             return f"The turn {turn_title(one.newer)} {did}.", ""
+        case n.InBackground():
+            changed = (
+                f"{paths} changed during the turn {turn_title(one.newer)}, while its background command ran."
+            )
+            command = place.command("undo", "--turn", f"{one.newer.key}+", "--everything")
+            return changed, f"{command}  takes that back, whoever did it"
         case n.Elsewhere():
             did, command = other_project(one.project)
             return (

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..project import Project
     from .forget import Forgotten
     from .health import Health
+    from .hooked import Result
     from .read import Reader
     from .record import Recorded
     from .watch import Watcher
@@ -31,9 +32,9 @@ class Workspace:
         self.project = project
 
     @staticmethod
-    def at(folder: str, anywhere: bool = False) -> Workspace:
+    def at(folder: str, anywhere: bool = False, for_rescue: bool = False) -> Workspace:
         """With `anywhere`, also where there can be no checkpoints: the guard works in the home folder too."""
-        return Workspace.of(locate.root_for(folder, anywhere))
+        return Workspace.of(locate.root_for(folder, anywhere, for_rescue))
 
     @staticmethod
     def of(root: str) -> Workspace:
@@ -41,14 +42,26 @@ class Workspace:
 
     @staticmethod
     def all_for(event: Event) -> list[Workspace]:
-        """The first is where the agent works now."""
-        memo = Memo()
-        return [Workspace(locate.open_project(root, memo)) for root in locate.roots_of(event)]
+        """The first is where the agent's turn began."""
+        from .hooked import lead_first
 
-    def record(self, event: Event, by_hook: bool = False) -> Recorded:
+        memo = Memo()
+        projects = [locate.open_project(root, memo) for root in locate.roots_of(event)]
+        return [Workspace(project) for project in lead_first(projects, event)]
+
+    @staticmethod
+    def record_hook(
+        everywhere: list[Workspace], event: Event, step: Step | None, own_folders: Sequence[str]
+    ) -> list[Result]:
+        """It raises nothing: each project's result has its error."""
+        from .hooked import record_everywhere
+
+        return record_everywhere([one.project for one in everywhere], event, step, own_folders)
+
+    def record(self, event: Event) -> Recorded:
         from .record import record
 
-        return record(self.project, event, by_hook)
+        return record(self.project, event, by_hook=False)
 
     def step(self, event: Event, hook_files: HookFiles, guarded: bool = False, can_ask: bool = False) -> Step:
         from ..guard.steps import describe
@@ -70,12 +83,20 @@ class Workspace:
         return self.read().plan(request, callers)
 
     def restore(
-        self, request: Request, callers: Sequence[str] = (), force: bool = False, shown: str = ""
+        self,
+        request: Request,
+        callers: Sequence[str] = (),
+        force: bool = False,
+        shown: str = "",
+        careful: bool = False,
     ) -> Outcome:
-        """It is not applied if it needs a decision, unless forced or `shown` is this plan's fingerprint."""
-        from .restore import restore
+        """It is not applied if it needs a decision, unless forced or `shown` is this plan's fingerprint.
 
-        return restore(self.project, request, callers, force, shown)
+        With `careful`, somebody is there to be asked, so it also stops for what only gives pause.
+        """
+        from .restore import Consent, restore
+
+        return restore(self.project, request, callers, Consent(force, shown, careful))
 
     def health(self, folder: str, check: bool = False) -> Health:
         from .health import health

@@ -27,6 +27,8 @@ _LAST_WRITE = 5  # seconds by which an agent's own write may trail its transcrip
 def about_plan(plan: Plan, present: Present, during: n.During, later: Sequence[Turn]) -> Iterator[Decision]:
     if plan.clashes:
         yield n.Clash(plan.clashes, during, tuple(later))
+    if plan.blocked:
+        yield n.Blocked(tuple(plan.blocked), next(iter(plan.blocked.values())))
     if plan.in_the_way:
         obstacles = sorted(set(plan.in_the_way.values()))
         reasons = {entry.cause or entry.why for path in obstacles if (entry := present.get(path))}
@@ -83,7 +85,7 @@ def about_choice(
             yield from _about_sharing(history, turn, choice)
         if turn.hooked and not turn.ended and not choice.call:
             yield from _about_open_turn(history, present, turn, selection)
-        elif turn.hooked and not choice.call and not by_id:
+        elif turn.hooked and not choice.call and not by_id and turn.key in turn.last.ends:
             yield from _about_silence(history, turn, selection)
 
 

@@ -1,10 +1,10 @@
 """Erases every stored copy of a path. Commits are rewritten; their ids, being fields, survive."""
 
+import os
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from functools import cache
 from itertools import pairwise
-from os import fsdecode
 
 from ..basics import progress
 from ..basics.errors import DamagedStore, TakebackError
@@ -13,16 +13,19 @@ from ..calls.naming import names_path
 from ..guard import audit
 from ..history import entries as e
 from ..history.entries import FOLDER, Entry
-from ..history.records import SAVE, Checkpoint
+from ..history.records import SAVE, SCANNED, Checkpoint
 from ..parts import Policy
 from ..parts.files.trees import Trees, read_folder, top_of, write_folder
+from ..parts.rescue import ledger
+from ..parts.rescue.vault import Vault
 from ..project import Project, make_home
 from ..store import codec
 from ..store.check import Reachable
 from ..store.objects import COMMIT, TREE, TREE_MODE, tree_rows
 from ..store.repo import Store
 from ..store.sweep import Sweep
-from ..store.writer import Writer
+from ..store.writer import Preview, Writer
+from ..system import files
 from .transaction import Transaction, sound_tip
 
 
@@ -47,8 +50,23 @@ def forget(project: Project, path: str) -> None:
             _rewrite(project, sound_tip(store)[0], path)
         for damaged in store.set_aside_stores():
             _erase_from_damaged(damaged, path)
+        _drop_unlisted_copies(store)
         store.remember_packs()
     audit.erase(store, path)
+
+
+def _drop_unlisted_copies(store: Store) -> None:
+    """A killed hook or a damaged store may have left rescue copies whose paths nobody knows."""
+    vault = Vault(store)
+    listed = {entry.identity for _, entry in _rescue_copies(store)}
+    for batch in files.listing(vault.folder):
+        names = [f"{batch}/{name}" for name in files.listing(vault.path_of(batch))]
+        vault.drop(Entry(e.FILE, identity=name) for name in names if name not in listed)
+
+
+def _rescue_copies(store: Store) -> list[tuple[str, Entry]]:
+    trees = {tree for checkpoint in store.walk(store.tip()) if (tree := checkpoint.parts.get(e.RESCUE))}
+    return [copy for tree in trees for copy in ledger.copies(tree, Preview(store))]
 
 
 def survey(store: Store, path: str) -> Forgotten:
@@ -61,10 +79,16 @@ def survey(store: Store, path: str) -> Forgotten:
         stored = [entry for one in history if (entry := trees.get(one, path)) and entry.kind != e.SKIPPED]
         entries = [*stored, *(entry for top in stored for _, entry in trees.below(top))]
         copies = {entry.oid for entry in entries if entry.kind == e.FILE}
+        vault, rescued = Vault(store), _rescue_copies(store)
+        kept = {
+            one.oid
+            for at, one in rescued
+            if e.is_under(at, [path]) and os.path.exists(vault.path_of(one.identity))
+        }
         also_at = sorted(set(_copies_elsewhere(trees, history, path, copies))) if copies else ()
     except DamagedStore:
         return replace(found, set_aside_stores=found.set_aside_stores + 1)
-    return replace(found, versions=len(copies), checkpoints=len(stored), also_at=tuple(also_at))
+    return replace(found, versions=len(copies | kept), checkpoints=len(stored), also_at=tuple(also_at))
 
 
 def _copies_elsewhere(
@@ -118,6 +142,10 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
         progress.report("Rewriting checkpoints", len(rewritten), len(history))
         top = without(top_of(old).oid, top_of(old).extra, False, path)
         parts = {**old.parts, "files": top.oid.hex(), "extra": top.extra.hex()}
+        if old.is_partial:  # it stays so, with no trees that could hold the path
+            parts |= {f"{SCANNED}files": parts["files"], f"{SCANNED}extra": parts["extra"]}
+        if e.RESCUE in parts:
+            parts[e.RESCUE] = ledger.without(parts[e.RESCUE], path, writer)
         parent = rewritten[-1].commit if rewritten else b""
         new = replace(old, parts={name: tree for name, tree in parts.items() if tree}, parent=parent)
         if (call := old.call) and names_path([call.label, call.arguments, call.paths], path):
@@ -126,7 +154,7 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
             blanked.add(call.label)
         if old.restore and old.restore.label in blanked:  # an undo of that call, or its redo
             new = replace(new, restore=replace(old.restore, label="(forgotten)"))
-        others = [row for row in tree_rows(store.read(old.tree)) if fsdecode(row[1]) not in parts]
+        others = [row for row in tree_rows(store.read(old.tree)) if os.fsdecode(row[1]) not in parts]
         if old is history[-1]:
             writer.flush()
             forgotten = tuple(sorted({*old.forgotten, path}))
@@ -136,6 +164,7 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
             rewritten.append(replace(new, tree=tree, commit=writer.add(COMMIT, codec.to_commit(new, tree))))
     store.cut_at(None)
     store.drop_caches("progress")
+    store.drop_caches("scan")
     kept = Reachable(store)
     for checkpoint in rewritten:
         kept.add(checkpoint)
@@ -153,7 +182,7 @@ def _erase_from_damaged(store: Store, path: str) -> None:
     def keep_all_but(tree: bytes, names: list[str]) -> None:
         with suppress(DamagedStore):
             for mode, name, oid in tree_rows(store.read(tree)):
-                if fsdecode(name) != names[0]:
+                if os.fsdecode(name) != names[0]:
                     kept.ids.update(list(kept.add_tree(oid)) if mode == TREE_MODE else [oid])
                 elif names[1:] and mode == TREE_MODE:
                     keep_all_but(oid, names[1:])

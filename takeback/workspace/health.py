@@ -13,6 +13,7 @@ from ..history.records import Checkpoint, Gap
 from ..parts.files.coverage import Coverage
 from ..parts.files.gitinfo import Repo
 from ..parts.files.trees import Trees, top_of
+from ..parts.rescue.vault import Vault
 from ..project import Project, all_stores, hooklog
 from ..project.settings import takeback_home
 from ..store import markers
@@ -36,6 +37,7 @@ class Health(Record):
     still_failing: bool = False
     skipped: dict[str, list[str]] = {}  # by reason
     private: int = 0
+    rescued: int = 0  # bytes
     unfinished: bool = False
     error: TakebackError | OSError | None = None  # what keeps the store from being used
     low_on_space: int | None = None
@@ -56,14 +58,15 @@ class Listed(Record):
 def health(project: Project, folder: str, check: bool) -> Health:
     """`folder` is where the user is."""
     store, logged_at = project.store, hooklog.last_written(project.root)
-    size, watched = files.size_below(store.folder), store.lock("watch.lock").is_held()
+    size, watched = store.size(), store.lock("watch.lock").is_held()
     found = Health(size, watched, [], hooklog.path() if logged_at else "", logged_at)
     try:
         found = replace(found, set_aside=[aside.repo for aside in store.set_aside_stores()])
         if tip := store.tip():
             found = replace(found, newest=tip.time)
             found = _with_history(found, project, tip)
-        elif not store.exists():
+            found = replace(found, rescued=Vault(store).size())
+        if not store.exists() or (tip and tip.rescue_only):
             refuse_if_big(project)
         in_doubt = store.packs_were_touched() or markers.is_placed(store, markers.DAMAGED)
         if (check or in_doubt) and (detail := first_damage(store)):
@@ -120,7 +123,7 @@ def _by_reason(entries: list[tuple[str, e.Entry]]) -> dict[str, list[str]]:
 def projects() -> list[Listed]:
     found = []
     for store in all_stores():
-        size = files.size_below(store.folder)
+        size = store.size() + Vault(store).size()
         if tip := store.readable_tip():
             found.append(Listed(tip.root, os.path.isdir(tip.root), tip.time, size, store.repo))
         elif store.exists() or not os.access(store.folder, os.R_OK) or store.set_aside_stores():

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 
 from ..basics.errors import TakebackError
-from ..history.entries import FILE
+from ..history.entries import DEPENDENCY_NAMES, FILE
 from ..history.records import PROMPT
 from ..parts.files.coverage import Coverage
 from ..parts.files.gitinfo import Repo
 from ..parts.files.trees import Trees, top_of
-from ..project import Project, all_stores, lineage, refusal, store_for
+from ..project import Project, all_stores, is_temporary, lineage, refusal, store_for
 from ..project.settings import Memo
+from ..store import markers
 from ..store.writer import Preview
 from ..system import files
 
@@ -36,7 +37,11 @@ def find_root(start: str, session: str | None = None) -> str:
     nested, folders = "", lineage(start)[0]
     for folder in folders:
         store = store_for(folder)
-        if store.exists():
+        if store.exists() and folder != start and markers.is_placed(store, markers.RESCUE_ONLY):
+            tip = store.readable_tip()  # it covers nothing below it, so a project may still begin there
+            if not nested and tip and (session is None or session in tip.sessions):
+                return folder
+        elif store.exists():
             if nested and session is not None:
                 tip = store.readable_tip()
                 return folder if tip and session in tip.sessions else nested
@@ -48,15 +53,33 @@ def find_root(start: str, session: str | None = None) -> str:
     return next((folder for folder in folders if _store_before_rename(folder)), nested or start)
 
 
+def work_tree_beside(project: Project, folder: str) -> str:
+    """The git work tree that a folder lies in, if the project's own checkpoints do not cover it."""
+    for root in lineage(folder)[0]:
+        if files.contains(root, project.root):
+            return ""
+        if os.path.lexists(os.path.join(root, ".git")) and (repo := Repo(root)).exists():
+            is_inside = files.contains(project.root, root)
+            covers_nothing = refusal(project.root) or markers.is_placed(project.store, markers.RESCUE_ONLY)
+            if is_inside and not (
+                covers_nothing or repo.is_linked_worktree or _is_left_out(project.root, root)
+            ):
+                return ""
+            is_scratch = is_temporary(root, project.root) and not repo.is_linked_worktree
+            return "" if is_scratch or not DEPENDENCY_NAMES.isdisjoint(root.split(os.sep)) else root
+    return ""
+
+
 def _is_left_out(outer: str, nested: str) -> bool:
     project = open_project(outer, Memo())
     coverage = Coverage(outer, project.settings, project.memo)
     return bool(coverage.why_skipped(project.relative(nested, outer), True))
 
 
-def root_for(folder: str, anywhere: bool) -> str:
+def root_for(folder: str, anywhere: bool, for_rescue: bool) -> str:
+    """The home folder gets no checkpoints of its files, but it may have rescue copies."""
     root = find_root(os.path.realpath(folder))
-    if (why := refusal(root)) and not anywhere:
+    if (why := refusal(root)) and not anywhere and not (for_rescue and store_for(root).exists()):
         hint = "Go to a project's folder, or use `takeback -C FOLDER`. `takeback projects` lists them."
         raise TakebackError(f"{root} is {why}, which takeback does not cover.", hint)
     return root

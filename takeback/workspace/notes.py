@@ -1,17 +1,31 @@
 """What an undo passes over or cannot reach. The parts add their own notes. None changes the exit code."""
 
+import time
 from collections.abc import Iterator
 
 from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
-from ..history.notes import Across, GitChanged, Note, Remark, WentBeyond
-from ..history.passing import Traces
+from ..history.notes import (
+    Across,
+    AtWork,
+    GitChanged,
+    LeftAsYours,
+    Note,
+    NotRescued,
+    Remark,
+    Trouble,
+    WentBeyond,
+)
+from ..history.passing import left_as_yours
 from ..history.records import Checkpoint
 from ..history.timeline import History
-from ..history.turns import Restore
+from ..history.turns import Restore, Turn
 from ..parts.files.notes import about_left
 from ..parts.files.present import Present
 from ..system import files
+from .traces import DiskTraces
+
+_STILL_AT_WORK = 60  # seconds since its last sign of life
 
 
 def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
@@ -22,24 +36,34 @@ def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
 
 
 def about_choice(
-    history: History, present: Present, choice: Choice, traces: Traces, whole: bool
+    history: History, present: Present, choice: Choice, traces: DiskTraces, selection: Selection
 ) -> Iterator[Note]:
-    turn, everything = choice.turn, Selection()
+    turn, whole = choice.turn, not selection.paths
     if turn and choice.passed:
         yield choice.passed
     lost = [change for change in choice.left if is_loss(change) and not change.path.endswith(".log")]
     yield from about_left(present, lost, "later turn" if turn else "some turn")
     own = () if not turn or not whole else (choice.call,) if choice.call else turn.calls
     yield from (WentBeyond(call.about) for call in own if call.went_beyond)
+    yield from (NotRescued(call.about) for call in own if call.about.missed)
     if turn and whole and not choice.call:
-        spans = history.between(turn.start, turn.end)
-        yours = {one.path for span in spans for one in everything.live_of(history, span, None) if counts(one)}
-        if yours:
-            yield Remark("yours", tuple(sorted(yours)))
+        yours = left_as_yours(history, turn, selection)
+        if yours and not selection.everything:
+            yield LeftAsYours(yours, turn)
+        if turn.start.rescue_only:
+            yield Trouble("rescue only", present.project.root)
+        yield from (Trouble("unreachable", root) for root in traces.peers.unreachable)
         changed = {change.path for span in choice.spans for change in history.changes(span)}
         if inside := [path for path in traces.written_inside(choice.spans) if path not in changed]:
             yield Remark("inside", tuple(inside))
         yield from traces.other_projects(turn)
+
+
+def about_work(history: History, turn: Turn) -> Iterator[Note]:
+    last_sign = max(history.last_alive(turn), turn.last.time)
+    is_open = turn.hooked and not turn.ended and turn.end is history.now
+    if is_open and (time.time() - last_sign < _STILL_AT_WORK):
+        yield AtWork(turn)
 
 
 def about_redo(history: History, restore: Restore) -> Iterator[Note]:

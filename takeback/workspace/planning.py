@@ -1,14 +1,14 @@
 """Turns a request for an undo, redo or `to` into a plan, with its notes and open decisions."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..basics import fastjson, words
 from ..basics.errors import DamagedStore, TakebackError, UsageError
 from ..basics.record import replace
 from ..history import choose
 from ..history import entries as e
-from ..history.changes import counts, has_move, net
+from ..history.changes import by_part, counts, has_move, net
 from ..history.choose import Choice, Selection
 from ..history.entries import Change
 from ..history.notes import Decision, During, GapAhead, Note, NothingToUndo, Trouble, UnknownPath, YourEdits
@@ -30,7 +30,7 @@ class Planning:
     def __init__(self, copy: WorkingCopy, history: History, request: Request, callers: Sequence[str]) -> None:
         self._copy, self._history = copy, history
         self._present = present = copy.files.present(history.now)
-        self._traces = DiskTraces(present, history.now)
+        self._traces = DiskTraces(present, history)
         self._sessions = own_sessions(history.now, callers)
         self.caller = next(iter(self._sessions), "")
         unfinished = history.unfinished()
@@ -41,9 +41,13 @@ class Planning:
         for path in request.paths:
             if path.endswith(e.SQLITE_NAMES) or present.is_database(present.get(path)):
                 paths += [path + ending for ending in e.SQLITE_ENDINGS]
-        self._selection = Selection(tuple(paths), present.not_covered_folders(paths), request.hunks)
+        self._selection = Selection(
+            tuple(paths), present.not_covered_folders(paths), request.hunks, request.everything
+        )
         key = self._earlier.key if self._earlier else history.now.id
         self._record = RestoreRecord(key, request.verb, request, paths=tuple(paths))
+        if self._earlier:
+            self._record = replace(self._record, together=self._earlier.together, token=self._earlier.token)
 
     def run(self) -> Outcome:
         verb, earlier = self._request.verb, self._earlier or self._record
@@ -56,7 +60,7 @@ class Planning:
             touched=plan.touched(),
             moves={**earlier.moves, **{one.source: one.path for one in plan.actions if one.source}},
             wiped={**earlier.wiped, **outcome.record.wiped},
-            left=(*plan.in_the_way, *plan.left),
+            left=(*plan.in_the_way, *plan.blocked, *plan.left),
         )
         essence = [
             [verb, record.turn, record.target, record.reverses, record.label],
@@ -68,11 +72,7 @@ class Planning:
         return replace(outcome, record=record, decisions=asked, fingerprint=fingerprint)
 
     def _reverse(self, record: RestoreRecord, reversal: Reversal, name: str, end: Checkpoint) -> Outcome:
-        history, plan = self._history, Plan()
-        for part in self._copy.parts:
-            changes = [change for change in reversal.changes if change.part == part.name]
-            beside = [change for change in reversal.beside if change.part == part.name]
-            plan += part.plan(replace(reversal, changes=changes, beside=beside))
+        history, plan = self._history, self._plan(reversal)
         asked = [*decisions.about_folder(history, self._present, reversal.start)]
         if record.verb != TO:
             then = reversal.start if record.verb == REDO else end
@@ -85,10 +85,28 @@ class Planning:
         taken = net(reversal.changes)
         return Outcome(record, name, end, end.time, plan, taken, asked, told, resumed=reversal.resuming)
 
+    def _plan(self, reversal: Reversal) -> Plan:
+        """Rescue goes first: the folders that it empties can then go too."""
+        changes, plans = by_part(reversal.changes), list[Plan]()
+        for part in reversed(self._copy.parts):
+            own = changes.get(part.name, [])
+            if part.name == e.FILES:
+                vacated = {one.path for plan in plans for one in plan.actions if one.want is None}
+                beside = by_part(reversal.beside).get(e.FILES, [])
+                plans.insert(0, part.plan(replace(reversal, changes=own, beside=beside, vacated=vacated)))
+            elif own:
+                plans.insert(0, part.plan(replace(reversal, changes=own, beside=changes.get(e.FILES, []))))
+        return sum(plans, Plan())
+
     def _reversal(self, changes: Sequence[Change], start: Checkpoint, during: During) -> Reversal:
         history = self._history
         reversal = Reversal(changes, start, history.now, during, self._selection.named, bool(self._earlier))
-        return replace(reversal, since=lambda: map(history.changes, history.between(start, history.now)))
+
+        def since() -> Iterator[list[Change]]:
+            for span in history.between(start, history.now):
+                yield [change for change in history.changes(span) if change.part == e.FILES]
+
+        return replace(reversal, since=since)
 
     def _choose(self) -> Choice:
         history, request, earlier = self._history, self._request, self._earlier
@@ -103,15 +121,16 @@ class Planning:
         if request.step:
             return choose.step_named(history, request.step)
         if request.step is not None:
-            return newest_step(history, self._selection, self._sessions)
+            return newest_step(history, self._selection, self._sessions, self._traces)
         if request.turn:
-            return choose.turn_named(history, request.turn)
+            return choose.turn_named(history, request.turn, request.everything)
         return newest_turn(history, self._selection, self._sessions, self._traces)
 
     def _spared(self, choice: Choice) -> Mapping[str, Sequence[str]]:
         if self._earlier:
             return self._earlier.spared
-        spared = {span.id: self._history.spared(span, choice.call or choice.turn) for span in choice.spans}
+        who, everything = choice.call or choice.turn, self._selection.everything
+        spared = {span.id: self._history.spared(span, who, everything) for span in choice.spans}
         return {span: sorted(paths) for span, paths in spared.items() if paths}
 
     def _undo(self) -> Outcome:
@@ -128,7 +147,9 @@ class Planning:
         calls = [call] if call else turn.calls if turn else ()
         calls = [one for one in calls if selection.is_offset(history, one)]
         changes, beside, folders = self._select(choice.spans, spared)
-        if not changes and not calls:
+        who, spans = call or turn, choice.spans
+        errands = self._traces.errands(who) if who and not selection.paths else []
+        if not changes and not calls and not errands:
             raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice)
         changes, partly = self._narrow(changes) if selection.hunks else (changes, ())
         label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
@@ -145,14 +166,13 @@ class Planning:
             partly=partly,
             notify=tuple(sorted(sessions)),
         )
-        who, spans = call or turn, choice.spans
         start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
         reversal = replace(self._reversal(changes, start, "step" if call else "turn"), beside=beside)
         outcome = self._reverse(record, reversal, who.name if who else end.name, end)
         can_act = (
             calls or outcome.plan.actions or outcome.decisions or any(map(selection.worth_undoing, changes))
         )
-        if not can_act and not self._earlier and not has_move(changes):
+        if not can_act and not errands and not self._earlier and not has_move(changes):
             message = f"Nothing of {outcome.id} can be brought back."
             raise NothingToUndo(message, "`takeback log` shows the history.", outcome.notes)
         asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
@@ -160,12 +180,14 @@ class Planning:
             outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
         told = [
             *outcome.notes,
-            *notes.about_choice(history, self._present, choice, self._traces, not selection.paths),
+            *notes.about_choice(history, self._present, choice, self._traces, selection),
         ]
+        if turn and not self._earlier and turn.session not in self._sessions:
+            told += notes.about_work(history, turn)
         along = tuple(one.path for one in outcome.plan.actions if one.path in folders)
         record = replace(outcome.record, folders=along)
         time = turn.last.time if turn and not call else end.time
-        return replace(outcome, record=record, time=time, notes=told, calls=calls)
+        return replace(outcome, record=record, time=time, notes=told, calls=calls, errands=errands)
 
     def _is_known(self, path: str) -> bool:
         """It exists, or did in a checkpoint, or may have in a skipped folder that is gone."""
@@ -224,9 +246,11 @@ class Planning:
             return NothingToUndo(f"Nothing of {given} is in effect{f' in {paths}' if paths else ''}.", hint)
         reasons: list[Note | Decision] = [*choice.harms]
         gaps = any(isinstance(one, GapAhead) for one in reasons)
-        reasons += notes.about_choice(history, self._present, choice, self._traces, whole=True)
+        reasons += notes.about_choice(history, self._present, choice, self._traces, Selection())
         if gap := history.checkpoints()[-1].lost_prompt:
             reasons.append(Trouble("first failed", gap.cause))
+        if history.now.rescue_only or history.checkpoints()[-1].rescue_only:
+            reasons.append(Trouble("rescue only", self._present.project.root))
         if aside := self._copy.project.store.set_aside_stores():
             reasons.append(Trouble("older set aside", aside[-1].repo))
         for span in () if gaps else history.spans():
@@ -256,16 +280,23 @@ class Planning:
         record = replace(self._record, verb=REDO, reverses=about.key, notify=about.notify, agent=agent)
         record = replace(record, label=about.label if agent else restore_title(restore))
         reversal = replace(self._reversal(changes, restore.start, "restore"), named=[""], moves=about.moves)
-        return self._reverse(record, reversal, restore.end.name, restore.end)
+        outcome = self._reverse(record, reversal, restore.end.name, restore.end)
+        return replace(outcome, errands=self._traces.peers.other_halves(about))
 
     def _to(self) -> Outcome:
         history, request, present = self._history, self._request, self._present
         target = choose.resolve(history, self._earlier.target if self._earlier else request.target)
-        for path in request.paths:
+        spans = history.between(target, history.now)
+        rescued = [change for span in spans for change in history.changes(span) if change.part == e.RESCUE]
+        for path in [one for one in request.paths if not any(e.is_under(it.path, [one]) for it in rescued)]:
             if present.get(path) is None and present.trees.get(target, path) is None and not self._earlier:
                 message = f"{path} exists neither now nor at {request.target}."
                 raise TakebackError(message, "`takeback log PATH` shows a file's history.")
-        every = self._copy.compare(target, history.now)
+        every = [one for one in self._copy.compare(target, history.now) if one.part != e.RESCUE]
+        uncopied = {change.path for change in rescued}
+        every = [one for one in every if not (one.path in uncopied and e.is_a(e.SKIPPED, one.before))]
+        covered = {change.path for change in every if change.path in uncopied}
+        every += [change for change in rescued if change.path not in covered]
         changes = [one for one in every if self._selection.has(one.path)]
         beside = [one for one in every if not self._selection.has(one.path)]
         record = replace(self._record, target=target.id, notify=tuple(history.now.sessions))

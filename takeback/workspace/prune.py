@@ -13,6 +13,7 @@ from ..history.choose import Selection
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..parts.files.trees import Trees
+from ..parts.rescue.vault import LIFETIME, Vault, time_of
 from ..project import all_stores, settings
 from ..store import markers
 from ..store.check import Reachable, first_damage
@@ -61,12 +62,14 @@ def prune(store: Store, limits: Limits, dry_run: bool = False, verify: bool = Fa
 
 
 def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
-    size_before, usual = files.size_below(store.folder), limits.settings.keep
+    size_before, usual = store.size(), limits.settings.keep
     sweep, tip = Sweep(store), store.tip()
     if not tip:  # a first checkpoint that was cut short keeps its progress for a while
         if store.exists() and not dry_run and limits.now - os.path.getmtime(store.folder) > usual:
             _remove(store, b"", everything=False)
         return Pruned(store.folder)
+    if not dry_run and not os.path.isdir(tip.root):
+        _expire_rescue_copies(store, limits, 0, dry_run)
     history = History(tip, islice(store.walk(tip), 1, None), Trees(store.read).changes)
     total = len(history.checkpoints())
     if history.damage:
@@ -83,8 +86,10 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
         history, limits, kept, sizes, over_cap=size_before > limits.settings.max_store_size
     )
     count = history.age(oldest) + 1
+    rescued = _expire_rescue_copies(store, limits, oldest.time if count < total else 0, dry_run)
     if dry_run:
-        return Pruned(tip.root, total - count, count, sum(sizes[oid] for oid in sizes.keys() - kept.ids))
+        unneeded = sum(sizes[oid] for oid in sizes.keys() - kept.ids)
+        return Pruned(tip.root, total - count, count, unneeded + rescued)
     for oid in kept.ids - sizes.keys():  # nothing is dropped from a store that is not whole
         store.verify(oid)
 
@@ -110,7 +115,21 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
             (markers.place if capped else markers.clear)(store, markers.CAPPED)
     sweep.run(kept, locked, tip.commit)
     _note_clean_up(store, tip.written)
-    return Pruned(tip.root, total - count, count, max(size_before - files.size_below(store.folder), 0))
+    return Pruned(tip.root, total - count, count, max(size_before - store.size(), 0) + rescued)
+
+
+def _expire_rescue_copies(store: Store, limits: Limits, history_begins: float, dry_run: bool) -> int:
+    """Those that are too old, or over the cap, or whose checkpoints go. Returns their size."""
+    vault, room, freed = Vault(store), limits.settings.max_rescue_size, 0
+    lifetime = LIFETIME if limits.keep is None else min(limits.keep, LIFETIME)
+    cutoff = max(limits.now - lifetime, history_begins)
+    with nullcontext() if dry_run else store.lock():
+        for batch in reversed(files.listing(vault.folder)):
+            size = files.size_below(vault.path_of(batch), on_disk=True)
+            room -= size
+            if room < 0 or time_of(batch) < cutoff:
+                freed += size if dry_run else vault.remove(batch)
+    return freed
 
 
 def _keep(

@@ -20,6 +20,8 @@ from ..parts.files.trees import top_of
 from ..project import Project
 from ..store import markers
 from ..store.writer import Preview
+from .locate import open_project
+from .together import as_one
 from .working_copy import WorkingCopy, refuse_if_big
 
 if TYPE_CHECKING:
@@ -64,6 +66,11 @@ class Reader:
         self.present = copy.files.present(now)
 
     def plan(self, request: Request, callers: Sequence[str] = ()) -> Outcome:
+        lead, memo = self._plan_here(request, callers), self._copy.project.memo
+        readers = [(errand, Reader(open_project(errand.root, memo))) for errand in lead.errands]
+        return as_one(lead, {one.root: reader._plan_here(one.request, callers) for one, reader in readers})
+
+    def _plan_here(self, request: Request, callers: Sequence[str]) -> Outcome:
         from .planning import Planning
 
         return Planning(self._copy, self.history, request, callers).run()
@@ -105,8 +112,14 @@ class Reader:
         shown, left_out, named = [], [], self.present.not_covered_folders(paths)
         for change in changes:
             sides = [side for side in (change.before, change.after) if side]
-            is_secret = any(side.private for side in sides) and not e.is_under(change.path, named)
-            if is_secret or any(side.kind == e.SKIPPED for side in sides):
+            is_rescued = change.part == e.RESCUE
+            is_secret = (is_rescued or any(one.private for one in sides)) and not e.is_under(
+                change.path, named
+            )
+            is_missing = (
+                is_rescued and not is_secret and any(self._rescued(change.path, one) is None for one in sides)
+            )
+            if is_secret or is_missing or any(side.kind == e.SKIPPED for side in sides):
                 if not e.is_cache(change.path):
                     left_out.append(change.path)
             elif any(side.kind != e.FOLDER for side in sides):
@@ -121,10 +134,35 @@ class Reader:
         for side in (change.before, change.after):
             if not side or side.kind == e.FOLDER:
                 texts.append(b"")
+            elif change.part == e.RESCUE:
+                texts.append(self._rescued(change.path, side))
             else:
                 texts.append(objects.read_up_to(side.oid, limit) if limit else objects.read(side.oid))
         old, new = texts
         return None if old is None or new is None else list(patches(change, old, new))
+
+    def _rescued(self, path: str, entry: e.Entry) -> bytes | None:
+        """A small file's bytes, from its copy or, if it still is that version, from the file itself."""
+        from ..parts.rescue.vault import Vault
+
+        project = self.present.project
+        return Vault(project.store).small_text(entry, project.full(path))
+
+    def _rescue_copy(self, checkpoint: Checkpoint, path: str) -> Iterator[bytes] | None:
+        """Of the version that the next call to change it found."""
+        from ..parts.rescue.vault import Vault
+
+        spans, vault = self.history.between(checkpoint, self.history.now), Vault(self.present.project.store)
+        first = next((one for span in spans for one in self.history.changes(span) if one.path == path), None)
+        if (
+            first
+            and first.part == e.RESCUE
+            and e.is_a(e.FILE, first.before)
+            and first.before
+            and vault.holds(first.before)
+        ):
+            return vault.chunks(first.before)
+        return None
 
     def hunks(self, change: Change) -> list[Hunk]:
         """For a change of an `Outcome`. A request may name any of them."""
@@ -133,7 +171,14 @@ class Reader:
         return hunks_of(change, self.present)
 
     def show(self, given: str, path: str) -> Iterator[bytes]:
-        entry = self.present.trees.get(choose.resolve(self.history, given), path)
+        checkpoint = choose.resolve(self.history, given)
+        entry = self.present.trees.get(checkpoint, path)
+        if (entry is None or entry.kind == e.SKIPPED) and (rescued := self._rescue_copy(checkpoint, path)):
+            return rescued
+        if entry is None and (os.path.isabs(path) or checkpoint.rescue_only):
+            raise TakebackError(
+                f"There is no copy of {path} from {given}.", "Only what a call destroyed is kept there."
+            )
         if entry is None:
             hint = f"`takeback log {words.quoted(path)}` shows its history."
             raise TakebackError(f"{path} did not exist at {given}.", hint)

@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
+import os
+
 from ..basics.errors import DamagedStore, TooBig
 from ..basics.masking import mask
 from ..basics.record import Record, replace
 from ..history import sessions
-from ..history.records import PROMPT, SAVE, Session
-from ..parts import Policy
-from ..project import make_home, store_for
+from ..history.records import POST, PRE, PROMPT, SAVE, Session
+from ..parts import Danger, Policy
+from ..project import make_home, refusal, store_for
 from ..store import markers
+from ..system import files
 from .transaction import Transaction, clean_up_if_due, sound_tip
 from .working_copy import refuse_if_big
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..history.records import Checkpoint, Notice
+    from ..history.records import CallRecord, Checkpoint, Notice
     from ..history.sessions import Event
     from ..project import Project
+    from .working_copy import Snapshot
 
 LABEL_LENGTH = 300
 _HOOK_PATIENCE = 50  # seconds; the agents give us 60
+
+
+class Risk(Record):
+    """What a call that is about to run may destroy."""
+
+    dangers: tuple[Danger, ...] = ()
+    beyond_for: tuple[str, ...] | None = None  # it is beyond only for these full paths, unless it is None
+
+
+NO_RISK = Risk()
 
 
 class Recorded(Record):
@@ -29,9 +43,11 @@ class Recorded(Record):
     set_aside: str = ""  # where a damaged store was moved to
     notices: tuple[Notice, ...] = ()
     misread: tuple[str, ...] = ()  # git's files that could not be understood
+    peers_before: tuple[str, ...] = ()  # the other work trees of the turn that was open
+    too_big: str = ""  # why it gets only rescue copies
 
 
-def record(project: Project, event: Event, by_hook: bool) -> Recorded:
+def record(project: Project, event: Event, by_hook: bool, risk: Risk = NO_RISK) -> Recorded:
     label = mask(event.label.strip(), LABEL_LENGTH)
     if label and event.kind != SAVE and not project.settings.record_prompts:
         label = "(prompt not recorded)"
@@ -40,50 +56,102 @@ def record(project: Project, event: Event, by_hook: bool) -> Recorded:
         make_home()
         project.follow_rename()
         with project.store.lock():
-            return _record_anyhow(project, event, "")
+            return _record_anyhow(project, event, "", risk, bool(refusal(project.root)))
     attempt = markers.Attempt(store_for(project.root), event.kind, event.agent, event.session)
     try:
         make_home()
-        if not project.store.exists():
-            refuse_if_big(project)
+        rescue_only, too_big = _is_rescue_only(project, event)
         project.follow_rename()
         with attempt, project.store.lock(patience=_HOOK_PATIENCE):
-            return _record_anyhow(project, event, attempt.name)
+            return replace(_record_anyhow(project, event, attempt.name, risk, rescue_only), too_big=too_big)
     except Exception as error:
         if event.kind == PROMPT or not isinstance(error, TooBig):
             attempt.failed(error)
         raise
 
 
-def _record_anyhow(project: Project, event: Event, marker: str) -> Recorded:
+def _is_rescue_only(project: Project, event: Event) -> tuple[bool, str]:
+    """And the message, if it is for its size. A folder that has shrunk is covered from the next prompt."""
+    was = markers.is_placed(project.store, markers.RESCUE_ONLY)
+    if project.store.exists() and not (was and event.kind == PROMPT):
+        return was, ""
+    if refusal(project.root):
+        return True, ""
+    try:
+        refuse_if_big(project)
+    except TooBig as error:
+        if not event.rescue:
+            raise
+        return True, str(error)
+    return False, ""
+
+
+def _record_anyhow(project: Project, event: Event, marker: str, risk: Risk, rescue_only: bool) -> Recorded:
     """Damage must not end the protection: the store is set aside and a new one begins."""
+    if rescue_only:
+        markers.place(project.store, markers.RESCUE_ONLY)
+    if os.path.isdir(project.store.rescue) and files.free_space_if_low(project.store.folder) is not None:
+        from ..parts.rescue.vault import Vault
+
+        Vault(project.store).relieve_the_disk()
     tip, set_aside = sound_tip(project.store)
     try:
-        result = _record(Transaction(project, tip, marker), event)
+        result = _record(Transaction(project, tip, marker), event, risk, rescue_only)
     except DamagedStore:
         markers.place(project.store, markers.DAMAGED)
         tip, set_aside = sound_tip(project.store)
-        result = _record(Transaction(project, tip, marker), event)
+        result = _record(Transaction(project, tip, marker), event, risk, rescue_only)
     return replace(result, set_aside=set_aside)
 
 
-def _record(transaction: Transaction, event: Event) -> Recorded:
+def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: bool) -> Recorded:
     copy = transaction.copy
     draft = replace(copy.draft(), kind=event.kind, agent=event.agent, session=event.session, call=event.call)
     earlier = draft.sessions.get(event.session, Session())
+    repeated = event.fingerprint and earlier.last == event.fingerprint and not draft.gaps
+    if copy.tip and repeated and event.kind in (PRE, POST):
+        return Recorded(copy.tip, is_new=False)
     draft = replace(draft, label=event.label) if event.kind == SAVE else sessions.place(event, draft)
-    between_turns = (event.kind == SAVE and not earlier.open) or (event.kind == PROMPT and draft.starts_turn)
-    snapshot = copy.snapshot(draft, Policy("adopt" if between_turns else "hold"))
+    draft = replace(draft, rescue_only=rescue_only)
+    begins = draft.starts_turn and (event.kind == PROMPT or bool(event.origin))
+    between_turns = begins or (event.kind == SAVE and not earlier.open)
+    policy = Policy("adopt" if between_turns else "hold", only=_paths_to_look_at(draft), dangers=risk.dangers)
+    snapshot = copy.snapshot(draft, policy)
     new = snapshot.checkpoint
-    repeated = event.fingerprint and earlier.last == event.fingerprint
-    if copy.tip and repeated and not (snapshot.changed or new.gaps):
+    if copy.tip and repeated and not snapshot.changed:
         return Recorded(copy.tip, is_new=False)
     from_user = event.kind == PROMPT and not event.subagent and (event.label or new.starts_turn)
     notices = earlier.notices if from_user else ()
     if notices:
         told = replace(new.sessions[event.session], notices=())
         new = replace(new, sessions={**new.sessions, event.session: told})
+    if new.call and event.kind == PRE:
+        new = replace(new, call=_as_rescued(new.call, risk, snapshot))
     stored = transaction.commit(snapshot, new)
     clean_up_if_due(transaction.project, stored)
-    misread = [path for capture in snapshot.captures for path in capture.misread]
-    return Recorded(stored, notices=notices, misread=tuple(misread))
+    misread = tuple([path for capture in snapshot.captures for path in capture.misread])
+    return Recorded(
+        stored, notices=notices, misread=misread, peers_before=earlier.peers if earlier.open else ()
+    )
+
+
+def _paths_to_look_at(draft: Checkpoint) -> tuple[str, ...] | None:
+    """None for all. Only a call that may write anywhere pays for a scan."""
+    call = draft.call
+    if (
+        draft.kind not in (PRE, POST)
+        or draft.starts_turn
+        or draft.gaps
+        or (call and call.writes == "anywhere")
+    ):
+        return None
+    return tuple([path for path in call.paths if not os.path.isabs(path)]) if call else ()
+
+
+def _as_rescued(call: CallRecord, risk: Risk, snapshot: Snapshot) -> CallRecord:
+    secured = {full for capture in snapshot.captures for full in capture.secured}
+    missed = {path: why for capture in snapshot.captures for path, why in capture.missed.items()}
+    rescued = call.reach == "beyond" and risk.beyond_for is not None and secured.issuperset(risk.beyond_for)
+    return replace(
+        call, rescued=rescued, missed=tuple(missed)[:8], missed_why=next(iter(missed.values()), "")
+    )

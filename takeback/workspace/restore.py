@@ -2,44 +2,109 @@
 
 import errno
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from ..basics.errors import DamagedStore, PartlyDone, StoreIsReadOnly, cause_of
-from ..basics.record import replace
-from ..history.entries import SKIPPED
+from ..basics.record import Record, replace
+from ..history.entries import FILES, SKIPPED
 from ..history.notes import Trouble
 from ..history.plan import Outcome
 from ..history.records import BEFORE, REDO, RESTORE, TO, Checkpoint, Notice, Request, RestoreRecord, Session
 from ..parts import Policy
 from ..project import Project
 from ..store import markers
+from .locate import open_project
 from .planning import Planning
 from .read import require_tip
+from .together import as_one
 from .transaction import Transaction
 from .working_copy import Snapshot
 
+if TYPE_CHECKING:
+    from ..parts import Applying
 
-def restore(project: Project, request: Request, callers: Sequence[str], force: bool, shown: str) -> Outcome:
+
+class Consent(Record):
+    force: bool = False
+    shown: str = ""  # the fingerprint of the plan that was agreed to
+    careful: bool = False
+
+    def covers(self, outcome: Outcome) -> bool:
+        if self.shown:
+            return self.shown == outcome.fingerprint
+        return self.force or not (outcome.decisions or (self.careful and outcome.gives_pause))
+
+
+class Planned(Record):
+    """One work tree's share of a restore."""
+
+    transaction: Transaction
+    snapshot: Snapshot
+    outcome: Outcome
+    caller: str
+
+
+class Begun(Record):
+    before: Checkpoint
+    work: Sequence["Applying"]
+
+
+def restore(project: Project, request: Request, callers: Sequence[str], consent: Consent) -> Outcome:
+    with ExitStack() as locks:
+        lead = _plan(project, request, callers, locks)
+        others = {
+            errand.root: _plan(open_project(errand.root, project.memo), errand.request, callers, locks)
+            for errand in lead.outcome.errands
+        }
+        planned = as_one(lead.outcome, {root: one.outcome for root, one in others.items()})
+        if not consent.covers(planned):
+            return planned
+        # The lead comes last. If this is killed, it is then the one that knows what is left to do.
+        with _noticing_damage(project):
+            *done, last = _apply(_linked([*others.values(), lead]), consent.force)
+        return as_one(last, dict(zip(others, done, strict=True)))
+
+
+def _plan(project: Project, request: Request, callers: Sequence[str], locks: ExitStack) -> Planned:
     if not project.store.exists():
         require_tip(project)
     _require_writable(project)
-    with project.store.lock():
-        try:
-            transaction = Transaction(project, require_tip(project), keep_free_space=False)
-            copy = transaction.copy
-            snapshot = copy.snapshot(copy.draft(), Policy())
-            planning = Planning(copy, copy.history(snapshot.checkpoint), request, callers)
-            outcome = planning.run()
-            agreed = shown == outcome.fingerprint if shown else force or not outcome.decisions
-            return _apply(transaction, snapshot, outcome, planning.caller, force) if agreed else outcome
-        except DamagedStore as error:
-            markers.place(project.store, markers.DAMAGED)
-            error.hint = (
-                "Your files were not touched. `takeback PATH` and `takeback show` may reach other files. "
-                "At the next prompt or `takeback save`, this store is set aside and a new one starts."
-            )
-            raise
+    locks.enter_context(project.store.lock())
+    with _noticing_damage(project):
+        transaction = Transaction(project, require_tip(project), keep_free_space=False)
+        copy = transaction.copy
+        snapshot = copy.snapshot(copy.draft(), Policy())
+        planning = Planning(copy, copy.history(snapshot.checkpoint), request, callers)
+        return Planned(transaction, snapshot, planning.run(), planning.caller)
+
+
+@contextmanager
+def _noticing_damage(project: Project) -> Iterator[None]:
+    try:
+        yield
+    except DamagedStore as error:
+        markers.place(project.store, markers.DAMAGED)
+        error.hint = (
+            "Your files were not touched. `takeback PATH` and `takeback show` may reach other files. "
+            "At the next prompt or `takeback save`, this store is set aside and a new one starts."
+        )
+        raise
+
+
+def _linked(shares: list[Planned]) -> list[Planned]:
+    """Each record names the other work trees, so that a redo in any of them finds all."""
+    if len(shares) == 1:
+        return shares
+    lead = shares[-1].outcome.record
+    roots = {*lead.together, *(one.transaction.project.root for one in shares)}
+    token, found = lead.token or os.urandom(6).hex(), []
+    for share in shares:
+        together = tuple(sorted(roots - {share.transaction.project.root}))
+        record = replace(share.outcome.record, together=together, token=token)
+        found.append(replace(share, outcome=replace(share.outcome, record=record)))
+    return found
 
 
 def _require_writable(project: Project) -> None:
@@ -57,32 +122,52 @@ def _require_writable(project: Project) -> None:
         raise StoreIsReadOnly(message) from None
 
 
-def _apply(
-    transaction: Transaction, snapshot: Snapshot, outcome: Outcome, caller: str, force: bool
-) -> Outcome:
-    transaction.objects.flush()
-    actions, parts = outcome.plan.actions, transaction.copy.parts
-    work = [part.apply([action for action in actions if action.part == part.name]) for part in parts]
+def _apply(shares: list[Planned], force: bool) -> list[Outcome]:
+    """Everything is staged everywhere, and every intent recorded, before any file changes."""
     with ExitStack() as clean_up:
-        for one in work:
-            clean_up.callback(one.discard)
-            one.stage()
-        # From here on, a kill may leave an ignore rule removed.
-        withheld = tuple(sorted({*snapshot.checkpoint.withheld, *outcome.plan.withheld}))
-        intent = replace(snapshot.checkpoint, kind=BEFORE, session=caller, restore=outcome.record)
-        before = transaction.commit(snapshot, replace(intent, withheld=withheld))
+        staged = [_stage(share, clean_up) for share in shares]
+        begun = [_begin(share, work) for share, work in zip(shares, staged, strict=True)]
         try:
-            for one in work:
-                one.apply()
+            for work in staged:
+                for one in work:
+                    one.clear()
+                for one in work:
+                    one.apply()
         except Exception as error:
             raise PartlyDone(cause_of(error)) from error
+    return [_finish(share, one, force) for share, one in zip(shares, begun, strict=True)]
+
+
+def _stage(share: Planned, clean_up: ExitStack) -> list["Applying"]:
+    share.transaction.objects.flush()
+    actions, parts = share.outcome.plan.actions, share.transaction.copy.parts
+    work = [part.apply([action for action in actions if action.part == part.name]) for part in parts]
+    for one in work:
+        clean_up.callback(one.discard)
+        one.stage()
+    return work
+
+
+def _begin(share: Planned, work: Sequence["Applying"]) -> Begun:
+    now, outcome = share.snapshot.checkpoint, share.outcome
+    # From here on, a kill may leave an ignore rule removed.
+    withheld = tuple(sorted({*now.withheld, *outcome.plan.withheld}))
+    parts = {**now.parts, **{name: tree for one in work for name, tree in one.trees.items()}}
+    intent = replace(
+        now, kind=BEFORE, session=share.caller, restore=outcome.record, withheld=withheld, parts=parts
+    )
+    return Begun(share.transaction.commit(share.snapshot, intent), work)
+
+
+def _finish(share: Planned, begun: Begun, force: bool) -> Outcome:
+    outcome, before, work = share.outcome, begun.before, begun.work
     failed = {path: why for one in work for path, why in one.failed.items()}
     finished = not failed or (outcome.resumed and force)  # forcing it again gives up on what stays blocked
     # Whatever stood for the present is stored now, under an id that lasts.
     outcome = replace(outcome, id=outcome.end.id, way_back=Request(REDO), failed=failed, finished=finished)
     is_redo = outcome.record.verb == REDO
     try:
-        after = _record_result(transaction.project, before, outcome)
+        after = _record_result(share.transaction.project, before, outcome)
     except Exception as error:
         notes = [*outcome.notes, Trouble("not recorded", cause_of(error))]
         way_back = Request(TO, target=before.id) if is_redo else outcome.way_back
@@ -92,7 +177,8 @@ def _apply(
 
 def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Checkpoint:
     record, done = outcome.record, outcome.succeeding()
-    covered = {one.path for one in done if one.want and not one.want.private and one.want.kind != SKIPPED}
+    wanted = {one.path: one.want for one in done if one.want and one.part == FILES}
+    covered = {path for path, want in wanted.items() if not want.private and want.kind != SKIPPED}
     transaction = Transaction(project, before, keep_free_space=False)
     draft = transaction.copy.draft()
     draft = draft if outcome.failed else replace(draft, withheld=outcome.plan.withheld)

@@ -11,14 +11,16 @@ from ..history import entries as e
 from ..history.changes import counts, is_loss, net
 from ..history.choose import Selection
 from ..history.notes import OtherProject
+from ..history.plan import Errand
 from ..history.records import Checkpoint
 from ..history.timeline import History
-from ..history.turns import Span, Turn
+from ..history.turns import Call, Span, Turn
 from ..parts.files.present import Present
 from ..parts.files.trees import Trees, top_of
 from ..project import all_stores
 from ..store.repo import Store
 from ..system import host
+from .peers import Peers
 
 _MOST_ENTRIES = 5000  # in all the ignored folders together
 _AT_ONCE = 0.02  # seconds
@@ -26,8 +28,12 @@ _SAME_HOOK = 60  # seconds that one hook may take to get from one project to the
 
 
 class DiskTraces:
-    def __init__(self, present: Present, now: Checkpoint) -> None:
-        self._present, self._now = present, now
+    def __init__(self, present: Present, history: History) -> None:
+        self._present, self._now = present, history.now
+        self.peers = Peers(present.project, history)
+
+    def errands(self, who: Turn | Call) -> list[Errand]:
+        return self.peers.errands(who)
 
     def written_inside(self, spans: Sequence[Span]) -> list[str]:
         """The ignored folders in which something was last changed during these spans."""
@@ -67,6 +73,8 @@ class DiskTraces:
 
     def _may_have_deleted(self, turn: Turn, tip: Checkpoint) -> bool:
         inside = self._present.project.inside(tip.root)
+        if any(call.about.rescued and os.path.basename(tip.root) in call.about.label for call in turn.calls):
+            return False
         if inside and e.is_a(e.FOLDER, self._present.trees.get(turn.start, inside)):
             return False  # this project's own checkpoints bring it back
         above = os.path.dirname(tip.root)
@@ -106,7 +114,7 @@ def _twins(store: Store, tip: Checkpoint, turn: Turn) -> Iterator[Turn]:
     for span in takewhile(lambda span: span.after.time > turn.start.time - _SAME_HOOK, history.spans()):
         for twin in history.turns_ending_at(span.after):
             overlaps = twin.start.time < turn.end.time and twin.last.time > turn.start.time
-            if overlaps and twin.session == turn.session:
+            if overlaps and twin.session == turn.session and not (twin.origin or twin.peers):
                 live = [
                     one for span in history.spans_of(twin) for one in Selection().live_of(history, span, twin)
                 ]

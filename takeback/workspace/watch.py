@@ -263,4 +263,7 @@ def _aiders_working_prompt(history: str) -> str:
 
 def _snapshot(copy: WorkingCopy, starting: bool = False) -> Snapshot:
     in_a_turn = copy.tip and any(session.open for session in copy.tip.sessions.values())
-    return copy.snapshot(copy.draft(), Policy("adopt" if starting else "hold" if in_a_turn else "tighten"))
+    return copy.snapshot(
+        replace(copy.draft(), rescue_only=False),
+        Policy("adopt" if starting else "hold" if in_a_turn else "tighten"),
+    )

@@ -6,10 +6,12 @@ import os
 import time
 
 from ..basics.record import Record, replace
+from ..history.entries import RESCUE
 from ..history.records import NOW, PROMPT, Checkpoint, next_id
 from ..parts import Policy
 from ..parts.files import Files
 from ..parts.files.scan import Scan
+from ..parts.rescue import Rescue
 from ..store import markers
 from ..store.objects import short_hash
 from ..store.writer import Preview
@@ -41,7 +43,7 @@ class WorkingCopy:
         self.project = project
         self.tip = tip
         self.files = Files(project, objects)
-        self.parts: list[Part] = [self.files]
+        self.parts: list[Part] = [self.files, Rescue(self.files)]
         self.failed_hooks = markers.failed_hooks(project.store, own_marker)
         self._marker = own_marker
 
@@ -62,12 +64,15 @@ class WorkingCopy:
         new = replace(new, watched=watched, gaps=gaps, marker=self._marker, parent=tip.commit)
         new = replace(new, sessions=sessions, forgotten=tip.forgotten, born=tip.born, written=tip.written)
         still_there = [path for path in tip.withheld if os.path.lexists(self.project.full(path))]
-        return replace(new, withheld=tuple(still_there))
+        return replace(new, withheld=tuple(still_there), rescue_only=tip.rescue_only)
 
     def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
         """`draft`, with every part as it is now."""
-        captures = tuple([part.capture(self.tip, draft, policy) for part in self.parts])
-        trees = {name: tree for capture in captures for name, tree in capture.trees.items()}
+        captures: list[Capture] = []
+        trees: dict[str, str] = {}
+        for part in self.parts:  # each sees what the ones before it found
+            captures.append(part.capture(self.tip, replace(draft, parts=trees), policy))
+            trees = trees | dict(captures[-1].trees)
         inode, mode, git = "", Checkpoint.mode, None
         if os.path.isdir(root := self.project.root) and host.is_folder(info := os.lstat(root)):
             inode, mode = files.identity(root), host.permissions(info)
@@ -77,10 +82,16 @@ class WorkingCopy:
             alive |= _signs_of_life(session, draft.time, draft.kind == PROMPT and key == draft.session)
         changed = inode != draft.inode or any(capture.changed for capture in captures)
         new = replace(draft, parts=trees, inode=inode, mode=mode, git=git, alive=alive)
-        return Snapshot(new, captures, changed)
+        if self.tip and any(session.open for session in self.tip.sessions.values()):
+            from .evidence import with_evidence
+
+            new = with_evidence(self.tip, new, self.compare, self.project.full)
+        return Snapshot(new, tuple(captures), changed)
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
-        return [change for part in self.parts for change in part.compare(before, after)]
+        changes = [change for part in self.parts for change in part.compare(before, after)]
+        rescued = {change.path for change in changes if change.part == RESCUE}
+        return [change for change in changes if change.part == RESCUE or change.path not in rescued]
 
     def history(self, now: Checkpoint) -> History:
         from ..history.timeline import History
@@ -97,7 +108,7 @@ def refuse_if_big(project: Project) -> None:
 
 def _signs_of_life(session: Session, now: float, prompting: bool) -> dict[str, float]:
     """When each of a session's open turns was last known to be at work."""
-    if not (session.open or session.waiting):
+    if not (session.open or session.waiting) or session.interrupted:
         return {}
     try:
         seen = os.stat(session.transcript).st_mtime

@@ -41,6 +41,10 @@ class Dial:
 class Turning:
     def __init__(self, dial, actions):
         self.dial, self.actions, self.failed = dial, actions, {}
+        self.trees = {}
+
+    def clear(self):
+        pass
 
     def stage(self):
         self.values = [self.dial.objects.read(action.want.oid) for action in self.actions]

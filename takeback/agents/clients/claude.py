@@ -13,6 +13,7 @@ class Claude(Agent):
     skills = "claude-skills"
     session_variable = "CLAUDE_CODE_SESSION_ID"
     process_variable = "CLAUDE_PID"
+    scratch = ("plans", "projects", "todos", "tasks", "agent-memory")
     events = Agent.events | {"StopFailure": END, "PostToolUseFailure": POST}
     nothing = ""
 

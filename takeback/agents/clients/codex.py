@@ -12,6 +12,7 @@ class Codex(Agent):
     folder, folder_variable = ".codex", "CODEX_HOME"
     hook_file, project_file = "hooks.json", ".codex/hooks.json"
     session_variable = "CODEX_SESSION_ID"
+    scratch = ("memories", "plans")
     events = Agent.events | {"Interrupt": END}
     can_ask = False  # it reads "ask" as a failed hook, and runs the call
     powershell = True

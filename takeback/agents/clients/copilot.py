@@ -22,7 +22,9 @@ class Copilot(Agent):
     folder, folder_variable = ".copilot", "COPILOT_HOME"
     hook_file, project_file = "hooks/takeback.json", ".github/hooks/takeback.json"
     session_variable = "COPILOT_AGENT_SESSION_ID"
+    scratch = ("session-state",)
     events = {"userPromptSubmitted": PROMPT, "agentStop": END, "preToolUse": PRE, "postToolUse": POST}
+    events |= {"postToolUseFailure": POST}
     reply_mark = '"type": ?"assistant.message"'
     powershell = True
     top_level = {"version": 1}
@@ -61,7 +63,7 @@ class Copilot(Agent):
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         name = text(payload, "hook_event_name", "hookEventName") or named_event
         name = name or next((event for key, event in _SIGNS.items() if key in payload), "")
-        kind = (self.events | Agent.events).get(name)
+        kind = POST if name == "PostToolUseFailure" else (self.events | Agent.events).get(name)
         parent = text(payload, "parentAgentId")
         if not kind or (parent and kind == END):
             return None
@@ -75,7 +77,7 @@ class Copilot(Agent):
         given = payload.get("toolArgs", payload.get("tool_input"))
         if isinstance(given, str):  # JSON in older releases, and a bare patch for apply_patch
             given = fastjson.loads(given.encode()) if given.startswith("{") else {"command": given}
-        failed = table(payload.get("toolResult")).get("resultType") == "failure"
+        failed = table(payload.get("toolResult")).get("resultType") == "failure" or name.endswith("Failure")
         tool = text(payload, "toolName", "tool_name")
         return replace(event, tool=tool, arguments=table(given), failed=failed)
 

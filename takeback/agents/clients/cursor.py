@@ -12,7 +12,9 @@ class Cursor(Agent):
     name, title, program = "cursor", "Cursor", "cursor-agent"
     folder = ".cursor"
     hook_file, project_file = "hooks.json", ".cursor/hooks.json"
+    scratch = ("plans", "projects")
     events = {"beforeSubmitPrompt": PROMPT, "stop": END, "preToolUse": PRE, "postToolUse": POST}
+    events |= {"postToolUseFailure": POST}
     can_ask = False  # preToolUse ignores "ask"
     powershell = True
     top_level = {"version": 1}
@@ -33,6 +35,7 @@ class Cursor(Agent):
         event = Event(kind, self.name, session, cwd=text(payload, "cwd") or first, started_in=first)
         event = replace(event, also_in=tuple(roots[1:10]), turn_id=text(payload, "generation_id"))
         event = replace(event, transcript=text(payload, "transcript_path"))
+        event = replace(event, failed=text(payload, "hook_event_name").endswith("Failure"))
         return with_prompt(event, text(payload, "prompt")) if kind == PROMPT else with_call(event, payload)
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:

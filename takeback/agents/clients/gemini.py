@@ -8,6 +8,7 @@ from ..base import Agent, Json, Reply, filled, table, text
 class Gemini(Agent):
     name, title, program = "gemini", "Gemini CLI", "gemini"
     project_file = ".gemini/settings.json"
+    scratch = ("tmp",)
     events = {"BeforeAgent": PROMPT, "AfterAgent": END, "BeforeTool": PRE, "AfterTool": POST}
     reply_mark = '"type": ?"gemini"'
     shares_folder = True

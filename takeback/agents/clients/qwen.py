@@ -10,6 +10,7 @@ class Qwen(Agent):
     folder, folder_variable = ".qwen", "QWEN_HOME"
     project_file = ".qwen/settings.json"
     session_variable = "QWEN_CODE_SESSION_ID"
+    scratch = ("plans", "projects", "tmp", "todos")
     events = Agent.events | {"PostToolUseFailure": POST}
     allows_comments = True
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
+from ...basics.record import replace
+from ...history.records import SCANNED
 from ...store.objects import TREE
 from .. import Capture
 from .coverage import Coverage
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
     from .. import Applying, Policy
     from .present import Present
 
+_TREES = ("files", "extra")
+
 
 class Files:
     name = "files"
@@ -31,13 +37,36 @@ class Files:
         self.trees = Trees(objects.read)
 
     def capture(self, tip: Checkpoint | None, draft: Checkpoint, policy: Policy) -> Capture:
-        scan = Scan(self.coverage, self.objects, tip, draft, policy)
+        if draft.rescue_only:
+            return Capture({"files": self.objects.add(TREE, b"").hex()}, False, lambda _: None)
+        tip = None if not tip or tip.rescue_only else tip
+        if tip and tip.inode and policy.only is not None and os.path.isdir(self.project.root):
+            return self._glance(tip, draft, policy)
+        base, policy = tip and _as_last_scanned(tip), replace(policy, only=None)
+        if tip and base and tip.is_partial and policy.rules == "hold":  # what a glance took in stays covered
+            new = [(one.path, one.after) for one in self.compare(base, tip) if not one.before]
+            added = [path for path, entry in new if entry and entry.oid and not entry.private]
+            policy = replace(policy, also_covered={*policy.also_covered, *added})
+        return self._captured(Scan(self.coverage, self.objects, base, draft, policy), tip, {})
+
+    def _glance(self, tip: Checkpoint, draft: Checkpoint, policy: Policy) -> Capture:
+        scanned = _as_last_scanned(tip).parts
+        base = {f"{SCANNED}{name}": scanned[name] for name in _TREES if name in scanned}
+        if not policy.only:
+            return Capture(
+                {name: tip.parts[name] for name in _TREES if name in tip.parts} | base, False, lambda _: None
+            )
+        from .glance import Glance
+
+        return self._captured(Glance(self.coverage, self.objects, tip, draft, policy), tip, base)
+
+    def _captured(self, scan: Scan, tip: Checkpoint | None, more: dict[str, str]) -> Capture:
         top = scan.run()
         trees = {"files": (top.oid if top else self.objects.add(TREE, b"")).hex()}
         if top and top.extra:
             trees["extra"] = top.extra.hex()
         changed = not tip or tip.parts["files"] != trees["files"]
-        return Capture(trees, changed, scan.finish, self.coverage.broken_files())
+        return Capture(trees | more, changed, scan.finish, self.coverage.broken_files())
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return self.trees.changes(before, after)
@@ -58,3 +87,11 @@ class Files:
         from .restorer import Restorer
 
         return Restorer(self.project.root, actions, self.project.store.chunks)
+
+
+def _as_last_scanned(tip: Checkpoint) -> Checkpoint:
+    """The stat cache describes these trees, so a scan has to start from them."""
+    if not tip.is_partial:
+        return tip
+    found = {name: tip.parts.get(f"{SCANNED}{name}") for name in _TREES}
+    return replace(tip, parts={name: tree for name, tree in found.items() if tree})

@@ -23,7 +23,7 @@ class Planner:
         self._changes = stretches(self._moves.remaining())
         self._renamed_since = renames.since(self._changes, reversal.since, present)
         self._wanted: dict[str, Entry | None] = {}
-        self._vacated: set[str] = set()
+        self._vacated = set(reversal.vacated)
         self._merged: set[str] = set()
         self._clashes: set[str] = set()
         self._in_the_way: dict[str, str] = {}

@@ -35,6 +35,7 @@ class Restorer:
         self.actions = [action for action in in_order if not action.unlocks]
         self._unlocks = [action for action in in_order if action.unlocks]
         self.failed: dict[str, str] = {}
+        self.trees: dict[str, str] = {}
         self._chunks = chunks
         self._staged: dict[str, str] = {}
         self._planned = {action.path: action for action in actions}
@@ -95,6 +96,9 @@ class Restorer:
             with suppress(OSError):
                 host.remove(temporary)
         self._staged.clear()
+
+    def clear(self) -> None:
+        """No other part needs the place of a covered file."""
 
     def apply(self) -> None:
         # Removing comes first: where case is ignored, `README` must go before `Readme` returns.

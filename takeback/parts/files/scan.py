@@ -88,7 +88,7 @@ class Scan:
         named = [list(draft.forgotten), list(draft.withheld), self._store_home]
         self._basis = [*rules, s.max_file_size, bool(s.keep_ignored), *git, *named]
         self._started = time.time_ns()
-        self._cache = StatCache(writer.store, tip, coverage.root)
+        self._cache = StatCache(writer.store, tip if policy.only is None else None, coverage.root)
         self._room = PRIVATE_TOTAL - sum([watch.private for watch in self._cache.watches.values()])
         self._stamps: dict[str, int] = {}  # of files outside the walk
         self._indexes = {repo: self._stamp_of(coverage.repo(repo).index) for repo in self._cache.indexes}
@@ -175,10 +175,7 @@ class Scan:
         self._room += before.watch.private
         progress.report("Looking through folders", len(self._visits))
 
-        # Files before folders, and small before large: a full private allowance costs the least.
-        for _, _, name in sorted(
-            [(stat.S_ISDIR(one.st_mode), one.st_size, name) for name, one in infos.items()]
-        ):
+        for name in self._to_look_at(visit, infos):
             found = self._entry(visit, name, infos)
             if found:
                 visit.entries[name] = found
@@ -189,10 +186,18 @@ class Scan:
                 self._cache.drop(join(path, name))
         return folder
 
+    def _to_look_at(self, visit: Visit, infos: Infos) -> list[str]:
+        """Files before folders, and small before large: a full private allowance costs the least."""
+        in_order = sorted([(stat.S_ISDIR(one.st_mode), one.st_size, name) for name, one in infos.items()])
+        return [name for _, _, name in in_order]
+
+    def _names_in(self, path: str) -> list[str]:
+        return os.listdir(self._coverage.full(path) + os.sep)
+
     def _stat_all(self, path: str) -> Infos:
         infos = {}
         prefix = self._coverage.full(path) + os.sep
-        for name in os.listdir(prefix):
+        for name in self._names_in(path):
             try:
                 infos[name] = os.lstat(prefix + name)
             except FileNotFoundError:

@@ -153,6 +153,8 @@ class Trees:
 
     def changes(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         found: list[Change] = []
+        if before.rescue_only or after.rescue_only:  # its tree is empty for want of looking
+            return found
         self._compare("", top_of(before), top_of(after), found)
         if before.inode and after.inode and before.mode != after.mode:
             found.insert(0, Change("", top_of(before), top_of(after)))

@@ -3,7 +3,7 @@
 import os
 import re
 
-from . import table
+from . import programs
 
 
 def is_one_of(name: str, names: str) -> bool:
@@ -16,11 +16,12 @@ class Line:
     def __init__(self, words: list[str]) -> None:
         name = os.path.basename(words[0]).removesuffix(".exe")
         self.name = re.sub(r"(?<=.)@.*|(?<=python)[\d.]+$|(?<=pip)[\d.]+$|(?<=mkfs)\..*", "", name)
+        self.is_by_path = "/" in words[0]
         self.arguments = words[1:]
         self.flags: list[str] = []
         self.operands: list[str] = []
         self.places: list[int] = []  # where each operand stands among the arguments
-        valued = f"{table.VALUE_OPTIONS.get(self.name, '')} {table.OUTPUTS.get(self.name, '')}".split()
+        valued = f"{programs.VALUE_OPTIONS.get(self.name, '')} {programs.OUTPUTS.get(self.name, '')}".split()
         for at, word in enumerate(self.arguments):
             if word.startswith("-") and word != "-" and "--" not in self.flags:
                 self.flags.append(word)

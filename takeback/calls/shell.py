@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from .places import HOLE
+from .effects import HOLE
+from .line import Line
 
-_MAX_WORDS = 500
+_MAX_BRACES, _MAX_WORDS, _MAX_ROUNDS = 500, 50_000, 500
 _PARSER = Parser(Language(tree_sitter_bash.language()))
 _VARIABLE = re.compile(r"\s*\$\{?(\w+)(?::?[-?][^$`]*)?\}?")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
@@ -49,6 +50,7 @@ class Walker:
         """`visit` gets each simple command in order, while its state is current."""
         self.visit = visit
         self.understood = True
+        self.leaves_running = False  # it starts something with `&`
         self._budget = 5000
 
     def script(self, text: str, state: State) -> list[Simple]:
@@ -59,6 +61,7 @@ class Walker:
     def _walk(self, node: Node, state: State, piped: list[Simple], redirects: list[Node]) -> list[Simple]:
         kind, children = node.type, node.named_children
         self._budget -= 1
+        self.leaves_running |= node.next_sibling is not None and node.next_sibling.type == "&"
         if self._budget < 0:
             self.understood = False
             return []
@@ -120,7 +123,8 @@ class Walker:
         listed = node.children_by_field_name("value")
         values = [word for value in listed for word in self._words(value, state, found)]
         name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
-        for value in values[:50] or [HOLE] if name and body else ():
+        self.understood &= len(values) <= _MAX_ROUNDS
+        for value in values[:_MAX_ROUNDS] or [HOLE] if name and body else ():
             assert name and body
             state.variables[_text(name)] = value
             found += self._walk(body, state, [], [])
@@ -231,7 +235,7 @@ def _output_of(simple: Simple, state: State) -> str:
 
 
 def _braces(pattern: str) -> Iterator[str]:
-    pending, budget = [pattern], _MAX_WORDS
+    pending, budget = [pattern], _MAX_BRACES
     while pending and (budget := budget - 1):
         one = pending.pop()
         if found := re.search(r"\{([^{},]*,[^{}]*)\}", one):
@@ -248,5 +252,17 @@ def _glob(pattern: str, cwd: str) -> list[str]:
     from itertools import islice
 
     literal = {hidden: glob.escape(chr(shown)) for hidden, shown in _SHOW.items()}
-    found = islice(glob.iglob(pattern.translate(literal), root_dir=cwd), _MAX_WORDS)
+    found = islice(
+        glob.iglob(pattern.translate(literal), root_dir=cwd, recursive="**/" in pattern), _MAX_WORDS
+    )
     return sorted(found) or [pattern.translate(_SHOW)]
+
+
+def input_of(simple: Simple) -> str:
+    """What a command reads on stdin, where that is written out in the call."""
+    source = simple.piped[-1] if simple.piped else None
+    if simple.stdin or source is None:
+        return simple.stdin
+    if source.words[:1] in (["echo"], ["printf"]):
+        return " ".join(Line(source.words).operands)
+    return source.stdin or HOLE

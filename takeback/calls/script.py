@@ -1,0 +1,230 @@
+"""Follows a shell command through wrappers and inner shells, to the programs that it runs."""
+
+import os
+import re
+from itertools import takewhile
+from typing import Literal
+
+from ..basics.record import Record
+from ..system import files
+from . import programs
+from .effects import APPEND, HOLE, REMOVE, WRITE, Effects, Touch
+from .line import Line, is_one_of
+from .listings import found_by, listed_by
+from .shell import Simple, State, Walker, input_of
+from .writers import git_folder, role_of, touches_of
+
+MAX_COMMAND = 200_000
+_RUN_CODE = f"{programs.SHELLS} {programs.INTERPRETERS} eval source ."
+_HARMLESS_DEVICES = ("/dev/null", "/dev/std", "/dev/tty", "/dev/fd/", "/proc/self/fd/")
+
+
+class Run(Record):
+    """One program, or with the kind "redirection", the files that the shell opens for it."""
+
+    kind: Literal["redirection", "reader", "runner", "program", "script", "container", "in container"]
+    line: Line
+    simple: Simple
+    cwd: str
+    touches: tuple[Touch, ...] = ()
+
+
+class Script(Record):
+    runs: tuple[Run, ...] = ()
+    understood: bool = False
+    background: bool = False
+
+    def effects(self) -> Effects:
+        writing = [run for run in self.runs if not _only_reads(run)]
+        opaque = [run for run in writing if not _is_followed(run)]
+        touches = tuple(touch for run in self.runs for touch in run.touches)
+        folders = [folder for run in opaque for folder in _folders_of(run) if HOLE not in folder]
+        is_complete = self.understood and not opaque and all(touch.is_known for touch in touches)
+        return Effects(touches, tuple(folders), is_complete, self.understood and not writing, self.background)
+
+
+def read(command: str, cwd: str, root: str) -> Script:
+    if len(command) > MAX_COMMAND:
+        return Script()
+    inherited = os.environ.keys() & {"USER", "XDG_CONFIG_HOME", "TAKEBACK_HOME"}
+    known = {name: os.environ[name] for name in inherited}
+    known |= {"HOME": os.path.realpath(os.path.expanduser("~")), "TAKEBACK_ROOT": root or HOLE}
+    known["TMPDIR"] = next(iter(files.temp_folders()), HOLE)
+    follower = _Follower()
+    try:
+        follower.walker.script(command, State(cwd, known))
+    except RecursionError:
+        return Script(tuple(follower.runs))
+    return Script(tuple(follower.runs), follower.walker.understood, follower.walker.leaves_running)
+
+
+class _Follower:
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.walker = Walker(self._visit)
+
+    def _visit(self, simple: Simple) -> None:
+        cwd = simple.state.cwd
+        outputs = [Touch(APPEND if appends else WRITE, path, cwd) for path, appends in simple.outputs]
+        self._program(simple.words, simple)
+        if touches := _on_files(outputs):
+            self.runs.append(Run("redirection", Line([""]), simple, cwd, touches))
+
+    def _program(self, words: list[str], simple: Simple) -> None:
+        while words and re.match(r"\w+=", words[0]):
+            words = words[1:]
+        if not words:
+            return
+        line, cwd = Line(words), simple.state.cwd
+        if line.name in ("cd", "pushd", "popd"):
+            _change_folder(line, simple.state)
+            self.runs.append(Run("reader", line, simple, cwd))
+        elif (inner := _wrapped(line)) is not None:
+            self._wrapper(line, inner, simple)
+        elif is_one_of(line.name, _RUN_CODE) and not (line.name == "perl" and line.has("i")):
+            self._interpreter(line, simple)
+        elif is_one_of(line.name, programs.READERS):
+            self.runs.append(Run("reader", line, simple, cwd))
+        elif line.name == "find":
+            self._find(line, simple)
+        else:
+            feeders = simple.substituted or simple.piped  # as in `rm $(find ...)`, or `find | while read`
+            if HOLE in words and feeders and role_of(line) == "removed":
+                line = Line(_filled_in(words, HOLE, listed_by(feeders[0].words, cwd)))
+            touches = _on_files(touches_of(line, cwd, input_of(simple)))
+            self.runs.append(Run("program", line, simple, cwd, touches))
+            if line.name in ("sudo", "doas") and line.places:
+                self._program(line.arguments[line.places[0] :], simple)
+
+    def _wrapper(self, line: Line, inner: list[str], simple: Simple) -> None:
+        cwd = simple.state.cwd
+        if not inner or (line.name == "command" and line.arguments[0] in ("-v", "-V")):
+            self.runs.append(Run("reader", line, simple, cwd))
+        elif line.name == "xargs":
+            fed = listed_by(simple.piped[0].words, cwd) if simple.piped and _needs_names(inner) else [HOLE]
+            mark = next(iter(line.values("-I")), None)
+            self._program(_filled_in(inner, mark, fed) if mark else inner + fed, simple)
+        elif line.name in ("docker", "podman", "docker-compose"):
+            self.runs.append(Run("container", line, simple, cwd))
+            self.runs.append(Run("in container", Line(inner), simple, cwd))
+        elif len(inner) == 1 and " " in inner[0]:  # as `watch` and `env -S` take it
+            self.walker.script(inner[0], simple.state.copy())
+        else:
+            self.walker.leaves_running |= line.name == "setsid"
+            if is_one_of(line.name, programs.RUNNERS_THAT_WRITE):
+                self.runs.append(Run("runner", line, simple, cwd))
+            outer = simple.state
+            own = Line(["env", *line.arguments[: -len(inner)]])
+            if line.name == "env" and (folders := own.values("-C", "--chdir")):
+                simple.state = State(os.path.join(outer.cwd, folders[-1]), outer.variables)
+            self._program(inner, simple)
+            simple.state = outer
+
+    def _interpreter(self, line: Line, simple: Simple) -> None:
+        inline = has_inline_code(line)
+        texts = [word for word in line.operands if word != "pipefail"]
+        is_shell = is_one_of(line.name, f"{programs.SHELLS} source .")
+        if HOLE in line.operands[:1] or (reads_its_code(line) and input_of(simple) in ("", HOLE)):
+            self.runs.append(Run("script", line, simple, simple.state.cwd))
+        elif line.name == "eval":
+            self.walker.script(" ".join(line.arguments), simple.state)
+        elif is_shell and inline and texts:
+            self.walker.script(texts[0], simple.state.copy())
+        elif is_shell and reads_its_code(line):
+            self.walker.script(input_of(simple), simple.state.copy())
+        else:
+            self.runs.append(Run("script", line, simple, simple.state.cwd))
+
+    def _find(self, line: Line, simple: Simple) -> None:
+        words, cwd = line.arguments, simple.state.cwd
+        deleted = found_by(words, cwd) if "-delete" in words else []
+        touches = [Touch(REMOVE, path, cwd) for path in deleted]
+        touches += [
+            Touch(WRITE, path, cwd) for path in line.values("-fprint", "-fprint0", "-fprintf", "-fls")
+        ]
+        self.runs.append(Run("program" if touches else "reader", line, simple, cwd, tuple(touches)))
+        for start in (at + 1 for at, word in enumerate(words) if word in ("-exec", "-execdir", "-ok")):
+            inner = list(takewhile(lambda word: word not in (";", "+"), words[start:]))
+            self._program(
+                _filled_in(inner, "{}", found_by(words, cwd) if _needs_names(inner) else [HOLE]), simple
+            )
+
+
+def has_inline_code(line: Line) -> bool:
+    return line.has("c" if is_one_of(line.name, f"{programs.SHELLS} eval source .") else "cemEpr")
+
+
+def reads_its_code(line: Line) -> bool:
+    """Whether an interpreter takes its script from stdin."""
+    told_to = is_one_of(line.name, programs.SHELLS) and line.has("s")
+    return (line.operands[:1] in ([], ["-"], ["/dev/stdin"]) or told_to) and not has_inline_code(line)
+
+
+def _on_files(touches: list[Touch]) -> tuple[Touch, ...]:
+    return tuple(
+        one for one in touches if one.given not in ("-", "") and not one.given.startswith(_HARMLESS_DEVICES)
+    )
+
+
+def _needs_names(words: list[str]) -> bool:
+    """Working them out walks the disk, which is wasted on a program that we cannot follow."""
+    line = Line(words or [""])
+    return bool(role_of(line)) or line.name == "sudo" or (line.name in ("sed", "perl") and line.has("i"))
+
+
+def _only_reads(run: Run) -> bool:
+    """Strict: what changes during such a call counts as the user's."""
+    line = run.line
+    if run.touches or run.kind not in ("reader", "program"):
+        return False
+    if run.kind == "reader":
+        has_output = is_one_of(line.name, programs.READERS_WITH_AN_OUTPUT) and len(line.operands) > 1
+        can_write = line.has("", *programs.READERS_THAT_CAN_WRITE.get(line.name, "").split())
+        return not (has_output or can_write)
+    if line.name == "git":
+        return is_one_of("".join(line.operands[:1]), programs.GIT_READERS) and not line.has("", "--output")
+    if line.name == "sed":
+        scripts = line.values("-e", "--expression") or line.operands[:1]
+        return not line.has("if") and all(re.fullmatch(r"([\d,$+; ]+[pqd])+;?", one) for one in scripts)
+    return line.name == "sort"
+
+
+def _is_followed(run: Run) -> bool:
+    """Whether its touches are all that it writes."""
+    is_cleaning = run.line.name == "git" and run.line.operands[:1] == ["clean"]
+    is_known = bool(role_of(run.line)) or is_cleaning or run.line.name in ("find", "sed", "dd")
+    return run.kind == "redirection" or (run.kind == "program" and is_known)
+
+
+def _folders_of(run: Run) -> list[str]:
+    """Where it runs, and the paths that it is given. A script's own place says nothing."""
+    if run.line.name == "git":
+        return [git_folder(run.line, run.cwd)]
+    operands = run.line.operands[1:] if run.kind == "script" else run.line.operands
+    given = run.line.values("-C", "--prefix", "--cwd", "--directory", "--dir") + operands
+    paths = [
+        word for word in given[:50] if word.startswith(("/", "..")) and "/." not in word.replace("/..", "")
+    ]
+    return [run.cwd, *(os.path.join(run.cwd, path) for path in paths)]
+
+
+def _filled_in(words: list[str], mark: str, names: list[str]) -> list[str]:
+    return [one for word in words for one in (names if word == mark else [word])]
+
+
+def _wrapped(line: Line) -> list[str] | None:
+    """The command that this one runs, if it is a wrapper."""
+    for length in (2, 1, 0):
+        skipped = programs.WRAPPERS.get(" ".join([line.name, *line.operands[:length]]))
+        if skipped is not None and len(line.operands) >= length:
+            return line.arguments[line.places[skipped] :] if len(line.places) > skipped else []
+    return None
+
+
+def _change_folder(line: Line, state: State) -> None:
+    if line.name == "popd" or line.operands == ["-"]:
+        state.cwd = state.previous.pop() if state.previous else HOLE
+        return
+    target = line.operands[0] if line.operands else state.variables["HOME"]
+    state.previous.append(state.cwd)
+    state.cwd = HOLE if target.startswith(HOLE) else os.path.normpath(os.path.join(state.cwd, target))

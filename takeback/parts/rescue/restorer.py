@@ -1,0 +1,158 @@
+"""Puts rescued files back. Whatever it replaces or removes is kept first, so that a redo can reverse it."""
+
+import errno
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from ...basics import progress
+from ...basics.errors import cause_of
+from ...basics.record import replace
+from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, same
+from ...history.plan import Action
+from ...project import Project
+from ...store.objects import short_hash
+from ...store.writer import Preview
+from ...system import copying, files, host
+from ..files.scan import temporary_prefix
+from . import ledger
+from .keeper import stamp_at
+from .ledger import Batch, Ledger, Watched
+from .vault import Vault, new_batch
+from .versions import look
+
+_NO_LIMIT = float("inf")
+
+
+class Restorer:
+    def __init__(self, project: Project, objects: Preview, actions: Sequence[Action], captured: str) -> None:
+        self.failed: dict[str, str] = {}
+        self.trees: dict[str, str] = {}
+        self._project, self._objects, self._captured = project, objects, captured
+        self._actions = sorted(actions, key=lambda action: action.path.split("/"))
+        self._vault = Vault(project.store)
+        self._batch = new_batch()
+        self._staged: dict[str, str] = {}
+        self._handed_over: dict[str, Entry] = {}  # copies that become the files themselves, for want of room
+        self._has_begun = False
+
+    def stage(self) -> None:
+        """Raises, with nothing changed, if anything cannot be kept or prepared."""
+        watched = []
+        for count, action in enumerate(self._actions):
+            progress.report("Preparing rescued files", count, len(self._actions))
+            full, now = self._project.full(action.path), action.now
+            kept = now and self._vault.keep(full, now, f"{self._batch}/{count}", True, _NO_LIMIT)
+            watched.append(Watched(action.path, kept, stamp_at(full)))
+            if action.want and action.want.kind != FOLDER:
+                self._stage(action.path, action.want)
+        if os.path.isdir(folder := self._vault.path_of(self._batch)):
+            host.sync_folder(folder)
+        if watched:
+            self._watch(watched)
+
+    def _watch(self, watched: list[Watched]) -> None:
+        """The checkpoint after the restore then finds its changes, as it would a call's."""
+        ours = {one.path for one in watched}
+        others = ledger.read_pending(self._captured, self._objects)
+        others = [replace(one, watched=[it for it in one.watched if it.path not in ours]) for one in others]
+        changes = ledger.read_changes(self._captured, self._objects)
+        self.trees.update(
+            ledger.write(Ledger([*others, Batch(self._batch, watched)], changes), self._objects)
+        )
+
+    def _stage(self, path: str, want: Entry) -> None:
+        kept, temporary = self._vault.path_of(want.identity), self._temporary_for(self._project.full(path))
+        host.remove(temporary)
+        self._staged[path] = temporary
+        if want.kind == LINK:
+            os.symlink(os.fsdecode(files.read(kept)), temporary)
+            return
+        try:
+            copying.copy(kept, temporary)
+        except OSError as error:
+            if (
+                error.errno != errno.ENOSPC
+                or os.lstat(kept).st_nlink > 1
+                or not copying.link(kept, temporary)
+            ):
+                raise
+            self._handed_over[path] = want
+
+    def _temporary_for(self, full: str) -> str:
+        """A scan clears a killed restore's files from the project. Elsewhere, a retry reuses the name."""
+        above, root = os.path.dirname(full), self._project.root
+        while not os.path.isdir(above) or os.path.realpath(above) != above:
+            above = os.path.dirname(above)
+        if (
+            files.contains(root, above)
+            and os.stat(above).st_dev == os.stat(root).st_dev
+            and os.access(root, os.W_OK)
+        ):
+            return os.path.join(root, temporary_prefix(root) + os.urandom(4).hex())
+        return os.path.join(above, OWN_NAME + short_hash(root)[:8] + short_hash(full)[:8])
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            for temporary in self._staged.values():
+                host.remove(temporary)
+            if not self._has_begun:  # its links are to files that live on
+                self._vault.remove(self._batch)
+
+    def clear(self) -> None:
+        self._has_begun = True
+        self._each(self._actions[::-1], self._remove)
+
+    def apply(self) -> None:
+        self._each(self._actions, self._create)
+        self._each(self._actions[::-1], self._set_folder_mode)
+        for folder in {os.path.dirname(self._project.full(action.path)) for action in self._actions}:
+            with suppress(OSError):
+                host.sync_folder(folder)
+
+    def _each(self, actions: list[Action], step: Callable[[Action, str], None]) -> None:
+        for count, action in enumerate(actions):
+            progress.report("Restoring rescued files", count, len(actions))
+            if action.path not in self.failed:
+                try:
+                    step(action, self._project.full(action.path))
+                except OSError as error:
+                    self.failed[action.path] = cause_of(error)[:1].lower() + cause_of(error)[1:]
+
+    def _remove(self, action: Action, full: str) -> None:
+        if action.now and (action.want is None or is_a(FOLDER, action.now) != is_a(FOLDER, action.want)):
+            _check_unchanged(full, action.now)
+            os.rmdir(full) if action.now.kind == FOLDER else host.remove(full)
+
+    def _create(self, action: Action, full: str) -> None:
+        now, want = action.now, action.want
+        if want is None:
+            return
+        _check_no_link_above(full)
+        os.makedirs(full if want.kind == FOLDER else os.path.dirname(full), exist_ok=True)
+        if want.kind == FOLDER:
+            os.chmod(full, want.mode | 0o700)
+            return
+        _check_unchanged(full, None if is_a(FOLDER, now) else now)
+        temporary = self._staged[action.path]
+        host.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
+        if want.kind == FILE:
+            os.chmod(temporary, want.mode)
+        host.replace(temporary, full)
+        del self._staged[action.path]
+        self._vault.drop([self._handed_over.get(action.path)])
+
+    def _set_folder_mode(self, action: Action, full: str) -> None:
+        if action.want and action.want.kind == FOLDER:
+            os.chmod(full, action.want.mode)
+
+
+def _check_no_link_above(full: str) -> None:
+    if os.path.realpath(os.path.dirname(full)) != os.path.dirname(full):
+        raise OSError(errno.ELOOP, "A link has taken the place of a folder above it")
+
+
+def _check_unchanged(full: str, expected: Entry | None) -> None:
+    _check_no_link_above(full)
+    if not same(look(full), expected):
+        raise OSError(errno.EBUSY, "It changed while takeback was working")

@@ -1,0 +1,137 @@
+"""Notes on a new checkpoint when its changes were made, where that says whose they are.
+
+A file's change time tells only of its last writer, and only until the next, so it is read at once.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ..basics import fastjson
+from ..basics.record import replace
+from ..history.entries import FOLDER, is_a
+from ..history.records import POST, PRE, Recent
+from ..system import host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from ..history.entries import Change
+    from ..history.records import Checkpoint, Session
+
+FORMATTER = 2.0  # seconds after a call in which the agent's own hooks may rewrite its files
+_DYING = 0.3  # seconds for which a command may still write after an interrupt
+_MOST_PATHS, _MOST_CALLS = 200, 20
+_TAIL = 32_000
+_INTERRUPTS = (b"[Request interrupted by user", b'"turn_aborted"')
+
+
+def with_evidence(
+    tip: Checkpoint,
+    new: Checkpoint,
+    compare: Callable[[Checkpoint, Checkpoint], list[Change]],
+    full: Callable[[str], str],
+) -> Checkpoint:
+    running = {key: session for key, session in tip.sessions.items() if session.open}
+    stopped = _interrupts(running, new)
+    recent = [one for session in running.values() for one in session.recent]
+    ended = new.call if new.kind == POST and new.call and new.call.writes != "nothing" else None
+    changes = compare(tip, new) if stopped or recent or (ended and not ended.paths) else []
+    changed = {change.path for change in changes}
+
+    trailing: dict[str, str] = {}
+    for call in recent:
+        for path in changed.intersection(call.paths):
+            if 0 < _time_of(full(path)) <= call.time + FORMATTER:
+                trailing[path] = call.end
+    later = {running[key].turn: _changed_after(at + _DYING, changes, full) for key, at in stopped.items()}
+
+    written = (ended.paths or tuple(sorted(changed))) if ended else ()
+    sessions = {}
+    for key, session in new.sessions.items():
+        session = _with_recent(session, new, written if key == new.session else ())
+        sessions[key] = (
+            replace(session, interrupted=True) if key in stopped and key != new.session else session
+        )
+    return replace(new, sessions=sessions, trailing=trailing, interrupted=later)
+
+
+def _interrupts(running: dict[str, Session], new: Checkpoint) -> dict[str, float]:
+    """By session. One that is making a call has not been interrupted."""
+    calling = new.session if new.kind in (PRE, POST) else None
+    silent = {key: one for key, one in running.items() if key != calling and not new.is_partial}
+    return {key: at for key, session in silent.items() if (at := interrupted_at(session))}
+
+
+def _with_recent(session: Session, new: Checkpoint, written: tuple[str, ...]) -> Session:
+    """A call is remembered until a whole scan has looked at its files after their time is up."""
+    waiting = [one for one in session.recent if new.is_partial or new.time <= one.time + FORMATTER]
+    if written:
+        waiting.append(Recent(new.id, new.time, written[:_MOST_PATHS]))
+    return replace(session, recent=tuple(waiting[-_MOST_CALLS:]) if session.open else ())
+
+
+def _time_of(full: str) -> float:
+    try:
+        return host.changed_at(os.lstat(full)) / 1e9
+    except OSError:
+        return 0.0
+
+
+def _changed_after(moment: float, changes: list[Change], full: Callable[[str], str]) -> list[str]:
+    """A deletion leaves only its folder's time, so it counts only if nothing else can have set that."""
+    late = {one.path for one in changes if one.after and _time_of(full(one.path)) > moment}
+    by_folder: dict[str, list[Change]] = {}
+    for change in changes:
+        if change.path in late or not change.after:
+            by_folder.setdefault(os.path.dirname(full(change.path)), []).append(change)
+    gone = [
+        one.path
+        for folder, (one, *more) in by_folder.items()
+        if not more and not one.after and _time_of(folder) > moment
+    ]
+    inside = [one.path for one in changes if one.path.startswith(tuple([f"{path}/" for path in gone]))]
+    early_folders = {os.path.dirname(one.path) for one in changes if one.after and one.path not in late}
+    made_before = {one.path for one in changes if is_a(FOLDER, one.after) and one.path in early_folders}
+    return sorted({*late, *gone, *inside} - made_before)
+
+
+def interrupted_at(session: Session) -> float:
+    """When the transcript says that its turn was interrupted. 0 if it does not, or cannot be understood."""
+    if session.interrupted:
+        return 0.0  # an earlier checkpoint has noted it
+    try:
+        with open(os.open(session.transcript, host.READ), "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            file.seek(max(size - _TAIL, 0))
+            tail = file.read(_TAIL) if size else b""
+    except (OSError, ValueError):
+        return 0.0
+    for line in reversed(tail.splitlines()) if any(mark in tail for mark in _INTERRUPTS) else ():
+        try:
+            row = fastjson.loads(line)
+            if row.get("type") == "assistant" and row["message"].get("model") != "<synthetic>":
+                return 0.0  # it has gone on since
+            if _is_interrupt(row):
+                from datetime import datetime
+
+                at = datetime.fromisoformat(row["timestamp"]).timestamp()
+                turn_id = row.get("promptId") or row.get("payload", {}).get("turn_id")
+                is_this_turn = (
+                    turn_id == session.turn_id if turn_id and session.turn_id else at >= session.began
+                )
+                return at if is_this_turn else 0.0
+        except (ValueError, KeyError, TypeError, AttributeError, IndexError):
+            continue
+    return 0.0
+
+
+def _is_interrupt(row: Any) -> bool:
+    """Not a tool's output that only quotes one."""
+    if row["type"] == "event_msg":
+        return bool(row["payload"]["type"] == "turn_aborted")
+    content = row["message"]["content"]
+    text = content if isinstance(content, str) else content[0]["text"]
+    return row["type"] == "user" and not row.get("isSidechain") and text.startswith(_INTERRUPTS[0].decode())

@@ -1,0 +1,146 @@
+"""One event from an agent's hook, in every work tree that it concerns. It is still one turn.
+
+The turn's own project leads. The others note where it came from, and the lead notes where it went.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ..basics.record import Record, replace
+from ..history.records import END, POST, PROMPT, Session
+from ..project import refusal
+from ..system import files
+from .locate import open_project
+from .record import NO_RISK, Recorded, Risk, record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ..guard.steps import Step
+    from ..history.sessions import Event
+    from ..parts import Danger
+    from ..project import Project
+
+
+class Result(Record):
+    project: Project
+    recorded: Recorded | None = None
+    error: Exception | None = None
+
+
+def lead_first(projects: list[Project], event: Event) -> list[Project]:
+    """An agent may have left the project in which its turn began."""
+
+    def began_in(project: Project) -> bool:
+        tip = project.store.readable_tip()
+        session = tip.sessions.get(event.session) if tip else None
+        return bool(session and session.open and not session.origin)
+
+    return (
+        projects
+        if len(projects) == 1 or event.kind == PROMPT
+        else sorted(projects, key=lambda one: not began_in(one))
+    )
+
+
+def record_everywhere(
+    projects: Sequence[Project], event: Event, step: Step | None, own_folders: Sequence[str]
+) -> list[Result]:
+    """`own_folders` are where the agent keeps its plans and memory."""
+    usable = [project for project in projects if _is_usable(project, event)]
+    if not usable:
+        return []
+    lead, roots = usable[0], [project.root for project in usable[1:]]
+    if step and not step.can_write:
+        return [_record_in(lead, event, None, NO_RISK)] if _is_first_sign(lead, event) else []
+    dangers: list[Danger] = []
+    if step:
+        reached, dangers = _look_ahead(lead, event, step, own_folders)
+        roots = list(dict.fromkeys(roots + reached))
+        event = replace(event, call=replace(step.about, elsewhere=tuple(roots)))
+    risk = _risk_in(lead, roots, dangers, step, own_folders)
+    results = [_record_in(lead, replace(event, peers=tuple(roots)), step, risk)]
+    for root, its_event in _for_the_others(results[0], roots, event):
+        if _is_usable(project := open_project(root, lead.memo), event):
+            its_own = [danger for danger in dangers if _holder(danger.full, [lead.root, *roots]) == root]
+            results.append(_record_in(project, its_event, step, Risk(tuple(its_own))))
+    return results
+
+
+def _for_the_others(lead: Result, roots: list[str], event: Event) -> list[tuple[str, Event]]:
+    if not (done := lead.recorded):
+        return [(root, event) for root in roots]
+    new = done.checkpoint
+    if new.turn:
+        label = new.sessions.get(event.session, Session()).label or event.label
+        event = replace(event, origin=f"{new.turn} {lead.project.root}", label=label)
+    roots = (
+        list(new.call.elsewhere) if new.call else roots
+    )  # a call's second hook learns these from its first
+    turn_is_over = event.kind == END or (event.kind == PROMPT and new.starts_turn)
+    left_behind = [root for root in done.peers_before if turn_is_over and root not in roots]
+    ending = replace(event, kind=END, fingerprint="")
+    return [(root, event) for root in roots if done.is_new] + [(root, ending) for root in left_behind]
+
+
+def _is_usable(project: Project, event: Event) -> bool:
+    root = project.root
+    is_home = event.rescue and root == os.path.realpath(os.path.expanduser("~"))
+    exists = os.path.isdir(root) or project.store.exists()
+    return exists and (is_home or not refusal(root)) and not project.settings.is_off(root)
+
+
+def _is_first_sign(project: Project, event: Event) -> bool:
+    """A call that only reads is recorded once: it shows that the session's call hooks work."""
+    tip = project.store.readable_tip()
+    session = tip.sessions.get(event.session) if tip else None
+    return bool(session and session.open and not session.stepped)
+
+
+def _look_ahead(
+    lead: Project, event: Event, step: Step, own_folders: Sequence[str]
+) -> tuple[list[str], list[Danger]]:
+    if event.kind == POST or step.effects.only_reads or step.about.denied:
+        return [], []
+    from . import risks
+
+    try:
+        reached = [root for root in risks.work_trees(lead, step.effects) if not lead.settings.is_off(root)]
+        found = risks.dangers(lead, step.effects, bool(step.edited)) if event.rescue else []
+    except (OSError, ValueError):  # a path that the system refuses; the call will fail on it too
+        return [], []
+    return reached, [one for one in found if not _holder(one.full, own_folders)]
+
+
+def _holder(full: str, roots: Sequence[str]) -> str:
+    return max([root for root in roots if files.contains(root, full)], key=len, default="")
+
+
+def _risk_in(
+    lead: Project, roots: list[str], dangers: list[Danger], step: Step | None, own_folders: Sequence[str]
+) -> Risk:
+    def is_ours(full: str) -> bool:
+        return _holder(full, [lead.root, *roots]) in ("", lead.root)
+
+    if not step:
+        return NO_RISK
+    beyond_for = step.beyond_for and [
+        one for one in step.beyond_for if is_ours(one) and not _holder(one, own_folders)
+    ]
+    return Risk(
+        tuple([one for one in dangers if is_ours(one.full)]),
+        None if beyond_for is None else tuple(beyond_for),
+    )
+
+
+def _record_in(project: Project, event: Event, step: Step | None, risk: Risk) -> Result:
+    if event.call and step:
+        event = replace(event, call=replace(event.call, paths=tuple(map(project.name_of, step.edited))))
+    if event.call and event.origin:  # the lead answers for how far it reaches
+        event = replace(event, call=replace(event.call, elsewhere=(), reach="", reason="", compensate=()))
+    try:
+        return Result(project, record(project, event, True, risk))
+    except Exception as error:
+        return Result(project, error=error)

@@ -1,0 +1,38 @@
+"""Shows a restore in several work trees as one outcome. The other trees' paths become full paths."""
+
+import os
+from collections.abc import Mapping
+
+from ..basics.record import replace
+from ..history.notes import AtWork, InProject, OverThere
+from ..history.plan import Outcome, Plan
+from ..store.objects import digest
+
+
+def as_one(lead: Outcome, others: Mapping[str, Outcome]) -> Outcome:
+    """`others` are by their roots."""
+    for root, other in others.items():
+        lead = _with(lead, root, other)
+    return lead
+
+
+def _with(lead: Outcome, root: str, other: Outcome) -> Outcome:
+    def full(path: str) -> str:
+        return os.path.join(root, path).replace(os.sep, "/").rstrip("/")
+
+    theirs = other.plan
+    actions = tuple(
+        replace(one, path=full(one.path), source=one.source and full(one.source)) for one in theirs.actions
+    )
+    in_the_way = {full(path): full(obstacle) for path, obstacle in theirs.in_the_way.items()}
+    blocked = {full(path): why for path, why in theirs.blocked.items()}
+    asked = [OverThere(tuple(map(full, one.paths)), one.reason, root, one) for one in other.decisions]
+    return replace(
+        lead,
+        plan=lead.plan + Plan(actions, tuple(map(full, theirs.clashes)), in_the_way, blocked=blocked),
+        decisions=[*lead.decisions, *asked],
+        notes=[*lead.notes, *(InProject(root, one) for one in other.notes if not isinstance(one, AtWork))],
+        failed={**lead.failed, **{full(path): why for path, why in other.failed.items()}},
+        finished=lead.finished and other.finished,
+        fingerprint=digest((lead.fingerprint + other.fingerprint).encode()).hex(),
+    )
