@@ -111,12 +111,12 @@ class Bench:
         )
         return took
 
-    def payload(self, event):
+    def payload(self, event, **more):
         self.count += 1
         fields = {"prompt": f"make change {self.count}", "tool_name": "Bash", "tool_use_id": str(self.count)}
         fields["tool_input"] = {"command": "cd django && pytest -q 2>&1 | tail -5 > ../out.txt"}
         return json.dumps(
-            {"hook_event_name": event, "session_id": "s", "cwd": str(self.root), **fields}
+            {"hook_event_name": event, "session_id": "s", "cwd": str(self.root), **fields, **more}
         ).encode()
 
     def command(self, event):
@@ -124,6 +124,15 @@ class Bench:
 
     def hook(self, event="UserPromptSubmit"):
         return self.run(self.command(event), self.payload(event))
+
+    def call(self, event, tool, arguments):
+        call_id = str(self.count if event == "PostToolUse" else self.count + 1)
+        payload = self.payload(event, tool_name=tool, tool_input=arguments, tool_use_id=call_id)
+        return self.run(self.command(event), payload)
+
+    def git_once_more(self):
+        """With a change of its own, which the next hook then has to save too."""
+        return self.edit().git()
 
     def git(self):
         git = f"git --git-dir={self.home}/shadow --work-tree=."
@@ -209,6 +218,44 @@ def hooks():
                 ours / python,
                 ours / git,
             )
+
+
+def calls():
+    table("Around a call, in ms", "Tree", "Call", "Before", "After", "× python", "× git")
+    for name in ("Django", "Django × 10", *["Linux"] * LINUX.exists()):
+        bench = Bench(source(name))
+        bench.hook()
+        edited = str(bench.files[len(bench.files) // 2])
+        kinds = [
+            ("an edit", "Edit", {"file_path": edited}, Bench.edit),
+            ("only reads", "Bash", {"command": "grep -rn import . | head -20"}, lambda _: None),
+            ("another command", "Bash", {"command": "rm -f out.txt; pytest -q 2>&1 | tail -5"}, Bench.edit),
+        ]
+        for title, tool, arguments, work in kinds:
+            before, after, python, git = race(
+                lambda b=bench, t=tool, a=arguments: b.call("PreToolUse", t, a),
+                lambda b=bench, t=tool, a=arguments, w=work: (w(b), b.call("PostToolUse", t, a))[1],
+                lambda b=bench: b.run(PASS),
+                lambda b=bench: b.git_once_more(),
+            )
+            row(name, title, ms(before), ms(after), max(before, after) / python, max(before, after) / git)
+
+    table("Before `rm` of a 5 GB file, on Django", "Hook", "Another command's", "Ratio", "Peak MB")
+    bench = Bench(source("Django")).copy()
+    with open(big := bench.root / "weights.bin", "wb") as file:
+        os.posix_fallocate(file.fileno(), 0, 5_000_000_000)
+    bench.hook()
+    removal, other = {"command": "rm weights.bin"}, {"command": "pytest -q"}
+
+    def around(arguments):
+        took = bench.call("PreToolUse", "Bash", arguments)
+        assert big.stat().st_nlink == 1 + (arguments is removal)
+        bench.call("PostToolUse", "Bash", arguments)  # it is never really removed, so its link goes again
+        return took
+
+    ours, base = race(lambda: around(removal), lambda: around(other))
+    peak = bench.peak(bench.command("PreToolUse"), bench.payload("PreToolUse", tool_input=removal))
+    row(ms(ours), ms(base), ours / base, peak)
 
 
 def first():
@@ -343,7 +390,9 @@ def memory():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (hooks, first, commands, history, extras, memory)}
+    sections = {
+        section.__name__: section for section in (hooks, calls, first, commands, history, extras, memory)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     parser.add_argument("--runs", type=int, default=9)

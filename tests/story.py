@@ -52,7 +52,11 @@ class Story:
         return self.event("end", **fields)
 
     def call(self, kind, name, paths=(), **fields):
-        return self.event(kind, call=CallRecord(name, label=name, paths=paths), **fields)
+        return self.event(
+            kind,
+            call=CallRecord(name, label=name, writes="its paths" if paths else "anywhere", paths=paths),
+            **fields,
+        )
 
     def save(self, label=""):
         self.checkpoints.append(self._draft("save", label=label))

@@ -223,7 +223,7 @@ def test_claudes_subagent_belongs_to_its_parents_turn(w):
 
 def test_init_reminds_of_codexs_approval_until_it_is_given(w):
     client = Client(w, "codex")
-    assert "approve" in w.says("init", "codex")
+    assert "approve" in w.says("init", "codex", "--no-steps")
     client.turn("unapproved", "true", require_hook_trust=True)
     assert "approve" in w.says("status", code=1) and not w.project().store.exists()
     pipe = subprocess.PIPE

@@ -33,12 +33,103 @@ def screen_of(w, agent):
         yield do
 
 
-def wait_for_the_end_of_the_turn(w):
+def wait_for(condition):
     deadline = time.monotonic() + 60
-    while not ((tip := w.project().store.tip()) and tip.kind == "end"):
-        assert time.monotonic() < deadline, "no stop hook ran"
-        time.sleep(0.1)
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+def wait_for_the_end_of_the_turn(w):
+    wait_for(lambda: (tip := w.project().store.tip()) and tip.kind == "end")
     time.sleep(1)  # the client takes keys again once the hook has exited
+
+
+def trust_hooks(do):
+    shown = do("Trust all and continue")["screen"]
+    number = next(line for line in shown.splitlines() if "Trust all" in line).split(".")[0][-1]
+    do("mock-model", keys=[number, "Enter"])
+
+
+@contextmanager
+def ready(w, agent):
+    w.run("init", agent)
+    with screen_of(w, agent) as do:
+        trust_hooks(do) if agent == "codex" else do("accept edits on")
+        yield do
+
+
+def edit(w, agent, name, line):
+    """A call of the agent's own editing tool, which makes a file."""
+    if agent == "claude":
+        return ["Write", {"file_path": str(w.root / name), "content": f"{line}\n"}]
+    return f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {name}\n+{line}\n*** End Patch\nEOF"
+
+
+both = pytest.mark.parametrize("agent", ["claude", "codex"])
+
+
+@both
+def test_what_you_edit_during_a_turn_stays_and_what_git_clean_took_comes_back(w, agent):
+    w.write({"notes.txt": "never committed\n"})
+    before = w.state()
+    with ready(w, agent) as do:
+        do("tidy up", type="tidy up", steps=["git clean -fdx", "sleep 4", "rm docs/guide.md"])
+        wait_for(lambda: (tip := w.project().store.tip()) and tip.call and tip.call.label == "sleep 4")
+        w.edit("src/app.py", 30, "mine")
+        wait_for_the_end_of_the_turn(w)
+    assert w.read(".env") is None and w.read("docs/guide.md") is None
+    mine = w.state()["src/app.py"]
+    assert "Left as yours: src/app.py" in w.says()
+    assert w.state() == before | {"src/app.py": mine}
+
+
+@both
+def test_what_you_edit_after_esc_stays(w, agent):
+    before = w.state()
+    with ready(w, agent) as do:
+        do("rewrite", type="rewrite", steps=["rm -r docs; sh -c 'sleep 50'"])
+        wait_for(lambda: not (w.root / "docs").exists())
+        do("nterrupted", keys=["Escape"])
+        time.sleep(1.5)
+        w.edit("src/app.py", 30, "mine")
+        mine = w.state()["src/app.py"]
+        assert w.in_terminal()[0] == 0
+    assert w.state().items() >= (before | {"src/app.py": mine}).items()  # Codex's sandbox leaves placeholders
+
+
+@both
+def test_a_formatter_hook_after_each_edit_goes_with_the_turn(w, agent):
+    formatter = {"type": "command", "command": f"sleep 0.7; sed -i 's/=/ = /;s/  / /g' {w.root}/new*.py"}
+    file = w.home / (".claude/settings.json" if agent == "claude" else ".codex/hooks.json")
+    file.parent.mkdir()
+    file.write_text(json.dumps({"hooks": {"PostToolUse": [{"hooks": [formatter]}]}}))
+    before = w.state()
+    with ready(w, agent) as do:
+        do(
+            "Done.",
+            type="add two",
+            steps=[edit(w, agent, "new1.py", "x=1"), edit(w, agent, "new2.py", "y=2")],
+        )
+        wait_for_the_end_of_the_turn(w)
+    assert w.read("new2.py") == "y = 2\n"
+    assert w.json()["notes"] == [] and w.state() == before
+
+
+def test_claude_enters_a_worktree_in_the_middle_of_a_turn(w):
+    with ready(w, "claude") as do:
+        steps = [
+            "echo here > docs/guide.md",
+            ["EnterWorktree", {"name": "side"}],
+            "rm -r src; echo x > work.py",
+        ]
+        do("Done.", type="try it aside", steps=steps)
+        wait_for_the_end_of_the_turn(w)
+    side = w.root / ".claude/worktrees/side"
+    assert (side / "work.py").exists() and not (side / "src").exists()
+    assert w.json("-C", side)["label"] == "try it aside"
+    assert (side / "src/app.py").exists() and not (side / "work.py").exists()
+    assert w.read("docs/guide.md") == "guide\n"
 
 
 def test_in_claude_code_a_turn_is_taken_back_after_a_clear(w):
@@ -66,10 +157,8 @@ def test_in_codex_hooks_are_approved_under_a_profile_and_a_turn_is_taken_back(w)
     w.run("init", "codex")
     before = w.state()
     with screen_of(w, "codex") as do:
-        shown = do("Trust all and continue")["screen"]
         assert "approve" in w.says("status", code=1)
-        number = next(line for line in shown.splitlines() if "Trust all" in line).split(".")[0][-1]
-        do("mock-model", keys=[number, "Enter"])
+        trust_hooks(do)
         do("Done.", type="tidy up", steps=["rm -r src"])
         wait_for_the_end_of_the_turn(w)
         assert "trusted_hash" in (w.home / ".codex/scripted-model.config.toml").read_text()

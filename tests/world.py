@@ -63,7 +63,7 @@ def suggestions(message):
 
 
 def approve_codex(w, file="config.toml"):
-    events = ("user_prompt_submit", "stop", "interrupt")
+    events = ("user_prompt_submit", "stop", "interrupt", "pre_tool_use", "post_tool_use")
     tables = [f'[hooks.state."{w.home}/.codex/hooks.json:{one}:0:0"]\ntrusted_hash = "x"\n' for one in events]
     with open(w.home / ".codex" / file, "a") as config:
         config.write("\n".join(tables))
@@ -222,6 +222,23 @@ class World:
         }
         self.hook("PreToolUse", session, **call)
         self.write(files or {})
+        self.hook("PostToolUse", session, **call)
+
+    def shell(self, command, session="one", **fields):
+        """A shell call whose command really runs."""
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": os.urandom(4).hex()}
+        self.hook("PreToolUse", session, **call, **fields)
+        done = self.spawn(["bash", "-c", command], fields.get("cwd"))
+        assert done.returncode == 0, done.stderr
+        self.hook("PostToolUse", session, **call, **fields)
+
+    def edit_call(self, files, meanwhile=None, session="one"):
+        """A call of the agent's Write tool for one file. `meanwhile` is what somebody else writes."""
+        (name,) = files
+        call = {"tool_name": "Write", "tool_input": {"file_path": os.path.normpath(self.root / name)}}
+        call["tool_use_id"] = os.urandom(4).hex()
+        self.hook("PreToolUse", session, **call)
+        self.write(files | (meanwhile or {}))
         self.hook("PostToolUse", session, **call)
 
     def fsck(self):

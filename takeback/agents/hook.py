@@ -91,7 +91,7 @@ def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
     """What to tell the model, and what to tell the user."""
     done, error, root = result.recorded, result.error, result.project.root
     if isinstance(error, TooBig):
-        return [], _once_a_session(str(error), root, event)
+        return [], _too_big(error.message, root, event)
     if not done:
         from ..project import hooklog
         from ..wording.hooks import failure
@@ -99,11 +99,7 @@ def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
         assert error
         hooklog.write(error, root)
         return [], [failure(error, event)]
-    too_big = (
-        _once_a_session(f"{done.too_big} Until then it gets only rescue copies.", root, event)
-        if done.too_big
-        else []
-    )
+    too_big = _too_big(done.too_big, root, event)
     new = done.checkpoint
     has_news = done.is_new and (new.gaps or (new.call and new.call.missed))
     if not (done.notices or done.set_aside or done.misread or has_news):
@@ -113,9 +109,10 @@ def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
     return [notice(one) for one in done.notices], too_big + warnings(done)
 
 
-def _once_a_session(warning: str, root: str, event: Event) -> list[str]:
+def _too_big(message: str, root: str, event: Event) -> list[str]:
+    """Once in each session."""
     told = os.path.join(takeback_home(), "cache", "told-" + short_hash(root))
-    if event.kind != PROMPT or files.load_cache(told) == event.session:
+    if not message or event.kind != PROMPT or files.load_cache(told) == event.session:
         return []
     files.save_cache(told, event.session)
-    return [warning]
+    return [f"{message} Until then it gets only rescue copies." if event.rescue else message]

@@ -82,7 +82,10 @@ class Setup(Record):
         agent, command = self.agent, self.commands.get("plugin" if self.agent.template else event, "")
         found = _PROGRAM.search(command)
         python = found[found.lastindex or 0] if found and not self.project else sys.executable
-        arguments = [python, *hook_arguments(agent, self.options, agent.events[event])[1:]]
+        arguments = [
+            python,
+            *hook_arguments(agent, self.options, PRE if agent.template else agent.events[event])[1:],
+        ]
         if agent.template:
             return arguments if json.dumps(arguments)[:-1] in command else []
         entry = agent.entry(event, arguments)

@@ -175,7 +175,8 @@ def _needs_names(words: list[str]) -> bool:
 def _only_reads(run: Run) -> bool:
     """Strict: what changes during such a call counts as the user's."""
     line = run.line
-    if run.touches or run.kind not in ("reader", "program"):
+    is_the_projects_own = line.is_by_path and not os.path.isabs(run.simple.words[0])
+    if run.touches or run.kind not in ("reader", "program") or is_the_projects_own:
         return False
     if run.kind == "reader":
         has_output = is_one_of(line.name, programs.READERS_WITH_AN_OUTPUT) and len(line.operands) > 1

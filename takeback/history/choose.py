@@ -1,7 +1,6 @@
 """Resolves the ids that people type, and chooses what an undo takes back."""
 
 from collections.abc import Iterator
-from os.path import isabs
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record
@@ -23,8 +22,7 @@ class Selection(Record):
     everything: bool = False  # also what you changed meanwhile
 
     def has(self, path: str) -> bool:
-        """The project's own folder does not hold what lies outside it."""
-        return not self.paths or is_under(path, filter(None, self.paths) if isabs(path) else self.paths)
+        return not self.paths or is_under(path, self.paths)
 
     def live(self, history: History, span: Span) -> list[Change]:
         """The selected changes of a span that are still in effect, whoever made them."""

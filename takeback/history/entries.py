@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from os.path import isabs
+
 from ..system.files import same_identity
 
 TYPE_CHECKING = False
@@ -152,7 +154,8 @@ def parents(path: str) -> list[str]:
 
 
 def is_under(path: str, tops: Iterable[str]) -> bool:
-    return any(not top or path == top or path.startswith(top + "/") for top in tops)
+    """The project's own folder, "", does not hold the full paths that rescue copies may have."""
+    return any(path == top or path.startswith(top + "/") if top else not isabs(path) for top in tops)
 
 
 def sqlite_base(path: str) -> str:

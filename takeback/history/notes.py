@@ -93,10 +93,9 @@ class Across(Record):
 
 
 class OtherProject(Record):
-    """One with checkpoints of its own, which a turn changed or may have deleted."""
+    """One with checkpoints of its own, which a turn may have deleted."""
 
     root: str
-    turn: str  # the id there; "" if the folder is gone
 
 
 class GitChanged(Record):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ..basics.errors import DamagedStore, TakebackError
 from .changes import counts
-from .entries import Change, is_under, parents
+from .entries import FOLDER, Change, is_a, is_under, parents
 from .owners import Who, owner_of
 from .records import BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord
 from .turns import Call, Chapter, Restore, Span, Turn
@@ -133,12 +133,19 @@ class History:
 
     def spared(self, span: Span, who: Who, everything: bool = False) -> set[str]:
         """The paths of a span that stay when `who` is taken back: others', and the folders that they need."""
-        changes = self.changes(span)
-        owners = {change.path: owner_of(change, span) for change in changes}
+        theirs = self._others(span, who, everything)
+        made = {one.path for one in self.changes(span) if not one.before and is_a(FOLDER, one.after)}
+        # An edit's checkpoint shows only its own file, so the others in its new folder show later.
+        end = self._turns[who.turn].end if isinstance(who, Call) else who.end if who else span.after
+        for one in [span, *self.between(span.after, end)] if made else ():
+            staying = [path for path in self._others(one, who, everything) if self.in_effect(one.after, path)]
+            theirs |= made.intersection(folder for path in staying for folder in parents(path))
+        return theirs
+
+    def _others(self, span: Span, who: Who, everything: bool) -> set[str]:
         taken = (who, None) if everything else (who,)
-        theirs = {path for path, owner in owners.items() if not any(map(owner.includes, taken))}
-        needed = {folder for path in theirs if self.in_effect(span.after, path) for folder in parents(path)}
-        return theirs | {change.path for change in changes if change.path in needed and not change.before}
+        changes = [] if span.restore and who else self.changes(span)
+        return {one.path for one in changes if not any(map(owner_of(one, span).includes, taken))}
 
     def last_alive(self, turn: Turn) -> float:
         return self._alive.get(turn.key, 0.0)

@@ -44,6 +44,7 @@ class Danger(Record):
     cleaned: bool = False  # only what `git clean` removes; the next two say more
     ignored_too: bool = True
     spared: tuple[str, ...] = ()
+    erased: tuple[str, ...] = ()  # full paths that the call shreds, so that no copy may be made
 
 
 class Policy(Record):

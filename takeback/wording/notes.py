@@ -75,12 +75,11 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
         case n.Across():
             return f"There has been newer work since that restore, which stays: {turn_titles(one.turns)}."
         case n.OtherProject():
-            return "This turn also {}. To undo that: {}".format(*other_project(one))
+            return "This turn also {}. To bring it back: {}".format(*other_project(one))
         case n.LeftAsYours():
-            why = "no call of the agent's that could write there was running"
+            left = f"Left as yours: {listed(one.paths)}."
             if one.turn.background:
-                why = "no call was running, though a background command of the agent's was"
-            left = f"Left as yours: {listed(one.paths)}. At the time, {why}."
+                left += " A background command of the agent's was running then."
             command = place.command("undo", "--turn", f"{one.turn.key}+", "--everything")
             return f"{left} To take {it(one.paths)} back too: {command}"
         case n.NotRescued():
@@ -132,7 +131,4 @@ def branch_name(git: GitState) -> str:
 
 def other_project(one: n.OtherProject) -> tuple[str, str]:
     """What happened there, and the command that helps."""
-    there = Place(folder=one.root)
-    if one.turn:
-        return f"changed another project, {one.root}", there.command("undo", "--turn", one.turn)
-    return f"may have deleted {one.root}, which has checkpoints of its own", there.command()
+    return f"may have deleted {one.root}, which has checkpoints of its own", Place(folder=one.root).command()

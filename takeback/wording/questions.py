@@ -129,7 +129,7 @@ def _harm(one: n.Harm, place: Place) -> tuple[str, str]:
             did, command = other_project(one.project)
             return (
                 f"The turn {turn_title(one.newer)} changed nothing here, and {did}.",
-                f"{command}  {'undoes that' if one.project.turn else 'brings it back'}",
+                f"{command}  brings it back",
             )
     raise TypeError(f"no words for {one!r}")
 

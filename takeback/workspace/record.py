@@ -61,11 +61,17 @@ def record(project: Project, event: Event, by_hook: bool, risk: Risk = NO_RISK) 
     try:
         make_home()
         rescue_only, too_big = _is_rescue_only(project, event)
+        is_first = rescue_only and not project.store.exists()
+        if is_first and not risk.dangers:
+            _hold_prompt(project, event)
+            raise TooBig(too_big)
         project.follow_rename()
         with attempt, project.store.lock(patience=_HOOK_PATIENCE):
+            if is_first:
+                _record_held_prompt(project, event, attempt.name)
             return replace(_record_anyhow(project, event, attempt.name, risk, rescue_only), too_big=too_big)
     except Exception as error:
-        if event.kind == PROMPT or not isinstance(error, TooBig):
+        if not isinstance(error, TooBig) or (event.kind == PROMPT and error.message):
             attempt.failed(error)
         raise
 
@@ -80,10 +86,25 @@ def _is_rescue_only(project: Project, event: Event) -> tuple[bool, str]:
     try:
         refuse_if_big(project)
     except TooBig as error:
-        if not event.rescue:
-            raise
         return True, str(error)
     return False, ""
+
+
+def _hold_prompt(project: Project, event: Event) -> None:
+    """Such a folder gets a store only when there is something to rescue. That turn then needs its prompt."""
+    if event.kind == PROMPT and event.rescue:
+        files.save_cache(project.store.cache_path("prompt"), (event.session, event.label, event.turn_id))
+
+
+def _record_held_prompt(project: Project, call: Event, marker: str) -> None:
+    session, label, turn_id = files.load_cache(project.store.cache_path("prompt")) or ("", "", "")
+    for gap in markers.failed_hooks(project.store, marker):
+        markers.clear(project.store, gap.marker)
+    if session == call.session and not project.store.exists():
+        prompt = replace(
+            call, kind=PROMPT, label=label, turn_id=turn_id, call=None, fingerprint="", subagent=""
+        )
+        _record_anyhow(project, prompt, marker, NO_RISK, True)
 
 
 def _record_anyhow(project: Project, event: Event, marker: str, risk: Risk, rescue_only: bool) -> Recorded:

@@ -63,7 +63,7 @@ def dangers(project: Project, effects: Effects, is_edit: bool) -> list[Danger]:
             found.append(Danger(full, like=source if os.path.isdir(source) else "", may_be_new=is_edit))
             link = resolve(touch.given, touch.cwd, follow=False)  # `mv` and `sed -i` replace the link itself
             found += [Danger(link)] if link != full and touch.verb != APPEND else []
-    return [one for one in found if not any(files.contains(path, one.full) for path in erased)]
+    return [replace(one, erased=tuple(erased)) for one in found]
 
 
 def _is_small(full: str) -> bool:

@@ -4,27 +4,22 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 
-from ..basics.errors import TakebackError
 from ..history import entries as e
-from ..history.changes import counts, is_loss, net
-from ..history.choose import Selection
 from ..history.notes import OtherProject
 from ..history.plan import Errand
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Call, Span, Turn
 from ..parts.files.present import Present
-from ..parts.files.trees import Trees, top_of
+from ..parts.files.trees import top_of
 from ..project import all_stores
-from ..store.repo import Store
 from ..system import host
 from .peers import Peers
 
 _MOST_ENTRIES = 5000  # in all the ignored folders together
 _AT_ONCE = 0.02  # seconds
-_SAME_HOOK = 60  # seconds that one hook may take to get from one project to the next
 
 
 class DiskTraces:
@@ -54,22 +49,20 @@ class DiskTraces:
         ]
 
     def other_projects(self, turn: Turn) -> list[OtherProject]:
+        """Those with checkpoints that it may have deleted."""
         found = []
-        for store, tip in self._neighbours:
-            with suppress(TakebackError, OSError):  # their damage is not this undo's concern
-                if not os.path.lexists(tip.root):
-                    found += [OtherProject(tip.root, "")] if self._may_have_deleted(turn, tip) else []
-                elif turn.session and tip.time > turn.start.time - _SAME_HOOK:
-                    found += [OtherProject(tip.root, twin.name) for twin in _twins(store, tip, turn)]
+        for tip in self._gone:
+            with suppress(OSError):
+                found += [OtherProject(tip.root)] if self._may_have_deleted(turn, tip) else []
         return found
 
     @cached_property
-    def _neighbours(self) -> list[tuple[Store, Checkpoint]]:
+    def _gone(self) -> list[Checkpoint]:
         try:
-            tips = [(store, store.readable_tip()) for store in all_stores()]
+            tips = [store.readable_tip() for store in all_stores()]
         except OSError:
             return []
-        return [(store, tip) for store, tip in tips if tip and tip.root != self._now.root]
+        return [tip for tip in tips if tip and tip.root != self._now.root and not os.path.lexists(tip.root)]
 
     def _may_have_deleted(self, turn: Turn, tip: Checkpoint) -> bool:
         inside = self._present.project.inside(tip.root)
@@ -106,17 +99,3 @@ def _times_in(top: str) -> Iterator[float]:
             if not any(abs(_changed_at(one) - changed) < _AT_ONCE for one in busy):  # else it was a new log
                 yield changed
             queue += [os.path.join(path, name) for name in kept]
-
-
-def _twins(store: Store, tip: Checkpoint, turn: Turn) -> Iterator[Turn]:
-    """The same turn in another project of the agent's workspace, if it is in effect there."""
-    history = History(tip, islice(store.walk(tip), 1, None), Trees(store.read).changes)
-    for span in takewhile(lambda span: span.after.time > turn.start.time - _SAME_HOOK, history.spans()):
-        for twin in history.turns_ending_at(span.after):
-            overlaps = twin.start.time < turn.end.time and twin.last.time > turn.start.time
-            if overlaps and twin.session == turn.session and not (twin.origin or twin.peers):
-                live = [
-                    one for span in history.spans_of(twin) for one in Selection().live_of(history, span, twin)
-                ]
-                if any(counts(change) or is_loss(change) for change in net(live)):
-                    yield twin

@@ -138,9 +138,10 @@ def test_with_no_agent_init_changes_nothing_and_points_to_watch(w):
 
 
 @posix
-def test_consent_to_copy_ignored_files_is_asked_once_on_a_terminal(w):
-    assert "Keep copies" in w.in_terminal("init", "claude", keys=b"y\n")[1]
-    assert w.project().settings.keep_ignored and "Keep copies" not in w.in_terminal("init", "claude")[1]
+def test_private_copies_are_only_mentioned(w):
+    assert (
+        "--keep-ignored" in w.in_terminal("init", "claude")[1] and w.project().settings.keep_ignored is None
+    )
 
 
 def test_temporary_environments_are_recognised():

@@ -32,7 +32,7 @@ def start():
         known = {"hasCompletedOnboarding": True, "projects": {project: {"hasTrustDialogAccepted": True}}}
         known["customApiKeyResponses"] = {"approved": [env["ANTHROPIC_API_KEY"]], "rejected": []}
         (home / ".claude/.claude.json").write_text(json.dumps(known))
-        command = ["claude", "--permission-mode", "acceptEdits", "--allowedTools=Bash"]
+        command = ["claude", "--permission-mode", "acceptEdits", "--allowedTools=Bash,EnterWorktree"]
     else:
         trust = f'\n[projects."{project}"]\ntrust_level = "trusted"\n'
         (home / f".codex/{drive.CODEX_PROFILE}.config.toml").write_text(
@@ -51,7 +51,10 @@ def screen_with(text, patience=60):
 
 def answer(request):
     if "steps" in request:
-        calls = [drive.shell_call(agent, step) for step in request["steps"]]
+        calls = [
+            drive.shell_call(agent, one) if isinstance(one, str) else drive.ToolCall(*one)
+            for one in request["steps"]
+        ]
         model.script = {f"call_{os.urandom(4).hex()}": call for call in calls}
     if text := request.get("type"):
         for piece in (text[0], text[1:]):  # `!` and `/` switch modes only when they are typed alone

@@ -179,7 +179,7 @@ def test_a_removed_worktree_comes_back_although_its_turn_never_ended(w, stepped)
     assert w.state() == before
 
 
-def test_it_names_a_second_root_that_the_turn_changed(w, good):
+def test_a_second_root_of_the_workspace_is_part_of_the_turn(w, good):
     second = w.root.parent / "api"
     second.mkdir()
     (second / "main.py").write_text("good\n")
@@ -191,11 +191,10 @@ def test_it_names_a_second_root_that_the_turn_changed(w, good):
         w.send({"hook_event_name": "stop", **event}, "cursor")
 
     turn("both", {"a.txt": "a", "../api/main.py": "one\n"})
-    assert f"also changed another project, {second}" in w.says("-n")
     turn("only there", {"../api/main.py": "two\n"})
-    assert reasons(w) == ["elsewhere"]
-    w.paste(w.says(code=3).partition(" ? ")[2], "undo --turn")
-    assert (second / "main.py").read_text() == "one\n"
+    assert w.json()["label"] == "only there" and (second / "main.py").read_text() == "one\n"
+    w.run("-C", second)
+    assert ((second / "main.py").read_text(), w.read("a.txt")) == ("good\n", None)
 
 
 def test_it_names_another_project_that_the_turn_deleted(w, good):

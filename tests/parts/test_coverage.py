@@ -478,6 +478,6 @@ def test_an_agent_that_moves_to_another_repository_is_covered_in_both(w, monkeyp
     for root in (w.root, other):
         wipe(root / "src")
     w.stop(cwd=str(other))
+    w.run()
     for root in (w.root, other):
-        w.run(cwd=root)
         assert (root / "src/app.py").exists()

@@ -361,7 +361,8 @@ def test_a_label_is_the_users_own_words(w, prompt, label):
     assert labels(w) == [("claude", label)]
 
 
-def test_with_steps_edits_between_calls_are_yours_and_are_named(w):
+def test_with_steps_edits_between_calls_are_yours_and_are_named(w, monkeypatch):
+    monkeypatch.setattr("takeback.workspace.evidence.FORMATTER", 0)
     w.flags = ["--steps"]
     w.prompt("work")
     w.step("edit 3", {"src/app.py": LINES.replace("line 3\n", "A\n")})
@@ -370,7 +371,7 @@ def test_with_steps_edits_between_calls_are_yours_and_are_named(w):
     w.stop()
     w.run("undo", "--step", w.id_of("edit 3"))
     assert "B\n" in w.read("src/app.py") and "A\n" not in w.read("src/app.py")
-    assert "Left as yours, because no tool call was running: src/app.py" in w.says()
+    assert "Left as yours: src/app.py" in w.says()
     assert w.read("src/app.py") == LINES.replace("line 20\n", "MINE\n")
     w.run("to", w.id_of("edit 3"))
     assert w.read("src/app.py") == LINES.replace("line 3\n", "A\n")
@@ -378,6 +379,7 @@ def test_with_steps_edits_between_calls_are_yours_and_are_named(w):
 
 def test_with_steps_an_interrupted_call_is_the_turns_and_a_chat_is_not(w):
     w.flags = ["--steps"]
+    w.turn("look", lambda: w.step("ls"))
     w.turn("chat", {"mine.txt": "mine"})
     w.prompt("work")
     w.hook("PreToolUse", tool_name="Bash", tool_input={"command": "make"}, tool_use_id="1")

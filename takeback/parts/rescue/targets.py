@@ -97,7 +97,12 @@ class Targets:
         project, name = self._project, os.path.basename(full)
         path = project.inside(full)
         forgotten = e.is_under(full if path is None else path, self._now.forgotten)
-        if forgotten or files.contains(self._store_home, full) or project.settings.is_off(full):
+        if (
+            forgotten
+            or full in self._danger.erased
+            or files.contains(self._store_home, full)
+            or project.settings.is_off(full)
+        ):
             self.refused = True
             return True
         in_a_repository = f"{os.sep}.git{os.sep}" in full  # all of that is needed, whatever it is called

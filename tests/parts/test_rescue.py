@@ -1,0 +1,487 @@
+"""Rescue copies: real commands destroy what no checkpoint covers, between the two hooks of their call."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from faults import with_fault
+from world import World, linux, posix, state, wipe
+
+from takeback.parts.rescue import keeper
+from takeback.system import copying, host
+
+pytestmark = posix
+SECRET = "local-only-value"
+
+
+def furnish(w):
+    w.flags = ["--steps", "--rescue"]
+    w.settings('max_file_size = "2 MB"\n')
+    w.write({".gitignore": ".env\ndist/\n*.log\ndata/\n*.db*\n", "models/big.pt": os.urandom(3_000_000)})
+    w.write({"data/a.csv": "a\n", "data/deep/b.csv": "b\n", "data/with space.csv": "c\n", "app.db": "rows"})
+    w.write({"../shared/one.txt": "1\n", "../shared/sub/two.txt": "2\n", "../../home/.zshrc": "alias a=b\n"})
+    w.write({"template/one.txt": "template\n", "template/a.csv": "template\n"})
+    os.chmod(w.root / "data/deep", 0o700)
+    os.chmod(w.root / ".env", 0o600)
+    (w.root / "data/link").symlink_to("a.csv")
+    (w.root / "linked").symlink_to("../shared")
+    return w
+
+
+@pytest.fixture
+def r(w):
+    return furnish(w)
+
+
+def everywhere(w):
+    at_home = {
+        name: one for name, one in state(w.home).items() if not name.startswith((".takeback", ".config"))
+    }
+    return state(w.root.parent), at_home
+
+
+def copies(w):
+    return [path for path in Path(w.project().store.rescue).rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm .env",
+        "rm -rf data models",
+        "rm data/*.csv",
+        "rm -r data/{deep,link}",
+        "cd data && rm -- *.csv",
+        'for f in data/*.csv; do rm "$f"; done',
+        "rm -r linked/*",
+        "rm -rf ../shared",
+        "unlink app.db",
+        "git clean -qfdx",
+        "git -C src clean -qfdX ..",
+        "git clean -qfd",
+        "find . -name '*.csv' -delete",
+        "find data ../shared -type f -exec rm {} +",
+        "find . -name '*.csv' -print0 | xargs -0 rm",
+        "rm $(find . -name b.csv)",
+        "find data -name '*.csv' | while read f; do rm \"$f\"; done",
+        "sh -c 'rm -r data'",
+        "mv docs/guide.md .env",
+        "mv .env old.env && rm old.env",
+        "mv data/a.csv data/deep/b.csv",
+        "cp docs/guide.md models/big.pt",
+        "cp -r template/. ../shared/ && rm ../shared/a.csv",
+        "cp template/a.csv data",
+        "rsync -a --delete template/ data/ && rm data/one.txt",
+        "sed -i s/a/z/ data/a.csv ~/.zshrc",
+        "perl -pi -e s/a/z/ ~/.zshrc",
+        "echo x | tee .env $HOME/.zshrc",
+        "echo NEW=1 > .env",
+        "echo more >> ~/.zshrc",
+        "cat > linked/one.txt <<EOF\nnew\nEOF",
+        ": > models/big.pt",
+        "truncate -s 0 app.db",
+        "dd if=/dev/zero of=models/big.pt bs=1 count=9 conv=notrunc status=none",
+        "echo x > .env; rm .env",
+        "rm -r data; mkdir data; echo new > data/a.csv",
+        "rm .env; ln -s docs/guide.md .env",
+        "rm -r data; echo file > data",
+        "rm -rf ./* .env",
+    ],
+)
+def test_what_a_command_destroys_comes_back_and_a_redo_destroys_it_again(r, command):
+    if "rsync" in command and not shutil.which("rsync"):
+        pytest.skip("needs rsync")
+    before = everywhere(r)
+    r.turn("tidy", lambda: r.shell(command))
+    after = everywhere(r)
+    assert after != before
+    for verb, expected in (("undo", before), ("redo", after), ("undo", before)):
+        outcome = r.restore(verb)
+        assert outcome.finished and not outcome.decisions and everywhere(r) == expected
+    stored = {path.stat().st_ino for path in copies(r)}
+    assert stored.isdisjoint(path.lstat().st_ino for path in r.root.parent.rglob("*"))
+
+
+def test_undo_does_not_call_a_rescued_call_beyond_but_the_guard_still_asks(r):
+    r.turn("tidy", lambda: r.shell("rm .env ~/.zshrc"))
+    assert "beyond" not in r.says("log", "--steps") and r.json("log")[0]["files"] == [
+        ".env",
+        f"{r.home}/.zshrc",
+    ]
+    assert "~/.zshrc" in r.says("-n") and r.json()["notes"] == []
+    r.flags.append("--guard")
+    asked = r.hook("PreToolUse", tool_name="Bash", tool_input={"command": "rm .env"}, tool_use_id="1")
+    assert asked["hookSpecificOutput"]["permissionDecision"] == "ask"
+
+
+def test_what_it_cannot_take_back_outside_is_still_named(r):
+    r.turn("work", lambda: r.shell("rm .env; echo new > ~/new.txt"))
+    assert "Not taken back" in r.says() and r.read(".env")
+
+
+def test_an_edit_call_gives_back_an_outside_file_and_takes_away_a_new_one(r):
+    before = everywhere(r)
+    r.prompt("configure")
+    r.edit_call({"../../home/.zshrc": "gone\n"})
+    r.edit_call({"../../home/.tool/deep/config": "new\n"})
+    r.stop()
+    after = everywhere(r)
+    r.run()
+    assert everywhere(r) == before
+    r.run("redo")
+    assert everywhere(r) == after
+
+
+def test_an_outside_file_can_be_named(r):
+    r.turn("tidy", lambda: r.shell("rm .env ~/.zshrc"))
+    r.run(".")
+    assert r.read(".env") and not (r.home / ".zshrc").exists()
+    r.run(r.home / ".zshrc")
+    assert (r.home / ".zshrc").read_text() == "alias a=b\n"
+
+
+def test_a_later_edit_is_a_clash_and_force_keeps_it_for_a_redo(r):
+    r.turn("template", lambda: r.shell("echo TOKEN= > .env"))
+    r.write({".env": "TOKEN=mine\n"})
+    assert [one["reason"] for one in r.json(code=3)["decisions"]] == ["clash"]
+    r.run("--force")
+    assert SECRET in r.read(".env")
+    r.run("redo")
+    assert r.read(".env") == "TOKEN=mine\n"
+
+
+def test_several_turns_go_back_one_by_one_and_to_goes_back_at_once(r):
+    first = r.json("save")["id"]
+    for number in range(3):
+        r.turn(f"turn {number}", lambda: r.shell(f"echo {number} > .env"))  # noqa: B023
+    r.run()
+    assert r.read(".env") == "1\n"
+    r.run("to", first)
+    assert SECRET in r.read(".env")
+
+
+def test_one_step_comes_back_alone(r):
+    r.turn("tidy", lambda: (r.shell("rm .env"), r.shell("rm app.db"), r.shell("ls")))
+    r.run("undo", "--step")
+    assert (r.read("app.db"), r.read(".env")) == ("rows", None)
+
+
+def test_a_file_with_a_private_copy_too_comes_back_without_being_named(r):
+    r.settings("keep_ignored = true\n")
+    r.turn("template", lambda: r.shell("echo TOKEN= > .env"))
+    r.run()
+    assert SECRET in r.read(".env")
+
+
+def test_a_call_that_was_interrupted_is_taken_back_too(r):
+    r.prompt("tidy")
+    r.hook("PreToolUse", tool_name="Bash", tool_input={"command": "rm -r data"}, tool_use_id="1")
+    r.write({"data/a.csv": None})
+    r.run()
+    assert r.read("data/a.csv") == "a\n"
+
+
+def test_a_removal_is_kept_by_a_link_unless_the_file_has_another_name(r):
+    os.link(r.root / "app.db", r.root / "../other-name")
+    inodes = {name: (r.root / name).stat().st_ino for name in ("models/big.pt", "app.db")}
+    r.turn("tidy", lambda: r.shell("rm models/big.pt app.db"))
+    assert [path.stat().st_ino in inodes.values() for path in sorted(copies(r), key=os.path.getsize)] == [
+        False,
+        True,
+    ]
+    r.write({"../other-name": "written later"})
+    r.run()
+    assert r.read("app.db") == "rows"
+
+
+def test_a_copy_that_has_changed_is_not_restored(r):
+    with open(r.root / "app.db", "a") as still_open:
+        r.turn("tidy", lambda: r.shell("rm app.db docs/guide.md"))
+        still_open.write("garbage")
+    assert [one["reason"] for one in r.json(code=3)["decisions"]] == ["blocked"]
+    assert "NOT RESTORED" in r.says("--force", code=4)
+    assert (r.read("app.db"), r.read("docs/guide.md")) == (None, "guide\n")
+
+
+@linux
+@pytest.mark.parametrize("obstacle", ["link", "read-only"])
+def test_nothing_changes_while_an_outside_target_is_redirected_or_closed(r, obstacle):
+    r.turn("tidy", lambda: r.shell("rm ../shared/sub/two.txt docs/guide.md"))
+    folder = r.root.parent / "shared/sub"
+    if obstacle == "link":
+        folder.rmdir()
+        folder.symlink_to(r.home)
+    else:
+        folder.chmod(0o555)
+    before = everywhere(r)
+    assert "cannot be restored" in r.says(code=3, unprivileged=True)
+    assert everywhere(r) == before
+
+
+@pytest.mark.parametrize("end", ["its second hook", "the turn"])
+def test_what_was_kept_of_an_unchanged_file_goes(r, end):
+    r.prompt("tidy")
+    call = {"tool_name": "Bash", "tool_input": {"command": "rm -r data .env"}, "tool_use_id": "1"}
+    r.hook("PreToolUse", **call)
+    assert SECRET in r.stored_bytes()
+    r.hook("PostToolUseFailure", **call) if end == "its second hook" else r.stop()
+    assert not copies(r) and (r.root / ".env").stat().st_nlink == 1
+
+
+def test_a_background_removal_is_watched_until_the_turn_ends(r):
+    r.prompt("tidy")
+    r.step("rm .env &")
+    r.write({".env": None})
+    r.stop()
+    r.paste(r.says(code=1), "--everything")
+    assert SECRET in r.read(".env")
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("rm -r node_modules", "node_modules/a/index.js"),
+        ("rm -r dist", "dist/a.js"),
+        ("echo new > run.log", "run.log"),
+        ("rm -r ../shared", "../shared/node_modules/a.js"),
+        ("rm -r ~/.cache/tool", "../../home/.cache/tool/a"),
+        ("echo new > ~/.claude/plans/a.md", "../../home/.claude/plans/a.md"),
+        ("shred -u data/key; rm -r data", "data/key"),
+        ("rm ~/off/a", "../../home/off/a"),
+        ("rm data/forgotten", "data/forgotten"),
+        ("git clean -qfd", "data/not-cleaned"),
+    ],
+)
+def test_what_is_left_out_is_never_copied(r, command, path):
+    r.settings('off = ["~/off"]\n')
+    r.write({path: "not-to-be-kept"})
+    r.run("forget", "data/forgotten", "--yes")
+    r.prompt("tidy")
+    r.hook("PreToolUse", tool_name="Bash", tool_input={"command": command}, tool_use_id="1")
+    assert "not-to-be-kept" not in r.stored_bytes()
+
+
+def test_the_agents_own_plan_does_not_stop_an_undo(r):
+    r.turn("good", lambda: r.shell("echo a > a.txt"))
+    r.turn("plan", lambda: r.edit_call({"../../home/.claude/plans/a.md": "plan"}))
+    assert r.json()["label"] == "good"
+
+
+def test_after_a_no_to_private_copies_only_ignored_files_are_left_out(r):
+    r.settings('keep_ignored = false\nmax_file_size = "2 MB"\n')
+    r.turn("tidy", lambda: r.shell("rm .env models/big.pt"))
+    assert (
+        SECRET not in r.stored_bytes()
+        and "there is no copy" in r.says()
+        and (r.root / "models/big.pt").exists()
+    )
+
+
+def test_what_takes_too_long_is_named_in_the_agents_window_and_by_undo(r, monkeypatch):
+    monkeypatch.setattr(keeper, "PATIENCE", -1)
+    r.prompt("tidy")
+    call = {"tool_name": "Bash", "tool_input": {"command": "rm -r data docs"}, "tool_use_id": "1"}
+    assert "No rescue copy was kept of data" in r.hook("PreToolUse", **call)["systemMessage"]
+    r.write({"data": None, "docs": None})
+    r.hook("PostToolUse", **call)
+    r.stop()
+    assert "No rescue copy was kept of data" in r.says()
+
+
+def test_the_oldest_copies_give_way_at_the_cap_and_undo_says_so(r):
+    r.settings('max_file_size = "2 MB"\nmax_rescue_size = "4 MB"\n')
+    r.write({"second.pt": os.urandom(3_000_000), "huge.pt": os.urandom(5_000_000)})
+    r.turn("first", lambda: r.shell("rm models/big.pt"))
+    r.turn("second", lambda: r.shell("rm second.pt"))
+    assert r.json("status", code=None)["rescued"] == 3_000_000
+    r.run()
+    assert "the room that rescue copies get" in r.says(code=1)
+    r.prompt("third")
+    told = r.hook("PreToolUse", tool_name="Bash", tool_input={"command": "rm huge.pt"}, tool_use_id="1")
+    assert "max_rescue_size" in told["systemMessage"]
+
+
+def test_copies_last_seven_days(r, monkeypatch):
+    real = time.time
+    for days, name in ((8, ".env"), (6, "app.db")):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda days=days: real() - days * 86_400)
+            patch.setattr("takeback.system.process.start_detached", lambda _: None)
+            r.turn(name, lambda: r.shell(f"rm {name}"))  # noqa: B023
+    assert r.json("prune", "-n")["projects"][0]["freed"] > 0 and len(copies(r)) == 2
+    r.run("prune")
+    assert [path.read_text() for path in copies(r)] == ["rows"]
+    r.fsck()
+
+
+def test_their_content_is_shown_only_when_named_and_forget_erases_it(r):
+    r.turn("template", lambda: r.shell("echo TOKEN= | tee .env ~/.zshrc docs/guide.md"))
+    r.run("export", r.base / "page.html")
+    assert SECRET not in r.says("diff") + (r.base / "page.html").read_text()
+    assert SECRET in r.says("diff", ".env") and SECRET in r.says("show", f"{r.id_of('template')}^", ".env")
+    assert r.json("forget", ".env", "--yes")["versions"] == 1
+    r.run("forget", r.home / ".zshrc", "--yes")
+    assert SECRET not in r.stored_bytes() and "alias a=b" not in r.stored_bytes()
+    r.run()
+    assert r.read("docs/guide.md") == "guide\n"
+    r.fsck()
+
+
+@pytest.mark.parametrize("where", ["home", "big"])
+def test_a_folder_without_checkpoints_gets_a_store_only_for_a_rescue(plain, where):
+    w = plain
+    w.flags = ["--steps", "--rescue"]
+    if where == "home":
+        w.root = w.home
+    else:
+        w.write({f"many/{number}": "" for number in range(5001)})
+    w.write({"papers/a.pdf": "a", "notes.txt": "never-at-risk"})
+    w.prompt("look around")
+    w.shell("ls")
+    w.stop()
+    assert not w.project().store.exists()
+    w.prompt("sort my papers")
+    w.shell("rm -r papers")
+    w.stop()
+    assert 'Took back "sort my papers"' in w.says() and w.read("papers/a.pdf") == "a"
+    assert "never-at-risk" not in w.stored_bytes()
+    w.run("save", code=1 if where == "home" else 0)
+    assert ("never-at-risk" in w.stored_bytes()) == (where == "big")
+    assert all(not row["files"] or row["label"] == "sort my papers" for row in w.json("log"))
+
+
+@pytest.mark.parametrize("fault", ["death", "full disk"])
+def test_a_fault_at_any_write_of_a_rescue_costs_no_file_and_no_checkpoint(tmp_path, fault):
+    number, command = 0, "rm data/a.csv; echo x > .env"
+    while True:
+        w = furnish(World(tmp_path / str(number := number + 1)))
+        before = everywhere(w)
+        w.prompt("tidy")
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "1"}
+        reached = with_fault(number, fault, lambda: w.hook("PreToolUse", **call))  # noqa: B023
+        assert everywhere(w) == before
+        w.shell(command)  # the agent tries again
+        w.hook("Stop")
+        assert w.restore(force=True).finished and everywhere(w) == before
+        wipe(w.base)
+        if not reached:
+            break
+    assert number > 15
+
+
+@pytest.mark.parametrize("fault", ["death", "full disk"])
+@pytest.mark.parametrize("moment", ["the second hook", "the restore"])
+def test_a_fault_at_any_later_write_loses_neither_version(tmp_path, fault, moment):
+    number, command = 0, "rm -r data/deep; echo x | tee .env ~/.zshrc docs/guide.md"
+    while True:
+        w = furnish(World(tmp_path / str(number := number + 1)))
+        before = everywhere(w)
+        w.prompt("tidy")
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "1"}
+        w.hook("PreToolUse", **call)
+        w.spawn(["bash", "-c", command])
+        after = everywhere(w)
+        if moment == "the second hook":
+            reached = with_fault(number, fault, lambda: w.hook("PostToolUse", **call))  # noqa: B023
+            w.hook("Stop")
+        else:
+            w.hook("PostToolUse", **call)
+            w.stop()
+            reached = with_fault(number, fault, w.restore)
+        if (
+            w.workspace().read().history.unfinished()
+            or everywhere(w)[0]["shop/.env"] != before[0]["shop/.env"]
+        ):
+            assert w.restore().finished
+        assert everywhere(w) == before
+        assert w.restore("redo").finished and everywhere(w) == after
+        wipe(w.base)
+        if not reached:
+            break
+    assert number > 10
+
+
+ON_ANOTHER_DISK = """
+import json, os, sys
+from pathlib import Path
+sys.path[:0] = [sys.argv[1], sys.argv[1] + "/parts"]
+from test_rescue import World, copies, everywhere, furnish
+w = furnish(World(sys.argv[2]))
+w.env["TAKEBACK_HOME"] = sys.argv[3]
+w.enter()
+w.write({"models/big.pt": os.urandom(int(sys.argv[4]))})
+before = everywhere(w)
+w.prompt("tidy")
+os.sync()
+free = lambda: os.statvfs(sys.argv[3]).f_bavail * os.statvfs(sys.argv[3]).f_frsize
+at_first = free()
+w.shell(sys.argv[5])
+os.sync()
+used = at_first - free()
+w.stop()
+done = w.run(code=None)
+print(json.dumps({"used": used, "code": done.returncode, "back": everywhere(w) == before,
+                  "links": [path.stat().st_nlink for path in copies(w)]}))
+"""
+
+
+def on_disks(tmp_path, mount, project, store, size, command):
+    """`mount` runs in a mount namespace of its own, and puts a disk at $DISK."""
+    (disk := tmp_path / "disk").mkdir()
+    env = {"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "DISK": str(disk), "HOME": str(tmp_path)}
+    inside = ["unshare", "-m" if os.geteuid() == 0 else "-rm", "sh", "-c"]
+    if subprocess.run([*inside, mount], env=env, cwd=tmp_path, capture_output=True).returncode:
+        return None
+    arguments = [Path(__file__).parent.parent, tmp_path / project, tmp_path / store, str(size), command]
+    script = [*inside, f'{mount} && exec "$@"', "sh", sys.executable, "-c", ON_ANOTHER_DISK, *arguments]
+    done = subprocess.run(script, env=env, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@linux
+def test_a_store_on_another_disk_gets_copies(tmp_path):
+    found = on_disks(
+        tmp_path, "mount -t tmpfs tmpfs $DISK", "w", "disk/store", 9_000_000, "rm -r models data"
+    )
+    if not found:
+        pytest.skip("cannot mount here")
+    assert found["back"] and found["used"] > 9_000_000
+
+
+@linux
+def test_a_file_too_large_for_a_second_copy_is_handed_back(tmp_path):
+    mount = "mount -t tmpfs -o size=50m tmpfs $DISK"
+    found = on_disks(tmp_path, mount, "disk/w", "disk/store", 30_000_000, "rm models/big.pt")
+    if not found:
+        pytest.skip("cannot mount here")
+    assert found["back"] and found["code"] == 0 and found["links"] == []
+
+
+@linux
+@pytest.mark.slow
+def test_on_xfs_an_overwritten_file_is_kept_by_a_clone(tmp_path):
+    mount = "truncate -s 600M image && mkfs.xfs -qf image && mount -o loop image $DISK"
+    command = "dd if=/dev/zero of=models/big.pt bs=1 count=9 conv=notrunc"
+    found = on_disks(tmp_path, mount, "disk/w", "disk/store", 100_000_000, command)
+    if not found:
+        pytest.skip("needs root, mkfs.xfs and loop devices")
+    assert found["back"] and found["used"] < 10_000_000 and set(found["links"]) == {1}
+
+
+def test_a_copy_keeps_the_holes_and_the_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(host, "clone", lambda *_: False)
+    with open(source := tmp_path / "sparse", "wb") as file:
+        file.seek(40_000_000)
+        file.write(b"middle")
+        file.truncate(80_000_000)
+    copying.copy(str(source), str(target := tmp_path / "copy"))
+    assert (
+        target.read_bytes() == source.read_bytes() and target.stat().st_mtime_ns == source.stat().st_mtime_ns
+    )
+    assert target.stat().st_blocks <= source.stat().st_blocks + 4096
