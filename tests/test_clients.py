@@ -272,7 +272,14 @@ def test_a_clone_installs_as_a_plugin_and_with_init_records_each_event_once(w, a
     w.run("init", agent)
     client.turn("both", "rm -r docs", env=env)
     store = w.project().store
-    assert [checkpoint.kind for checkpoint in store.walk(store.tip())] == ["end", "prompt"] * 2
+    assert [checkpoint.kind for checkpoint in store.walk(store.tip())] == [
+        "end",
+        "post",
+        "pre",
+        "prompt",
+        "end",
+        "prompt",
+    ]
     w.run()
     w.run()
     assert w.state() == before
@@ -336,10 +343,8 @@ def test_copilot_firing_claudes_hooks_is_named_correctly_and_recorded_once(w):
     w.run("init", "claude", "--project")
     client.turn("tidy up", *WRECK, env={"COPILOT_ALLOW_ALL": "true"})
     store = w.project().store
-    assert [(one.kind, one.agent) for one in store.walk(store.tip())] == [
-        ("end", "copilot"),
-        ("prompt", "copilot"),
-    ]
+    assert [one.kind for one in store.walk(store.tip())] == ["end", *["post", "pre"] * len(WRECK), "prompt"]
+    assert {one.agent for one in store.walk(store.tip())} == {"copilot"}
 
 
 OFF, ON = {"disableAllHooks": True}, {"disableAllHooks": False}

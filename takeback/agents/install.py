@@ -87,7 +87,7 @@ class Setup(Record):
             *hook_arguments(agent, self.options, PRE if agent.template else agent.events[event])[1:],
         ]
         if agent.template:
-            return arguments if json.dumps(arguments)[:-1] in command else []
+            return arguments if json.dumps(arguments).replace(', "--', " --") in command else []
         entry = agent.entry(event, arguments)
         return arguments if command == command_of(next(iter(items(entry.get("hooks"))), entry)) else []
 

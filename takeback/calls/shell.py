@@ -3,17 +3,31 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from importlib.machinery import ExtensionFileLoader, PathFinder
 
-import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from .effects import HOLE
 from .line import Line
 
 _MAX_BRACES, _MAX_WORDS, _MAX_ROUNDS = 500, 50_000, 500
-_PARSER = Parser(Language(tree_sitter_bash.language()))
 _VARIABLE = re.compile(r"\s*\$\{?(\w+)(?::?[-?][^$`]*)?\}?")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+
+
+def _grammar() -> object:
+    """The package's own `__init__` imports importlib.resources, which would cost each shell call 13 ms."""
+    package = PathFinder.find_spec("tree_sitter_bash")
+    spec = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
+    if spec and isinstance(spec.loader, ExtensionFileLoader):
+        spec.loader.exec_module(binding := spec.loader.create_module(spec))
+        return binding.language()
+    import tree_sitter_bash
+
+    return tree_sitter_bash.language()
+
+
+_PARSER = Parser(Language(_grammar()))
 
 
 class State:

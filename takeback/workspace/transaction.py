@@ -39,7 +39,7 @@ class Transaction:
         stored = store.append(replace(new, sessions=sessions, written=written))
         for gap in self.copy.failed_hooks:
             markers.clear(store, gap.marker, in_spare=True)
-        if self.copy.tip and self.copy.tip.rescue_only and not stored.rescue_only:
+        if not stored.rescue_only and (not self.copy.tip or self.copy.tip.rescue_only):
             markers.clear(store, markers.RESCUE_ONLY)
         self.project.memo.save()
         try:
