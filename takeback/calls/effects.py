@@ -50,6 +50,7 @@ class Effects(Record):
     is_complete: bool = True  # nothing is written beyond the touches
     only_reads: bool = False
     background: bool = False
+    guesses: tuple[Touch, ...] = ()  # what it may touch where its text leaves that open
 
 
 def resolve(given: str, cwd: str, follow: bool) -> str:

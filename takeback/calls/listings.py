@@ -23,8 +23,15 @@ def listed_by(words: list[str], cwd: str) -> list[str]:
     return ["."] if lists_untracked or line.name == "ls" else [HOLE]
 
 
+def looked_at(line: Line, cwd: str) -> list[str]:
+    """Where the names lie that a program may print."""
+    if line.name in ("grep", "egrep", "rg") and line.has("lL", "--files-with-matches"):
+        return line.operands[1:] or ["."]
+    return [] if line.name == "echo" else listed_by([line.name, *line.arguments], cwd)
+
+
 def found_by(arguments: list[str], cwd: str) -> list[str]:
-    """Only the tests of names are followed. The others could only make the list shorter."""
+    """Only the tests of names are followed. The others make the list shorter, unless `-o` joins them."""
     follows_links = arguments[:1] in (["-L"], ["-H"])
     arguments = arguments[follows_links:]
     first_test = next((at for at, word in enumerate(arguments) if word[:1] in "-(!"), len(arguments))
@@ -36,6 +43,9 @@ def found_by(arguments: list[str], cwd: str) -> list[str]:
     ]
     names = [value.lower() for test, value in tests if test in ("-name", "-iname")]
     paths = [value.lower() for test, value in tests if test in ("-path", "-ipath", "-wholename")]
+    other_tests = ("-size", "-mtime", "-mmin", "-newer", "-regex", "-perm", "-user")
+    if "-o" in arguments and any(word in other_tests for word in arguments):
+        names = paths = []
     found = []
     for top in arguments[:first_test] or ["."]:
         top = os.path.join(top, "") if follows_links else top

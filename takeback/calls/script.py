@@ -2,15 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import Literal
 
-from ..basics.record import Record
+from ..basics.record import Record, replace
 from ..system import files
 from . import programs
 from .effects import APPEND, HOLE, REMOVE, WRITE, Effects, Touch
 from .line import Line, is_one_of
-from .listings import found_by, listed_by
+from .listings import found_by, listed_by, looked_at
 from .shell import Simple, State, Walker, input_of
 from .writers import git_folder, role_of, touches_of
 
@@ -33,6 +34,7 @@ class Script(Record):
     runs: tuple[Run, ...] = ()
     understood: bool = False
     background: bool = False
+    if_cd_fails: tuple[Touch, ...] = ()
 
     def effects(self) -> Effects:
         writing = [run for run in self.runs if not _only_reads(run)]
@@ -40,7 +42,19 @@ class Script(Record):
         touches = tuple(touch for run in self.runs for touch in run.touches)
         folders = [folder for run in opaque for folder in _folders_of(run) if HOLE not in folder]
         is_complete = self.understood and not opaque and all(touch.is_known for touch in touches)
-        return Effects(touches, tuple(folders), is_complete, self.understood and not writing, self.background)
+        only_reads, guesses = self.understood and not writing, (*self._guesses(touches), *self.if_cd_fails)
+        return Effects(touches, tuple(folders), is_complete, only_reads, self.background, guesses)
+
+    def _guesses(self, touches: tuple[Touch, ...]) -> Iterator[Touch]:
+        """A name that only running the command would tell most likely comes from a listing in it."""
+        unknown = {touch for touch in touches if not touch.is_known and HOLE not in touch.cwd}
+        listers = [run for run in self.runs if run.kind != "redirection"] if unknown else []
+        listed = [os.path.join(run.cwd, path) for run in listers for path in looked_at(run.line, run.cwd)]
+        for verb in {touch.verb for touch in unknown}:
+            yield from (Touch(verb, path, "") for path in listed)
+        for touch in unknown:
+            if folder := os.path.dirname(touch.given.partition(HOLE)[0]).rstrip("/"):
+                yield replace(touch, given=folder)
 
 
 def read(command: str, cwd: str, root: str) -> Script:
@@ -50,18 +64,27 @@ def read(command: str, cwd: str, root: str) -> Script:
     known = {name: os.environ[name] for name in inherited}
     known |= {"HOME": os.path.realpath(os.path.expanduser("~")), "TAKEBACK_ROOT": root or HOLE}
     known["TMPDIR"] = next(iter(files.temp_folders()), HOLE)
-    follower = _Follower()
+    follower, unlucky = _Follower(), _Follower(cd_may_fail=True)
     try:
-        follower.walker.script(command, State(cwd, known))
+        follower.walker.script(command, State(cwd, dict(known)))
+        goes_on_after_a_failure = ";" in command or "\n" in command
+        if goes_on_after_a_failure and any(
+            HOLE not in run.cwd and not os.path.isdir(run.cwd) for run in follower.runs
+        ):
+            unlucky.walker.script(command, State(cwd, known))
     except RecursionError:
         return Script(tuple(follower.runs))
-    return Script(tuple(follower.runs), follower.walker.understood, follower.walker.leaves_running)
+    if_cd_fails = tuple(touch for run in unlucky.runs for touch in run.touches)
+    return Script(
+        tuple(follower.runs), follower.walker.understood, follower.walker.leaves_running, if_cd_fails
+    )
 
 
 class _Follower:
-    def __init__(self) -> None:
+    def __init__(self, cd_may_fail: bool = False) -> None:
         self.runs: list[Run] = []
         self.walker = Walker(self._visit)
+        self._cd_may_fail = cd_may_fail
 
     def _visit(self, simple: Simple) -> None:
         cwd = simple.state.cwd
@@ -78,6 +101,8 @@ class _Follower:
         line, cwd = Line(words), simple.state.cwd
         if line.name in ("cd", "pushd", "popd"):
             _change_folder(line, simple.state)
+            if self._cd_may_fail and HOLE not in simple.state.cwd and not os.path.isdir(simple.state.cwd):
+                simple.state.cwd = cwd
             self.runs.append(Run("reader", line, simple, cwd))
         elif (inner := _wrapped(line)) is not None:
             self._wrapper(line, inner, simple)
@@ -210,7 +235,11 @@ def _folders_of(run: Run) -> list[str]:
 
 
 def _filled_in(words: list[str], mark: str, names: list[str]) -> list[str]:
-    return [one for word in words for one in (names if word == mark else [word])]
+    return [one for word in words for one in _each_name(word, mark, names)]
+
+
+def _each_name(word: str, mark: str, names: list[str]) -> list[str]:
+    return names if word == mark else [word.replace(mark, HOLE)]
 
 
 def _wrapped(line: Line) -> list[str] | None:

@@ -106,6 +106,8 @@ def _by_git(line: Line, cwd: str) -> Iterator[Touch]:
         yield from (
             Touch(CLEAN, path, cwd, ignored_too=line.has("xX"), spared=spared) for path in rest or ["."]
         )
+    elif action == "stash" and line.has("a", "--all"):
+        yield Touch(CLEAN, ".", cwd, ignored_too=True)
     elif action == "worktree" and rest[:1] == ["remove"]:
         yield from (Touch(REMOVE, path, cwd) for path in rest[1:])
     elif action == "rm" and "--cached" not in line.flags:

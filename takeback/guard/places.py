@@ -57,8 +57,11 @@ class Places:
         if ".git" in path.split("/") and not path.endswith(".lock"):
             return Finding(BEYOND, f"{verb} {name}, git's own data")
         if lost := [] if stays or not _destroys(touch) else list(self._precious_below(path)):
-            reason = f"{verb} {', '.join(list(dict(lost))[:3])}, of which there is no copy"
-            return Finding(BEYOND, reason, path="" if e.GIT in dict(lost).values() else full)
+            repositories = [at for at, why in lost if why == e.GIT]  # no rescue copy holds these
+            names = ", ".join((repositories or [at for at, _ in lost])[:3])
+            return Finding(
+                BEYOND, f"{verb} {names}, of which there is no copy", path="" if repositories else full
+            )
         if path and self._files.coverage.why_skipped(path, os.path.isdir(full)):
             return Finding(UNKNOWN, f"{verb} {name}, which is not covered")
         return Finding(UNDOABLE, f"{verb} covered files")

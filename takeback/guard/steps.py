@@ -32,7 +32,7 @@ class Step(Record):
     can_write: bool
     edited: tuple[str, ...] = ()  # the full paths that an edit call names
     effects: Effects = _UNREAD  # before the call only
-    beyond_for: tuple[str, ...] | None = None  # the full paths that put it beyond, if nothing else does
+    beyond: tuple[tuple[str, str], ...] = ()  # each reason, after the full path that it is about, if any
     answer: str = ""  # "ask" or "deny", if the guard objects
     reason: str = ""
     warnings: tuple[str, ...] = ()
@@ -110,8 +110,8 @@ def _weigh(
     about = replace(step.about, reach=verdict.reach, reason=verdict.reason[:300])
     if offsets := tuple(rule.name for rule in matching if rule.compensate):
         about = replace(about, compensate=offsets, arguments=call.masked_arguments(), cwd=call.cwd)
-    beyond_for = tuple(one.path for one in found if one.reach == "beyond")
-    step = replace(step, about=about, beyond_for=beyond_for if all(beyond_for) else None)
+    beyond = tuple((one.path, one.reason) for one in found if one.reach == "beyond")
+    step = replace(step, about=about, beyond=beyond)
     if mode == "disabled":
         return step, {}
     warnings = (*problems, "The guard's built-in rules stay on.") if problems else ()

@@ -70,8 +70,28 @@ def _ends_uncopied(change: Change) -> bool:
     return change.part == FILES and is_a(SKIPPED, change.after) and not is_a(SKIPPED, change.before)
 
 
+def _through_moves(changes: Sequence[Change]) -> list[Change]:
+    """What was moved, and then removed under its new name, comes back under the old one."""
+    plain = [change for change in changes if change.part == FILES]
+    left = {
+        one.before.identity: one.path for one in plain if one.before and one.before.identity and not one.after
+    }
+    removed = {change.path for change in changes if change.part == RESCUE and not change.after}
+    arrivals = [(one.path, one.after.identity) for one in plain if one.after and not one.before]
+    moves = {new: left[identity] for new, identity in arrivals if identity in left and new in removed}
+    found = []
+    for change in changes:
+        new = next((path for path in moves if e.is_under(change.path, [path])), None)
+        if change.part == RESCUE and new:
+            found.append(Change(moves[new] + change.path[len(new) :], change.before, change.after, RESCUE))
+        elif change.path not in moves:
+            found.append(change)
+    return found
+
+
 def by_part(changes: Sequence[Change]) -> dict[str, list[Change]]:
     """Each path goes to one part. A rescue copy has the last word on a file that checkpoints also saw."""
+    changes = _through_moves(changes)
     disputed = {change.path for change in changes if change.part == RESCUE}
     found: dict[str, list[Change]] = {}
     for change in changes:

@@ -76,6 +76,13 @@ class InProject(Record):
     note: "Note"
 
 
+class RemovedLater(Record):
+    """Another work tree that a turn changed, and that was then removed whole."""
+
+    root: str
+    start: str  # its checkpoint from before the turn
+
+
 class AtWork(Record):
     turn: Turn
 
@@ -125,7 +132,7 @@ class WentBeyond(Record):
 
 AboutFiles = LeftAlone | Moved | Remark | Withheld | Unlocked | LeftAsYours | NotRescued | YourEdits
 AboutTurns = PassedOver | Across | AtWork | OtherProject | InProject | GitChanged | WentBeyond
-Note = AboutFiles | AboutTurns | Trouble
+Note = AboutFiles | AboutTurns | RemovedLater | Trouble
 
 
 class Decision(Record):

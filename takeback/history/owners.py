@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..basics.record import Record
-from .entries import Change, is_under
+from .entries import RESCUE, Change, is_under, parents
 from .turns import Call, Span, Turn
 
 Who = Turn | Call | None  # None is you
@@ -29,6 +29,10 @@ def owner_of(change: Change, span: Span) -> Owner:
     if span.restore:
         return Owner("a restore ran")
     stopped = {key for key, later in span.after.interrupted.items() if change.path in later}
+    if stopped and change.after is None:  # a folder's time is weaker evidence than the call's own words
+        names = [change.path.rpartition("/")[2], *parents(change.path)]
+        named = [call for call in span.calls if any(name in call.about.label for name in names)]
+        stopped -= {call.turn for call in (span.calls if change.part == RESCUE else named)}
     evidence, calls = _writers(change, span, [call for call in span.calls if call.turn not in stopped])
     calling = {call.turn for call in calls}
     at_work = [turn for turn in span.turns if turn.key not in stopped]

@@ -40,6 +40,8 @@ class Danger(Record):
     removed: bool = False  # a folder goes with all in it
     may_link: bool = False  # nothing will write to it before it goes
     like: str = ""  # only the files that this other folder has too
+    moved_to: str = ""  # an undo also removes what arrives there
+    guessed: bool = False  # it may or may not be meant, so only what is quick to keep is kept
     may_be_new: bool = False  # if it is not there yet, an undo removes it
     cleaned: bool = False  # only what `git clean` removes; the next two say more
     ignored_too: bool = True

@@ -37,6 +37,8 @@ class Project:
 
     def relative(self, given: str, cwd: str, or_outside: bool = False) -> str:
         """A path as the user typed it, taken literally. The last name may be a link or be gone."""
+        if given.startswith("~/") and not os.path.lexists(os.path.join(cwd, "~")):  # as we print it
+            given = os.path.expanduser(given)
         folder, name = os.path.split(os.path.normpath(os.path.join(cwd, given)))
         for full in (os.path.join(folder, name), os.path.join(os.path.realpath(folder), name)):
             if (path := self.inside(full)) is not None:

@@ -86,6 +86,12 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             return f"No rescue copy was kept of {listed(one.call.missed)}. {one.call.missed_why}."
         case n.InProject():
             return f"In {one.root}: {note(one.note, Place(one.root, folder=one.root))}"
+        case n.RemovedLater():
+            command = Place(folder=one.root).command("to", one.start, "--force")
+            stays = (
+                f"What this turn changed in {one.root} is not taken back, as that folder was then removed."
+            )
+            return f"{stays} For its files as they were before: {command}"
         case n.AtWork():
             return f"{one.turn.agent} may still be at work on this turn."
         case n.YourEdits():

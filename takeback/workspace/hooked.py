@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record, replace
+from ..history.entries import is_cache
 from ..history.records import END, POST, PROMPT, Session
 from ..project import refusal
 from ..system import files
@@ -126,13 +127,12 @@ def _risk_in(
 
     if not step:
         return NO_RISK
-    beyond_for = step.beyond_for and [
-        one for one in step.beyond_for if is_ours(one) and not _holder(one, own_folders)
+    beyond = [
+        (full, reason)
+        for full, reason in step.beyond
+        if is_ours(full) and not _holder(full, own_folders) and not is_cache(full.replace(os.sep, "/"))
     ]
-    return Risk(
-        tuple([one for one in dangers if is_ours(one.full)]),
-        None if beyond_for is None else tuple(beyond_for),
-    )
+    return Risk(tuple([one for one in dangers if is_ours(one.full)]), tuple(beyond))
 
 
 def _record_in(project: Project, event: Event, step: Step | None, risk: Risk) -> Result:

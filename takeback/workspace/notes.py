@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
+from ..history.entries import parents
 from ..history.notes import (
     Across,
     AtWork,
@@ -54,6 +55,9 @@ def about_choice(
             yield Trouble("rescue only", present.project.root)
         yield from (Trouble("unreachable", root) for root in traces.peers.unreachable)
         changed = {change.path for span in choice.spans for change in history.changes(span)}
+        changed |= {folder for path in changed for folder in parents(path)}
+        changed |= {present.project.name_of(root) for root in turn.peers}
+        yield from traces.peers.removed_later(turn)
         if inside := [path for path in traces.written_inside(choice.spans) if path not in changed]:
             yield Remark("inside", tuple(inside))
         yield from traces.other_projects(turn)

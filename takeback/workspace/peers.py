@@ -5,6 +5,7 @@ from itertools import takewhile
 from ..basics.errors import TakebackError
 from ..history.changes import counts, has_move, net
 from ..history.choose import Selection
+from ..history.notes import RemovedLater
 from ..history.plan import Errand
 from ..history.records import REDO, RESTORE, Request, RestoreRecord
 from ..history.timeline import History
@@ -37,6 +38,13 @@ class Peers:
             ]
             found += [Errand(root, Request(step=f"{call.start.id}+")) for call in calls[-1:]]
         return found
+
+    def removed_later(self, turn: Turn) -> list[RemovedLater]:
+        return [
+            RemovedLater(root, twin.start.id)
+            for root, history, twin in self._twins(turn)
+            if _was_removed(history, twin) and _has_changes(history, twin)
+        ]
 
     def other_halves(self, restore: RestoreRecord) -> list[Errand]:
         """What reverses the same restore in its other work trees."""
@@ -85,9 +93,18 @@ class Peers:
 
 
 def _has_work(history: History, who: Turn | Call) -> bool:
-    """A work tree that was removed later is not brought back for it."""
-    spans = history.spans_of(who)
-    if not history.now.inode and all(span.after.inode for span in spans):
-        return False
-    live = [change for span in spans for change in Selection().live_of(history, span, who)]
+    return not _was_removed(history, who) and _has_changes(history, who)
+
+
+def _was_removed(history: History, who: Turn | Call) -> bool:
+    """Afterwards, and not by a call that this work tree saw."""
+    own = {span.id for span in history.spans_of(who)}
+    deletions = [
+        span for span in history.between(who.start, history.now) if span.before.inode and not span.after.inode
+    ]
+    return any(span.id not in own and history.in_effect(span.after) for span in deletions)
+
+
+def _has_changes(history: History, who: Turn | Call) -> bool:
+    live = [change for span in history.spans_of(who) for change in Selection().live_of(history, span, who)]
     return has_move(live) or any(map(counts, net(live)))

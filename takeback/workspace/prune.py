@@ -124,7 +124,7 @@ def _expire_rescue_copies(store: Store, limits: Limits, history_begins: float, d
     lifetime = LIFETIME if limits.keep is None else min(limits.keep, LIFETIME)
     cutoff = max(limits.now - lifetime, history_begins)
     with nullcontext() if dry_run else store.lock():
-        for batch in reversed(files.listing(vault.folder)):
+        for batch in reversed(vault.least_needed_first()):
             size = files.size_below(vault.path_of(batch), on_disk=True)
             room -= size
             if room < 0 or time_of(batch) < cutoff:

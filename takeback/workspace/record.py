@@ -31,7 +31,7 @@ class Risk(Record):
     """What a call that is about to run may destroy."""
 
     dangers: tuple[Danger, ...] = ()
-    beyond_for: tuple[str, ...] | None = None  # it is beyond only for these full paths, unless it is None
+    beyond: tuple[tuple[str, str], ...] = ()  # as in `Step`
 
 
 NO_RISK = Risk()
@@ -136,7 +136,9 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     draft = replace(draft, rescue_only=rescue_only)
     begins = draft.starts_turn and (event.kind == PROMPT or bool(event.origin))
     between_turns = begins or (event.kind == SAVE and not earlier.open)
-    policy = Policy("adopt" if between_turns else "hold", only=_paths_to_look_at(draft), dangers=risk.dangers)
+    policy = Policy(
+        "adopt" if between_turns else "hold", only=_paths_to_look_at(draft, copy.tip), dangers=risk.dangers
+    )
     snapshot = copy.snapshot(draft, policy)
     new = snapshot.checkpoint
     if copy.tip and repeated and not snapshot.changed:
@@ -146,7 +148,7 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     if notices:
         told = replace(new.sessions[event.session], notices=())
         new = replace(new, sessions={**new.sessions, event.session: told})
-    if new.call and event.kind == PRE:
+    if new.call and event.kind == PRE and risk is not NO_RISK:
         new = replace(new, call=_as_rescued(new.call, risk, snapshot))
     stored = transaction.commit(snapshot, new)
     clean_up_if_due(transaction.project, stored)
@@ -156,9 +158,11 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     )
 
 
-def _paths_to_look_at(draft: Checkpoint) -> tuple[str, ...] | None:
+def _paths_to_look_at(draft: Checkpoint, tip: Checkpoint | None) -> tuple[str, ...] | None:
     """None for all. Only a call that may write anywhere pays for a scan."""
-    call = draft.call
+    call, last = draft.call, tip.call if tip and tip.kind == PRE and tip.session == draft.session else None
+    if draft.kind == PRE and last and last.writes == "anywhere":
+        return None  # that call may have been refused. Then no second hook comes, and this scan ends it.
     if (
         draft.kind not in (PRE, POST)
         or draft.starts_turn
@@ -172,7 +176,8 @@ def _paths_to_look_at(draft: Checkpoint) -> tuple[str, ...] | None:
 def _as_rescued(call: CallRecord, risk: Risk, snapshot: Snapshot) -> CallRecord:
     secured = {full for capture in snapshot.captures for full in capture.secured}
     missed = {path: why for capture in snapshot.captures for path, why in capture.missed.items()}
-    rescued = call.reach == "beyond" and risk.beyond_for is not None and secured.issuperset(risk.beyond_for)
-    return replace(
-        call, rescued=rescued, missed=tuple(missed)[:8], missed_why=next(iter(missed.values()), "")
+    left = [reason for full, reason in risk.beyond if full not in secured]
+    call = replace(
+        call, rescued=call.reach == "beyond" and not left, reason="".join(left[:1])[:300] or call.reason
     )
+    return replace(call, missed=tuple(missed)[:8], missed_why=next(iter(missed.values()), ""))

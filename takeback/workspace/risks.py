@@ -35,35 +35,45 @@ def work_trees(project: Project, effects: Effects) -> list[str]:
 
 def dangers(project: Project, effects: Effects, is_edit: bool) -> list[Danger]:
     touches = [touch for touch in effects.touches if touch.is_known]
-    erased = [
-        resolve(one.given, one.cwd, follow)
-        for one in touches
-        if one.verb == ERASE
-        for follow in (True, False)
-    ]
-    # A link is enough only for a file that nothing writes to before it goes.
+    shredded = [touch for touch in touches if touch.verb == ERASE]
+    erased = tuple([resolve(one.given, one.cwd, follow) for one in shredded for follow in (True, False)])
     written = [touch.full for touch in touches if not touch.removes]
-    only_removes = effects.is_complete and not effects.background
-    only_moves = effects.is_complete and not any(touch.verb in (REMOVE, CLEAN) for touch in touches)
+    destroys = any(one.verb in (REMOVE, CLEAN) or (one.verb == WRITE and not one.other) for one in touches)
     found = []
     for touch in touches:
-        if touch.verb in (CHANGE, ERASE) or (
-            touch.verb == MOVE and only_moves and _can_be_moved_back(project, touch)
-        ):
+        if touch.verb == MOVE and effects.is_complete and not destroys and _can_be_moved_back(project, touch):
             continue
-        full = touch.full
-        if touch.removes:
-            is_written = any(files.contains(full, path) or files.contains(path, full) for path in written)
-            may_link = only_removes and not is_written and touch.verb != MOVE
-            danger = Danger(full, removed=True, may_link=may_link)
-            as_cleaned = replace(danger, cleaned=True, ignored_too=touch.ignored_too, spared=touch.spared)
-            found.append(as_cleaned if touch.verb == CLEAN else danger)
-        elif touch.verb == WRITE or _is_small(full):
-            source = resolve(touch.other, touch.cwd, True) if touch.other and HOLE not in touch.other else ""
-            found.append(Danger(full, like=source if os.path.isdir(source) else "", may_be_new=is_edit))
-            link = resolve(touch.given, touch.cwd, follow=False)  # `mv` and `sed -i` replace the link itself
-            found += [Danger(link)] if link != full and touch.verb != APPEND else []
-    return [replace(one, erased=tuple(erased)) for one in found]
+        if touch.removes and touch.verb != ERASE:
+            found.append(_removal(touch, effects, written))
+        elif touch.verb == WRITE or (touch.verb == APPEND and _is_small(touch.full)):
+            found += _overwrites(touch, is_edit)
+    for guess in effects.guesses:
+        if guess.is_known and guess.verb not in (CHANGE, ERASE):
+            found.append(Danger(guess.full, removed=True, may_link=guess.removes, guessed=True))
+    return [replace(one, erased=erased) for one in found]
+
+
+def _removal(touch: Touch, effects: Effects, written: list[str]) -> Danger:
+    """A link is enough only for a file that nothing writes to before it goes."""
+    full = touch.full
+    is_written = any(files.contains(full, path) or files.contains(path, full) for path in written)
+    may_link = effects.is_complete and not effects.background and not is_written and touch.verb != MOVE
+    danger = Danger(full, removed=True, may_link=may_link)
+    if touch.verb == MOVE and HOLE not in touch.other:
+        return replace(danger, moved_to=resolve(touch.other, touch.cwd, follow=False))
+    if touch.verb == CLEAN:
+        return replace(danger, cleaned=True, ignored_too=touch.ignored_too, spared=touch.spared)
+    return danger
+
+
+def _overwrites(touch: Touch, is_edit: bool) -> list[Danger]:
+    full, link = touch.full, resolve(touch.given, touch.cwd, follow=False)
+    if os.path.isdir(full) and not touch.other and not is_edit:  # as by `tar -x`, or `find -exec sed -i`
+        return [Danger(full, removed=True, guessed=True)]
+    source = resolve(touch.other, touch.cwd, True) if touch.other and HOLE not in touch.other else ""
+    found = [Danger(full, like=source if os.path.isdir(source) else "", may_be_new=is_edit)]
+    replaces_the_link = link != full and touch.verb != APPEND  # as `mv` and `sed -i` do
+    return [*found, Danger(link)] if replaces_the_link else found
 
 
 def _is_small(full: str) -> bool:

@@ -26,6 +26,7 @@ def furnish(w):
     w.write({"data/a.csv": "a\n", "data/deep/b.csv": "b\n", "data/with space.csv": "c\n", "app.db": "rows"})
     w.write({"../shared/one.txt": "1\n", "../shared/sub/two.txt": "2\n", "../../home/.zshrc": "alias a=b\n"})
     w.write({"template/one.txt": "template\n", "template/a.csv": "template\n"})
+    w.write({"../shared/out/photo.jpg": "photo", "data/logs/lab.log": "results"})
     os.chmod(w.root / "data/deep", 0o700)
     os.chmod(w.root / ".env", 0o600)
     (w.root / "data/link").symlink_to("a.csv")
@@ -91,6 +92,19 @@ def copies(w):
         "rm .env; ln -s docs/guide.md .env",
         "rm -r data; echo file > data",
         "rm -rf ./* .env",
+        "mv ../shared ../elsewhere",
+        "mv .env .env.log && echo x > .env.log && rm .env.log",
+        "rm -r ../shared/out data/logs",
+        "find ../shared data -type f -exec sed -i s/./X/ {} +",
+        "for f in $(find ../shared -name '*.txt'); do rm $f; done",
+        "files=$(ls data/*.db data/a.csv 2>/dev/null); rm $files",
+        'while read f; do echo > "$f"; done < <(find ../shared -name one.txt)',
+        "ls ../shared | grep txt | xargs -I{} rm ../shared/{}",
+        "grep -rl 1 ../shared | xargs sed -i s/1/X/",
+        "find data -name b.csv -exec sh -c 'rm \"$1\"' _ {} \\;",
+        "find ../shared -name nothing -o -size -9 -type f -delete",
+        "tar -cf - -C template one.txt | tar -xf - -C ../shared",
+        "cd nowhere; rm -rf dat*",
     ],
 )
 def test_what_a_command_destroys_comes_back_and_a_redo_destroys_it_again(r, command):
@@ -121,7 +135,7 @@ def test_undo_does_not_call_a_rescued_call_beyond_but_the_guard_still_asks(r):
 
 def test_what_it_cannot_take_back_outside_is_still_named(r):
     r.turn("work", lambda: r.shell("rm .env; echo new > ~/new.txt"))
-    assert "Not taken back" in r.says() and r.read(".env")
+    assert "(writes ~/new.txt, outside the project)" in r.says() and r.read(".env")
 
 
 def test_an_edit_call_gives_back_an_outside_file_and_takes_away_a_new_one(r):
@@ -163,6 +177,58 @@ def test_several_turns_go_back_one_by_one_and_to_goes_back_at_once(r):
     assert r.read(".env") == "1\n"
     r.run("to", first)
     assert SECRET in r.read(".env")
+
+
+@pytest.mark.parametrize("name", [".env", "data", "models/big.pt"])
+def test_what_is_moved_and_then_removed_comes_back_under_its_first_name(r, name):
+    r.write({".gitignore": r.read(".gitignore") + "*.old\n"})
+    before = everywhere(r)
+    r.turn("tidy", lambda: (r.shell(f"mv {name} {name}.old"), r.shell(f"rm -r {name}.old")))
+    assert r.restore().finished and everywhere(r) == before
+
+
+def refuse(w, command):
+    w.hook("PreToolUse", tool_name="Bash", tool_input={"command": command}, tool_use_id="refused")
+
+
+def test_a_refused_call_costs_no_older_copy(r):
+    r.settings('max_file_size = "2 MB"\nmax_rescue_size = "4 MB"\n')
+    r.write({"second.pt": os.urandom(3_000_000)})
+    r.turn("first", lambda: r.shell("rm models/big.pt"))
+    r.turn("refused", lambda: refuse(r, "rm second.pt"))
+    r.run()
+    assert (r.root / "models/big.pt").exists()
+
+
+def test_a_refused_call_spoils_no_later_rescue_and_claims_no_later_edit(r):
+    r.prompt("tidy")
+    refuse(r, "rm .env")
+    r.edit_call({"a.txt": "a"})
+    r.write({".env": "TOKEN=mine\n", "ideas.md": "mine"})
+    r.edit_call({"b.txt": "b"})
+    r.shell("rm .env")
+    r.stop()
+    r.run()
+    assert (r.read(".env"), r.read("ideas.md"), r.read("a.txt")) == ("TOKEN=mine\n", "mine", None)
+
+
+def test_a_formatter_may_rewrite_a_rescued_file(r, monkeypatch):
+    monkeypatch.setattr("takeback.workspace.evidence.FORMATTER", 60)
+    r.turn("configure", lambda: (r.edit_call({".env": "A=1"}), r.write({".env": "A = 1\n"})))
+    r.run()
+    assert SECRET in r.read(".env")
+
+
+@pytest.mark.parametrize("wish", ["forget", "no private copies"])
+def test_what_you_said_of_another_project_holds_when_it_is_removed(r, wish):
+    r.write({"../api/.env": "not-to-be-kept", "../api/.gitignore": ".env\n", "../api/main.py": "wip"})
+    r.git("init", "-q", "../api")
+    r.run("-C", "../api", "forget", ".env", "--yes") if wish == "forget" else r.settings(
+        "keep_ignored = false\n"
+    )
+    r.turn("tidy", lambda: r.shell("rm -rf ../api"))
+    assert "not-to-be-kept" not in r.stored_bytes() and "Not taken back" in r.says()
+    assert r.read("../api/main.py") == "wip"
 
 
 def test_one_step_comes_back_alone(r):
@@ -249,6 +315,7 @@ def test_a_background_removal_is_watched_until_the_turn_ends(r):
         ("rm -r dist", "dist/a.js"),
         ("echo new > run.log", "run.log"),
         ("rm -r ../shared", "../shared/node_modules/a.js"),
+        ("rm -r ../repo", "../repo/dist/a.js"),
         ("rm -r ~/.cache/tool", "../../home/.cache/tool/a"),
         ("echo new > ~/.claude/plans/a.md", "../../home/.claude/plans/a.md"),
         ("shred -u data/key; rm -r data", "data/key"),
@@ -259,7 +326,7 @@ def test_a_background_removal_is_watched_until_the_turn_ends(r):
 )
 def test_what_is_left_out_is_never_copied(r, command, path):
     r.settings('off = ["~/off"]\n')
-    r.write({path: "not-to-be-kept"})
+    r.write({path: "not-to-be-kept", "../repo/package.json": "{}"})
     r.run("forget", "data/forgotten", "--yes")
     r.prompt("tidy")
     r.hook("PreToolUse", tool_name="Bash", tool_input={"command": command}, tool_use_id="1")
@@ -269,6 +336,7 @@ def test_what_is_left_out_is_never_copied(r, command, path):
 def test_the_agents_own_plan_does_not_stop_an_undo(r):
     r.turn("good", lambda: r.shell("echo a > a.txt"))
     r.turn("plan", lambda: r.edit_call({"../../home/.claude/plans/a.md": "plan"}))
+    r.turn("cache", lambda: r.shell("mkdir -p ~/.cache/x; echo 1 > ~/.cache/x/y"))
     assert r.json()["label"] == "good"
 
 

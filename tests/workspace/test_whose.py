@@ -233,6 +233,23 @@ def test_a_turn_that_changed_only_another_tree_is_the_one_to_take(s, tree):
     assert s.json()["label"] == "good"
 
 
+def test_a_tree_that_was_changed_and_then_removed_comes_back_with_the_way_to_its_earlier_state(two):
+    two.turn("work", lambda: (two.shell("echo bad > ../api/main.py"), two.shell("rm -rf ../api")))
+    two.paste(two.says(), "--force")
+    assert two.read("../api/main.py") == LINES and two.git("-C", "../api", "status")
+
+
+def test_what_an_interrupted_call_named_is_its_own_whatever_the_folders_time(s):
+    s.prompt("work", transcript_path=str(transcript := s.home / "one.jsonl"))
+    s.hook("PreToolUse", tool_name="Bash", tool_input={"command": "rm -r src; ./slow"}, tool_use_id="1")
+    s.write({"src": None})
+    interrupt(transcript)
+    s.write({".swap": "x"})
+    s.write({".swap": None})
+    s.run()
+    assert s.read("src/app.py") == LINES
+
+
 def test_one_step_in_another_tree_comes_back(two):
     two.turn("work", lambda: (two.shell("touch a.txt"), two.shell("rm ../api/main.py")))
     two.run("undo", "--step")

@@ -36,7 +36,14 @@ def about_left(present: Present, left: Sequence[Change], during: During) -> list
 def _story(present: Present, change: Change, during: During) -> LeftAlone | None:
     before, after, now = change.before, change.after, present.get(change.path)
     if before is None:
-        if after and after.kind == SKIPPED and after.why not in (e.IGNORED, e.SETTING, e.STORE):
+        is_routine = after and after.why in (e.IGNORED, e.SETTING) and e.changes_by_itself(change.path)
+        if (
+            after
+            and after.kind == SKIPPED
+            and after.why not in (e.STORE, e.WORKTREE)
+            and now
+            and not is_routine
+        ):
             return LeftAlone((), "skipped", "added", during, after.cause or after.why)
         was_covered = after and after.kind != SKIPPED and not after.private
         return LeftAlone((), "uncovered", "added", during) if was_covered and now else None

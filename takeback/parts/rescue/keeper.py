@@ -8,7 +8,7 @@ import time
 
 from ...basics.errors import cause_of
 from ...basics.record import replace
-from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, UNREADABLE, Change, Entry, same
+from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, UNREADABLE, Change, Entry, is_a, same
 from ...history.records import POST
 from ...project.settings import DAY
 from ...system import files, host
@@ -16,9 +16,9 @@ from .. import Capture
 from ..files.statcache import stamp
 from . import ledger
 from .ledger import Batch, Ledger, Watched
-from .targets import Targets
-from .vault import Room, Vault, new_batch, time_of
-from .versions import look
+from .targets import Targets, forgotten_anywhere
+from .vault import Vault, new_batch, time_of
+from .versions import READ_WHOLE, look
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from ..files import Files
 
 PATIENCE = 5.0  # seconds, for all the copies of one call
+_FOR_GUESSES = 1.0
+_FORMATTED = 20  # files
 
 
 def stamp_at(full: str) -> int:
@@ -47,6 +49,9 @@ class Keeper:
         self._unneeded: list[Entry | None] = []
         self._kept: dict[str, Watched] = {}
         self._missed: dict[str, str] = {}
+        self._busy: list[str] = []  # the batches that are still pending
+        self._forgotten_paths: list[str] | None = None
+        self._room = part.project.settings.max_rescue_size
 
     def capture(self, last: str, dangers: Sequence[Danger]) -> Capture:
         objects = self._part.objects
@@ -55,11 +60,12 @@ class Keeper:
         pending = [batch for batch in reversed(settled) if batch.watched]
         name, secured = new_batch(), list[str]()
         if dangers and self._draft.call:
-            secured = self._keep_all(dangers, name, [batch.name for batch in pending])
+            secured = self._keep_all(dangers, name)
             new = Batch(
                 name, list(self._kept.values()), self._draft.session, self._draft.turn, self._draft.call.id
             )
             pending += [new] if self._kept else []
+        self._busy += [batch.name for batch in pending]
         trees = ledger.write(
             Ledger(pending, sorted(self._changes.values(), key=lambda one: one.path)), objects
         )
@@ -69,14 +75,17 @@ class Keeper:
         """Notes what has changed, and returns what is still to be watched."""
         draft, session = self._draft, self._draft.sessions.get(batch.session)
         call = draft.call if draft.kind == POST and draft.call and draft.call.id == batch.call else None
-        if draft.is_partial and not call:
+        if draft.is_partial and batch.call and not call:
             return batch
         turns = [*session.waiting.values(), session.turn if session.open else ""] if session else []
         is_over = not batch.turn or batch.turn not in turns or draft.time - time_of(batch.name) > DAY
-        is_over = is_over or (call is not None and not call.background)
         still = [left for one in batch.watched if (left := self._check(one))]
-        self._unneeded += [one.entry for one in still] if is_over else []
-        return replace(batch, watched=[] if is_over else still)
+        if is_over or (call and not call.background):
+            self._unneeded += [one.entry for one in still]
+            # The agent's formatter may yet rewrite what the call wrote.
+            written = [one for one in still if one.path in self._changes and is_a(FILE, one.entry)]
+            return replace(batch, watched=[] if is_over else written[:_FORMATTED], call="")
+        return replace(batch, watched=still)
 
     def _check(self, watched: Watched) -> Watched | None:
         full = self._project.full(watched.path)
@@ -85,7 +94,9 @@ class Keeper:
         now = look(full)
         if same(now, watched.entry):
             return replace(watched, stamp=now_stamp)
-        if watched.path in self._changes:
+        # A link that was written through shows that the call did not remove the file, and holds nothing.
+        is_spoilt = now and watched.entry and watched.entry.identity and not self._vault.holds(watched.entry)
+        if watched.path in self._changes or is_spoilt:
             self._unneeded.append(watched.entry)
         else:
             self._changes[watched.path] = Change(watched.path, watched.entry, now, RESCUE)
@@ -93,31 +104,50 @@ class Keeper:
 
     def _tidy(self, stored: Checkpoint) -> None:
         self._vault.drop(self._unneeded)
-        for change in self._changes.values():
-            if change.before:
-                self._vault.detach(change.before, self._deadline)
+        needed = [one.before for one in self._changes.values() if one.before and one.before.identity]
+        if needed:  # not before: a call that never ran must cost no older copy
+            newest = {entry.identity.partition("/")[0] for entry in needed}
+            self._vault.fit(self._project.settings.max_rescue_size, {*newest, *self._busy})
+        for entry in needed:
+            self._vault.detach(entry, self._deadline)
 
-    def _keep_all(self, dangers: Sequence[Danger], batch: str, busy: list[str]) -> list[str]:
+    def _keep_all(self, dangers: Sequence[Danger], batch: str) -> list[str]:
         """Returns the dangers that can do no harm now."""
-        room: Room | None = None
-        unsafe = set()
-        for danger in sorted(dangers, key=lambda one: one.may_link):  # a copy serves for a link too
-            targets, missed_before = Targets(self._part, self._draft, danger), len(self._missed)
-            for full in targets.find():
-                if time.monotonic() > self._deadline:
-                    self._missed[self._project.name_of(danger.full)] = "That would take too long"
-                    break
-                room = room or Room(self._vault, self._project.settings.max_rescue_size, busy)
-                self._keep(full, danger, batch, room)
-            stays = not danger.may_be_new and not danger.removed and not os.path.lexists(danger.full)
-            if targets.refused or stays or len(self._missed) > missed_before:
-                unsafe.add(danger.full)
+        # A copy serves for a link too, so those come first.
+        in_order = sorted(dangers, key=lambda one: (one.guessed, one.may_link, not one.moved_to))
+        unsafe = {danger.full for danger in in_order if not self._keep_from(danger, batch)}
         if os.path.isdir(self._vault.path_of(batch)):
             for folder in (self._vault.path_of(batch), self._vault.folder):
                 host.sync_folder(folder)
         return [danger.full for danger in dangers if danger.full not in unsafe]
 
-    def _keep(self, full: str, danger: Danger, batch: str, room: Room) -> None:
+    def _keep_from(self, danger: Danger, batch: str) -> bool:
+        """Whether an undo can now reverse all that it does."""
+        targets, missed_before = Targets(self._part, self._draft, danger, self._forgotten), len(self._missed)
+        deadline = self._deadline - (PATIENCE - _FOR_GUESSES) * danger.guessed
+        for full in targets.find():
+            if time.monotonic() > deadline:
+                self._miss(danger.full, danger, "That would take too long")
+                break
+            self._keep(full, danger, batch)
+            arrival = danger.moved_to + full[len(danger.full) :]
+            if danger.moved_to and not os.path.lexists(arrival) and self._project.name_of(full) in self._kept:
+                self._kept.setdefault(path := self._project.name_of(arrival), Watched(path, None))
+        adds_files = danger.like or not (danger.may_be_new or danger.removed or os.path.lexists(danger.full))
+        is_moved_there = self._project.name_of(danger.full) in self._kept and not os.path.lexists(danger.full)
+        leaves_some = (adds_files and not is_moved_there) or danger.guessed
+        return not (targets.refused or leaves_some or len(self._missed) > missed_before)
+
+    def _forgotten(self) -> list[str]:
+        if self._forgotten_paths is None:
+            self._forgotten_paths = forgotten_anywhere()
+        return self._forgotten_paths
+
+    def _miss(self, full: str, danger: Danger, why: str) -> None:
+        if not danger.guessed:
+            self._missed[self._project.name_of(full)] = why
+
+    def _keep(self, full: str, danger: Danger, batch: str) -> None:
         path = self._project.name_of(full)
         if path in self._kept:
             return
@@ -126,14 +156,19 @@ class Keeper:
             if entry and entry.why == UNREADABLE:
                 raise PermissionError(errno.EACCES, "It cannot be read")
             if entry and entry.kind == FILE:
-                room.take(files.space_of(os.lstat(full)))
+                self._take_room(files.space_of(os.lstat(full)), danger)
             if entry and entry.kind not in (FOLDER, SKIPPED):
                 entry = self._copy(full, entry, f"{batch}/{len(self._kept)}", danger)
         except OSError as error:
-            self._missed[path] = cause_of(error)
+            self._miss(full, danger, cause_of(error))
             return
         if not entry or entry.kind != SKIPPED:
             self._kept[path] = Watched(path, entry, stamp_at(full))
+
+    def _take_room(self, size: int, danger: Danger) -> None:
+        if size > self._room or (danger.guessed and not danger.may_link and size > READ_WHOLE):
+            raise OSError(errno.EFBIG, "That is more than max_rescue_size")
+        self._room -= size
 
     def _copy(self, full: str, entry: Entry, name: str, danger: Danger) -> Entry:
         # On a full disk the call is there to free space, and a link would hold on to it.

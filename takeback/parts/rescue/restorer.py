@@ -31,7 +31,7 @@ class Restorer:
         self._project, self._objects, self._captured = project, objects, captured
         self._actions = sorted(actions, key=lambda action: action.path.split("/"))
         self._vault = Vault(project.store)
-        self._batch = new_batch()
+        self._batch = new_batch(by_a_restore=True)
         self._staged: dict[str, str] = {}
         self._handed_over: dict[str, Entry] = {}  # copies that become the files themselves, for want of room
         self._has_begun = False

@@ -6,23 +6,32 @@ import os
 
 from ...history import entries as e
 from ...history.entries import SQLITE_ENDINGS
-from ...project import is_temporary
+from ...project import all_stores, is_temporary, lineage
 from ...project.settings import takeback_home
 from ...system import files, host
+from ..files.coverage import Coverage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from ...history.records import Checkpoint
     from .. import Danger
     from ..files import Files
 
+_PROJECT_SIGNS = (
+    *(".git", "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml"),
+    *("build.gradle", "CMakeLists.txt", "Makefile", "Gemfile", "composer.json"),
+)
 _WORTH_KEEPING = (e.IGNORED, e.SETTING, e.TOO_LARGE, e.TOO_DEEP, e.WORKTREE)
 
 
 class Targets:
-    def __init__(self, part: Files, now: Checkpoint, danger: Danger) -> None:
+    def __init__(
+        self, part: Files, now: Checkpoint, danger: Danger, forgotten: Callable[[], list[str]]
+    ) -> None:
+        """`forgotten` gives the full paths that any project has been told to forget."""
+        self._forgotten = forgotten
         self._project, self._trees, self._now, self._danger = part.project, part.trees, now, danger
         self._store_home = takeback_home()
         self.refused = False  # something is at risk that the user does not want copied
@@ -57,7 +66,9 @@ class Targets:
 
     def _is_at_risk(self, path: str, why: e.Why) -> bool:
         danger = self._danger
-        if why == e.IGNORED and (e.is_disposable(path) or not danger.ignored_too):
+        hidden = [folder for folder in e.parents(path) if e.hides(self._trees.get(self._now, folder))]
+        ignored_name = hidden[-1] if hidden and not path.rpartition("/")[2].startswith(".env") else path
+        if why == e.IGNORED and (e.is_disposable(ignored_name) or not danger.ignored_too):
             return False
         if danger.cleaned and (why == e.WORKTREE or any(_matches(path, one) for one in danger.spared)):
             return False
@@ -95,23 +106,46 @@ class Targets:
 
     def _is_left_out(self, full: str) -> bool:
         project, name = self._project, os.path.basename(full)
-        path = project.inside(full)
-        forgotten = e.is_under(full if path is None else path, self._now.forgotten)
-        if (
-            forgotten
-            or full in self._danger.erased
-            or files.contains(self._store_home, full)
-            or project.settings.is_off(full)
-        ):
+        path = None if self._now.rescue_only else project.inside(full)
+        is_unwanted = (
+            full in self._danger.erased or project.settings.is_off(full) or self._is_declined(full, path)
+        )
+        if is_unwanted or files.contains(self._store_home, full):
             self.refused = True
             return True
-        in_a_repository = f"{os.sep}.git{os.sep}" in full  # all of that is needed, whatever it is called
-        if in_a_repository or name == ".git":
+        if f"{os.sep}.git{os.sep}" in full + os.sep:  # all of that is needed, whatever it is called
             return False
-        if not (e.is_disposable(name) or name.endswith(".tmp")):
+        if path is not None and (entry := self._trees.get(self._now, path)) and entry.why == e.TOO_LARGE:
             return False
-        entry = None if path is None or self._now.rescue_only else self._trees.get(self._now, path)
-        return not (entry and entry.why == e.TOO_LARGE)  # no rule calls that one disposable
+        if _is_in_a_cache(name) or name.endswith((".tmp", ".pyc")):
+            return True
+        # `out` and `logs` are output beside a project's own files. Among somebody's photos they are not.
+        beside = os.path.dirname(full)
+        return e.is_disposable(name) and any(
+            os.path.lexists(os.path.join(beside, one)) for one in _PROJECT_SIGNS
+        )
+
+    def _is_declined(self, full: str, path: str | None) -> bool:
+        """What the user has said of another project holds here too."""
+        if path is not None:
+            return e.is_under(path, self._now.forgotten)
+        if any(files.contains(top, full) for top in self._forgotten()):
+            return True
+        if self._project.settings.keep_ignored is not False:
+            return False
+        root = next((one for one in lineage(os.path.dirname(full))[0] if os.path.lexists(f"{one}/.git")), "")
+        inside = full[len(root) + 1 :].replace(os.sep, "/")
+        coverage = (
+            Coverage(root, self._project.settings, self._project.memo)
+            if root and ".git" not in inside.split("/")
+            else None
+        )
+        return bool(coverage and coverage.why_skipped(inside, os.path.isdir(full)) == e.IGNORED)
+
+
+def forgotten_anywhere() -> list[str]:
+    tips = [tip for store in all_stores() if (tip := store.readable_tip())]
+    return [os.path.normpath(os.path.join(tip.root, path)) for tip in tips for path in tip.forgotten]
 
 
 def _is_in_a_cache(full: str) -> bool:

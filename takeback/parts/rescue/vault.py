@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import time
 
@@ -19,10 +18,11 @@ if TYPE_CHECKING:
     from ...store.repo import Store
 
 LIFETIME = 7 * DAY
+_SET_ASIDE = "-restore"
 
 
-def new_batch() -> str:
-    return f"{time.time():.3f}-{os.urandom(3).hex()}"
+def new_batch(by_a_restore: bool = False) -> str:
+    return f"{time.time():.3f}-{os.urandom(3).hex()}{_SET_ASIDE * by_a_restore}"
 
 
 def time_of(batch: str) -> float:
@@ -107,24 +107,17 @@ class Vault:
         files.remove_tree(self.path_of(batch))
         return size
 
-    def relieve_the_disk(self, busy: Collection[str] = ()) -> None:
-        for batch in [name for name in files.listing(self.folder) if name not in busy]:
-            if files.free_space_if_low(self.folder) is None:
-                return
-            self.remove(batch)
+    def least_needed_first(self) -> list[str]:
+        """The oldest first. What a restore set aside may be the user's own work, so it goes last."""
+        return sorted(files.listing(self.folder), key=lambda name: name.endswith(_SET_ASIDE))
 
+    def fit(self, cap: int, busy: Collection[str]) -> None:
+        excess = self.size() - cap
+        for batch in self.least_needed_first():
+            if excess > 0 and batch not in busy:
+                excess -= self.remove(batch)
 
-class Room:
-    """What one call may still keep. The oldest copies give way to it."""
-
-    def __init__(self, vault: Vault, cap: int, busy: Collection[str]) -> None:
-        self._vault = vault
-        self._others = [name for name in files.listing(vault.folder) if name not in busy]
-        self._left, self._at_most = cap - vault.size(), cap
-
-    def take(self, size: int) -> None:
-        if size > self._at_most:
-            raise OSError(errno.EFBIG, "That is more than max_rescue_size")
-        self._left, self._at_most = self._left - size, self._at_most - size
-        while self._left < 0 and self._others:
-            self._left += self._vault.remove(self._others.pop(0))
+    def relieve_the_disk(self) -> None:
+        for batch in self.least_needed_first():
+            if files.free_space_if_low(self.folder) is not None:
+                self.remove(batch)
