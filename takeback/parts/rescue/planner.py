@@ -19,7 +19,11 @@ def plan(reversal: Reversal, project: Project) -> Plan:
         both_are_folders = is_a(FOLDER, want) and is_a(FOLDER, now)
         if is_a(SKIPPED, want):
             expired.append(path)
-        elif not same(now, want) and not both_are_folders:
+        elif both_are_folders:  # unless a killed restore made it, and had yet to set its mode
+            actions += (
+                [Action(path, now, want, part=RESCUE)] if reversal.resuming and not same(now, want) else []
+            )
+        elif not same(now, want):
             actions.append(Action(path, now, want, part=RESCUE))
             half_done = reversal.resuming and now is None
             if len(stretch) > 1 or not (_is_as_left(now, stretch[-1].after) or half_done):

@@ -129,8 +129,9 @@ class Restorer:
         if want is None:
             return
         _check_no_link_above(full)
-        os.makedirs(full if want.kind == FOLDER else os.path.dirname(full), exist_ok=True)
+        os.makedirs(os.path.dirname(full), exist_ok=True)
         if want.kind == FOLDER:
+            os.makedirs(full, want.mode | 0o700, exist_ok=True)  # a private one is never open, even briefly
             os.chmod(full, want.mode | 0o700)
             return
         _check_unchanged(full, None if is_a(FOLDER, now) else now)
