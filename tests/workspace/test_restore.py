@@ -7,6 +7,7 @@ from takeback.basics.errors import TakebackError
 from takeback.history.records import Hunk, Request
 
 TWO_HUNKS = LINES.replace("line 3\n", "FIRST\n").replace("line 30\n", "SECOND\n")
+from takeback.parts.files.restorer import temporary_name
 
 
 def test_a_yes_applies_the_plan_that_was_shown_whatever_else_has_changed(w):
@@ -121,3 +122,7 @@ def test_now_names_a_running_call_and_no_turn_when_nothing_has_changed(w):
     w.hook("PreToolUse", **edit_call(w, "a.txt"))
     w.write({"a.txt": "a"})
     assert w.json("undo", "--step", "now")["label"] == "Write a.txt"
+
+
+def test_temporary_names_cannot_collide_in_a_large_restore():
+    assert len({temporary_name("/project") for _ in range(400_000)}) == 400_000

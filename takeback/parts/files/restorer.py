@@ -5,6 +5,7 @@ there. Then each one is renamed into place, unless its target has changed since 
 """
 
 import errno
+import itertools
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +22,13 @@ from ...system.files import write_all
 from .scan import temporary_prefix
 
 Chunks = Callable[[bytes], Iterator[bytes]]
+_NUMBERS = itertools.count(int.from_bytes(os.urandom(4)))
 _CHANGED = "it changed while takeback was working"
+
+
+def temporary_name(root: str) -> str:
+    """Counted, since among 30,000 random names of this length two are often the same."""
+    return f"{temporary_prefix(root)}{next(_NUMBERS) & 0xFFFFFFFF:08x}"
 
 
 class Blocked(Exception):
@@ -76,9 +83,7 @@ class Restorer:
         return self.root if usable or "" not in self._planned else _nearest_existing(self.root)
 
     def _stage(self, path: str, want: Entry) -> None:
-        temporary = os.path.join(
-            self._staging_folder(path), temporary_prefix(self.root) + os.urandom(4).hex()
-        )
+        temporary = os.path.join(self._staging_folder(path), temporary_name(self.root))
         self._staged[path] = temporary
         if want.kind == LINK:
             os.symlink(os.fsdecode(b"".join(self._chunks(want.oid))), temporary)

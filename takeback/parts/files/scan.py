@@ -37,7 +37,7 @@ def mark_of(info: os.stat_result) -> str:
 
 
 def temporary_prefix(root: str) -> str:
-    """Of the files that a restore of this project stages. Eight random digits follow."""
+    """Of the files that a restore of this project stages. Eight digits follow."""
     return e.OWN_NAME + short_hash(root)[:8]
 
 

@@ -11,10 +11,10 @@ from ...basics.record import replace
 from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, same
 from ...history.plan import Action
 from ...project import Project
-from ...store.objects import short_hash
+from ...store.objects import digest, short_hash
 from ...store.writer import Preview
 from ...system import copying, files, host
-from ..files.scan import temporary_prefix
+from ..files.restorer import temporary_name
 from . import ledger
 from .keeper import stamp_at
 from .ledger import Batch, Ledger, Watched
@@ -89,8 +89,10 @@ class Restorer:
             and os.stat(above).st_dev == os.stat(root).st_dev
             and os.access(root, os.W_OK)
         ):
-            return os.path.join(root, temporary_prefix(root) + os.urandom(4).hex())
-        return os.path.join(above, OWN_NAME + short_hash(root)[:8] + short_hash(full)[:8])
+            return os.path.join(root, temporary_name(root))
+        # With 16 digits, no project's scan copies it.
+        name = OWN_NAME + short_hash(root)[:4] + digest(os.fsencode(full)).hex()[:12]
+        return os.path.join(above, name)
 
     def discard(self) -> None:
         with suppress(OSError):
