@@ -5,9 +5,9 @@ from world import LINES
 
 from takeback.basics.errors import TakebackError
 from takeback.history.records import Hunk, Request
+from takeback.parts.files.restorer import temporary_name
 
 TWO_HUNKS = LINES.replace("line 3\n", "FIRST\n").replace("line 30\n", "SECOND\n")
-from takeback.parts.files.restorer import temporary_name
 
 
 def test_a_yes_applies_the_plan_that_was_shown_whatever_else_has_changed(w):
