@@ -35,15 +35,18 @@ def lead_first(projects: list[Project], event: Event) -> list[Project]:
     """An agent may have left the project in which its turn began."""
 
     def began_in(project: Project) -> bool:
-        tip = project.store.readable_tip()
-        session = tip.sessions.get(event.session) if tip else None
-        return bool(session and session.open and not session.origin)
+        session = _open_session(project, event)
+        return bool(session and not session.origin)
 
-    return (
-        projects
-        if len(projects) == 1 or event.kind == PROMPT
-        else sorted(projects, key=lambda one: not began_in(one))
-    )
+    if len(projects) == 1 or event.kind == PROMPT:
+        return projects
+    return sorted(projects, key=lambda one: not began_in(one))
+
+
+def _open_session(project: Project, event: Event) -> Session | None:
+    tip = project.store.readable_tip()
+    session = tip.sessions.get(event.session) if tip else None
+    return session if session and session.open else None
 
 
 def record_everywhere(
@@ -95,9 +98,8 @@ def _is_usable(project: Project, event: Event) -> bool:
 
 def _is_first_sign(project: Project, event: Event) -> bool:
     """A call that only reads is recorded once: it shows that the session's call hooks work."""
-    tip = project.store.readable_tip()
-    session = tip.sessions.get(event.session) if tip else None
-    return bool(session and session.open and not session.stepped)
+    session = _open_session(project, event)
+    return bool(session and not session.stepped)
 
 
 def _look_ahead(

@@ -8,7 +8,7 @@ import errno
 import itertools
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ...basics import progress
@@ -22,6 +22,7 @@ from ...system.files import write_all
 from .scan import temporary_prefix
 
 Chunks = Callable[[bytes], Iterator[bytes]]
+Step = Callable[[Action, str], None]  # it also gets the full path
 _NUMBERS = itertools.count(int.from_bytes(os.urandom(4)))
 _CHANGED = "it changed while takeback was working"
 
@@ -33,6 +34,25 @@ def temporary_name(root: str) -> str:
 
 class Blocked(Exception):
     """One path cannot be restored. The others go ahead."""
+
+
+def run_step(
+    step: Step, actions: list[Action], full: Callable[[str], str], failed: dict[str, str], doing: str
+) -> None:
+    """On each action that has not failed yet. One that fails now is added to `failed`."""
+    for count, action in enumerate(actions):
+        progress.report(doing, count, len(actions))
+        if action.path not in failed:
+            try:
+                step(action, full(action.path))
+            except (OSError, Blocked) as error:
+                failed[action.path] = _reason(error)
+
+
+def sync_folders_of(paths: Iterable[str]) -> None:
+    for folder in set(map(os.path.dirname, paths)):
+        with suppress(OSError):
+            host.sync_folder(folder)
 
 
 class Restorer:
@@ -115,18 +135,10 @@ class Restorer:
         self._each(self.actions, self._create)
         self._each(self.actions[::-1], self._set_folder_mode)
         paths = [path for action in self.actions for path in (action.path, action.source or action.path)]
-        for folder in {os.path.dirname(self._full(path)) for path in paths}:
-            with suppress(OSError):
-                host.sync_folder(folder)
+        sync_folders_of(map(self._full, paths))
 
-    def _each(self, actions: list[Action], step: Callable[[Action, str], None]) -> None:
-        for count, action in enumerate(actions):
-            progress.report("Restoring files", count, len(actions))
-            if action.path not in self.failed:
-                try:
-                    step(action, self._full(action.path))
-                except (OSError, Blocked) as error:
-                    self.failed[action.path] = _reason(error)
+    def _each(self, actions: list[Action], step: Step) -> None:
+        run_step(step, actions, self._full, self.failed, "Restoring files")
 
     def _check_way_to(self, path: str) -> None:
         for folder in ["", *reversed(parents(path))] if path else ():

@@ -79,7 +79,7 @@ class Keeper:
             return batch
         turns = [*session.waiting.values(), session.turn if session.open else ""] if session else []
         is_over = not batch.turn or batch.turn not in turns or draft.time - time_of(batch.name) > DAY
-        still = [left for one in batch.watched if (left := self._check(one))]
+        still = [self._check(one) for one in batch.watched]
         if is_over or (call and not call.background):
             self._unneeded += [one.entry for one in still]
             # The agent's formatter may yet rewrite what the call wrote.
@@ -87,7 +87,7 @@ class Keeper:
             return replace(batch, watched=[] if is_over else written[:_FORMATTED], call="")
         return replace(batch, watched=still)
 
-    def _check(self, watched: Watched) -> Watched | None:
+    def _check(self, watched: Watched) -> Watched:
         full = self._project.full(watched.path)
         if (now_stamp := stamp_at(full)) == watched.stamp:
             return watched

@@ -2,11 +2,10 @@
 
 import errno
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ...basics import progress
-from ...basics.errors import cause_of
 from ...basics.record import replace
 from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, same
 from ...history.plan import Action
@@ -14,7 +13,7 @@ from ...project import Project
 from ...store.objects import digest, short_hash
 from ...store.writer import Preview
 from ...system import copying, files, host
-from ..files.restorer import temporary_name
+from ..files.restorer import Step, run_step, sync_folders_of, temporary_name
 from . import ledger
 from .keeper import stamp_at
 from .ledger import Batch, Ledger, Watched
@@ -108,18 +107,10 @@ class Restorer:
     def apply(self) -> None:
         self._each(self._actions, self._create)
         self._each(self._actions[::-1], self._set_folder_mode)
-        for folder in {os.path.dirname(self._project.full(action.path)) for action in self._actions}:
-            with suppress(OSError):
-                host.sync_folder(folder)
+        sync_folders_of(self._project.full(action.path) for action in self._actions)
 
-    def _each(self, actions: list[Action], step: Callable[[Action, str], None]) -> None:
-        for count, action in enumerate(actions):
-            progress.report("Restoring rescued files", count, len(actions))
-            if action.path not in self.failed:
-                try:
-                    step(action, self._project.full(action.path))
-                except OSError as error:
-                    self.failed[action.path] = cause_of(error)[:1].lower() + cause_of(error)[1:]
+    def _each(self, actions: list[Action], step: Step) -> None:
+        run_step(step, actions, self._project.full, self.failed, "Restoring rescued files")
 
     def _remove(self, action: Action, full: str) -> None:
         if action.now and (action.want is None or is_a(FOLDER, action.now) != is_a(FOLDER, action.want)):
