@@ -29,7 +29,8 @@ _CHANGED = "it changed while takeback was working"
 
 def temporary_name(root: str) -> str:
     """Counted, since among 30,000 random names of this length two are often the same."""
-    return f"{temporary_prefix(root)}{next(_NUMBERS) & 0xFFFFFFFF:08x}"
+    number = next(_NUMBERS) + os.getpid() * 0x9E3779B1  # a forked process inherits the count
+    return f"{temporary_prefix(root)}{number & 0xFFFFFFFF:08x}"
 
 
 class Blocked(Exception):
