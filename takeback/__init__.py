@@ -1,11 +1,29 @@
 """Ctrl+Z for AI coding agents. The names in `__all__` are the public API; all else is private."""
 
 __version__ = "0.1.0"
-__all__ = ["DecisionNeeded", "LogEntry", "Project", "Restored", "TakebackError", "Verdict"]
+__all__ = [
+    "BlameLine",
+    "DecisionNeeded",
+    "DeletedFile",
+    "LogEntry",
+    "Project",
+    "Restored",
+    "TakebackError",
+    "Verdict",
+]
 
 TYPE_CHECKING = False  # importing typing would cost every hook several milliseconds
 if TYPE_CHECKING:
-    from .api import DecisionNeeded, LogEntry, Project, Restored, TakebackError, Verdict
+    from .api import (
+        BlameLine,
+        DecisionNeeded,
+        DeletedFile,
+        LogEntry,
+        Project,
+        Restored,
+        TakebackError,
+        Verdict,
+    )
 else:
 
     def __getattr__(name: str) -> object:

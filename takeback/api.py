@@ -2,27 +2,44 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from .agents.registry import hook_files
-from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
+from .basics.errors import DecisionNeeded, NoCheckpoints, PartlyDone, TakebackError
 from .basics.record import replace
 from .calls.call import ToolCall
 from .guard.policy import Verdict
+from .history.bisection import Point, Result
+from .history.deleted import NotDeleted
 from .history.notes import NothingToUndo, Trouble
-from .history.records import END, POST, PRE, PROMPT, REDO, SAVE, UNDO, Request
+from .history.records import END, POST, PRE, PROMPT, RECOVER, REDO, SAVE, UNDO, Request, with_git
+from .history.rows import Row
 from .history.sessions import Event
+from .system import spelling
+from .wording import git as git_words
 from .wording import notes
 from .wording import outcome as show
+from .wording.bisect import culprit
 from .wording.place import AT_THE_ROOT
 from .wording.questions import explained, question
 from .workspace import Workspace
+from .workspace.finding import Query
 
-__all__ = ["DecisionNeeded", "LogEntry", "Project", "Restored", "TakebackError", "Verdict"]
+__all__ = [
+    "BlameLine",
+    "DecisionNeeded",
+    "DeletedFile",
+    "LogEntry",
+    "Project",
+    "Restored",
+    "TakebackError",
+    "Verdict",
+]
 _AGENT = "api"
+_Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,27 @@ class LogEntry:
     label: str
     files: tuple[str, ...]
     undone: bool
+    git: tuple[str, ...] = ()  # what it did there, in words
+
+
+@dataclass(frozen=True)
+class DeletedFile:
+    """`id`, `agent`, `label` and `time` are of the row that deleted it."""
+
+    path: str
+    id: str
+    agent: str
+    label: str
+    time: float
+
+
+@dataclass(frozen=True)
+class BlameLine:
+    line: int
+    text: str
+    id: str
+    agent: str  # empty if the line is older than the checkpoints
+    label: str
 
 
 @dataclass(frozen=True)
@@ -44,13 +82,14 @@ class Restored:
     notes: tuple[str, ...]
     not_restored: Mapping[str, str]  # path -> why
     applied: bool  # False for a dry run
+    git: tuple[str, ...] = ()  # what goes back there, in words
 
 
 class Project:
     """The project that a folder belongs to. Methods raise TakebackError, or OSError for a failing disk."""
 
     def __init__(self, path: str | os.PathLike[str] = ".") -> None:
-        self._cwd = os.path.realpath(path)
+        self._cwd = spelling.real(os.fspath(path))
         project = Workspace.at(self._cwd).project
         if not os.path.isdir(self._cwd) and not project.store.exists():
             raise TakebackError(f"{self._cwd} is not a folder.", "Create it first.")
@@ -124,44 +163,99 @@ class Project:
         turn: str = "",
         step: bool | str = False,
         everything: bool = False,
+        git: bool | None = None,
+        excepted: _Path | Sequence[_Path] = (),
+        skip_clashes: bool = False,
         force: bool = False,
         dry_run: bool = False,
     ) -> Restored:
         """As `takeback undo`. Where that would exit with 3, this raises DecisionNeeded."""
         call = None if step is False else "" if step is True else step
         request = Request(UNDO, tuple(map(self._path, paths)), turn=turn, step=call, everything=everything)
-        return self._restore(request, force, dry_run)
+        left = [excepted] if isinstance(excepted, str | os.PathLike) else excepted
+        request = replace(request, excepted=tuple(map(self._path, left)), skip_clashes=skip_clashes)
+        return self._restore(replace(request, with_git=with_git(git)), force, dry_run)
 
     def redo(self, *, force: bool = False, dry_run: bool = False) -> Restored:
         return self._restore(Request(REDO), force, dry_run)
 
+    def recover(self, *names: str | os.PathLike[str], force: bool = False, dry_run: bool = False) -> Restored:
+        """Bring back deleted files. Each is a path, a file's name alone, or a glob."""
+        if not names:
+            raise TakebackError("recover takes at least one name.", "`deleted()` lists them.")
+        request = Request(
+            RECOVER, tuple(map(self._path, names)), names=tuple(os.fspath(one) for one in names)
+        )
+        return self._restore(request, force, dry_run)
+
+    def deleted(self) -> list[DeletedFile]:
+        """Those that `recover` can bring back, newest first."""
+        found = [(one.path, one.author) for one in self._open().read().find.deleted() if not one.is_folder]
+        return [DeletedFile(path, by.id, by.agent, by.label, by.time) for path, by in found]
+
+    def blame(self, path: str | os.PathLike[str]) -> list[BlameLine]:
+        find = self._open().read().find
+        lines = find.blame(find.file_meant_by(os.fspath(path), self._path(path)))
+        return [
+            BlameLine(one.number, one.text, one.author.id, one.author.agent, one.author.label)
+            for one in lines
+        ]
+
+    def bisect(self, passes: Callable[[], bool | None], good: str = "", *, force: bool = False) -> LogEntry:
+        """The row since which `passes` returns False. None skips a state. The files are put back."""
+
+        def test(_: Point) -> Result:
+            passed = passes()
+            return "skipped" if passed is None else "passes" if passed else "fails"
+
+        with self._open().bisection([self._session], self._cwd) as bisection:
+            found = bisection.run(test, good, force)
+        if (way_back := bisection.way_back) and (left := show.not_restored(way_back)):
+            raise PartlyDone(f"{', '.join(left)} could not be put back")
+        for note in show.notes(way_back, AT_THE_ROOT) if way_back else ():
+            warnings.warn(note, stacklevel=2)
+        return _entry(culprit(found))
+
     def _path(self, path: str | os.PathLike[str]) -> str:
-        return self._open().project.relative(os.fspath(path), self._cwd)
+        workspace = self._open()
+        return workspace.spellings(workspace.project.relative(os.fspath(path), self._cwd))[0]
 
     def _restore(self, request: Request, force: bool, dry_run: bool) -> Restored:
         try:
             outcome = self._open().plan(request) if dry_run else self._open().restore(request, force=force)
-        except NothingToUndo as error:
+        except (NothingToUndo, NotDeleted) as error:
             raise explained(error, AT_THE_ROOT) from None
         if outcome.decisions and not force:
             message = " ".join(question(one, AT_THE_ROOT).message for one in outcome.decisions)
             raise DecisionNeeded(message, "Pass force=True to go ahead.")
         files = tuple(action.path for action in outcome.succeeding() if not action.is_folder)
         told = tuple(show.notes(outcome, AT_THE_ROOT))
-        return Restored(
-            outcome.id, outcome.record.label, files, told, show.not_restored(outcome), outcome.applied
-        )
+        in_git = tuple(map(" ".join, git_words.steps(outcome.succeeding_in_git())))
+        failed = show.not_restored(outcome)
+        return Restored(outcome.id, outcome.record.label, files, told, failed, outcome.applied, in_git)
 
     def log(
-        self, count: int = 20, path: str | os.PathLike[str] | None = None, *, steps: bool = False
+        self,
+        count: int = 20,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        steps: bool = False,
+        text: str = "",
+        since: float = 0.0,
     ) -> list[LogEntry]:
-        """Newest first. With `steps`, each turn is followed by its tool calls."""
+        """Newest first. With `steps`, each turn is followed by its tool calls.
+
+        `text` keeps the rows that added or removed it, and `since` those from that Unix time on.
+        """
         try:
-            rows = self._open().read().log(count, False, steps, None if path is None else self._path(path))
+            reader = self._open().read()
         except NoCheckpoints:
             return []
-        return [
-            LogEntry(one.id, one.kind, one.time, one.agent, one.label, tuple(one.files), one.undone)
-            for row in rows
-            for one in [row, *(row.steps if steps else ())]
-        ]
+        paths = [] if path is None else reader.find.changed_paths(os.fspath(path), self._path(path))
+        rows = reader.log(count, Query(False, steps, paths, text, since))
+        return [_entry(one) for row in rows for one in [row, *(row.steps if steps else ())]]
+
+
+def _entry(row: Row) -> LogEntry:
+    in_git = tuple(git_words.did(row.git))
+    return LogEntry(row.id, row.kind, row.time, row.agent, row.label, tuple(row.files), row.undone, in_git)

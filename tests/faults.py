@@ -3,7 +3,7 @@
 import errno
 import os
 
-CALLS = ("write", "fsync", "replace", "rename", "mkdir", "symlink", "unlink", "rmdir", "chmod")
+CALLS = ("write", "fsync", "replace", "rename", "mkdir", "link", "symlink", "unlink", "rmdir", "chmod")
 NEVER_REACHED = 77
 
 

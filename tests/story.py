@@ -17,6 +17,12 @@ class NoTraces:
     def other_projects(self, turn):
         return []
 
+    def destroys(self, change):
+        return True
+
+    def git_elsewhere(self, who):
+        return []
+
 
 class Story:
     def __init__(self):

@@ -10,13 +10,15 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from repos import assert_sound, seen_by_git
 from world import REPO, TAKEBACK, approve_codex
 
 CLIENTS = Path(__file__).parent / "clients"
 SKILL = "takeback-undo-changes-or-see-old-file-versions"
 WRECK = ["rm -r src", "echo broken > docs/guide.md; mkdir junk; echo x > junk/x"]
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
-others = pytest.mark.parametrize("agent", ["gemini", "opencode", "copilot", "qwen"])
+others = pytest.mark.parametrize("agent", ["gemini", "opencode", "copilot", "qwen", "deepseek"])
+FROM_PYPI = {"deepseek": "dsh", "aider": "aider", "cursor": "cursor-sdk-bridge"}
 
 
 def slowly(*values):
@@ -28,7 +30,11 @@ class Client:
         self.w, self.agent, self.env = w, agent, {}
         group = "main" if agent in ("claude", "codex") else "others"
         programs = CLIENTS / group / "node_modules" / ".bin"
-        if not (programs / agent).exists() or not shutil.which("node"):
+        if agent in FROM_PYPI:
+            programs = CLIENTS / "python/venv/bin"
+            if not (programs / FROM_PYPI[agent]).exists():
+                pytest.skip("needs what tests/clients/python/requirements.txt lists")
+        elif not (programs / agent).exists() or not shutil.which("node"):
             pytest.skip(f"needs Node, and `npm install --prefix tests/clients/{group}`")
         if sys.platform != "linux" or not shutil.which("ip"):
             pytest.skip("needs Linux, with `unshare` and `ip`, to cut the client off from the network")
@@ -221,6 +227,17 @@ def test_claudes_subagent_belongs_to_its_parents_turn(w):
     assert w.state() == before
 
 
+def test_a_command_that_claude_sends_to_the_background_at_its_timeout_keeps_its_rescue_copy(w):
+    client = Client(w, "claude")
+    w.run("init", "claude")
+    secret = w.read(".env")
+    slow = {"command": "echo 1 > one.txt; sleep 4; rm .env", "timeout": 1000}
+    assert "background" in client.turn("build", ["Bash", slow])["tool_results"][0]
+    assert w.read(".env") is None  # with `-p` the client waits for the command
+    w.run("recover", ".env")
+    assert w.read(".env") == secret
+
+
 def test_init_reminds_of_codexs_approval_until_it_is_given(w):
     client = Client(w, "codex")
     assert "approve" in w.says("init", "codex", "--no-steps")
@@ -325,7 +342,7 @@ def test_other_clients_get_the_skill_the_guard_and_steps(w, agent):
 
 
 @pytest.mark.slow
-@others
+@pytest.mark.parametrize("agent", ["gemini", "opencode", "copilot", "qwen"])
 def test_other_clients_can_undo_their_own_work(w, agent):
     client = Client(w, agent)
     w.run("init", agent)
@@ -409,3 +426,68 @@ def test_status_notices_a_real_turn_that_no_hook_saw(w, agent):
     for receipt in w.home.glob(".takeback/cache/receipt-*"):
         os.utime(receipt, (1e9, 1e9))  # as if `init` had come first
     assert "no hook of ours ran" in w.says("status", env=on_path, code=1)
+
+
+def test_claude_commits_then_deletes_the_repository_and_both_go_back(w):
+    client = Client(w, "claude")
+    w.run("init", "claude")
+    # Claude Code asks before a command that names `.git`, but it cannot see into the project's script.
+    w.write({"staged.txt": "mine", "start-over.sh": "rm -rf .git\n"})
+    w.git("add", "staged.txt")
+    before = seen_by_git(w), w.state()
+    w.git("config", "user.name", "dev")
+    w.git("config", "user.email", "dev@example.com")
+    client.turn("commit", "echo agent >> src/app.py", "git switch -c feature && git commit -am agent")
+    committed = seen_by_git(w)
+    assert committed.head == "refs/heads/feature\n" and w.git("log", "-1", "--format=%s") == "agent\n"
+    client.turn("tidy up", "sh start-over.sh", again=True)
+    assert not (w.root / ".git").exists()
+    w.run()
+    assert seen_by_git(w) == committed
+    commands = [f"{TAKEBACK} undo {words}" for words in ("-n", "--git")]
+    turn = client.turn("go back", *commands, again=True)
+    assert "--git" in turn["tool_results"][0] and (seen_by_git(w), w.state()) == before
+    assert "branch feature" in client.turn("next", again=True)["sent"].rpartition("deliberately")[2]
+    assert_sound(w)
+
+
+@both
+@pytest.mark.parametrize("kept", [0, 2])
+def test_a_resumed_session_has_the_earlier_turns_and_not_the_undone_one(w, agent, kept):
+    client = Client(w, agent)
+    w.run("init", agent)
+    prompts = [*["remember apples", "remember quinces"][:kept], "remember plums"]
+    for number, prompt in enumerate(prompts):
+        client.turn(prompt, f"echo {number} > fruit.txt", again=number > 0)
+    (transcript,) = [one.transcript for one in w.project().store.tip().sessions.values()]
+    original, env = Path(transcript).read_bytes(), {"PATH": client.path}
+    env["CLAUDE_CONFIG_DIR"] = str(w.home / ".claude")
+    assert "takeback resume" in w.says(env=env).splitlines()[-1]
+    if agent == "codex":  # the session names the scripted model, whose settings are in a profile
+        shutil.copy(w.home / ".codex/scripted-model.config.toml", w.home / ".codex/config.toml")
+    done = w.spawn([*client.offline, TAKEBACK, "resume", "--json"], w.root / "src", env)
+    assert done.returncode == 0, done.stderr
+    fork = json.loads(done.stdout)
+    folder, _, command = fork["command"].partition(" && ")
+    assert (fork["agent"], folder) == (agent, f"cd {w.root}") and fork["session"] in command
+    first = json.dumps(
+        client.turn("go on", client_args=[*command.split()[1:], *["-"] * (agent == "codex")])["requests"][0]
+    )
+    assert [word for word in ("apples", "quinces", "plums") if word in first] == ["apples", "quinces"][:kept]
+    assert "go on" in first and Path(transcript).read_bytes() == original
+
+
+@both
+def test_the_agent_finds_the_turn_that_broke_it_and_gets_a_file_back(w, agent):
+    client = Client(w, agent)
+    w.run("init", agent)
+    skills = [path.read_text() for path in w.home.glob(".*/skills/*/SKILL.md")]
+    assert not [text for text in skills if re.search(r"allowed-tools:.*(bisect|takeback \*)", text)]
+    client.turn("break it", "echo BROKEN >> src/app.py")
+    client.turn("tidy", "rm docs/guide.md", again=True)
+    client.outside_sandbox("bisect")
+    found = client.turn("which?", f"{TAKEBACK} bisect -- grep -vzq BROKEN src/app.py", again=True)
+    assert 'It fails since "break it"' in found["tool_results"][0]
+    client.outside_sandbox("recover")
+    client.turn("my notes", f"{TAKEBACK} recover guide.md", again=True)
+    assert w.read("docs/guide.md") == "guide\n" and "BROKEN" in w.read("src/app.py")

@@ -10,6 +10,7 @@ from world import REPO, TAKEBACK, linux
 from takeback.cli.commands import COMMANDS
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+IDS = r"\b[0-9a-f]{7,8}\b"  # of checkpoints, and of commits
 
 
 def blocks(page, language):
@@ -22,6 +23,22 @@ def pages_with(language):
     )
 
 
+# The recipes' stand-in for an agent: one turn with one shell call, through the real hook.
+AGENT = """
+hook() {
+    call='"tool_name": "Bash", "tool_use_id": "'$turn'", "tool_input": {"command": "'$command'"}'
+    echo '{"hook_event_name": "'$1'", "session_id": "1", "cwd": "'$PWD'", "prompt": "'$prompt'", '$call'}' |
+        takeback hook claude --steps --rescue > /dev/null
+}
+agent() {
+    prompt=$1 command=$2 turn=$RANDOM
+    set -f; hook UserPromptSubmit; hook PreToolUse; set +f
+    sh -c "$command"
+    set -f; hook PostToolUse; hook Stop; set +f
+}
+"""
+
+
 @linux
 @pages_with("console")
 def test_transcripts(w, page):
@@ -29,9 +46,11 @@ def test_transcripts(w, page):
     transcript = "".join(blocks(page, "console"))
     # The demo's transcript has a prompt in its output.
     commands = re.findall(r"(?m)^\$ (.*)", transcript)[: 1 if page.name == "README.md" else None]
-    script = "exec 2>&1\n" + "".join(f"cat <<'END'\n$ {command}\nEND\n{command}\n" for command in commands)
+    script = f"{AGENT}exec 2>&1\n" + "".join(
+        f"cat <<'END'\n$ {command}\nEND\n{command}\n" for command in commands
+    )
     done = w.spawn(["bash", "-c", script], env={"PATH": f"{os.path.dirname(TAKEBACK)}:{w.env['PATH']}"})
-    assert re.sub(r"\b[0-9a-f]{8}\b", "ID", done.stdout) == re.sub(r"\b[0-9a-f]{8}\b", "ID", transcript)
+    assert re.sub(IDS, "ID", done.stdout) == re.sub(IDS, "ID", transcript)
 
 
 @pages_with("python")

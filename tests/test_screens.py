@@ -14,13 +14,13 @@ from world import TAKEBACK
 
 
 @contextmanager
-def screen_of(w, agent):
+def screen_of(w, agent, *arguments):
     client = Client(w, agent)
     if not shutil.which("tmux"):
         pytest.skip("needs tmux")
     path = os.pathsep.join([os.path.dirname(TAKEBACK), client.path])
     (w.home / ".bash_profile").write_text(f"PATH={path}\n")  # Codex starts a login shell
-    command = [*client.offline, sys.executable, CLIENTS / "screen.py", agent, w.home, w.root]
+    command = [*client.offline, sys.executable, CLIENTS / "screen.py", agent, w.home, w.root, *arguments]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, env=w.env | {"PATH": path}, stdin=pipe, stdout=pipe, text=True) as driver:
 
@@ -48,7 +48,11 @@ def wait_for_the_end_of_the_turn(w):
 def trust_hooks(do):
     shown = do("Trust all and continue")["screen"]
     number = next(line for line in shown.splitlines() if "Trust all" in line).split(".")[0][-1]
-    do("mock-model", keys=[number, "Enter"])
+    deadline = time.monotonic() + 60
+    while f"\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} {number}." not in shown and "Trust all" in shown:
+        assert time.monotonic() < deadline, shown
+        shown = do("", keys=[number])["screen"]  # it drops keys for a moment after it has drawn the question
+    do("mock-model", keys=["Enter"])
 
 
 @contextmanager
@@ -151,6 +155,35 @@ def test_in_claude_code_a_turn_is_taken_back_after_a_clear(w):
         time.sleep(2)
         assert do("Took back")["requests"] == asked, "the model was asked"
     assert w.state() == before | {"theirs.txt": w.state()["theirs.txt"]}
+
+
+def test_claude_continues_in_the_resumed_session_and_not_in_the_original(w):
+    with ready(w, "claude") as do:
+        for fruit in ("apples", "plums"):
+            do(fruit, type=f"remember {fruit}", steps=[f"touch {fruit}"])
+            wait_for((w.root / fruit).exists)
+            wait_for_the_end_of_the_turn(w)
+    w.run()
+    client = Client(w, "claude")
+    env = {"PATH": client.path, "CLAUDE_CONFIG_DIR": str(w.home / ".claude")}
+    assert w.spawn([*client.offline, TAKEBACK, "resume"], env=env).returncode == 0
+    with screen_of(w, "claude", "--continue") as do:
+        assert "plums" not in do("remember apples")["screen"]
+
+
+def test_in_codex_a_command_that_goes_on_after_esc_is_not_passed_over(w):
+    with ready(w, "codex") as do:
+        good = w.turn("good", {"good.txt": "good"})
+        command = "mkdir dist; touch dist/began; until [ -e dist/go ]; do sleep 0.1; done; rm -r docs"
+        do("", type="migrate", steps=[command])
+        wait_for((w.root / "dist/began").exists)
+        time.sleep(3)  # it does end a command that has only just started
+        do("interrupted", keys=["Escape"])
+        wait_for_the_end_of_the_turn(w)
+        w.write({"dist/go": ""})
+        wait_for(lambda: not (w.root / "docs").exists())
+    w.paste(w.says(code=3), "--turn")
+    assert w.state().items() >= good.items()
 
 
 def test_in_codex_hooks_are_approved_under_a_profile_and_a_turn_is_taken_back(w):

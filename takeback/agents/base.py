@@ -7,7 +7,7 @@ import os
 from ..basics.record import Record, replace
 from ..history.records import END, POST, PRE, PROMPT
 from ..history.sessions import Event
-from ..system import host
+from ..system import host, shells, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class Agent:
     folder_variable = ""
     hook_file = "settings.json"
     project_file = ""
+    retired_file = ""  # beside its hook file: what an earlier release wrote, and `init` takes away
     skills = "codex-skills"  # the bundled folder; these go to ~/.agents/skills
     session_variable = ""  # what holds its session id in the commands that it runs
     process_variable = ""  # and what holds its process id, there and in its hooks
@@ -48,7 +49,7 @@ class Agent:
     shares_folder = False  # other programs make its settings folder too
     allows_comments = False
     can_ask = True
-    powershell = False  # on Windows
+    tool_shell_on_windows = "bash"  # what its shell tool runs there, unless the tool's name says
     flags_on_prompt = True  # tell the prompt hook that steps are on
     nothing = "{}"  # how to say nothing
     top_level: Json = {}  # what its hook file needs beside "hooks"
@@ -63,22 +64,30 @@ class Agent:
         return os.path.abspath(os.path.expanduser(path))
 
     def own_folders(self) -> list[str]:
-        return [os.path.join(os.path.realpath(self.home()), name) for name in self.scratch]
+        return [os.path.join(spelling.real(self.home()), name) for name in self.scratch]
 
     def client(self) -> str:
         process = os.environ.get(self.process_variable, "")
         return f"{self.name} {process}" if process.isdecimal() else ""
 
+    def shell(self) -> str:
+        """What it runs a hook's command with."""
+        return shells.POWERSHELL if host.WINDOWS else "bash"
+
     def command(self, arguments: list[str]) -> str:
-        return host.never_failing(arguments, self.powershell)
+        return shells.never_failing(arguments, self.shell())
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         """What is appended to the event's list in the hook file."""
         return {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60}]}
 
-    def shell(self) -> str:
-        """What it runs a hook's command with."""
-        return "bash"
+    def as_run(self, command: str, payload: str) -> str:
+        """The text that it hands to the shell for a hook's command."""
+        return command
+
+    def other_edits(self, plugin: str, wanted: bool) -> list[tuple[str, bytes | None]]:
+        """Further files that have to change for its hook file to be used: each one's new content."""
+        return []
 
     def obstacle(self, path: str, config: Json, receipt: Json) -> str:
         """Why the hooks in this file will not run, and what to do about it."""
@@ -121,19 +130,29 @@ class Agent:
         )
         if kind == PROMPT:
             return with_prompt(event, text(payload, "prompt"))
+        event = replace(event, failed=reports_failure(payload))
         if kind == END:
             tasks = [one for one in items(payload.get("background_tasks")) if one.get("type") in _SUBAGENTS]
             running = [text(one, "id") for one in tasks if one.get("status", "running") == "running"]
             sent_back = payload.get("stop_hook_active") is True
             shells = [one for one in items(payload.get("background_tasks")) if one.get("type") == "shell"]
+            event = replace(event, lists_tasks=isinstance(payload.get("background_tasks"), list))
             return replace(event, running=tuple(running[:50]), continues=sent_back, background=bool(shells))
-        return replace(with_call(event, payload), failed=text(payload, "hook_event_name").endswith("Failure"))
+        task = text(table(payload.get("tool_response")), "backgroundTaskId")  # after a timeout or Ctrl+B too
+        return replace(with_call(event, payload), left_running=bool(task))
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         specific = {"additionalContext": reply.context, "permissionDecision": reply.answer}
         specific = filled(**specific, permissionDecisionReason=reply.reason)
         named = specific and {"hookEventName": text(payload, "hook_event_name", "hookEventName"), **specific}
         return filled(systemMessage=reply.warning, hookSpecificOutput=named)
+
+
+def naming_the_shell(entry: Json, shell: str) -> Json:
+    """For agents that would pick another one, or might later."""
+    return (
+        {"hooks": [one | {"shell": shell} for one in entry["hooks"]]} if shell == shells.POWERSHELL else entry
+    )
 
 
 def command_of(handler: Json) -> str:
@@ -164,6 +183,10 @@ def filled(**fields: object) -> Json:
 
 def _between(prompt: str, tag: str) -> str:
     return prompt.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+
+
+def reports_failure(payload: Json) -> bool:
+    return text(payload, "hook_event_name").endswith("Failure")
 
 
 def with_call(event: Event, payload: Json) -> Event:

@@ -15,7 +15,7 @@ from ..basics.errors import TakebackError
 from ..basics.record import Record, replace
 from ..history.records import PROMPT
 from ..project import Project
-from ..system import host
+from ..system import shells
 from . import install
 from .base import Agent
 from .install import Setup
@@ -102,6 +102,9 @@ def _tested(state: AgentState, setup: Setup, project: Project) -> AgentState:
     """Runs the prompt hook as the agent would, but on a scratch project and a scratch store."""
     agent = setup.agent
     event = next(name for name, kind in agent.events.items() if kind == PROMPT)
+    if not agent.template and setup.is_for_another_shell(event):
+        cause = "Its hook command is not the one for the shell that it uses"
+        return replace(state, problem=f"{cause}. Run `takeback init {agent.name}`.")
     if not (arguments := setup.own_arguments(event)):
         return replace(state, edited=_modified(setup.path) > (state.last_ran or 0))
     with tempfile.TemporaryDirectory(prefix="takeback-") as scratch:
@@ -123,13 +126,15 @@ def _tested(state: AgentState, setup: Setup, project: Project) -> AgentState:
             return "".join((done.stderr.strip() or done.stdout.strip()).splitlines()[-1:])
 
         in_shell = (
-            None if agent.template else host.in_shell(setup.commands[event], agent.shell(), agent.powershell)
+            []
+            if agent.template
+            else shells.to_run(agent.as_run(setup.commands[event], payload), agent.shell())
         )
         said = run(in_shell or arguments)
         if glob.glob(os.path.join(glob.escape(home), "projects", "*", "store.git", "refs", "heads", "main")):
             return replace(state, tested=True)
         said = said or run(arguments)  # the installed command hides its errors
-    cause = f" ({words.short(said, 200)})" if said else ""
+    cause = f" ({words.short(said, 200)})" if said and not said.startswith("{") else ""  # that is a reply
     return replace(
         state, problem=f"Its hook saved nothing in a test{cause}. Run `takeback init {agent.name}`."
     )

@@ -7,11 +7,11 @@ import os
 from ..basics import fastjson
 from ..basics.errors import TooBig
 from ..basics.record import replace
+from ..calls.tools import can_write
 from ..history.records import POST, PRE, PROMPT
-from ..project.settings import takeback_home
 from ..store.objects import short_hash
-from ..system import files
-from ..workspace import Workspace
+from ..system import files, host, spelling
+from ..system.locks import Patience
 from . import registry
 from .base import Agent, Reply, table
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..workspace.hooked import Result
 
 RUN_VARIABLE = "TAKEBACK_RUN"
+PATIENCE = 9.5  # seconds that a hook waits for other takeback processes, in all
 _MAX_INPUT = 128 << 20
 
 
@@ -38,6 +39,8 @@ def main(arguments: list[str]) -> None:
 
 def respond(arguments: list[str], raw: bytes) -> str:
     agent = registry.load(arguments[0])
+    if not raw:  # Cursor runs Claude Code's hooks too, and its input never reaches them
+        return agent.nothing
     try:
         payload = table(fastjson.loads(raw))
         caller = registry.load(agent.real_caller(payload))
@@ -58,19 +61,27 @@ def respond(arguments: list[str], raw: bytes) -> str:
     )
     event = replace(event, steps="--steps" in arguments or None, fingerprint=short_hash(fastjson.dumps(said)))
     event = replace(event, client=caller.client(), rescue="--rescue" in arguments)
-    output = caller.render(payload, event, handle(event, caller, guarded="--guard" in arguments))
+    with Patience(PATIENCE):
+        reply = handle(event, caller, guarded="--guard" in arguments)
+    output = caller.render(payload, event, reply)
     return fastjson.dumps(output) if output else caller.nothing
 
 
 def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
+    if event.kind == POST and not guarded and not can_write(event.tool):
+        return Reply()  # a quarter of all hooks end here, before anything is looked at
+    from ..workspace import Workspace
+
     workspaces = Workspace.all_for(event)
     project = workspaces[0].project
-    if project.settings.is_off(os.path.realpath(event.cwd)):
+    if project.settings.is_off(spelling.real(event.cwd)):
         return Reply()
     reply, step, context, warnings = Reply(), None, list[str](), list[str]()
     if event.kind == PROMPT and project.settings.problems:
         warnings += [*project.settings.problems, "Checkpoints go on with the last good settings."]
     if event.kind in (PRE, POST):
+        shell = agent.tool_shell_on_windows if host.WINDOWS else "bash"
+        event = replace(event, shell=shell, own_folders=tuple(agent.own_folders()))
         step = workspaces[0].step(event, registry.hook_files, guarded, agent.can_ask)
         reply, warnings = Reply(answer=step.answer, reason=step.reason), [*step.warnings]
     else:  # only the call hooks carry these flags
@@ -80,7 +91,7 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
             event.rescue or b"--rescue" in installed,
         )
         event = replace(event, no_call_hooks=not has_steps, rescue=has_rescue)
-    for result in Workspace.record_hook(workspaces, event, step, agent.own_folders() if step else ()):
+    for result in Workspace.record_hook(workspaces, event, step, event.own_folders):
         for_the_model, for_the_user = _words_for(result, event)
         context, warnings = context + for_the_model, warnings + for_the_user
     warning = f"takeback: {' '.join(warnings)}" if warnings else ""
@@ -102,15 +113,22 @@ def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
     too_big = _too_big(done.too_big, root, event)
     new = done.checkpoint
     has_news = done.is_new and (new.gaps or (new.call and new.call.missed))
-    if not (done.notices or done.set_aside or done.misread or has_news):
+    has_old_files = new.bisecting and event.kind == PROMPT
+    if not (done.notices or done.set_aside or done.misread or done.overflow or has_news or has_old_files):
         return [], too_big
-    from ..wording.hooks import notice, warnings
+    from ..wording import hooks
 
-    return [notice(one) for one in done.notices], too_big + warnings(done)
+    for_the_model = list(map(hooks.notice, done.notices))
+    for_the_user = too_big + hooks.warnings(done, result.project.settings.user_file)
+    if has_old_files:
+        return [*for_the_model, hooks.BISECTING_FOR_THE_MODEL], [*for_the_user, hooks.BISECTING]
+    return for_the_model, for_the_user
 
 
 def _too_big(message: str, root: str, event: Event) -> list[str]:
     """Once in each session."""
+    from ..project.settings import takeback_home
+
     told = os.path.join(takeback_home(), "cache", "told-" + short_hash(root))
     if not message or event.kind != PROMPT or files.load_cache(told) == event.session:
         return []

@@ -15,12 +15,12 @@ from ..basics.record import Record, replace
 from ..history.records import POST, PRE, PROMPT
 from ..project.settings import takeback_home
 from ..store.objects import short_hash
-from ..system import files, host, process
+from ..system import files, host, process, shells
 from .base import OUR_COMMAND, Agent, Json, command_of, is_ours, items, table
 from .jsonedit import Document
 from .registry import all_agents
 
-_PROGRAM = re.compile(r"""(?:^|& )'([^']+)' '?-I|^([^\s']+) -I|\["([^"\\]+)", "-I""")
+_PROGRAM = re.compile(r"""(?:^|[&{] )'([^']+)' '?-I|^(?:\{ )?([^\s']+) -I|\["([^"\\]+)", "-I""")
 _OUR_SKILL = "Installed by `takeback init`"
 _OUR_FOLDERS = ("skills", "hooks", "plugins", ".agents")
 _MAX_FILE = 5_000_000
@@ -48,13 +48,16 @@ class Setup(Record):
     config: Json = {}
     commands: dict[str, str] = {}  # ours, by event
     receipt: Json = {}  # what init needs to remember about the file
+    retired: str = ""  # the text of the agent's retired file, if it has hooks of ours
 
     @property
     def options(self) -> Options:
-        commands = " ".join(self.commands.values())
-        return Options(
-            steps=" --steps" in commands, guard=" --guard" in commands, rescue=" --rescue" in commands
-        )
+        flags = re.findall(r"""['" ]--(\w+)""", " ".join([*self.commands.values(), self.retired]))
+        return Options(steps="steps" in flags, guard="guard" in flags, rescue="rescue" in flags)
+
+    @property
+    def retired_path(self) -> str:
+        return os.path.join(os.path.dirname(self.path), self.agent.retired_file)
 
     @property
     def receipt_path(self) -> str:
@@ -74,22 +77,31 @@ class Setup(Record):
         """Why these hooks will not run in that project. With no `root`, why they will run in none."""
         return self.agent.switched_off(root) or self.agent.obstacle(self.path, self.config, self.receipt)
 
-    def own_arguments(self, event: str) -> list[str]:
-        """What an event's hook starts, if its text is one that `init` writes. No other is safe to run.
+    def is_for_another_shell(self, event: str) -> bool:
+        """Whether `init` once wrote this command, and now writes it otherwise for this agent."""
+        written = [shells.never_failing(self._arguments(event), shell) for shell in ("sh", shells.POWERSHELL)]
+        return self.commands.get(event) in written and not self.own_arguments(event)
 
-        A project's file may have come with a clone, so there it has to name this very Python.
-        """
+    def own_arguments(self, event: str) -> list[str]:
+        """What an event's hook starts, if its text is one that `init` writes. No other is safe to run."""
+        agent, arguments = self.agent, self._arguments(event)
+        if agent.template:
+            return (
+                arguments if json.dumps(arguments).replace(', "--', " --") in self.commands["plugin"] else []
+            )
+        entry = agent.entry(event, arguments)
+        is_ours = self.commands.get(event) == command_of(next(iter(items(entry.get("hooks"))), entry))
+        return arguments if is_ours else []
+
+    def _arguments(self, event: str) -> list[str]:
+        """A project's file may have come with a clone, so there it has to name this very Python."""
         agent, command = self.agent, self.commands.get("plugin" if self.agent.template else event, "")
         found = _PROGRAM.search(command)
         python = found[found.lastindex or 0] if found and not self.project else sys.executable
-        arguments = [
+        return [
             python,
             *hook_arguments(agent, self.options, PRE if agent.template else agent.events[event])[1:],
         ]
-        if agent.template:
-            return arguments if json.dumps(arguments).replace(', "--', " --") in command else []
-        entry = agent.entry(event, arguments)
-        return arguments if command == command_of(next(iter(items(entry.get("hooks"))), entry)) else []
 
 
 def bundled(name: str) -> Path:
@@ -117,6 +129,10 @@ def _ours_in(entries: list[object]) -> list[tuple[list[str | int], Json]]:
 
 def read_setup(agent: Agent, project: str = "") -> Setup:
     setup = Setup(agent, project, agent.hooks_path(project))
+    if agent.retired_file and re.search(
+        OUR_COMMAND, old := os.fsdecode(files.read_optional(setup.retired_path))
+    ):
+        setup = replace(setup, retired=old)
     with suppress(ValueError):
         setup = replace(setup, receipt=table(json.loads(files.read_optional(setup.receipt_path))))
     try:
@@ -149,15 +165,19 @@ def hook_arguments(agent: Agent, options: Options, kind: str) -> list[str]:
     arguments = [*process.python_arguments("takeback.__main__"), "hook", agent.name]
     if options.steps and (kind in (PRE, POST) or (kind == PROMPT and agent.flags_on_prompt)):
         arguments.append("--steps")
-    for_calls = ["--guard"] * options.guard + ["--rescue"] * options.rescue
-    return arguments + for_calls if kind in (PRE, POST) else arguments
+    if options.guard and kind in (PRE, POST):
+        arguments.append("--guard")
+    if options.rescue and kind in (PRE, POST):
+        arguments.append("--rescue")
+    return arguments
 
 
 def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
     """The edits that give the file these hooks, or with None, none of ours."""
     agent, receipt = setup.agent, dict(setup.receipt)
+    retired = [Edit(setup.retired_path, None)] if setup.retired else []
     if options is None and not setup.commands:
-        return []
+        return retired
     if agent.template:
         if setup.text and not setup.commands:
             hint = "Move it away, then run `takeback init` again."
@@ -165,7 +185,11 @@ def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
         template = (bundled("hooks") / agent.template).read_text(encoding="utf-8")
         command = json.dumps(hook_arguments(agent, options or Options(), PRE))
         text = options and re.sub(r"(?m)^(const COMMAND = ).*", lambda found: found[1] + command, template)
-        return [] if text == setup.text else [Edit(setup.path, text.encode() if text else None)]
+        own = [] if text == setup.text else [Edit(setup.path, text.encode() if text else None)]
+        others = [Edit(*one) for one in agent.other_edits(setup.path, wanted=bool(options))]
+        return (
+            [*own, *others, *retired] if options else [*others, *own, *retired]
+        )  # nothing names a missing file
     if not setup.commands:  # note what is there without us, so that --remove leaves just that
         events = list(setup.config.get("hooks", {}))
         receipt = {"file": os.path.lexists(setup.path), "keys": list(setup.config), "events": events}
@@ -222,10 +246,13 @@ def _without_our_keys(setup: Setup, document: Document, receipt: Json) -> list[E
     return [Edit(setup.path, None if gone else setup.bom + document.text.encode())]
 
 
-def command_for_agents() -> str:
-    """How an agent starts takeback, whatever is on its PATH."""
+def command_for_agents(agent: Agent) -> str:
+    """How an agent starts takeback, whatever is on its PATH. A path without quotes suits every shell."""
     script = shutil.which("takeback", path=os.path.dirname(sys.executable))
-    return host.shell_line([script] if script else [sys.executable, "-I", "-m", "takeback"])
+    arguments = [script] if script else [sys.executable, "-I", "-m", "takeback"]
+    for_bash = shells.line(arguments, "bash")
+    needs_another = agent.shell() == shells.POWERSHELL and for_bash.startswith("'")
+    return f"& {shells.line(arguments, shells.POWERSHELL)}" if needs_another else for_bash
 
 
 def skills_folder(agent: Agent, project: str) -> Path:
@@ -239,7 +266,7 @@ def plan_skills(agent: Agent, project: str, wanted: bool) -> list[Edit]:
     folder, edits = skills_folder(agent, project), []
     there = folder.glob("takeback*/SKILL.md")
     ours = {path for path in there if _OUR_SKILL.encode() in files.read_optional(str(path))}
-    command = command_for_agents()
+    command = command_for_agents(agent)
     for source in sorted(bundled(agent.skills).glob("*/SKILL.md")) if wanted else ():
         target = folder / source.parent.name / "SKILL.md"
         text = re.sub(r"(?<=[`(])takeback(?= \w)", lambda _: command, source.read_text(encoding="utf-8"))
@@ -277,6 +304,6 @@ def apply(edit: Edit) -> None:
     with files.NewFile(os.path.dirname(path)) as new:
         new.write(edit.content)
         if os.path.exists(path):
-            os.chmod(new.path, stat.S_IMODE(os.stat(path).st_mode))
+            files.set_mode(new.path, stat.S_IMODE(os.stat(path).st_mode))
             host.adopt_owner(new.path, path)
         new.publish(path)

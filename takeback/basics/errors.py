@@ -42,6 +42,24 @@ class DamagedStore(TakebackError):
         self.detail = detail
 
 
+class CleanedMeanwhile(TakebackError):
+    """Readers take no lock, so an object may go from under them. That is no damage."""
+
+    def __init__(self) -> None:
+        super().__init__("A clean-up dropped old versions while this was reading them.", "Run it again.")
+
+
+class BisectIsRunning(TakebackError):
+    def __init__(self) -> None:
+        super().__init__("A bisect is running here.", "Wait for it, or stop it with Ctrl-C.")
+
+
+class Busy(TakebackError):
+    def __init__(self) -> None:
+        hint = "Try again when it is done. If you stopped one with Ctrl-Z, `fg` lets it finish."
+        super().__init__("Another takeback process is still working on this project.", hint)
+
+
 class StoreIsReadOnly(TakebackError):
     """As it is in an agent's sandbox."""
 

@@ -6,6 +6,8 @@ import time
 import unicodedata
 from collections.abc import Sequence
 
+from . import DAY, HOUR
+
 WHY = {
     "ignored": "ignored",
     "large": "ignored, and over the 5 MB limit for private copies",
@@ -21,9 +23,11 @@ WHY = {
     "worktree": "a linked worktree, and its own project",
     "store": "takeback's store",
     "too large": "over max_file_size",
+    "thinned": "too old a version to fit in max_store_size",
     "too deep": "nested over 200 folders deep",
     "unreadable": "unreadable",
     "special": "a socket, pipe or device",
+    "cloud": "only in the cloud, so that reading it would download it",
     "reserved": "named in a way that git cannot store",
 }
 _BIDI = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
@@ -46,6 +50,11 @@ def _escaped(char: str) -> str:
 def width(text: str) -> int:
     spacing = [char for char in text if not unicodedata.combining(char)]
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
+
+
+def padded(text: str, columns: int) -> str:
+    """As `str.ljust`, but some characters are two columns wide."""
+    return text + " " * (columns - width(text))
 
 
 def short(text: str, columns: int = 60) -> str:
@@ -93,7 +102,7 @@ def count(number: int, noun: str) -> str:
 
 def age(moment: float) -> str:
     seconds = time.time() - moment
-    for length, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+    for length, unit in ((DAY, "day"), (HOUR, "hour"), (60, "minute")):
         if seconds >= length:
             return f"{count(int(seconds // length), unit)} ago"
     return "just now"

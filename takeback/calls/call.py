@@ -9,46 +9,43 @@ from ..basics.masking import MASK, is_secret_name, mask
 from ..basics.record import replace
 from ..store.objects import short_hash
 from .effects import HOLE, REMOVE, WRITE, Effects, Touch, resolve
+from .tools import EDIT, SHELL, can_write, kind_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
     from .effects import Verb
     from .script import Script
 
-SHELL, EDIT, READ, INTERNAL, OTHER = "shell", "edit", "read", "internal", "other"
-
-_TOOLS = {
-    SHELL: "bash shell powershell monitor run_shell_command exec_command run_in_terminal run_terminal_cmd",
-    EDIT: """write edit multiedit notebookedit apply_patch patch write_file replace create delete str_replace
-        strreplace str_replace_editor notebook_edit create_file replace_string_in_file""",
-    READ: """read grep glob ls list view rg lsp read_file read_many_files list_directory list_dir grep_search
-        search_file_content webfetch web_fetch websearch web_search google_web_search view_image notebookread
-        codesearch toolsearch tool_search bashoutput taskoutput read_bash list_bash""",
-    # These act only on the agent itself. A subagent's own calls fire their own hooks.
-    INTERNAL: """agent task spawn_agent wait_agent close_agent resume_agent send_input sendmessage wait skill
-        activate_skill todowrite todoread todo_write write_todos update_todo update_plan taskcreate taskupdate
-        tasklist taskget taskstop killshell enterplanmode exitplanmode enter_plan_mode exit_plan_mode
-        askuserquestion ask_user ask_user_question question request_user_input report_intent update_topic""",
-}
-_KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
 _BACKGROUND_KEYS = ("run_in_background", "is_background", "background", "detach")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 
 
 class ToolCall:
-    def __init__(self, tool: str, arguments: Mapping[str, Any], cwd: str) -> None:
+    def __init__(
+        self,
+        tool: str,
+        arguments: Mapping[str, Any],
+        cwd: str,
+        shell: str = "bash",
+        own_folders: Sequence[str] = (),
+    ) -> None:
+        """`own_folders` are where the agent keeps its plans and memory."""
+        self.shell = {"powershell": "powershell", "pwsh": "powershell", "bash": "bash"}.get(
+            tool.lower(), shell
+        )
+        self.own_folders = own_folders
         self.tool = tool
         self.arguments = arguments
         self.cwd = cwd
-        self.kind = _KINDS.get(tool.lower(), OTHER)
+        self.kind = kind_of(tool)
         self._script: Script | None = None
 
     @property
     def can_write(self) -> bool:
-        return self.kind not in (READ, INTERNAL)
+        return can_write(self.tool)
 
     @property
     def command(self) -> str:
@@ -75,9 +72,9 @@ class ToolCall:
 
         if self._script is None:
             folders = [self.arguments.get(key) for key in ("workdir", "dir_path", "directory")]
-            self._script = read(
-                self.command, os.path.join(self.cwd, str(next(filter(None, folders), ""))), root
-            )
+            cwd = os.path.join(self.cwd, str(next(filter(None, folders), "")))
+            shell = "bash" if isinstance(self.arguments.get("command"), list) else self.shell
+            self._script = read(self.command, cwd, root, shell)
         return self._script
 
     def effects(self, root: str) -> Effects:
@@ -85,8 +82,9 @@ class ToolCall:
             return Effects(only_reads=True)
         if self.kind == SHELL and self.command:
             effects = self.script(root).effects()
-            asked_for = any(self.arguments.get(key) is True for key in _BACKGROUND_KEYS)
-            return replace(effects, background=effects.background or asked_for or self.tool == "Monitor")
+            if not effects.background and any(self.arguments.get(key) is True for key in _BACKGROUND_KEYS):
+                return replace(effects, background=True, tracked=True)
+            return replace(effects, background=effects.background or self.tool == "Monitor")
         if self.kind == EDIT and (paths := self.paths):
             verb: Verb = REMOVE if self.tool.lower() == "delete" else WRITE
             given = [os.path.expanduser(path.replace(HOLE, "")) for path in paths]

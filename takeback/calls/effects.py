@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record
+from ..system import spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     Verb = Literal["write", "append", "change", "remove", "move", "clean", "erase"]
 
 HOLE = "\0"  # stands for text that only running the command would tell
+ANYTHING = "…"  # as a name: whatever else lies in that folder
 WRITE: Final = "write"
 APPEND: Final = "append"
 CHANGE: Final = "change"  # its mode or times, or what it holds as a folder; no content is lost
@@ -51,10 +53,11 @@ class Effects(Record):
     only_reads: bool = False
     background: bool = False
     guesses: tuple[Touch, ...] = ()  # what it may touch where its text leaves that open
+    tracked: bool = False  # as in `CallRecord`
 
 
 def resolve(given: str, cwd: str, follow: bool) -> str:
     folder, name = os.path.split(os.path.join(cwd, given))
     if follow or name in ("", ".", ".."):
-        return os.path.realpath(os.path.join(folder, name))
-    return os.path.join(os.path.realpath(folder), name)
+        return spelling.real(os.path.join(folder, name))
+    return spelling.spelt(os.path.join(os.path.realpath(folder), name))

@@ -14,7 +14,7 @@ class Line:
     """A program's name and its arguments, sorted into options and the rest."""
 
     def __init__(self, words: list[str]) -> None:
-        name = os.path.basename(words[0]).removesuffix(".exe")
+        name = re.sub(r"(?i)\.(exe|cmd)$", "", os.path.basename(words[0]))
         self.name = re.sub(r"(?<=.)@.*|(?<=python)[\d.]+$|(?<=pip)[\d.]+$|(?<=mkfs)\..*", "", name)
         self.is_by_path = "/" in words[0]
         self.arguments = words[1:]

@@ -6,10 +6,9 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from ..history.entries import DEPENDENCY_NAMES
-from .effects import HOLE
+from .effects import ANYTHING, HOLE
 from .line import Line
 
-ANYTHING = "…"  # for whatever else lies in a folder
 _MOST_FOLDERS = 20_000
 
 

@@ -9,7 +9,7 @@ READERS = """
     cloc tokei ldd nm objdump lsblk lscpu journalctl mktemp export umask ulimit getent
 """
 SHELLS = "sh bash zsh dash ksh fish"
-INTERPRETERS = "python node ruby perl php pwsh iex"
+INTERPRETERS = "python node ruby perl php pwsh powershell iex py"
 
 # Which of the arguments are written: all, the last, all but the first, or all of them removed.
 WRITERS = {

@@ -1,13 +1,15 @@
 """Follows a shell command through wrappers and inner shells, to the programs that it runs."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
-from typing import Literal
 
 from ..basics.record import Record, replace
-from ..system import files
+from ..system import files, host, spelling
 from . import programs
 from .effects import APPEND, HOLE, REMOVE, WRITE, Effects, Touch
 from .line import Line, is_one_of
@@ -15,7 +17,12 @@ from .listings import found_by, listed_by, looked_at
 from .shell import Simple, State, Walker, input_of
 from .writers import git_folder, role_of, touches_of
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
 MAX_COMMAND = 200_000
+_MAX_FOLDERS, _MAX_WRAPPERS = 300, 30  # in one path, and around one program
 _RUN_CODE = f"{programs.SHELLS} {programs.INTERPRETERS} eval source ."
 _HARMLESS_DEVICES = ("/dev/null", "/dev/std", "/dev/tty", "/dev/fd/", "/proc/self/fd/")
 
@@ -57,27 +64,29 @@ class Script(Record):
                 yield replace(touch, given=folder)
 
 
-def read(command: str, cwd: str, root: str) -> Script:
+def read(command: str, cwd: str, root: str, shell: str = "bash") -> Script:
     if len(command) > MAX_COMMAND:
         return Script()
-    inherited = os.environ.keys() & {"USER", "XDG_CONFIG_HOME", "TAKEBACK_HOME"}
+    inherited = os.environ.keys() & {"USER", "XDG_CONFIG_HOME", "TAKEBACK_HOME", "APPDATA", "LOCALAPPDATA"}
     known = {name: os.environ[name] for name in inherited}
-    known |= {"HOME": os.path.realpath(os.path.expanduser("~")), "TAKEBACK_ROOT": root or HOLE}
+    known |= {"HOME": spelling.real(os.path.expanduser("~")), "TAKEBACK_ROOT": root or HOLE}
     known["TMPDIR"] = next(iter(files.temp_folders()), HOLE)
+    if shell != "bash" or host.WINDOWS:
+        known |= {"USERPROFILE": known["HOME"], "TEMP": known["TMPDIR"], "TMP": known["TMPDIR"]}
     follower, unlucky = _Follower(), _Follower(cd_may_fail=True)
     try:
-        follower.walker.script(command, State(cwd, dict(known)))
+        follower.script(command, State(cwd, dict(known)), shell)
         goes_on_after_a_failure = ";" in command or "\n" in command
         if goes_on_after_a_failure and any(
             HOLE not in run.cwd and not os.path.isdir(run.cwd) for run in follower.runs
         ):
-            unlucky.walker.script(command, State(cwd, known))
+            unlucky.script(command, State(cwd, known), shell)
     except RecursionError:
         return Script(tuple(follower.runs))
     if_cd_fails = tuple(touch for run in unlucky.runs for touch in run.touches)
-    return Script(
-        tuple(follower.runs), follower.walker.understood, follower.walker.leaves_running, if_cd_fails
-    )
+    walker = follower.walker
+    understood = walker.understood and walker.is_well_formed
+    return Script(tuple(follower.runs), understood, walker.leaves_running, if_cd_fails)
 
 
 class _Follower:
@@ -85,15 +94,45 @@ class _Follower:
         self.runs: list[Run] = []
         self.walker = Walker(self._visit)
         self._cd_may_fail = cd_may_fail
+        self._depth = 0
+
+    def script(self, text: str, state: State, shell: str) -> None:
+        """The other shells' readers are imported only for their own commands."""
+        if shell == "powershell":
+            from .powershell import PowerShell
+
+            reader = PowerShell(self._visit)
+            reader.script(text, state)
+            self.walker.is_well_formed &= reader.is_well_formed
+            self.walker.understood &= reader.understood
+        elif shell == "cmd":
+            from . import cmdexe
+
+            cmdexe.walk(text, state, self._visit)
+        else:
+            self.walker.script(text, state)
 
     def _visit(self, simple: Simple) -> None:
         cwd = simple.state.cwd
         outputs = [Touch(APPEND if appends else WRITE, path, cwd) for path, appends in simple.outputs]
         self._program(simple.words, simple)
-        if touches := _on_files(outputs):
+        if touches := self._on_files(outputs):
             self.runs.append(Run("redirection", Line([""]), simple, cwd, touches))
 
+    def _on_files(self, touches: list[Touch]) -> tuple[Touch, ...]:
+        plausible = [one for one in touches if not _is_too_deep(one)]
+        self.walker.understood &= len(plausible) == len(touches)
+        return _on_files(plausible)
+
     def _program(self, words: list[str], simple: Simple) -> None:
+        if self._depth > _MAX_WRAPPERS:
+            self.walker.understood = False
+            return
+        self._depth += 1
+        self._follow(words, simple)
+        self._depth -= 1
+
+    def _follow(self, words: list[str], simple: Simple) -> None:
         while words and re.match(r"\w+=", words[0]):
             words = words[1:]
         if not words:
@@ -104,6 +143,8 @@ class _Follower:
             if self._cd_may_fail and HOLE not in simple.state.cwd and not os.path.isdir(simple.state.cwd):
                 simple.state.cwd = cwd
             self.runs.append(Run("reader", line, simple, cwd))
+        elif foreign := _for_another_shell(line):
+            self.script(foreign[1], simple.state.copy(), foreign[0])
         elif (inner := _wrapped(line)) is not None:
             self._wrapper(line, inner, simple)
         elif is_one_of(line.name, _RUN_CODE) and not (line.name == "perl" and line.has("i")):
@@ -116,7 +157,7 @@ class _Follower:
             feeders = simple.substituted or simple.piped  # as in `rm $(find ...)`, or `find | while read`
             if HOLE in words and feeders and role_of(line) == "removed":
                 line = Line(_filled_in(words, HOLE, listed_by(feeders[0].words, cwd)))
-            touches = _on_files(touches_of(line, cwd, input_of(simple)))
+            touches = self._on_files(touches_of(line, cwd, input_of(simple)))
             self.runs.append(Run("program", line, simple, cwd, touches))
             if line.name in ("sudo", "doas") and line.places:
                 self._program(line.arguments[line.places[0] :], simple)
@@ -158,7 +199,21 @@ class _Follower:
         elif is_shell and reads_its_code(line):
             self.walker.script(input_of(simple), simple.state.copy())
         else:
-            self.runs.append(Run("script", line, simple, simple.state.cwd))
+            self._foreign_code(line, simple, " ".join(texts) if inline else input_of(simple))
+
+    def _foreign_code(self, line: Line, simple: Simple, code: str) -> None:
+        cwd, commands = simple.state.cwd, list[str]()
+        touches: tuple[Touch, ...] = ()
+        if code:
+            from . import inline
+
+            touches = self._on_files([Touch(REMOVE, path, cwd) for path in inline.removed_by(code)])
+            commands = inline.commands_in(code)
+        self.runs.append(Run("script", line, simple, cwd, touches))
+        was_well_formed = self.walker.is_well_formed
+        for command in commands:
+            self.walker.script(command, simple.state.copy())
+        self.walker.is_well_formed = was_well_formed  # those texts may be no commands at all
 
     def _find(self, line: Line, simple: Simple) -> None:
         words, cwd = line.arguments, simple.state.cwd
@@ -175,6 +230,34 @@ class _Follower:
             )
 
 
+def _for_another_shell(line: Line) -> tuple[str, str] | None:
+    """The shell and the text, for `cmd /c`, `powershell -Command` and the like."""
+    name, words = line.name.lower(), line.arguments
+    if name == "iex" and words and HOLE not in "".join(words):
+        return "powershell", " ".join(words)
+    for at, word in enumerate(map(str.lower, words)) if name in ("cmd", "powershell", "pwsh") else ():
+        rest = words[at + 1 :]
+        if name == "cmd" and word.lstrip("/") in ("c", "k") and rest:
+            quoted = [
+                f'"{one}"' if " " in one and rest[1:] else re.sub(r"^//(?=\w$)", "/", one) for one in rest
+            ]
+            return "cmd", " ".join(quoted)
+        if (
+            name != "cmd"
+            and len(word) > 1
+            and "-command".startswith(word)
+            and rest[:1] not in ([], ["-"], [HOLE])
+        ):
+            return "powershell", " ".join(rest)
+        if name != "cmd" and len(word) > 1 and "-encodedcommand".startswith(word) and rest:
+            import binascii
+
+            with suppress(ValueError):
+                return "powershell", binascii.a2b_base64(rest[0]).decode("utf-16-le")
+    is_a_command = words and " " in words[-1] and not any(word.lower() in ("-f", "-file") for word in words)
+    return ("powershell", words[-1]) if name == "powershell" and is_a_command else None
+
+
 def has_inline_code(line: Line) -> bool:
     return line.has("c" if is_one_of(line.name, f"{programs.SHELLS} eval source .") else "cemEpr")
 
@@ -185,9 +268,19 @@ def reads_its_code(line: Line) -> bool:
     return (line.operands[:1] in ([], ["-"], ["/dev/stdin"]) or told_to) and not has_inline_code(line)
 
 
+def _is_too_deep(touch: Touch) -> bool:
+    paths = (os.path.join(touch.cwd, one) for one in (touch.given, touch.other))
+    return any(path.count("/") + path.count("\\") > _MAX_FOLDERS for path in paths)
+
+
 def _on_files(touches: list[Touch]) -> tuple[Touch, ...]:
-    return tuple(
+    real = [
         one for one in touches if one.given not in ("-", "") and not one.given.startswith(_HARMLESS_DEVICES)
+    ]
+    if not host.WINDOWS:
+        return tuple(real)
+    return tuple(
+        replace(one, given=host.from_shell(one.given), other=host.from_shell(one.other)) for one in real
     )
 
 
@@ -244,6 +337,8 @@ def _each_name(word: str, mark: str, names: list[str]) -> list[str]:
 
 def _wrapped(line: Line) -> list[str] | None:
     """The command that this one runs, if it is a wrapper."""
+    if line.name == "takeback" and line.operands[:1] == ["bisect"] and "--" in line.arguments:
+        return line.arguments[line.arguments.index("--") + 1 :]
     for length in (2, 1, 0):
         skipped = programs.WRAPPERS.get(" ".join([line.name, *line.operands[:length]]))
         if skipped is not None and len(line.operands) >= length:
@@ -255,6 +350,6 @@ def _change_folder(line: Line, state: State) -> None:
     if line.name == "popd" or line.operands == ["-"]:
         state.cwd = state.previous.pop() if state.previous else HOLE
         return
-    target = line.operands[0] if line.operands else state.variables["HOME"]
+    target = host.from_shell(line.operands[0]) if line.operands else state.variables["HOME"]
     state.previous.append(state.cwd)
     state.cwd = HOLE if target.startswith(HOLE) else os.path.normpath(os.path.join(state.cwd, target))

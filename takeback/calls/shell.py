@@ -4,13 +4,24 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from importlib.machinery import ExtensionFileLoader, PathFinder
+from itertools import islice
 
 from tree_sitter import Language, Node, Parser
 
+from ..system import host
 from .effects import HOLE
 from .line import Line
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .heredocs import HereDocument
+
+_LONG = 4000  # characters, from which here-documents are not given to the grammar
 _MAX_BRACES, _MAX_WORDS, _MAX_ROUNDS = 500, 50_000, 500
+_MAX_BRACE_PAIRS = 100  # in one word
+MAX_PIPELINE = 200
+_PIPE, _MANY_PIPES = r"(?<!\|)\|(?!\|)", 1000
+MAX_VALUE = 10_000  # `a=$a$a` doubles it each time
 _VARIABLE = re.compile(r"\s*\$\{?(\w+)(?::?[-?][^$`]*)?\}?")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 
@@ -55,30 +66,89 @@ class Simple:
         self.substituted: list[Simple] = []  # what its words come from
 
 
-def _text(node: Node) -> str:
+def text_of(node: Node) -> str:
     return (node.text or b"").decode("utf-8", "replace")
+
+
+def _parsed(text: str) -> Node:
+    return _PARSER.parse(text.encode("utf-8", "replace")).root_node
+
+
+def _with_fewer_pipes(text: str) -> str:
+    """The grammar's cost grows with the square of a pipeline, so the pipes past a limit become `;`."""
+    if text.count("|") <= _MANY_PIPES:
+        return text
+    *first, rest = re.split(_PIPE, text, maxsplit=_MANY_PIPES)
+    fewer = "|".join([*first, re.sub(_PIPE, ";", rest)])
+    are_only_quoted = _parsed(fewer).descendant_count < 4 * _MANY_PIPES
+    return text if are_only_quoted else fewer
+
+
+def _is_left_running(node: Node) -> bool:
+    if not (later := node.next_sibling) or later.type != "&":
+        return False
+    for _ in range(20):
+        if not (later := later.next_named_sibling) or text_of(later).startswith("disown"):
+            return True
+        if re.match(r"wait *($|&&|\|\|)", text_of(later)):
+            return False
+    return True
 
 
 class Walker:
     def __init__(self, visit: Callable[[Simple], None]) -> None:
         """`visit` gets each simple command in order, while its state is current."""
         self.visit = visit
-        self.understood = True
+        self.understood = True  # no limit kept any of it from being read
+        self.is_well_formed = True
         self.leaves_running = False  # it starts something with `&`
         self._budget = 5000
+        self._documents: dict[str, HereDocument] = {}
 
     def script(self, text: str, state: State) -> list[Simple]:
-        root = _PARSER.parse(text.replace(HOLE, "${TAKEBACK_HOLE}").encode("utf-8", "replace")).root_node
-        self.understood &= not root.has_error
+        text = text.replace(HOLE, "${TAKEBACK_HOLE}")
+        root = None if len(text) > _LONG else self._tree_of(text)
+        if not root or root.has_error:
+            root = self._repaired(text) or root or self._tree_of(text)
+        self.is_well_formed &= not root.has_error
         return self._walk(root, state, [], [])
+
+    def _tree_of(self, text: str) -> Node:
+        fewer = _with_fewer_pipes(text)
+        self.understood &= fewer == text
+        return _parsed(fewer)
+
+    def _repaired(self, text: str) -> Node | None:
+        """Without what bash takes and the grammar does not. None if that is no help."""
+        from .heredocs import lifted
+
+        text, documents = lifted(text, len(self._documents))
+        text = re.sub(r"(?<=\d)#(?=\$)", "+", text)  # a number's base, as in `10#$day`
+        root = self._tree_of(re.sub(r"(?<=<)<<", "", text))  # a here-string becomes a plain redirection
+        source = root.text or b""
+        for name in documents:
+            at = root.start_byte + source.find(f"< {name} ".encode())
+            if not (sign := root.descendant_for_byte_range(at, at + 1)) or sign.type != "<":
+                return None  # it was only quoted
+        self._documents |= documents
+        return None if root.has_error else root
+
+    def _here_document(self, document: "HereDocument", simple: Simple) -> None:
+        simple.stdin = document.body
+        if document.is_expanded:
+            from .heredocs import substitutions_in
+
+            for command in substitutions_in(document.body):
+                if self._budget >= 0:
+                    simple.substituted += self.script(command, simple.state.copy())
 
     def _walk(self, node: Node, state: State, piped: list[Simple], redirects: list[Node]) -> list[Simple]:
         kind, children = node.type, node.named_children
         self._budget -= 1
-        self.leaves_running |= node.next_sibling is not None and node.next_sibling.type == "&"
-        if self._budget < 0:
+        if self._budget < 0 or (kind == "pipeline" and len(children) > MAX_PIPELINE):
             self.understood = False
             return []
+        self.leaves_running |= _is_left_running(node)
         if kind == "command":
             return self._command(node, state, piped, redirects)
         if kind == "redirected_statement":
@@ -87,7 +157,8 @@ class Walker:
             found: list[Simple] = []
             name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
             if name:
-                state.variables[_text(name)] = self._word(value, state, found)[0] if value else ""
+                text = self._word(value, state, found)[0] if value else ""
+                state.variables[text_of(name)] = text if len(text) <= MAX_VALUE else HOLE
             return found
         if kind == "for_statement":
             return self._loop(node, state)
@@ -113,7 +184,7 @@ class Walker:
         if node.type not in ("list", "if_statement") or len(node.named_children) != 2:
             return False
         test, rest = node.named_children
-        check = re.fullmatch(r"(?:\[\[?|test) +(! +)?-[ef] +([\w./-]+)(?: +\]\]?)?", _text(test))
+        check = re.fullmatch(r"(?:\[\[?|test) +(! +)?-[ef] +([\w./-]+)(?: +\]\]?)?", text_of(test))
         if not check or rest.type in ("else_clause", "elif_clause") or HOLE in state.cwd:
             return False
         runs_if_missing = bool(check[1]) != any(child.type == "||" for child in node.children)
@@ -138,16 +209,17 @@ class Walker:
         values = [word for value in listed for word in self._words(value, state, found)]
         name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
         self.understood &= len(values) <= _MAX_ROUNDS
-        for value in values[:_MAX_ROUNDS] or [HOLE] if name and body else ():
-            assert name and body
-            state.variables[_text(name)] = value
+        if not (name and body):
+            return found
+        for value in values[:_MAX_ROUNDS] or [HOLE]:
+            state.variables[text_of(name)] = value
             found += self._walk(body, state, [], [])
         return found
 
     def _command(
         self, node: Node | None, state: State, piped: list[Simple], redirects: list[Node]
     ) -> list[Simple]:
-        simple = Simple(_text(node) if node else "", state)
+        simple = Simple(text_of(node) if node else "", state)
         simple.piped = list(piped)
         for child in (node.named_children if node else []) + redirects:
             if child.type.endswith("_redirect"):
@@ -170,17 +242,19 @@ class Walker:
             simple.words += targets[1:]  # words after a redirection are still arguments
             if ">" in operator and targets and not (operator == ">&" and targets[0].rstrip("-").isdigit()):
                 simple.outputs.append((targets[0], ">>" in operator))
-                simple.text += f" {_text(node)}"
+                simple.text += f" {text_of(node)}"
             elif operator == "<":
                 simple.stdin = HOLE
+                if document := self._documents.get("".join(targets[:1])):
+                    self._here_document(document, simple)
             return
-        starts = [_text(child) for child in node.children if child.type == "heredoc_start"]
+        starts = [text_of(child) for child in node.children if child.type == "heredoc_start"]
         quoted = re.search("['\"\\\\]", "".join(starts))
         for child in node.named_children:
             if child.type == "file_redirect":
                 self._redirect(child, simple)
             elif child.type == "heredoc_body":
-                simple.stdin = _text(child)
+                simple.stdin = text_of(child)
                 if not quoted:
                     simple.substituted += self._walk(child, state.copy(), [], [])
                     for inner in re.findall(r"(?<!\\)`([^`]+)`", simple.stdin):  # the grammar misses these
@@ -192,11 +266,17 @@ class Walker:
         text, pattern = self._word(node, state, found)
         if HOLE in text or HOLE in state.cwd or not re.search(r"[*?[{]", pattern):
             return [text]
-        return [word for one in _braces(pattern) for word in _glob(one, state.cwd)][:_MAX_WORDS]
+        if pattern.count("{") > _MAX_BRACE_PAIRS:
+            self.understood = False
+            return [HOLE]
+        patterns = list(islice(_braces(pattern), _MAX_BRACES + 1))
+        words = [word for one in patterns for word in matching(one, state.cwd)]
+        self.understood &= len(patterns) <= _MAX_BRACES and len(words) < _MAX_WORDS
+        return words[:_MAX_WORDS]
 
     def _word(self, node: Node, state: State, found: list[Simple]) -> tuple[str, str]:
         """A word's text, and the same with its quoted wildcards hidden."""
-        kind, raw = node.type, _text(node)
+        kind, raw = node.type, text_of(node)
         if kind in ("concatenation", "command_name"):
             parts = [self._word(child, state, found) for child in node.children]
             return "".join(text for text, _ in parts), "".join(pattern for _, pattern in parts)
@@ -204,7 +284,7 @@ class Walker:
             text, position, source = "", node.start_byte + 1, node.text or b""
             for child in (one for one in node.named_children if one.type != "string_content"):
                 text += _unescaped(source[position - node.start_byte : child.start_byte - node.start_byte])
-                text += (" " if _text(child).startswith(" ") else "") + self._word(child, state, found)[0]
+                text += (" " if text_of(child).startswith(" ") else "") + self._word(child, state, found)[0]
                 position = child.end_byte
             text += _unescaped(source[position - node.start_byte : -1])
         elif kind in ("raw_string", "ansi_c_string"):
@@ -217,9 +297,9 @@ class Walker:
             text = _output_of(inner[-1], state) if kind == "command_substitution" and inner else HOLE
         else:
             if raw == "~" or raw.startswith("~/"):
-                raw = state.variables.get("HOME", HOLE) + raw[1:]
+                raw = state.variables.get("HOME", HOLE).replace(os.sep, "/") + raw[1:]
             elif raw.startswith("~"):
-                raw = os.path.expanduser(raw)
+                raw = os.path.expanduser(raw).replace(os.sep, "/")
             return re.sub(r"\\(.)", r"\1", raw), re.sub(r"\\(.)", lambda escaped: _hidden(escaped[1]), raw)
         return text, _hidden(text)
 
@@ -249,8 +329,8 @@ def _output_of(simple: Simple, state: State) -> str:
 
 
 def _braces(pattern: str) -> Iterator[str]:
-    pending, budget = [pattern], _MAX_BRACES
-    while pending and (budget := budget - 1):
+    pending = [pattern]
+    while pending:
         one = pending.pop()
         if found := re.search(r"\{([^{},]*,[^{}]*)\}", one):
             head, tail = one[: found.start()], one[found.end() :]
@@ -259,15 +339,15 @@ def _braces(pattern: str) -> Iterator[str]:
             yield one
 
 
-def _glob(pattern: str, cwd: str) -> list[str]:
+def matching(pattern: str, cwd: str) -> list[str]:
     if not re.search(r"[*?[]", pattern):
         return [pattern.translate(_SHOW)]
     import glob
-    from itertools import islice
 
     literal = {hidden: glob.escape(chr(shown)) for hidden, shown in _SHOW.items()}
     found = islice(
-        glob.iglob(pattern.translate(literal), root_dir=cwd, recursive="**/" in pattern), _MAX_WORDS
+        glob.iglob(host.from_shell(pattern.translate(literal)), root_dir=cwd, recursive="**/" in pattern),
+        _MAX_WORDS,
     )
     return sorted(found) or [pattern.translate(_SHOW)]
 

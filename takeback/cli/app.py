@@ -26,12 +26,14 @@ takeback: Ctrl+Z for coding agents
 Take something back
   takeback [PATH...]  the newest turn, or these files of it; your edits stay
   undo --turn ID      one older turn        undo --step [ID]  one tool call
-  redo                reverse the last restore
-  to ID [PATH...]     make everything exactly as it was at a checkpoint
+  undo -p             hunk by hunk          undo --git        git's state too
+  recover [NAME...]   a deleted file        resume [ID]       the conversation
+  redo                reverse a restore     to ID [PATH...]   exactly as it was
 Look
   log [N] [PATH]      the turns             ui                browse and pick
-  diff [FROM [TO]]    what changed          export FILE       a replay page
-  show ID PATH        a file as it was      fork ID DIR       a copy elsewhere
+  show ID [PATH]      a turn, or a file     diff [FROM [TO]]  what changed
+  bisect -- COMMAND   which turn broke it   blame FILE        who wrote a line
+  export FILE         a replay page         fork ID DIR       a copy elsewhere
 Get protected
   init [AGENT...]     set up your agents    status            am I protected?
   save [WORDS...]     a checkpoint now      watch             for any other tool
@@ -69,7 +71,7 @@ def normalise(arguments: list[str]) -> list[str]:
     """Put the command first (`undo` if there is none), and spell out what the parser cannot express."""
     position = 0
     while position < len(arguments) and arguments[position].startswith("-") and arguments[position] != "--":
-        position += 2 if arguments[position] in ("-C", "--turn") else 1
+        position += 2 if arguments[position] in ("-C", "--turn", "--except") else 1
     leading, word = arguments[:position], "".join(arguments[position : position + 1])
     if word == "help":
         return [*arguments[position + 1 : position + 2], "--help"]
@@ -82,8 +84,8 @@ def normalise(arguments: list[str]) -> list[str]:
     else:
         command, rest = word, [*leading, *arguments[position + 1 :]]
     end = rest.index("--") if "--" in rest else len(rest)
-    if command == "diff":
-        rest = rest[:end] + [f"--path={path}" for path in rest[end + 1 :]]
+    if option := {"diff": "--path", "bisect": "--word"}.get(command):
+        rest = rest[:end] + [f"{option}={word}" for word in rest[end + 1 :]]
     if command == "undo" and "--step" in rest[:end]:  # its value is optional
         at = rest.index("--step")
         value = "".join(rest[at + 1 : at + 2])
@@ -117,7 +119,7 @@ def main() -> NoReturn:
 
 
 def _only_looks(arguments: list[str]) -> bool:
-    looking = ("log", "ls", "diff", "show", "status", "projects", "audit", "completion", "--help")
+    looking = ("log", "ls", "diff", "show", "blame", "status", "projects", "audit", "completion", "--help")
     return arguments[0] in looking or not {"-n", "--dry-run"}.isdisjoint(arguments)
 
 
@@ -130,7 +132,7 @@ def _run(arguments: list[str]) -> None:
         terminal.say(f"takeback {__version__}")
         return
     arguments = normalise(arguments)
-    if arguments[0] not in ("undo", "redo", "to", "log", "ls", "diff", "show"):
+    if arguments[0] not in ("undo", "redo", "to", "log", "ls", "diff", "show", "recover", "blame"):
         gc.enable()
     progress.listeners.append(terminal.show_progress)
     group = Commands(name="takeback", rich_markup_mode=None, context_settings=_SETTINGS)

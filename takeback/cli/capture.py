@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from ..wording.notes import note
 from ..workspace import Workspace
 from ..workspace.health import left_out
 from . import terminal
+from .children import ENDING_SIGNALS, catch_signals, find_program
 from .options import Folder, Json, open_workspace, working_folder
 
 Words = Annotated[list[str] | None, typer.Argument(metavar="[WORDS]...", help="A name for it.")]
@@ -65,14 +65,14 @@ def save(name: Words = None, as_json: Json = False, folder: Folder = None) -> No
         return
     label = f' "{words.short(saved.label)}"' if saved.label else ""
     terminal.say(f"Saved {terminal.paint(saved.id, 'yellow')}{label}")
-    for why in skipped.keys() & {e.TOO_LARGE, e.TOO_DEEP, e.UNREADABLE, e.SPECIAL, e.RESERVED}:
+    for why in skipped.keys() & {e.TOO_LARGE, e.TOO_DEEP, e.UNREADABLE, e.SPECIAL, e.RESERVED, e.CLOUD}:
         terminal.note(f"Not saved, being {words.WHY[why]}: {words.listed(skipped[why])}")
 
 
 def run(command: Command, folder: Folder = None) -> None:
     """Run any command as one turn. Its terminal, signals and exit code pass through."""
     workspace, cwd = _existing(folder), working_folder(folder)
-    program = shutil.which(os.path.join(cwd, command[0]) if os.path.dirname(command[0]) else command[0])
+    program = find_program(command[0], cwd)
     if program is None:
         terminal.complain(f"{command[0]}: no such command.", "For shell syntax: takeback run -- sh -c '...'")
         raise typer.Exit(127)
@@ -106,9 +106,7 @@ def _wait_for(program: str, command: list[str], cwd: str, environment: dict[str,
         elif not (from_keyboard and host.keyboard_reaches_children()):
             children[0].send_signal(number)
 
-    for name in ("SIGINT", "SIGQUIT", "SIGBREAK", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), pass_on)
+    catch_signals((*ENDING_SIGNALS, "SIGUSR1", "SIGUSR2"), pass_on)
     children.append(subprocess.Popen(command, executable=program, cwd=cwd, env=environment, close_fds=False))
     for number in early:
         children[0].send_signal(number)

@@ -2,7 +2,11 @@
 
 _MODULES = {
     "restore": ("undo", "redo", "to"),
-    "history": ("log", "ls", "diff", "show", "fork", "export", "ui"),
+    "log": ("log", "ls"),
+    "history": ("diff", "show", "fork", "export", "ui"),
+    "find": ("recover", "blame"),
+    "bisect": ("bisect",),
+    "resume": ("resume",),
     "capture": ("save", "run", "watch"),
     "setup": ("init", "completion"),
     "status": ("status",),

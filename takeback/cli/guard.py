@@ -5,13 +5,12 @@ import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Annotated
 
 import typer
 
-from ..agents.registry import calling_sessions, hook_files
+from ..agents.registry import all_agents, calling_sessions, hook_files
 from ..basics import fastjson, words
 from ..basics.errors import TakebackError, UsageError
 from ..calls.call import ToolCall
@@ -19,10 +18,11 @@ from ..guard import approvals, compensate
 from ..guard import audit as record
 from ..guard.rules import load_rules
 from ..history.plan import Outcome
-from ..project import Project, settings_file
+from ..project import Project
+from ..wording.place import Place
 from ..workspace import Workspace
 from . import terminal
-from .options import Folder, Json, working_folder
+from .options import Folder, Json, moment, working_folder
 from .terminal import paint
 
 _HELP = "The guard's rules."
@@ -58,12 +58,15 @@ def validate(as_json: Json = False, folder: Folder = None) -> None:
 def check(
     command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="In quotes. It is not run.")],
     agent: Annotated[str, typer.Option(help="The agent that would run it.")] = "claude",
+    powershell: Annotated[bool, typer.Option("--powershell", help="Read it as PowerShell.")] = False,
     as_json: Json = False,
     folder: Folder = None,
 ) -> None:
     """Explain a command's reach, its rules and the answer."""
     workspace, text = _workspace(folder), command[0] if len(command) == 1 else shlex.join(command)
-    call = ToolCall("Bash", {"command": text}, working_folder(folder))
+    own = [path for one in all_agents() if one.name == agent for path in one.own_folders()]
+    tool = "PowerShell" if powershell else "Bash"
+    call = ToolCall(tool, {"command": text}, working_folder(folder), own_folders=own)
     verdict, findings, _, matching, problems = workspace.weigh(call, agent, hook_files)
     mode = workspace.project.settings.guard_mode
     if as_json:
@@ -102,17 +105,6 @@ def approve(
     terminal.say("Tell the agent to repeat that call.")
 
 
-def _moment(given: str, flag: str) -> float:
-    try:
-        return time.time() - settings_file.duration(given)
-    except ValueError:
-        try:
-            return datetime.fromisoformat(given).timestamp()
-        except ValueError:
-            wanted = "an age such as 2h, or a date such as 2026-03-01T14:00"
-            raise UsageError(f"{flag} takes {wanted}, not {given}.") from None
-
-
 def audit(
     text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Only calls that hold this.")] = None,
     since: Annotated[str | None, typer.Option(metavar="WHEN", help="An age such as 2h, or a date.")] = None,
@@ -140,8 +132,8 @@ def audit(
         else:
             terminal.say(f"The audit record is intact: {words.count(lines, 'line')}.")
         raise typer.Exit(bool(problem))
-    start = _moment(since, "--since") if since else 0
-    end = _moment(until, "--until") if until else float("inf")
+    start = moment(since, "--since") if since else 0
+    end = moment(until, "--until") if until else float("inf")
     wanted = fastjson.dumps(text or text_option or "")[1:-1].lower()
 
     def is_wanted(call: record.Line) -> bool:
@@ -196,7 +188,7 @@ def _metrics(calls: list[record.Line]) -> Iterator[str]:
 
 
 def offer_compensation(
-    project: Project, outcome: Outcome, agreed: bool, can_ask: bool, quiet: bool
+    project: Project, outcome: Outcome, place: Place, agreed: bool, can_ask: bool, quiet: bool
 ) -> list[dict[str, object]]:
     results: list[dict[str, object]] = []
     say = (lambda _: None) if quiet else terminal.note
@@ -210,7 +202,17 @@ def offer_compensation(
         elif not outcome.applied:
             say(f"{what}. It runs with --compensate.")
         elif not can_ask:
-            say(f"{what}. To run it: takeback redo, then takeback --compensate")
+            say(f"{what}. To run it: `{place.command('redo')}`, then `{_compensating(outcome, place)}`")
         about = {"rule": offset.rule, "command": offset.command, "call": offset.call.label}
         results.append({**about, "result": result})
     return results
+
+
+def _compensating(outcome: Outcome, place: Place) -> str:
+    """The same undo again. It names the turn or step, because a compensation cannot be taken back."""
+    request = outcome.record.request
+    chosen = ["--turn", f"{outcome.record.turn}+"]
+    if request.step is not None:
+        chosen = ["--step", f"{outcome.calls[0].start.id}+"]
+    git = ["--git"] if request.takes_git else []
+    return place.command("undo", *chosen, *place.limits(request), *git, "--compensate")

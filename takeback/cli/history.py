@@ -1,21 +1,17 @@
-"""log, diff, show, fork, export and ui."""
+"""diff, show, fork, export and ui."""
 
 import os
-import shutil
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..agents.registry import calling_sessions
 from ..basics import progress, words
-from ..basics.errors import NoCheckpoints, TakebackError, UsageError
-from ..basics.record import fields_of
+from ..basics.errors import TakebackError, UsageError
 from ..history.choose import Selection, looks_like_id
 from ..history.notes import Harm, NothingToUndo
 from ..history.records import Request
-from ..history.rows import Row
 from . import terminal
 from .options import (
     DryRun,
@@ -28,78 +24,24 @@ from .options import (
     project_paths,
     working_folder,
 )
-from .present import marks, patch_lines, row_json
-from .terminal import paint
-
-if TYPE_CHECKING:
-    from ..parts.files.patch import FilePatch
+from .present import (
+    patches_json,
+    patches_of,
+    print_with_patches,
+    row_in_full,
+    row_json,
+    stat_lines,
+    why_left_out,
+)
 
 _RANGE = typer.Argument(metavar="[FROM [TO]]", help="Ids from `takeback log`.", autocompletion=complete_id)
 Range = Annotated[list[str] | None, _RANGE]
-_WHAT = typer.Argument(metavar="[N] [PATH]", help="How many rows (20), and only those that changed PATH.")
-_ALL = typer.Option("--all", help="Also turns that changed nothing, and each undo and redo.")
-
-
-def log(
-    what: Annotated[list[str] | None, _WHAT] = None,
-    everything: Annotated[bool, _ALL] = False,
-    steps: Annotated[bool, typer.Option("--steps", help="Also each turn's tool calls.")] = False,
-    as_json: Json = False,
-    folder: Folder = None,
-) -> None:
-    """List the turns, newest first. An id is the state after its turn, and ID^ the state before it."""
-    given = list(what or ())
-    number = next((word for word in given if word.isascii() and word.isdigit()), None)
-    if number:
-        given.remove(number)
-    if len(given) > 1 or (number and not 0 < int(number[:10]) < 10**9):
-        hint = "For example: takeback log 50 src/app.py"
-        raise UsageError("log takes a number of rows from 1 up, and one path.", hint)
-    workspace = open_workspace(folder)
-    path = next(iter(project_paths(workspace, folder, given)), None)
-    try:
-        reader = workspace.read(listing=not everything)
-    except NoCheckpoints as none:
-        terminal.complain(none.message, none.hint)
-        if as_json:
-            terminal.emit([])
-        return
-    rows = reader.log(int(number or 20), everything, steps, path)
-    if damage := reader.history.damage:
-        terminal.warn(f"Older checkpoints cannot be read: {damage}. See `takeback status --check`.")
-    if as_json:
-        terminal.emit([row_json(row, steps) for row in rows])
-    elif rows:
-        terminal.page(_table(rows, steps))
-    else:
-        subject = words.plain(given[0]) if given else "a file yet"
-        terminal.say(f"No turn has changed {subject}. `--all` lists every turn.")
-
-
-ls = log
-
-
-def _table(rows: list[Row], steps: bool) -> Iterator[str]:
-    lines = [line for row in rows for line in [row, *(row.steps if steps else ())]]
-    ids, agents = max(len(row.id) for row in lines), max(len(row.agent) for row in rows)
-    ages = max(len(words.age(row.time)) for row in lines)
-    room = min(max(shutil.get_terminal_size((120, 24)).columns - ids - agents - ages - 24, 24), 100)
-    signs = [{"step": "└ ", "save": "★ "}.get(row.kind, "") for row in lines]
-    labels = [sign + words.short(row.label, room - len(sign)) for sign, row in zip(signs, lines, strict=True)]
-    widest = max(map(words.width, labels))
-    for row, label in zip(lines, labels, strict=True):
-        unchanged = "no change" if row.kind == "turn" and not row.elsewhere else ""
-        files = words.count(len(row.files), "file") if row.files else unchanged
-        label += " " * (widest - words.width(label))
-        cells = [paint(row.id.ljust(ids), "yellow"), paint(words.age(row.time).ljust(ages), "dim")]
-        cells.append(paint(("" if row.kind == "step" else row.agent).ljust(agents), "cyan"))
-        cells += [paint(label, "dim") if row.undone else label, files, paint(marks(row), "red")]
-        yield "  ".join(filter(None, cells)).rstrip()
+_STAT = typer.Option("--stat", help="Only count the changed lines of each file.")
 
 
 def diff(
     ids: Range = None,
-    stat: Annotated[bool, typer.Option("--stat", help="Only count the changed lines of each file.")] = False,
+    stat: Annotated[bool, _STAT] = False,
     after_dashes: Annotated[list[str] | None, typer.Option("--path", hidden=True)] = None,
     as_json: Json = False,
     folder: Folder = None,
@@ -118,7 +60,7 @@ def diff(
         given.insert(0, ids.pop())
     if len(ids) > 2:
         raise UsageError("diff takes at most two ids.", "Put paths after `--`: takeback diff FROM TO -- PATH")
-    paths, reader = project_paths(workspace, folder, given), workspace.read()
+    paths, reader = project_paths(workspace, folder, given), workspace.read(listing=not ids)
     try:
         if ids:
             changes = [change for change in reader.changes(*ids) if Selection(paths).has(change.path)]
@@ -136,33 +78,46 @@ def diff(
         terminal.complain(explained(nothing, place).message, hint)
         changes = []
     shown, left_out = reader.printable(changes, paths)
-    found = (patch for change in shown for patch in reader.patches(change) or ())
+    found = patches_of(reader, shown, stat, as_json)
     if as_json:
-        files = [fields_of(one) for one in found]
-        for one in files:
-            one["patch"] = one.pop("text").decode("utf-8", "surrogateescape")
-        terminal.emit({"files": files, "left_out": left_out})
-    elif stat:
-        terminal.page(_stat(list(found)))
-    elif sys.stdout.isatty():
-        terminal.page(paint(line, colour) for one in found for line, colour in patch_lines(one.text))
+        terminal.emit({"files": patches_json(found), "left_out": left_out})
     else:
-        sys.stdout.buffer.writelines(one.text for one in found)
-    if left_out and not as_json:
-        terminal.warn(f"Left out, being ignored or skipped: {words.listed(left_out)}.")
+        print_with_patches(stat_lines(list(found)) if stat else found)
+    for line in () if as_json else why_left_out(changes, left_out, paths):
+        terminal.warn(line)
 
 
-def _stat(found: "list[FilePatch]") -> Iterator[str]:
-    widest = min(max((words.width(words.plain(one.path)) for one in found), default=0), 60)
-    for one in found:
-        counts = f"{paint(f'+{one.added}', 'green')} {paint(f'-{one.removed}', 'red')}"
-        yield f" {words.plain(one.path):<{widest}}  {one.status:<7}  {'binary' if one.binary else counts}"
-    added, removed = sum(one.added for one in found), sum(one.removed for one in found)
-    yield f" {words.count(len({one.path for one in found}), 'file')} changed, +{added:,} -{removed:,}"
+def show(
+    checkpoint: Id,
+    path: Annotated[str | None, typer.Argument(metavar="[PATH]")] = None,
+    stat: Annotated[bool, _STAT] = False,
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """Print a turn's prompt, files and patch. With a path: that file's exact bytes at the checkpoint."""
+    if path is not None and (stat or as_json):
+        raise UsageError("A file is printed as it is.", "Leave out the path, or --stat and --json.")
+    if path is not None:
+        _show_file(checkpoint, path, folder)
+        return
+    if not looks_like_id(checkpoint):
+        name = words.quoted(checkpoint)
+        hint = f"For a file, `takeback log {name}` has the ids, and `takeback show ID {name}` prints it."
+        raise UsageError(f"{checkpoint} is not an id.", hint)
+    reader = open_workspace(folder).read()
+    row = reader.find.row(checkpoint)
+    shown, left_out = reader.printable(row.changes)
+    found = list(patches_of(reader, shown, stat, as_json))
+    if as_json:
+        terminal.emit(row_json(row, steps=True) | {"patches": patches_json(found), "left_out": left_out})
+        return
+    counts = [*stat_lines(found), ""] if found else []
+    print_with_patches([*row_in_full(row), "", *counts, *([] if stat else found)])
+    for line in why_left_out(row.changes, left_out):
+        terminal.warn(line)
 
 
-def show(checkpoint: Id, path: Annotated[str, typer.Argument(metavar="PATH")], folder: Folder = None) -> None:
-    """Print a file's exact bytes at a checkpoint."""
+def _show_file(checkpoint: str, path: str, folder: str | None) -> None:
     workspace = open_workspace(folder)
     chunks = workspace.read().show(checkpoint, project_paths(workspace, folder, [path])[0])
     if not sys.stdout.isatty():
@@ -234,3 +189,7 @@ def ui(folder: Folder = None) -> None:
     progress.listeners.clear()
     picker.run()
     terminal.say(*picker.done)
+    if picker.return_value:
+        from .resume import resume
+
+        resume(picker.return_value, folder=folder)

@@ -1,14 +1,18 @@
 """The options that commands share, and finding the project that they are run in."""
 
 import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from ..basics import words
-from ..basics.errors import TakebackError
+from ..basics.errors import TakebackError, UsageError
+from ..history import entries
 from ..project import store_for
+from ..system import spelling
 from ..wording.place import Place
 from ..workspace import Workspace
 from . import terminal
@@ -41,7 +45,7 @@ def working_folder(given: str | None) -> str:
         if not (here := os.environ.get("PWD", "")):
             hint = "Find it in `takeback projects`, then use `takeback -C FOLDER`."
             raise TakebackError("The working folder is gone.", hint) from None
-    folder = os.path.realpath(os.path.join(here, os.path.expanduser(given or "")))
+    folder = spelling.real(os.path.join(here, os.path.expanduser(given or "")))
     if given and not os.path.isdir(folder) and not store_for(folder).exists():
         hint = "`takeback projects` lists those that have."
         raise TakebackError(f"{given} is not a folder, and has no checkpoints.", hint)
@@ -61,9 +65,9 @@ def open_workspace(folder: str | None, strict: bool = False) -> Workspace:
 def project_paths(workspace: Workspace, folder: str | None, given: Sequence[str] | None) -> tuple[str, ...]:
     if "" in (given or ()):
         raise TakebackError("An empty string is not a path.", "For the working folder, use `.`.")
-    return tuple(
-        workspace.project.relative(path, working_folder(folder), or_outside=True) for path in given or ()
-    )
+    here = working_folder(folder) if given else ""
+    paths = [workspace.project.relative(path, here, or_outside=True) for path in given or ()]
+    return entries.Paths(workspace.spellings(path)[0] for path in paths)
 
 
 def place_of(workspace: Workspace, folder: str | None, selector: Sequence[str] = ()) -> Place:
@@ -73,3 +77,19 @@ def place_of(workspace: Workspace, folder: str | None, selector: Sequence[str] =
 def as_given(folder: str | None) -> str:
     """A suggested command quotes it, and no shell expands a quoted `~`."""
     return os.path.expanduser(folder or "")
+
+
+def moment(given: str, flag: str) -> float:
+    """An age or a date, as a Unix time."""
+    from datetime import date, datetime, timedelta
+
+    from ..project.settings_file import duration
+
+    text, today = given.strip().lower(), date.today()
+    text = str({"today": today, "yesterday": today - timedelta(days=1)}.get(text, text))
+    with suppress(ValueError):
+        return time.time() - duration(text.removesuffix("ago").replace("last ", "1"))
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromisoformat(text.upper()).timestamp()
+    hint = "It takes a time such as 30m, 2h, 3d or 1w, today, yesterday, or a date such as 2026-01-31 14:00."
+    raise UsageError(f"{flag} cannot read {given!r}.", hint)

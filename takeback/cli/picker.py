@@ -1,74 +1,78 @@
 """`takeback ui`: the turns on the left, their diff on the right. Only this command imports Textual."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.screen import ModalScreen
+from textual.containers import Horizontal, VerticalScroll
 from textual.timer import Timer
 from textual.widgets import Footer, Input, Static, Tree
+from textual.widgets.tree import TreeNode
 
+from ..agents.resume import obstacle
 from ..basics import words
 from ..basics.errors import TakebackError
-from ..basics.record import Record
+from ..basics.record import Record, replace
+from ..history.conversations import conversation_of, turn_to_resume
+from ..history.entries import Change
 from ..history.plan import Outcome
-from ..history.records import REDO, TO, UNDO, Request
+from ..history.records import REDO, TO, UNDO, Hunk, Request
 from ..history.rows import Row
+from ..wording import git
 from ..wording import outcome as show
 from ..wording.place import AT_THE_ROOT, Place
 from ..wording.questions import explained
 from ..workspace import Workspace
-from .present import excerpt, marks
-from .terminal import ansi
+from .dialogs import Blame, Confirm
+from .present import excerpt, marks, why_left_out
 
 PAGE = 60
+_LOOK_EVERY = 1.0  # seconds
 
 
 class Item(Record):
     row: Row
     path: str = ""  # one file of the row
+    hunk: Hunk | None = None  # and one hunk of that
 
     @property
     def paths(self) -> tuple[str, ...]:
         return (self.path,) if self.path else ()
 
+    @property
+    def changes(self) -> list[Change]:
+        return [change for change in self.row.changes if self.path in ("", change.path)]
 
-def _describe(outcome: Outcome, place: Place) -> list[str]:
-    lines = [show.headline(outcome), *show.body(outcome, ansi, place), *show.decisions(outcome, ansi, place)]
-    if outcome.calls:
-        lines.append("  To also run your rules' compensations, use `takeback --compensate`.")
-    return lines
+    @property
+    def key(self) -> tuple[object, ...]:
+        """It lasts while the history grows, though a running turn gets another id."""
+        return self.row.kind, self.row.start.id, self.path, self.hunk
 
 
-def _label(row: Row) -> Text:
+def _all_nodes(top: TreeNode[Item]) -> Iterator[TreeNode[Item]]:
+    for node in top.children:
+        yield node
+        yield from _all_nodes(node)
+
+
+def _label(row: Row, columns: int) -> Text:
     """An undone turn hangs beside the main line, where it can be visited again."""
     sign = {"save": "★ ", "turn": "● ", "restore": "↩ "}.get(row.kind, "· ")
     label = Text("" if row.files or row.steps else "  ")  # where the others have their arrow
     label.append(*(("├─○ undone ", "magenta") if row.undone else (sign, "green")))
     label.append("partly " if row.partly_undone else "", "magenta")
-    label.append(words.short(row.label), "dim" if row.undone else "")
-    return label.append(f"  {row.agent}, {words.age(row.time)}", "dim")
+    age = f"  {row.agent}, {words.age(row.time)}" if columns > 50 else f"  {words.age(row.time)}"
+    room = columns - len(label.plain.lstrip()) - len(age) - 4  # for the arrow and the scroll bar
+    label.append(words.short(row.label, max(room, 5)), "dim" if row.undone else "")
+    return label.append(age, "dim")
 
 
-class Confirm(ModalScreen[bool]):
-    BINDINGS = [Binding("y", "answer(True)", "Go ahead"), Binding("n,escape,q", "answer(False)", "Cancel")]
+class Picker(App[str]):
+    """It returns the id of a turn whose conversation is to be resumed, if one is."""
 
-    def __init__(self, outcome: Outcome, place: Place) -> None:
-        super().__init__()
-        self.place = place
-        self.outcome = outcome
-
-    def compose(self) -> ComposeResult:
-        with Vertical(id="dialog"):
-            with VerticalScroll():
-                yield Static(Text.from_ansi("\n".join(_describe(self.outcome, self.place))), id="plan")
-            yield Static(Text.assemble(("y", "bold"), " go ahead    ", ("n", "bold"), " cancel"), id="keys")
-
-    def action_answer(self, yes: bool) -> None:
-        self.dismiss(yes)
-
-
-class Picker(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = """
     #turns { width: 45%; min-width: 36; max-width: 64; overflow-x: hidden; }
@@ -80,12 +84,15 @@ class Picker(App[None]):
     }
     #dialog VerticalScroll { height: auto; max-height: 70vh; }
     #keys { margin-top: 1; }
-    Confirm { align: center middle; }
+    #lines { height: auto; max-height: 60vh; border: none; text-wrap: nowrap; text-overflow: ellipsis; }
+    Confirm, Blame { align: center middle; }
     """
     BINDINGS = [
         Binding("u", "undo", "Take back"),
         Binding("t", "jump", "Go to"),
         Binding("r", "redo", "Redo"),
+        Binding("b", "blame", "Blame"),
+        Binding("c", "resume", "Resume"),
         Binding("slash", "search", "Search"),
         Binding("escape", "clear_search", show=False),
         Binding("right,l", "open(True)", "Open", key_display="→"),
@@ -97,12 +104,13 @@ class Picker(App[None]):
         super().__init__()
         self.place = place
         self.workspace = workspace
+        self._tip = workspace.project.store.tip_id() if workspace.project.store.exists() else b""
         self.reader = workspace.read()
         self.done: list[str] = []  # printed after the screen is gone
         self.turns: Tree[Item] = Tree("turns", id="turns")
         self.turns.show_root, self.turns.guide_depth = False, 2
         self.details = Static(id="diff")
-        self.search = Input(placeholder="Search prompts and paths", id="search", compact=True)
+        self.search = Input(placeholder="Search prompts, paths and content", id="search", compact=True)
         self._wanted = PAGE
         self._typing: Timer | None = None
 
@@ -117,10 +125,39 @@ class Picker(App[None]):
     def on_mount(self) -> None:
         self._reload()
         self.turns.focus()
+        self.set_interval(_LOOK_EVERY, self.catch_up)
 
-    def _reload(self) -> None:
+    def on_resize(self) -> None:
+        for node in self.turns.root.children:
+            if node.data:
+                node.set_label(_label(node.data.row, self._columns()))
+
+    def _columns(self) -> int:
+        """Of the left side, as its style says."""
+        return min(max(self.size.width * 45 // 100, 36), 64)
+
+    def catch_up(self) -> None:
+        """Shows the turns that have arrived, and leaves the cursor on what it was on."""
+        with suppress(TakebackError, OSError):  # as during a clean-up; the next look tries again
+            if len(self.screen_stack) > 1 or (tip := self.workspace.project.store.tip_id()) == self._tip:
+                return
+            self.workspace.project.store.close()
+            self.reader, self._tip = self.workspace.read(), tip
+            self._refresh()
+
+    def _refresh(self) -> None:
+        cursor = self.turns.cursor_node.data if self.turns.cursor_node else None
+        opened = {node.data.key for node in _all_nodes(self.turns.root) if node.data and node.is_expanded}
+        self._reload(self._wanted)
+        for node in _all_nodes(self.turns.root):
+            if node.data and node.data.key in opened:
+                self._fill(node.expand())
+            if node.data and cursor and node.data.key in (cursor.key, replace(cursor, hunk=None).key):
+                self.call_after_refresh(self.turns.move_cursor, node)
+
+    def _reload(self, count: int = PAGE) -> None:
         self.turns.clear()
-        self._wanted = PAGE
+        self._wanted = count
         self._add_rows()
         if self.turns.root.children:
             self.turns.cursor_line = 0
@@ -129,19 +166,36 @@ class Picker(App[None]):
             self.details.update("Nothing matches." if self.search.value else "No turn has changed a file.")
 
     def _add_rows(self) -> None:
-        rows = self.reader.log(self._wanted, steps=True, search=self.search.value.strip())
-        for row in rows[len(self.turns.root.children) :]:
-            self.turns.root.add(_label(row), Item(row), allow_expand=bool(row.files or row.steps))
+        rows = self.reader.find.search(self.search.value.strip())
+        for row in islice(rows, len(self.turns.root.children), self._wanted):
+            can_open = bool(row.files or row.steps)
+            self.turns.root.add(_label(row, self._columns()), Item(row), allow_expand=can_open)
 
     def on_tree_node_expanded(self, event: Tree.NodeExpanded[Item]) -> None:
-        node, item = event.node, event.node.data
-        if item and not node.children:
-            for step in item.row.steps:
-                sign = ("! ", "red") if step.call.is_beyond else ("$ ", "cyan")
-                label = Text.assemble(sign, (words.short(step.label), "dim" if step.undone else ""))
-                node.add(label, Item(step), allow_expand=bool(step.files))
-            for path in item.row.files[:1000]:
-                node.add_leaf(Text(words.plain(path)), Item(item.row, path))
+        self._fill(event.node)
+
+    def _fill(self, node: TreeNode[Item]) -> None:
+        if not (item := node.data) or node.children:
+            return
+        if item.path:
+            for hunk in self._hunks(item)[:1000]:
+                node.add_leaf(
+                    Text(f"hunk, lines {hunk.new[0] + 1}-{hunk.new[1]}", "cyan"), replace(item, hunk=hunk)
+                )
+            return
+        for step in item.row.steps:
+            sign = ("! ", "red") if step.call.is_beyond else ("$ ", "cyan")
+            label = Text.assemble(sign, (words.short(step.label), "dim" if step.undone else ""))
+            node.add(label, Item(step), allow_expand=bool(step.files))
+        edited = {change.path for change in item.row.changes if change.before and change.after}
+        for path in item.row.files[:1000]:
+            node.add(Text(words.plain(path)), Item(item.row, path), allow_expand=path in edited)
+
+    def _hunks(self, item: Item) -> list[Hunk]:
+        try:
+            return [hunk for one in self.reader.printable(item.changes)[0] for hunk in self.reader.hunks(one)]
+        except TakebackError:
+            return []  # the right side says what is wrong
 
     def on_tree_node_highlighted(self, event: Tree.NodeHighlighted[Item]) -> None:
         rows = self.turns.root.children
@@ -159,8 +213,12 @@ class Picker(App[None]):
         beyond = [f"{words.short(one.label)}: {marks(one)}" for one in row.steps if one.call.is_beyond]
         for remark in filter(None, [marks(row), *beyond]):
             text.append(f"{remark}\n", "red")
-        changes = [change for change in row.changes if item.path in ("", change.path)]
+        for did in git.did(row.git)[:50] if not item.path else ():
+            text.append(f"git: {did}\n", "magenta")
+        changes = item.changes
         try:
+            if item.hunk:
+                changes = [self.reader.narrowed(changes, item.hunk)]
             for path, lines in excerpt(self.reader, changes, 1000 if item.path else 200, in_all=600):
                 text.append(f"\n{words.plain(path)}\n", "bold underline")
                 for line, colour in lines:
@@ -168,7 +226,7 @@ class Picker(App[None]):
         except TakebackError as error:
             text.append(words.plain(str(error)), "red")
         if left_out := self.reader.printable(changes)[1]:
-            text.append(f"\nIgnored or skipped: {words.listed(left_out)}", "dim")
+            text.append("\n".join(["", *why_left_out(changes, left_out)]), "dim")
         self.details.update(text)
         self.query_one("#right").scroll_home(animate=False)
 
@@ -184,7 +242,45 @@ class Picker(App[None]):
     def action_undo(self) -> None:
         if (node := self.turns.cursor_node) and (item := node.data):
             turn, step = ("", item.row.id) if item.row.kind == "step" else (item.row.id, None)
-            self._propose(Request(UNDO, item.paths, turn=turn, step=step))
+            self._propose(Request(UNDO, item.paths, (item.hunk,) if item.hunk else (), turn, step))
+
+    def action_blame(self) -> None:
+        if not (node := self.turns.cursor_node) or not (item := node.data):
+            return
+        if not (path := item.path or "".join(item.row.files if len(item.row.files) == 1 else ())):
+            self.notify("Open the turn with →, and pick one of its files.")
+            return
+        try:
+            lines = self.reader.find.blame(self.reader.find.file_meant_by(path, path))
+        except (TakebackError, OSError) as error:
+            self._tell(error)
+            return
+        earliest = item.hunk.new[0] if item.hunk else 0
+        own = (
+            number
+            for number, line in enumerate(lines)
+            if line.author.id == item.row.id and number >= earliest
+        )
+        self.push_screen(Blame(path, lines, next(own, earliest)), self._go_to)
+
+    def _go_to(self, row_id: str | None) -> None:
+        found = [node for node in self.turns.root.children if node.data and node.data.row.id == row_id]
+        if found:
+            self.turns.move_cursor(found[0])
+        elif row_id:
+            self.search.display, self.search.value = True, row_id
+
+    def action_resume(self) -> None:
+        if (node := self.turns.cursor_node) and (item := node.data):
+            try:
+                turn = turn_to_resume(self.reader.history, item.row.id)
+            except TakebackError as error:
+                self._tell(error)
+                return
+            if why := obstacle(conversation_of(self.reader.history, turn)):
+                self._tell(TakebackError(why))
+            else:
+                self.exit(turn.name)
 
     def action_jump(self) -> None:
         if (node := self.turns.cursor_node) and (item := node.data):
@@ -195,13 +291,18 @@ class Picker(App[None]):
 
     def _propose(self, request: Request) -> None:
         try:
-            self._confirm(request, self.workspace.plan(request))
+            if offer := self.workspace.offer_with_git(request):
+                self._confirm(offer.record.request, offer, offers_git=True)
+            else:
+                self._confirm(request, self.workspace.plan(request))
         except (TakebackError, OSError) as error:
             self._tell(error)
 
-    def _confirm(self, request: Request, planned: Outcome) -> None:
-        def answered(yes: bool | None) -> None:
-            if not yes:
+    def _confirm(self, request: Request, planned: Outcome, offers_git: bool = False) -> None:
+        def answered(answer: str | None) -> None:
+            if answer == "files":
+                self._propose(replace(request, with_git="no"))
+            if answer != "yes":
                 return
             try:
                 outcome = self.workspace.restore(request, shown=planned.fingerprint)
@@ -209,19 +310,23 @@ class Picker(App[None]):
                     self.notify(show.CHANGED_MEANWHILE, severity="warning")
                     self._confirm(request, outcome)
                     return
+                self._tip = self.workspace.project.store.tip_id()
                 self.reader = self.workspace.read()
             except (TakebackError, OSError) as error:
                 self._tell(error)
                 return
             self.done += [show.headline(outcome), *show.body(outcome, lambda text, _: text, self.place)]
             self.done.append(show.way_back(outcome, self.place))
-            self._reload()
+            if request.hunks:  # the next one is likely to be beside it
+                self._refresh()
+            else:
+                self._reload()
             if failed := words.listed(list(show.not_restored(outcome))):
                 self.notify(f"Not restored: {failed}", severity="warning", markup=False)
             else:
                 self.notify(show.headline(outcome), markup=False)
 
-        self.push_screen(Confirm(planned, self.place), answered)
+        self.push_screen(Confirm(planned, self.place, offers_git), answered)
 
     def _tell(self, error: Exception) -> None:
         problem = str(explained(error, self.place) if isinstance(error, TakebackError) else error)

@@ -15,6 +15,7 @@ from ..basics import progress, words
 from ..history.changes import is_loss
 from ..history.rows import Row
 from ..system import files
+from ..wording import git
 from ..workspace.read import Reader
 from .present import excerpt, row_json
 
@@ -38,6 +39,7 @@ def collect(reader: Reader, start: str = "", end: str = "") -> Json:
                 lost.append(f"{one.label}: it {one.call.reason}")
         hidden = set(reader.printable(row.changes)[1])
         about = {"files": [path for path in row.files if path not in hidden], "diff": diff}
+        about["in_git"] = list(git.did(row.git))
         steps = [describe(step) for step in reversed(row.steps)]
         return row_json(row, steps=False) | about | {"cannot_be_undone": lost, "steps": steps}
 
@@ -97,6 +99,7 @@ def _frame(one: Json, number: int) -> str:
     parts.append(f'<p class="facts">{_text(" · ".join(filter(None, facts)))}</p>')
     for lost in one["cannot_be_undone"]:
         parts.append(f'<p class="lost"><b>Cannot be undone:</b> {_text(lost)}</p>')
+    parts += [f'<p class="facts">git: {_text(did)}</p>' for did in one["in_git"]]
     for file in one["diff"]:
         kinds = {"+": "add", "-": "del", "@": "hunk", " ": ""}
         lines = [f'<span class="{kinds.get(one[:1], "note")}">{_text(one)}\n</span>' for one in file["lines"]]

@@ -2,18 +2,25 @@
 
 import os
 import sys
-from typing import Annotated, TextIO
+from typing import Annotated, NoReturn, TextIO
 
 import typer
 
 from ..agents.registry import calling_sessions
 from ..basics import words
-from ..basics.errors import DamagedStore, PartlyDone, StoreIsReadOnly, TakebackError, UsageError
-from ..basics.record import Record
+from ..basics.errors import (
+    DamagedStore,
+    PartlyDone,
+    StoreIsReadOnly,
+    TakebackError,
+    UsageError,
+)
+from ..basics.record import Record, replace
 from ..history.choose import looks_like_id
+from ..history.deleted import NotDeleted
 from ..history.notes import NothingToUndo, UnknownPath
 from ..history.plan import Outcome
-from ..history.records import REDO, TO, UNDO, Request
+from ..history.records import REDO, TO, UNDO, Request, with_git
 from ..wording import outcome as show
 from ..wording.place import Place
 from ..wording.questions import explained
@@ -38,7 +45,23 @@ _TURN = typer.Option(metavar="ID", help="One older turn; later ones stay.", auto
 _STEP = typer.Option(metavar="[ID]", help="One tool call, by default the newest.")
 _EVERYTHING = typer.Option("--everything", help="Also what you changed while the turn ran.")
 _COMPENSATE = typer.Option("--compensate", help="Run your rules' commands that offset the turn's calls.")
-_ALIASES = {"list": "log", "history": "log", "restore": "to", "revert": "undo", "gc": "prune"}
+_PATCH = typer.Option("-p", "--patch", help="Ask about each hunk. The rest can be taken back later.")
+_EXCEPT = typer.Option(
+    "--except", metavar="PATH", help="Leave this file or folder as it is. May be repeated."
+)
+_SKIP_CLASHES = typer.Option(
+    "--skip-clashes", help="Take back every hunk that later edits do not clash with."
+)
+_GIT_HELP = "Also take back commits, branches, tags, stashes and staging. Or leave them, and do not ask."
+Git = Annotated[bool | None, typer.Option("--git/--no-git", help=_GIT_HELP, show_default=False)]
+_ALIASES = {
+    "list": "log",
+    "history": "log",
+    "restore": "to",
+    "undelete": "recover",
+    "revert": "undo",
+    "gc": "prune",
+}
 _ALIASES |= {"install": "init", "setup": "init"}
 
 
@@ -53,7 +76,11 @@ def undo(
     paths: Paths = None,
     turn: Annotated[str | None, _TURN] = None,
     step: Annotated[str | None, _STEP] = None,
+    patch: Annotated[bool, _PATCH] = False,
+    excepted: Annotated[list[str] | None, _EXCEPT] = None,
+    skip_clashes: Annotated[bool, _SKIP_CLASHES] = False,
     everything: Annotated[bool, _EVERYTHING] = False,
+    git: Git = None,
     compensate: Annotated[bool, _COMPENSATE] = False,
     dry_run: DryRun = False,
     force: Force = False,
@@ -69,33 +96,43 @@ def undo(
     chosen = ["undo", "--turn", words.quoted(turn)] if turn else []
     if step is not None:
         chosen = ["undo", "--step", words.quoted(step)] if step else ["undo", "--step"]
-    chosen += ["--everything"] if everything else []
+    if patch and git:
+        raise UsageError("-p takes back hunks of files, and nothing in git.", "Use --git for the whole turn.")
     try:
         workspace = open_workspace(folder)
-        request = Request(
-            UNDO, project_paths(workspace, folder, paths), turn=turn or "", step=step, everything=everything
+        request = Request(UNDO, project_paths(workspace, folder, paths), turn=turn or "", step=step)
+        request = replace(request, everything=everything, with_git=with_git(git))
+        request = replace(
+            request, excepted=project_paths(workspace, folder, excepted), skip_clashes=skip_clashes
         )
-        place = place_of(workspace, folder, chosen)
-        _carry_out(workspace, request, place, Flags(dry_run, force, as_json, compensate))
+        place = place_of(workspace, folder, [*chosen, *place_of(workspace, folder).limits(request)])
+        flags = Flags(dry_run, force, as_json, compensate)
+        if patch:
+            from .hunks import by_hunks
+
+            request = by_hunks(workspace, request, place, force, as_json)
+        carry_out(workspace, request, place, flags)
     except TakebackError as error:
-        is_another_path = isinstance(error, UnknownPath) and error.path != request.paths[0]
-        is_no_path = not (is_another_path or isinstance(error, NothingToUndo | PartlyDone | DamagedStore))
+        is_another_path = isinstance(error, UnknownPath) and (error.path,) != request.paths[:1]
+        is_a_name = isinstance(error, UnknownPath) and bool(error.namesakes)
+        is_no_path = not (
+            is_another_path or is_a_name or isinstance(error, NothingToUndo | PartlyDone | DamagedStore)
+        )
         if paths and is_no_path and not os.path.lexists(os.path.join(working_folder(folder), paths[0])):
-            _suggest_command(paths[0], error)
+            _suggest_command(paths[0], paths[1:], error)
         raise
 
 
 def redo(dry_run: DryRun = False, force: Force = False, as_json: Json = False, folder: Folder = None) -> None:
     """Reverse the newest undo or `to`, and keep the edits made since. Run it again to go further."""
     workspace = open_workspace(folder)
-    _carry_out(
-        workspace, Request(REDO), place_of(workspace, folder, ["redo"]), Flags(dry_run, force, as_json)
-    )
+    carry_out(workspace, Request(REDO), place_of(workspace, folder, ["redo"]), Flags(dry_run, force, as_json))
 
 
 def to(
     target: Id,
     paths: Paths = None,
+    git: Git = None,
     dry_run: DryRun = False,
     force: Force = False,
     as_json: Json = False,
@@ -106,12 +143,12 @@ def to(
     Your later edits go too. `takeback redo` brings them back.
     """
     workspace = open_workspace(folder)
-    request = Request(TO, project_paths(workspace, folder, paths), target=target)
+    request = Request(TO, project_paths(workspace, folder, paths), target=target, with_git=with_git(git))
     place = place_of(workspace, folder, ["to", words.quoted(target)])
-    _carry_out(workspace, request, place, Flags(dry_run, force, as_json))
+    carry_out(workspace, request, place, Flags(dry_run, force, as_json))
 
 
-def _suggest_command(word: str, error: TakebackError) -> None:
+def _suggest_command(word: str, rest: list[str], error: TakebackError) -> None:
     import difflib
 
     meant = word.casefold()
@@ -124,20 +161,50 @@ def _suggest_command(word: str, error: TakebackError) -> None:
         and not isinstance(error, StoreIsReadOnly)
     ):
         message = f"`{word}` is neither a command nor a file that a turn changed."
+        if meant == "restore" and rest and not looks_like_id(rest[0]):
+            name = words.quoted(rest[0])
+            close = [f"{name}`, or for a deleted file `takeback recover {name}"]
         raise UsageError(message, f"Did you mean `takeback {close[0]}`?") from None
     if (7 <= len(word) <= 10 or word == "now") and looks_like_id(word):
         error.hint = f"If that is an id: `takeback undo --turn {word}`, or `takeback to {word}`."
 
 
+def _give_up() -> NoReturn:
+    terminal.say("Nothing was changed.")
+    raise typer.Exit(3)
+
+
+def _ask_about_git(workspace: Workspace, offer: Outcome, place: Place) -> Outcome:
+    """It comes back unapplied if something is left to ask."""
+    request = offer.record.request
+    _print(offer, sys.stdout, place)
+    answer = terminal.answer_to("Take back the changes to git too? (n: only the files, q: nothing) [Y/n]")
+    if answer not in ("", *terminal.YES, "n", "no"):
+        _give_up()
+    if answer not in ("n", "no"):
+        outcome = workspace.restore(request, shown=offer.fingerprint)
+        if not outcome.applied:
+            terminal.say(show.CHANGED_MEANWHILE)
+        return outcome
+    request = replace(request, with_git="no")
+    plain = workspace.plan(request)
+    is_what_was_shown = (plain.id, plain.record.spans) == (offer.id, offer.record.spans)
+    return workspace.restore(request, careful=True) if is_what_was_shown else plain
+
+
 def _restore(workspace: Workspace, request: Request, place: Place, force: bool, ask: bool) -> Outcome:
     callers = calling_sessions()
     try:
-        outcome = workspace.restore(request, callers, force, careful=ask)
+        offer = workspace.offer_with_git(request) if ask and not force else None
+        if offer:
+            outcome = _ask_about_git(workspace, offer, place)
+            request = outcome.record.request
+        else:
+            outcome = workspace.restore(request, callers, force, careful=ask)
         while ask and not outcome.applied:
             _print(outcome, sys.stdout, place)
             if not terminal.confirm("Go ahead?"):
-                terminal.say("Nothing was changed.")
-                raise typer.Exit(3)
+                _give_up()
             outcome = workspace.restore(request, callers, shown=outcome.fingerprint)
             if not outcome.applied:
                 terminal.say(show.CHANGED_MEANWHILE)
@@ -151,18 +218,22 @@ def _restore(workspace: Workspace, request: Request, place: Place, force: bool, 
     return outcome
 
 
-def _carry_out(workspace: Workspace, request: Request, place: Place, flags: Flags) -> None:
+def carry_out(workspace: Workspace, request: Request, place: Place, flags: Flags) -> None:
     callers = calling_sessions()
     ask = terminal.can_ask() and not flags.as_json and not callers  # an agent must not answer for the user
+    offer = None
     try:
-        if flags.dry_run:
-            outcome = workspace.plan(request, callers)
+        if flags.dry_run:  # of what this same command would do, here
+            offer = workspace.offer_with_git(request) if ask and not flags.force else None
+            outcome = offer or workspace.plan(request, callers)
         else:
             outcome = _restore(workspace, request, place, flags.force, ask)
-    except NothingToUndo as error:
+    except (NothingToUndo, NotDeleted, UnknownPath) as error:
         raise explained(error, place) from None
     with terminal.after_changes(outcome.applied):
         code = _report(workspace, outcome, place, flags, ask)
+    if offer:
+        terminal.say("  It will ask about git first. With --no-git it leaves git as it is.")
     raise typer.Exit(code)
 
 
@@ -171,7 +242,8 @@ def _report(workspace: Workspace, outcome: Outcome, place: Place, flags: Flags, 
     code = 3 if undecided else _exit_code(outcome)
     if not flags.as_json and undecided:
         stream = sys.stdout if flags.dry_run else sys.stderr
-        _print(outcome, stream, place, again=place.only(outcome.record.request.paths))
+        place = replace(place, deciding=("--compensate",) if flags.compensate else ())
+        _print(outcome, stream, place, again=_again(outcome, place))
         terminal.say("  Nothing was changed: this needs your decision.", stream=stream)
     elif not flags.as_json:
         terminal.say(
@@ -181,7 +253,7 @@ def _report(workspace: Workspace, outcome: Outcome, place: Place, flags: Flags, 
     if outcome.calls and not undecided:
         from .guard import offer_compensation
 
-        offsets = offer_compensation(workspace.project, outcome, flags.compensate, ask, quiet=flags.as_json)
+        offsets = offer_compensation(workspace.project, outcome, place, flags.compensate, ask, flags.as_json)
         code = 4 if any(offset["result"] == "failed" for offset in offsets) else code
     if flags.as_json:
         terminal.emit(show.as_json(outcome, place) | {"compensations": offsets})
@@ -190,10 +262,20 @@ def _report(workspace: Workspace, outcome: Outcome, place: Place, flags: Flags, 
     return code
 
 
+def _again(outcome: Outcome, place: Place) -> str:
+    request = outcome.record.request
+    flag = {"yes": ["--git"], "no": ["--no-git"]}.get(request.with_git, [])
+    if request.hunks:
+        return place.command(*place.selector, "-p")
+    if request.names:
+        return place.command(*place.selector, *map(words.quoted, request.names))
+    return place.command(*place.selector, *flag, *place.deciding, paths=request.paths)
+
+
 def _exit_code(outcome: Outcome) -> int:
     if not outcome.applied or (outcome.finished and not show.not_restored(outcome)):
         return 0
-    return 1 if outcome.failed and not outcome.succeeding() and not outcome.finished else 4
+    return 1 if outcome.only_failed and not outcome.finished else 4
 
 
 def _print(outcome: Outcome, stream: TextIO, place: Place, again: str = "") -> None:
@@ -206,9 +288,17 @@ def _way_on(outcome: Outcome, place: Place) -> list[str]:
     if not outcome.applied:
         return ["  This was a preview: nothing was changed."]
     if outcome.finished or not outcome.failed:
-        return [show.way_back(outcome, place)]
+        return [show.way_back(outcome, place) + _about_resuming(outcome, place)]
     return [
         f"  Clear what is in the way, and `{place.command()}` finishes this.",
         f"  To give up on those files and go past it: {place.command('--force')}",
-        *([show.way_back(outcome, place)] if outcome.succeeding() else []),
+        *([show.way_back(outcome, place)] if not outcome.only_failed else []),
     ]
+
+
+def _about_resuming(outcome: Outcome, place: Place) -> str:
+    if not outcome.conversation or not outcome.conversation.turn_id:
+        return ""
+    from ..agents.resume import obstacle
+
+    return "" if obstacle(outcome.conversation) else f"  ·  To rewind the chat too: {place.command('resume')}"

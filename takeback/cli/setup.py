@@ -140,7 +140,7 @@ def _installed(setup: Setup) -> Options:
     if not setup.commands and setup.project:
         with suppress(TakebackError):
             setup = install.read_setup(setup.agent)
-    return setup.options if setup.commands else Options(steps=True, rescue=True)
+    return setup.options if setup.commands or setup.retired else Options(steps=True, rescue=True)
 
 
 def _options(old: Options, steps: bool | None, rescue: bool | None, guard: bool | None) -> Options:
@@ -181,7 +181,8 @@ def _print_init(
     did = ("would be " if dry_run else "") + ("removed from" if remove else "set up in")
     for report in reports:
         where = f"{did if report.changed else 'already set up in'} {words.plain(tilde(report.file))}"
-        has = ["steps"] * report.steps + ["rescue copies"] * report.rescue + ["the guard"] * report.guard
+        options = {"steps": report.steps, "rescue copies": report.rescue, "the guard": report.guard}
+        has = [name for name, is_on in options.items() if is_on]
         extras = f", with {words.listed(has)}" if has else ""
         terminal.say(f"{paint('✓', 'green')} {report.title}: {where}{extras}")
         if report.to_do:

@@ -11,9 +11,9 @@ from ..agents.registry import all_agents, calling_sessions
 from ..basics import words
 from ..basics.record import fields_of
 from ..basics.words import tilde
-from ..history.entries import CLUTTER
+from ..history.entries import CLUTTER, GIT
 from ..project import Project
-from ..wording import health
+from ..wording import health, hooks
 from ..workspace import Workspace
 from ..workspace.health import Health
 from . import terminal
@@ -62,7 +62,9 @@ def status(
     if as_json:
         about: dict[str, object] = {"project": project.root, "store": project.store.repo, "ok": not problems}
         about |= {"protected": protected, "cut_by_size_cap": bool(found.capped_at)}
+        about["overflow"] = found.overflow and fields_of(found.overflow)
         about |= {"agents": [fields_of(one) for one in agents], "skip_rules": skip_rules}
+        about["git"] = [fields_of(one) for one in found.git]
         for key in ("newest", "size", "watched", "skipped", "private", "rescued", "set_aside", "log"):
             about[key] = getattr(found, key)
         failure = found.last_failure and fields_of(found.last_failure)
@@ -96,6 +98,8 @@ def _facts(
             "History",
             f"cut by max_store_size ({cap}): the oldest checkpoint is from {words.age(found.capped_at)}",
         )
+    if found.overflow:
+        yield "Size cap", hooks.overflow(found.overflow, project.settings.user_file)
     for one in agents:
         facts = ["hooks installed" if one.installed else "hooks not installed"]
         blocked = one.installed and not one.approved
@@ -124,9 +128,16 @@ def _facts(
     if found.rescued:
         cap = words.size(project.settings.max_rescue_size)
         yield "Rescue copies", f"{words.size(found.rescued)} of at most {cap}, each for 7 days"
+    yield from (("Git", text) for text in health.git_coverage(found))
+    disk = found.disk
+    oddities = {"ignores case": disk.ignores_case, "has no permission bits": not disk.has_modes}
+    oddities["has no lasting inodes, so moves of ignored files are not followed"] = not disk.keeps_inodes
+    oddities["has no folder times, so each checkpoint lists every folder"] = not disk.has_folder_times
+    if any(oddities.values()):
+        yield "Disk", "; ".join(text for text, holds in oddities.items() if holds)
     if skip_rules:
         yield "Skip rules", words.listed(skip_rules, 30)
     for why, paths in found.skipped.items():
-        if why != CLUTTER:
+        if why != CLUTTER and (why != GIT or not found.git):
             yield "Skipped", f"{words.listed(paths, 6)} ({words.WHY[why]})"
     yield from (("Set aside", tilde(path)) for path in found.set_aside)

@@ -11,7 +11,9 @@ from typing import TextIO
 
 from ..basics import words
 from ..basics.errors import TakebackError, cause_of
+from ..system import host
 
+YES = ("y", "yes")
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _started = time.monotonic()
 _last_progress = 0.0
@@ -25,7 +27,9 @@ def set_up() -> None:
     sys.stderr = sys.stderr or io.TextIOWrapper(io.FileIO(os.devnull, "w"))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # Windows gives a pipe its old code page, in which most names would become question marks.
+            is_old_default = host.WINDOWS and not os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(errors="replace", encoding="utf-8" if is_old_default else None)
 
 
 def is_fancy(stream: TextIO) -> bool:
@@ -107,11 +111,25 @@ def can_ask() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def confirm(question: str) -> bool:
+def answer_to(question: str) -> str:
+    """In lower case. The end of the input is a `q`."""
     clear_progress()
     with suppress(EOFError):
-        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
-    return False
+        return input(f"{question} ").strip().lower()
+    return "q"
+
+
+def confirm(question: str) -> bool:
+    return answer_to(f"{question} [y/N]") in YES
+
+
+def read_answer(question: str, stream: TextIO) -> str | None:
+    """From a pipe as well as a terminal. None at the end of the input."""
+    print(question, end="", file=stream, flush=True)
+    line = sys.stdin.buffer.readline(1000).decode(errors="replace") if sys.stdin else ""
+    if not (line and sys.stdin.isatty()):
+        say(words.short(line, 10), stream=stream)
+    return line.strip() if line else None
 
 
 def show_progress(doing: str, done: int, total: int) -> None:
@@ -136,6 +154,8 @@ def sandbox_hint() -> str:
     """Codex leaves no sure sign of its sandbox, so this is asked only after a write has failed."""
     if "CODEX_SESSION_ID" in os.environ:
         agent, how = "Codex", '`sandbox_permissions: "require_escalated"` and a justification'
+    elif "DSH_SESSION_ID" in os.environ:
+        agent, how = "DeepSeek Harness", '`sandbox_permissions: "danger-full-access"` and a justification'
     elif "SANDBOX_RUNTIME" in os.environ or "CLAUDE_CODE_SESSION_ID" in os.environ:
         agent, how = "Claude Code", "`dangerouslyDisableSandbox: true`"
     else:

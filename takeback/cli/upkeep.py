@@ -9,10 +9,12 @@ from ..basics import words
 from ..basics.errors import UsageError
 from ..basics.record import fields_of
 from ..project import all_stores, settings, settings_file
+from ..wording.hooks import overflow
 from ..workspace import health
 from ..workspace import prune as pruning
+from ..workspace.cleanup import Limits
 from . import terminal
-from .options import DryRun, Folder, Json, open_workspace, project_paths
+from .options import DryRun, Folder, Json, open_workspace, place_of, project_paths
 
 
 def projects(as_json: Json = False, folder: Folder = None) -> None:
@@ -46,11 +48,12 @@ def prune(
         seconds = None if keep is None else settings_file.duration(keep)
     except ValueError as error:
         raise UsageError(f"--keep takes {error}, not {keep}.") from None
-    limits = pruning.Limits(settings.load("", settings.Memo()), time.time(), seconds, gone)
+    limits = Limits(settings.load("", settings.Memo()), time.time(), seconds, gone)
     limits.settings.require_valid()
     results = [pruning.prune(store, limits, dry_run, verify=True) for store in all_stores() if store.exists()]
     if as_json:
-        terminal.emit({"applied": not dry_run, "projects": [fields_of(one) for one in results]})
+        rows = [fields_of(one) | {"overflow": one.overflow and fields_of(one.overflow)} for one in results]
+        terminal.emit({"applied": not dry_run, "projects": rows})
     else:
         for one in results:
             if one.problem:
@@ -58,6 +61,8 @@ def prune(
             elif one.dropped:
                 did = f"{'would drop' if dry_run else 'dropped'} {words.count(one.dropped, 'checkpoint')}"
                 terminal.say(f"{words.plain(one.root)}: {did}, {one.kept:,} kept")
+            if one.overflow:
+                terminal.note(f"{one.root}: {overflow(one.overflow, limits.settings.user_file, dry_run)}")
         freed = words.size(sum(one.freed for one in results))
         did = "Would free about" if dry_run else "Freed"
         terminal.say(f"{did} {freed} in {words.count(len(results), 'project')}.")
@@ -75,7 +80,7 @@ def forget(
     """Erase every stored copy of a path, and stop covering it. The path itself is not touched."""
     workspace = open_workspace(folder)
     (relative,) = project_paths(workspace, folder, [path])
-    name = words.plain(relative)
+    name, place = words.plain(relative), place_of(workspace, folder)
     if cover_again:
         if not dry_run:
             workspace.cover_again(relative)
@@ -87,8 +92,13 @@ def forget(
     plan = workspace.copies_of(relative)
     what = f"{words.count(plan.versions, 'stored version')} of {name}"
     what += f", in {words.count(plan.checkpoints, 'checkpoint')}"
+    if plan.repositories:
+        recorded = f"all that is recorded of {words.listed(plan.repositories)}"
+        what = f"{what}, and {recorded}" if plan.versions else recorded
     if plan.audit_records:
         what += f", and {words.count(plan.audit_records, 'audit record')}"
+    if plan.git_files:
+        what += f", and {words.count(plan.git_files, 'object file')} that git has dropped"
     asking = not (yes or dry_run) and terminal.can_ask() and not as_json
     if not as_json and not (yes and not dry_run):
         terminal.say(f"Would erase {what}. That cannot be undone.")
@@ -101,10 +111,19 @@ def forget(
         terminal.emit(fields_of(plan) | {"applied": applied})
     elif applied:
         terminal.say(f"Erased {what}. It is not covered any more.")
+        again = place.command("forget", "--cover-again", paths=[relative])
+        terminal.say(f"  Once the secret is out of it: {again}")
     elif not dry_run:
-        how = "" if asking else f" To go ahead: takeback forget {words.quoted(path)} --yes"
+        how = "" if asking else f" To go ahead: {place.command('forget', paths=[relative])} --yes"
         terminal.say(f"Nothing was changed.{how}")
     if plan.also_at and not as_json:
         others = words.listed(plan.also_at)
         terminal.note(f"The same bytes stay stored as {others}. Forget that too if it is secret.")
+    if plan.in_git and not as_json:
+        terminal.note(f"Git itself still holds {name}. Once it is gone from there, run this again.")
+    for repository in () if as_json else plan.deleted_repositories:
+        erase = place.command("forget", paths=[repository])
+        terminal.note(
+            f"The copy of the deleted {repository} stays, and may hold {name}. To erase it too: {erase}"
+        )
     raise typer.Exit(0 if applied or dry_run else 3)

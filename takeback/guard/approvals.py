@@ -4,12 +4,13 @@ import os
 import time
 from contextlib import suppress
 
+from ..basics import HOUR
 from ..basics.errors import TakebackError
 from ..calls.call import ToolCall
 from ..project.settings import takeback_home
 from ..system import files, host
 
-VALID_FOR = 3600
+VALID_FOR = HOUR
 
 
 def _path(name: str) -> str:

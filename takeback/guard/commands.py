@@ -6,12 +6,13 @@ from ..calls.effects import CHANGE, CLEAN, HOLE, WRITE, Touch
 from ..calls.line import Line, is_one_of
 from ..calls.script import Run, Script, has_inline_code, reads_its_code
 from ..calls.writers import git_folder, is_remote, role_of
+from ..system import host
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding, cannot_follow
 from .places import Places
 from .remote import by_phrases, is_rehearsal, only_queries, request
 
-_MOST_PATHS = 500  # of one program
+_MOST_PATHS = 5000  # of one program
 
 
 def judge(script: Script, places: Places) -> list[Finding]:
@@ -34,6 +35,8 @@ def _program(run: Run, places: Places) -> list[Finding]:
     line, name = run.line, run.line.name
     own = () if name in ("git", "sqlite3", "duckdb") else run.touches[:_MOST_PATHS]
     found = [*map(places.judge, own), *_special(run, places)]
+    if own and run.touches[_MOST_PATHS:]:
+        found.append(Finding(UNKNOWN, "names too many paths to check", unread=True))
     if not found and (role_of(line) or name in ("sed", "awk", "sort", "tar", "yq")) and not line.has("i"):
         found.append(READS)
     if name in table.PROGRAMS:
@@ -52,7 +55,7 @@ def _script(run: Run, places: Places) -> list[Finding]:
     runs_a_tool = line.operands and (line.arguments[0] == "-m" or not has_inline_code(line))
     if runs_a_tool and (tool := Line(line.arguments[line.places[0] :])).name in table.PROGRAMS:
         return _program(Run("program", tool, simple, run.cwd), places)
-    return [Finding(UNKNOWN, "runs a script")]
+    return [Finding(UNKNOWN, "runs a script"), *map(places.judge, run.touches[:_MOST_PATHS])]
 
 
 def _special(run: Run, places: Places) -> Iterator[Finding]:
@@ -69,9 +72,8 @@ def _special(run: Run, places: Places) -> Iterator[Finding]:
     elif is_one_of(name, table.SQL_CLIENTS):
         yield READS if only_queries(line, run.simple) else Finding(BEYOND, "may change a database")
     elif name in ("sqlite3", "duckdb") and line.operands:
-        yield (
-            READS if only_queries(line, run.simple) else places.judge(Touch(WRITE, line.operands[0], run.cwd))
-        )
+        database = Touch(WRITE, host.from_shell(line.operands[0]), run.cwd)
+        yield READS if only_queries(line, run.simple) else places.judge(database)
 
 
 def _git(run: Run, places: Places) -> Iterator[Finding]:
@@ -82,6 +84,8 @@ def _git(run: Run, places: Places) -> Iterator[Finding]:
         yield Finding(BEYOND, "changes git's settings outside the project")
     elif action in ("clone", "init") or line.operands[:2] == ["worktree", "add"]:
         yield places.judge(Touch(CHANGE, "".join(rest[action != "init" :][:1]) or ".", cwd))
+    elif line.operands[:2] == ["worktree", "remove"] and line.has("f", "--force"):
+        yield from map(places.judge, run.touches)  # without that, git refuses one that holds work
     elif action == "clean" and line.has("n", "--dry-run"):
         yield READS
     elif is_one_of(action, table.GIT_WRITERS) and rest[:1] not in (["list"], ["show"]):

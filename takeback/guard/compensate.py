@@ -8,6 +8,7 @@ import time
 from ..basics.record import Record
 from ..history.records import CallRecord
 from ..project import Project
+from . import notify
 from .rules import load_rules
 
 ATTEMPTS = 3
@@ -30,8 +31,17 @@ def offsets(project: Project, calls: list[CallRecord]) -> list[Offset]:
 def run(project: Project, offset: Offset) -> str:
     """Returns why it failed, or "". The call's details go in as JSON, and no shell is involved."""
     keys = ("id", "tool", "arguments", "cwd", "reach", "reason")
-    details = {key: getattr(offset.call, key) for key in keys}
-    stdin = json.dumps(details | {"rule": offset.rule, "project": project.root}).encode()
+    details = {key: getattr(offset.call, key) for key in keys} | {
+        "rule": offset.rule,
+        "project": project.root,
+    }
+    if not (problem := _tried(project, offset, json.dumps(details).encode())):
+        return ""
+    warning = notify.send(project, "compensation failed", details | {"problem": problem})
+    return f"{problem}. {warning.removesuffix('.')}" if warning else problem
+
+
+def _tried(project: Project, offset: Offset, stdin: bytes) -> str:
     command, problem = [os.path.expanduser(word) for word in offset.command], ""
     for attempt in range(ATTEMPTS):
         time.sleep(attempt / 2)

@@ -38,7 +38,7 @@ class Weighing(NamedTuple):
 
 
 def weigh(project: Project, call: ToolCall, agent: str, hook_files: Callable[[str], list[str]]) -> Weighing:
-    found = findings(Places(project, hook_files, call.effects(project.root).touches), call)
+    found = findings(Places(project, hook_files, call), call)
     reach, reason = furthest(found)[:2]
     rules, problems = load_rules(project.settings)
     git = Repo(project.root).state() if rules else None
@@ -47,10 +47,13 @@ def weigh(project: Project, call: ToolCall, agent: str, hook_files: Callable[[st
     matching = [rule for rule in counted if not rule.rate or _recent_matches(project, rule) >= rule.rate[0]]
     mine = next((rule for rule in matching if rule.action and not rule.in_project), None)
     theirs = next((rule for rule in matching if rule.action and rule.in_project), None)
-    answer, decider = mine.action if mine else ASK if reach == BEYOND else ALLOW, mine
+    unread = next((one.reason for one in found if one.unread), "")
+    answer, decider = mine.action if mine else ASK if reach == BEYOND or unread else ALLOW, mine
     if theirs and ACTIONS.index(theirs.action) > ACTIONS.index(answer):
         answer, decider = theirs.action, theirs
     message = f"takeback could not undo this: it {reason}." if answer == ASK else ""
+    if answer == ASK and unread and reach != BEYOND:
+        message = f"takeback cannot tell whether it could undo this: it {unread}."
     if decider:
         instead = f"Instead: {decider.instead}" if decider.instead else ""
         message = " ".join(filter(None, [f'takeback rule "{decider.name}".', decider.message, instead]))

@@ -2,7 +2,8 @@
 
 import re
 
-from ..calls.call import EDIT, SHELL, ToolCall
+from ..calls.call import ToolCall
+from ..calls.tools import EDIT, SHELL
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding
 from .places import Places
@@ -16,14 +17,20 @@ def findings(places: Places, call: ToolCall) -> list[Finding]:
         from .commands import judge
 
         if len(call.command) > MAX_COMMAND:
-            return [Finding(UNKNOWN, "is too long to check")]
+            return [Finding(UNKNOWN, "is too long to check", unread=True)]
         script = call.script(places.root)
-        unread = [] if script.understood else [Finding(UNKNOWN, "could not be parsed in full", call.command)]
+        unread = (
+            []
+            if script.understood
+            else [Finding(UNKNOWN, "could not be read to its end", call.command, unread=True)]
+        )
         return judge(script, places) + unread
     if call.kind == EDIT:
         found = list(map(places.judge, call.effects(places.root).touches))
         return found or [Finding(UNKNOWN, "edits a file that it does not name")]
-    return [_other_tool(call.tool)]
+    url = str(call.arguments.get("url", ""))
+    only_opens_a_page = re.search(r"(?i)navigate(_back|_page)?$", call.tool) and re.match(r"https?://|$", url)
+    return [READS if only_opens_a_page else _other_tool(call.tool)]
 
 
 def _other_tool(name: str) -> Finding:

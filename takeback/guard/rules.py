@@ -2,13 +2,17 @@
 
 import os
 import re
+import time
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
-from ..calls.call import EDIT, READ, SHELL, ToolCall
+from ..basics import DAY, HOUR
+from ..calls.call import ToolCall
+from ..calls.tools import EDIT, READ, SHELL
 from ..project.settings import PROJECT_FILE, Settings
+from ..system import spelling
 from .finding import BEYOND, REACHES, Finding, furthest
 
 ALLOW, LOG, ASK, DENY = ACTIONS = ("allow", "log", "ask", "deny")
@@ -16,7 +20,7 @@ Test = Callable[[str, list[str]], bool]
 _KEYS = ["name", "priority", "tool", "match", "regex", "reach", "when"]
 _KEYS += ["action", "message", "instead", "compensate"]
 _RATE = r"(?:over|more than|>)?\s*(\d+)\s*(?:in|per|/)\s*([\d.]*)\s*([a-z]+)"
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
 
 
 def _texts(value: object, key: str) -> list[str]:
@@ -31,6 +35,21 @@ def _known(table: dict[str, Any], keys: list[str]) -> None:
         from ..project.settings_file import suggestion
 
         raise ValueError(f"unknown key `{key}`. {suggestion(key, keys)}".rstrip("."))
+
+
+def _minutes(text: str) -> tuple[int, int]:
+    """Since midnight, of both ends."""
+    found = re.fullmatch(r"\s*(\d\d?)(?::([0-5]\d))?\s*(?:-|–|to)\s*(\d\d?)(?::([0-5]\d))?\s*", text)
+    start, end = (60 * int(found[at]) + int(found[at + 1] or 0) for at in (1, 3)) if found else (0, 0)
+    if start == end or max(start, end) > 24 * 60:
+        raise ValueError('`when.hours` must read like "09:00-17:30" or "22-6"')
+    return start, end
+
+
+def _is_now_between(start: int, end: int) -> bool:
+    now = time.localtime()
+    minute = 60 * now.tm_hour + now.tm_min
+    return start <= minute < end if start < end else not end <= minute < start
 
 
 def _patterns(value: object, key: str) -> dict[str, list[str]]:
@@ -64,7 +83,8 @@ class Rule:
     def _read_conditions(self, when: object) -> None:
         if not isinstance(when, dict):
             raise ValueError('`when` must be a table, such as { branch = "main" }')
-        _known(when, ["agent", "branch", "env", "rate"])
+        _known(when, ["agent", "branch", "env", "rate", "hours"])
+        self.hours = [_minutes(one) for one in _texts(when.get("hours", "0-24"), "when.hours")]
         self.agents = _texts(when.get("agent", "*"), "when.agent")
         self.branches = _texts(when.get("branch", "*"), "when.branch")
         env = when.get("env", {})
@@ -109,6 +129,7 @@ class Rule:
         return (
             (by_kind or _any_glob(call.tool, self.tools))
             and furthest(findings).reach in self.reaches
+            and any(_is_now_between(*stretch) for stretch in self.hours)
             and _any_glob(agent, self.agents)
             and _any_glob(branch, self.branches)
             and all(_any_glob(os.environ.get(name, ""), globs) for name, globs in self.environment.items())
@@ -121,7 +142,7 @@ class Rule:
     ) -> bool:
         loosens = self.action in (ALLOW, LOG)
         if key == "command" and call.kind == SHELL:
-            far = [finding.part for finding in findings if finding.reach == BEYOND]
+            far = [finding.part for finding in findings if finding.reach == BEYOND or finding.unread]
             if loosens and far and len({finding.part for finding in findings}) > 1:
                 # Allowing `git push*` must not allow `git push; rm -rf ~`.
                 return call.command in patterns or all(test(part, patterns) for part in far)
@@ -130,6 +151,7 @@ class Rule:
             )
         if key in ("path", "file_path") and call.paths:
             fulls = [os.path.normpath(os.path.join(call.cwd, os.path.expanduser(one))) for one in call.paths]
+            fulls += [] if loosens else map(spelling.spelt, list(fulls))
             patterns = [os.path.expanduser(pattern) for pattern in patterns]
             short = {full: full.removeprefix(root + os.sep).replace(os.sep, "/") for full in fulls}
             hits = [test(full, patterns) or test(short[full], patterns) for full in fulls]

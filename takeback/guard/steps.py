@@ -8,8 +8,9 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record, replace
-from ..calls.call import EDIT, ToolCall
+from ..calls.call import ToolCall
 from ..calls.effects import Effects
+from ..calls.tools import EDIT
 from ..history.records import POST, CallRecord
 from ..parts.files.coverage import Coverage
 from ..project import make_home, refusal
@@ -40,7 +41,7 @@ class Step(Record):
 
 def describe(project: Project, event: Event, hook_files: HookFiles, guarded: bool, can_ask: bool) -> Step:
     """Nothing here may cost the checkpoint that follows, and no failure may lift a denial."""
-    call = ToolCall(event.tool[:200], event.arguments, event.cwd)
+    call = ToolCall(event.tool[:200], event.arguments, event.cwd, event.shell, event.own_folders)
     mode = project.settings.guard_mode if guarded else "disabled"
     call_id = event.call_id[:100] or short_hash(event.session + call.identity())
     step = Step(CallRecord(call_id, call.tool, call.label(project.root)), call.can_write)
@@ -50,7 +51,8 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
             step = replace(step, about=about, edited=edited)
         line: dict[str, object] = {}
         if event.kind == POST:
-            step = replace(step, about=replace(step.about, result="failed" if event.failed else "ok"))
+            about = replace(step.about, background=event.left_running)
+            step = replace(step, about=replace(about, result="failed" if event.failed else "ok"))
             line = {"result": step.about.result}
         else:
             step = _with_effects(step, call.effects(project.root))
@@ -61,6 +63,11 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
                 step = replace(step, answer="deny", about=replace(step.about, asked=False, denied=True))
                 step = _ask_through_the_terminal(call, step)
             line |= {"answer": step.about.answer, "result": "denied" if step.about.denied else ""}
+            if step.about.denied and project.settings.notify:
+                from . import notify
+
+                problem = notify.send(project, "denied", {"id": call_id, "cwd": call.cwd, **line})
+                step = replace(step, warnings=(*step.warnings, problem)) if problem else step
         if mode != "disabled":
             from . import audit
 
@@ -74,12 +81,16 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
         if not about.reach:
             about = replace(about, reach="unknown", reason="could not be checked")
         warning = f"The guard could not check or record this call: {error!r}."
-        return replace(step, about=about, warnings=(*step.warnings, warning))
+        step = replace(step, about=about, warnings=(*step.warnings, warning))
+        if mode == "enforce" and event.kind != POST and call.can_write and not about.answer:
+            step = replace(step, answer="ask", reason="takeback could not check this call.")
+            return step if can_ask else _ask_through_the_terminal(call, replace(step, answer="deny"))
     return step
 
 
 def _with_effects(step: Step, effects: Effects) -> Step:
     about = replace(step.about, background=effects.background and not effects.only_reads)
+    about = replace(about, tracked=about.background and effects.tracked)
     return replace(
         step, effects=effects, about=replace(about, writes="nothing") if effects.only_reads else about
     )

@@ -159,9 +159,9 @@ _PROGRAMS = {
     "takeback": Program(
         "changes takeback's own settings, hooks or history",
         beyond="init, prune, forget, hook, policy approve, --compensate",
-        reads="""log, ls, diff, show, status, projects, audit, policy check, policy validate, prune -n,
-            init -n""",
-        local="save, undo, to",
+        reads="""log, ls, diff, show, blame, status, projects, audit, policy check, policy validate,
+            prune -n, init -n""",
+        local="save, undo, to, recover",
     ),
 }
 PROGRAMS = {name: program for names, program in _PROGRAMS.items() for name in names.split()}

@@ -14,7 +14,8 @@ def counts(change: Change) -> bool:
     if before and before.private:
         return after is None
     if after and (after.private or after.kind == SKIPPED):
-        return before is not None and after.why in (e.TOO_LARGE, e.UNREADABLE, e.SPECIAL)
+        is_spoilt = before is not None and after.why in (e.TOO_LARGE, e.UNREADABLE, e.SPECIAL)
+        return is_spoilt or after.why == e.THINNED
     # A folder that came or went with skipped content, like `.pytest_cache`, counts only by its files.
     only = None if before and after else before or after
     return not (only and only.kind == FOLDER and only.extra)
@@ -23,11 +24,16 @@ def counts(change: Change) -> bool:
 def is_loss(change: Change) -> bool:
     """Something with no copy was deleted or replaced, or a file too large to copy was cut down."""
     before, after = change.before, change.after
-    if not before or before.kind != SKIPPED or before.why in (e.CLUTTER, e.SPECIAL):
+    if not before or before.kind != SKIPPED or before.why in (e.CLUTTER, e.SPECIAL) or before.cause == e.KEPT:
         return False
-    cut_down = before.why == e.TOO_LARGE and not is_a(SKIPPED, after)
+    cut_down = before.why == e.THINNED or (before.why == e.TOO_LARGE and not is_a(SKIPPED, after))
     replaced = e.hides(before) and e.hides(after) and not e.is_disposable(change.path)
     return (after is None or cut_down or replaced) and not e.is_cache(change.path)
+
+
+def is_a_loss_that_matters(change: Change) -> bool:
+    is_slow_to_remake = change.before is not None and change.before.why in (e.DEPENDENCY, e.THINNED)
+    return is_loss(change) and (is_slow_to_remake or not e.is_disposable(change.path))
 
 
 def is_overwritten(change: Change) -> bool:
@@ -35,12 +41,14 @@ def is_overwritten(change: Change) -> bool:
     before, after = change.before, change.after
     if not before or not after or e.changes_by_itself(change.path) or after.why in e.NEVER_WORK:
         return False
+    if before.cause == e.KEPT:  # a replaced `.git`, which has a change of its own
+        return False
     return before.kind == after.kind == SKIPPED or (before.private and (after.private or bool(after.cause)))
 
 
 def has_move(changes: Sequence[Change]) -> bool:
     """Whether something with no copy got another name that is skipped too."""
-    gone = [one.before for one in changes if is_loss(one) and not e.is_disposable(one.path)]
+    gone = [one.before for one in changes if is_a_loss_that_matters(one)]
     identities = {entry.identity for entry in gone if entry and entry.identity}
     return any(one.after and one.after.identity in identities for one in changes)
 

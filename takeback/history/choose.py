@@ -1,16 +1,19 @@
 """Resolves the ids that people type, and chooses what an undo takes back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record
 from .changes import counts
-from .entries import Change, is_under
+from .entries import Change, is_under, join
+from .gitchanges import GitChange, deletions, git_net
 from .notes import Harm, PassedOver
 from .owners import Who
 from .records import NOW, RESTORE, Checkpoint, Hunk
 from .timeline import History
 from .turns import Call, Restore, Span, Turn
+
+YOURS = "+you"  # after an id: your own changes from there until the next prompt or restore
 
 
 class Selection(Record):
@@ -20,6 +23,8 @@ class Selection(Record):
     named: tuple[str, ...] = ()  # those of the paths that are not covered folders
     hunks: tuple[Hunk, ...] = ()  # of some of the paths, only these
     everything: bool = False  # also what you changed meanwhile
+    with_git: bool = False
+    excepted: tuple[str, ...] = ()  # these stay, and have no say in which turn is meant
 
     def has(self, path: str) -> bool:
         return not self.paths or is_under(path, self.paths)
@@ -34,6 +39,36 @@ class Selection(Record):
     def live_of(self, history: History, span: Span, who: Who) -> list[Change]:
         spared = history.spared(span, who, self.everything)
         return [change for change in self.live(history, span) if change.path not in spared]
+
+    def has_git(self, change: GitChange) -> bool:
+        """A path selects a `.git` below it, and what is staged of it. No path names a branch."""
+        path = join(change.work_tree or "", change.name) if change.kind == "staged" else change.repo
+        if is_under(path, self.excepted):
+            return False
+        if change.kind == "staged" and not self.hunks:
+            return self.has(path)
+        return not self.paths or (change.is_whole and self.has(change.repo))
+
+    def git_in(self, history: History, span: Span, who: Who, staging: bool = False) -> list[GitChange]:
+        """The selected changes to git that `who` made in a span, and that are still in effect."""
+        owners = (who, None) if who and self.everything else (who,)
+        made = [change for one in owners for change in history.git_owned(span, one, staging)]
+        return [one for one in made if self.has_git(one) and history.git_in_effect(span.after, one.key)]
+
+    def git_of(self, history: History, spans: Sequence[Span], who: Who) -> list[GitChange]:
+        """What those come to. Staging is looked at only if nothing else has changed."""
+        for staging in (False, True):
+            if found := git_net(one for span in spans for one in self.git_in(history, span, who, staging)):
+                return found
+        return []
+
+    def takes_git(self, history: History, spans: Sequence[Span], who: Who) -> bool:
+        """Whether git alone makes these spans worth taking back."""
+        if not any(history.in_effect(span.after) for span in spans):
+            return False
+        if self.with_git:
+            return bool(self.git_of(history, spans, who))
+        return bool(deletions([one for span in spans for one in self.git_in(history, span, who)]))
 
     def worth_undoing(self, change: Change) -> bool:
         copied = bool(change.before and change.before.private)
@@ -56,12 +91,15 @@ class Choice(Record):
 
 
 def looks_like_id(word: str) -> bool:
-    return word.rstrip("^").lower() == NOW or not word.lower().strip("0123456789abcdef+^")
+    name = word.rstrip("^").lower()
+    return name == NOW or not name.removesuffix(YOURS).strip("0123456789abcdef+^")
 
 
 def resolve(history: History, given: str) -> Checkpoint:
     """`ID^` is the state before a turn or step. `ID+` is the one that began at ID, as far as it has got."""
     name = given.strip().lower()
+    if yours := _yours_named(history, name.removesuffix("^")):
+        return yours[0].before if name.endswith("^") else yours[-1].after
     first, plus, rest = name.partition("+")
     if plus and rest in ("", "^") and (running := _beginning_at(history, first)):
         return running.start if rest else running.end
@@ -84,6 +122,30 @@ def resolve(history: History, given: str) -> Checkpoint:
         problem = f"{given} is the start of several ids." if found else f"No checkpoint has the id {given}."
         raise history.dead_end(problem, "`takeback log` lists them.")
     return found[0]
+
+
+def until_next_prompt(history: History, start: Checkpoint) -> list[list[Span]]:
+    """Split at each restore, so that the id which an undo prints takes in nothing from after that undo."""
+    stretches: list[list[Span]] = [[]]
+    for span in history.between(start, history.now):
+        if span.restore:
+            stretches.append([])
+        else:
+            stretches[-1].append(span)
+        if span.after.starts_turn:
+            break
+    return stretches
+
+
+def _yours_named(history: History, name: str) -> list[Span]:
+    """Empty if the name has another form."""
+    if not name.endswith(YOURS):
+        return []
+    first = name.removesuffix(YOURS)
+    for spans in until_next_prompt(history, resolve(history, first)):
+        if yours := [span for span in spans if _has_your_changes(history, span)]:
+            return yours
+    raise history.dead_end(f"You changed nothing between {first} and the next prompt.", "See `takeback log`.")
 
 
 def _beginning_at(history: History, name: str) -> Turn | Call | None:
@@ -112,19 +174,40 @@ def calls_ending_at(history: History, end: Checkpoint) -> Iterator[Call]:
 
 def restore_named(history: History, given: str) -> Restore | None:
     """A restore has the id of the checkpoint that records its result."""
-    checkpoint = resolve(history, given) if given.strip()[-1] not in "+^" else history.now
+    checkpoint = resolve(history, given) if not given.strip().endswith(("+", "^")) else history.now
     span = history.span_before(checkpoint) if checkpoint.kind == RESTORE else None
     return span.restore if span else None
 
 
-def turn_named(history: History, given: str, everything: bool = False) -> Choice:
+def _is_only_yours(history: History, span: Span, turn: Turn, paths: Sequence[str]) -> bool:
+    """A turn and your own changes can end at the same id. Named paths then tell which is meant."""
+
+    def has_changed(who: Who, spans: Sequence[Span]) -> bool:
+        return any(
+            is_under(one.path, paths) for its in spans for one in history.owned(its, who) if counts(one)
+        )
+
+    return bool(paths) and has_changed(None, [span]) and not has_changed(turn, history.spans_of(turn))
+
+
+def _has_your_changes(history: History, span: Span) -> bool:
+    lost_git = [one for one in history.git_owned(span, None) if one.kind == "folder" and one.before]
+    return any(map(counts, history.owned(span, None))) or bool(lost_git)
+
+
+def turn_named(history: History, given: str, everything: bool = False, paths: Sequence[str] = ()) -> Choice:
     name = given.strip().removesuffix("^")
+    if yours := _yours_named(history, name.lower()):
+        return Choice(tuple(yours))
     checkpoint = resolve(history, name.removesuffix("+"))
     turn = None if name.endswith("+") else _turn_ending_at(history, checkpoint)
     span = history.span_before(checkpoint)
-    if span and not name.endswith("+") and any(map(counts, history.owned(span, None))):
-        turn_changed = turn and any(history.owned(one, turn) for one in history.spans_of(turn))
+    if span and not name.endswith("+") and _has_your_changes(history, span):
+        own = history.spans_of(turn) if turn else []
+        turn_changed = any(history.owned(one, turn) or history.git_owned(one, turn) for one in own)
         if checkpoint.kind == NOW or not (turn_changed or (turn and (everything or turn.peers))):
+            return Choice((span,))
+        if turn and not everything and _is_only_yours(history, span, turn, paths):
             return Choice((span,))
     turn = turn or history.turn(checkpoint.turn) or (span.turns[0] if span and span.turns else None)
     if not turn:  # a `save` names the changes that follow it

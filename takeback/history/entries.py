@@ -8,14 +8,15 @@ from ..system.files import same_identity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Collection
     from typing import Final, Literal
 
     Kind = Literal["file", "link", "folder", "skipped"]
     ByRule = Literal["ignored", "dependency", "clutter", "setting"]
-    ByNature = Literal["git", "worktree", "store", "special", "reserved"]
+    ByNature = Literal["git", "worktree", "store", "special", "reserved", "cloud"]
     NotPrivate = Literal["large", "no room", "output", "withheld", "expired"]
-    Why = Literal["", ByRule, ByNature, NotPrivate, "forgotten", "too large", "too deep", "unreadable"]
+    BySize = Literal["too large", "too deep", "thinned"]
+    Why = Literal["", ByRule, ByNature, NotPrivate, BySize, "forgotten", "unreadable", "kept"]
 
 FILE: Final = "file"
 LINK: Final = "link"
@@ -33,13 +34,18 @@ WORKTREE: Final = "worktree"
 STORE: Final = "store"
 TOO_LARGE: Final = "too large"
 TOO_DEEP: Final = "too deep"
+THINNED: Final = "thinned"  # a version that the size cap has dropped since
 UNREADABLE: Final = "unreadable"
 SPECIAL: Final = "special"
+CLOUD: Final = "cloud"
 RESERVED: Final = "reserved"
-NEVER_WORK = (CLUTTER, SPECIAL, STORE, FORGOTTEN)
+KEPT: Final = "kept"  # never stored: the cause, in a change, of a `.git` that the checkpoint has recorded
+NEVER_WORK = (CLUTTER, SPECIAL, STORE, FORGOTTEN, CLOUD)
 BY_RULE = (IGNORED, DEPENDENCY, CLUTTER, SETTING)
 
 FILES, RESCUE = "files", "rescue"  # the parts
+
+GITS_OWN = "git's own data"  # how the guard's reason ends for a call that touches it
 
 OWN_NAME = ".takeback~"  # the notes in a stored tree, and the prefix of a restore's temporary files
 
@@ -109,13 +115,16 @@ class Entry:
 class Change:
     """One path on the two sides of a span. None means that it did not exist. No two parts share a path."""
 
-    __slots__ = ("after", "before", "part", "path")
+    __slots__ = ("after", "before", "late_for", "part", "path")
 
-    def __init__(self, path: str, before: Entry | None, after: Entry | None, part: str = FILES) -> None:
+    def __init__(
+        self, path: str, before: Entry | None, after: Entry | None, part: str = FILES, late_for: str = ""
+    ) -> None:
         self.path: Final = path
         self.before: Final = before
         self.after: Final = after
         self.part: Final = part
+        self.late_for: Final = late_for  # an ended turn whose command named the path, and may still have run
 
 
 def skipped(why: Why, mark: str = "", identity: str = "", cause: Why = "") -> Entry:
@@ -153,9 +162,26 @@ def parents(path: str) -> list[str]:
     return found
 
 
-def is_under(path: str, tops: Iterable[str]) -> bool:
+class Paths(tuple[str, ...]):
+    """In their order, and quick to look up, as a request may name thousands."""
+
+    _known: frozenset[str] | None = None
+
+    def __contains__(self, path: object) -> bool:
+        self._known = self._known or frozenset(self)
+        return path in self._known
+
+
+def is_under(path: str, tops: Collection[str]) -> bool:
     """The project's own folder, "", does not hold the full paths that rescue copies may have."""
-    return any(path == top or path.startswith(top + "/") if top else not isabs(path) for top in tops)
+    if not tops:
+        return False
+    if path in tops or ("" in tops and not isabs(path)):
+        return True
+    while path := path.rpartition("/")[0]:
+        if path in tops:
+            return True
+    return False
 
 
 def sqlite_base(path: str) -> str:

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Literal
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record
+from .gitchanges import GitChange, GitStop, InCommit
 from .records import CallRecord, Gap, GitState
 from .turns import Turn
 
 if TYPE_CHECKING:
     from .entries import Why
 
-During = Literal["turn", "step", "restore", "since", "later turn", "some turn"]
+During = Literal["turn", "step", "restore", "since", "later turn", "some turn", "earlier"]
 
 
 class LeftAlone(Record):
@@ -33,8 +34,15 @@ class Moved(Record):
 
 
 class Remark(Record):
-    about: Literal["kept folders", "lock files", "databases", "inside"]
+    about: Literal["kept folders", "lock files", "databases", "inside", "dropped", "only rescued"]
     paths: tuple[str, ...]
+
+
+class Outdated(Record):
+    """These come back as they were some time before they were deleted."""
+
+    paths: tuple[str, ...]
+    time: float  # of the oldest copy
 
 
 class Withheld(Record):
@@ -54,7 +62,7 @@ class PassedOver(Record):
     """The newest turn that an undo left in effect, on its way to an older one."""
 
     turn: Turn
-    because: Literal["harmless", "agreed", "another session"]
+    because: Literal["harmless", "running", "agreed", "another session", "git"]
     more: int = 0
 
 
@@ -63,6 +71,23 @@ class LeftAsYours(Record):
 
     paths: tuple[str, ...]
     turn: Turn
+
+
+class Afterwards(Record):
+    """Changed after a turn that may have left a command running."""
+
+    paths: tuple[str, ...]
+    turn: Turn
+    id: str  # by where they begin, because `now` moves on and an end may be a turn's id too
+    in_short: tuple[str, ...]  # the same paths for a command, by their folders if they are many
+    are_lost: bool = False  # they were deleted with no copy, so no command helps
+
+
+class OlderCopy(Record):
+    """What was deleted has no copy, but there is one of an earlier version."""
+
+    path: str
+    time: float
 
 
 class NotRescued(Record):
@@ -85,12 +110,26 @@ class RemovedLater(Record):
 
 class AtWork(Record):
     turn: Turn
+    is_newer: bool = False  # than the one that is taken back
 
 
 class YourEdits(Record):
     """The newest changes that belong to no turn."""
 
     id: str
+
+
+class YouDeleted(Record):
+    """No turn did, so undo does not bring them back."""
+
+    paths: tuple[str, ...]
+
+
+class SetAside(Record):
+    """Edits made during a bisect, to lines that the present files do not have."""
+
+    paths: tuple[str, ...]
+    id: str  # the checkpoint that holds them
 
 
 class Across(Record):
@@ -111,6 +150,26 @@ class GitChanged(Record):
     replaced: bool
 
 
+class GitLeft(Record):
+    """What was done to git, and stays because nobody asked for more."""
+
+    changes: tuple[GitChange, ...]
+    during: During
+
+
+class WorktreeLeft(Record):
+    """A linked worktree is a project of its own, so one that was added or removed stays so."""
+
+    change: GitChange
+
+
+class Borrowed(Record):
+    """A git folder comes back without this, of which there is no copy."""
+
+    repo: str
+    what: str
+
+
 class Trouble(Record):
     what: Literal[
         "not recorded",
@@ -122,6 +181,8 @@ class Trouble(Record):
         "misread",
         "rescue only",
         "unreachable",
+        "git unknown",
+        "git config",
     ]
     detail: str  # the cause, or the path
 
@@ -130,9 +191,13 @@ class WentBeyond(Record):
     call: CallRecord
 
 
-AboutFiles = LeftAlone | Moved | Remark | Withheld | Unlocked | LeftAsYours | NotRescued | YourEdits
-AboutTurns = PassedOver | Across | AtWork | OtherProject | InProject | GitChanged | WentBeyond
-Note = AboutFiles | AboutTurns | RemovedLater | Trouble
+AboutFiles = (
+    LeftAlone | Moved | Remark | Withheld | Unlocked | LeftAsYours | NotRescued | OlderCopy | Outdated
+)
+AboutYou = YourEdits | YouDeleted | SetAside | Afterwards
+AboutTurns = PassedOver | Across | AtWork | OtherProject | InProject | WentBeyond
+AboutGit = GitChanged | GitLeft | Borrowed | WorktreeLeft | InCommit
+Note = AboutFiles | AboutYou | AboutTurns | AboutGit | RemovedLater | Trouble
 
 
 class Decision(Record):
@@ -142,17 +207,36 @@ class Decision(Record):
     paths: tuple[str, ...]
 
 
+class ClashingLines(Record):
+    path: str
+    line: int  # in the file as it is now
+    before: tuple[str, ...]
+    written: tuple[str, ...]  # by what is to be taken back
+    now: tuple[str, ...]
+
+
 class Clash(Decision):
     reason = "clash"
     during: During
     later: tuple[Turn, ...] = ()  # whose changes to these paths would go too
     rest: tuple[str, ...] = ()  # the plan's other files
+    lines: tuple[ClashingLines, ...] = ()  # the first few
+    is_of_hunks: bool = False
+    can_skip: bool = False  # there is something to take back that does not clash
+    copied_at: str = ""  # if the first is a rescued file, whose lines are not shown: the id for `show`
 
 
 class InTheWay(Decision):
     reason = "in-the-way"
     blocked: tuple[str, ...]
     why: "Why" = ""  # there is no copy, if one reason holds for all of them
+
+
+class LastOfDropped(Decision):
+    """These may hold what is left of a file whose old version the size cap took."""
+
+    reason = "dropped"
+    dropped: tuple[str, ...]
 
 
 class Blocked(Decision):
@@ -177,6 +261,13 @@ class Replaced(Decision):
 class GitOperation(Decision):
     reason = "git-operation"
     operation: str
+    ends: bool = False  # the restore takes back what began it
+
+
+class InGit(Decision):
+    reason = "git"
+    stop: GitStop
+    more: int = 0  # further ones like it
 
 
 class OtherBranch(Decision):
@@ -230,9 +321,21 @@ class OnlyBeyond(Harm):
     calls: tuple[CallRecord, ...]
 
 
+class OnlyGit(Harm):
+    reason = "only-git"
+    newer: Turn
+    changes: tuple[GitChange, ...]
+    step: str = ""  # the call that made them, if a step was asked for
+
+
 class InBackground(Harm):
     reason = "background"
     newer: Turn
+
+
+class AfterItsEnd(Harm):
+    reason = "background"
+    late: Afterwards
 
 
 class Elsewhere(Harm):
@@ -264,7 +367,10 @@ class NothingToUndo(TakebackError):
 
 
 class UnknownPath(TakebackError):
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, namesakes: Sequence[str] = ()) -> None:
         message = f"{path} exists neither now nor in a checkpoint, so nothing was changed."
-        super().__init__(message, "`takeback log` shows which files each turn changed.")
-        self.path = path
+        hint = "`takeback recover` lists deleted files, and finds one by its name alone."
+        super().__init__(
+            message, "Here a path is taken literally, and not as a glob." if "*" in path else hint
+        )
+        self.path, self.namesakes = path, namesakes

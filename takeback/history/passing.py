@@ -4,23 +4,27 @@ People type `takeback` just after losing work. If the newest turn did harm that 
 good turn before it would make things worse.
 """
 
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import dropwhile
 from typing import Protocol
 
 from ..basics.record import replace
 from . import entries as e
 from . import notes as n
-from .changes import counts, has_move, is_loss, is_overwritten, net, without_folders
-from .choose import Choice, Selection, calls_ending_at
+from .changes import counts, has_move, is_a_loss_that_matters, is_overwritten, net, without_folders
+from .choose import YOURS, Choice, Selection, calls_ending_at, until_next_prompt
 from .entries import Change, Entry, is_a, same
+from .gitchanges import GitChange, beyond_staging
 from .plan import Errand
-from .records import Gap
+from .records import UNDO, Gap, RestoreRecord
 from .timeline import History
 from .turns import GAP_LABEL, Call, Span, Turn
 
 # What these put in a file comes from git, so it is no loss when it goes again.
 _ONLY_LOOKING = re.compile(r"\bgit +(stash(?! +(pop|apply))|checkout|switch|bisect)\b")
+_FIT_A_COMMAND = 8  # paths
 
 
 class Traces(Protocol):
@@ -29,6 +33,8 @@ class Traces(Protocol):
     def written_inside(self, spans: Sequence[Span]) -> list[str]: ...
     def other_projects(self, turn: Turn) -> list[n.OtherProject]: ...
     def errands(self, who: Turn | Call) -> list[Errand]: ...
+    def git_elsewhere(self, who: Turn | Call) -> list[GitChange]: ...
+    def destroys(self, change: GitChange) -> bool: ...
 
 
 class Walk:
@@ -78,10 +84,13 @@ class Walk:
             return False  # the folder has to come back first
         if any(selection.is_offset(history, call) for call in turn.calls):
             return True
-        live = self._live(turn, history.spans_of(turn, selection.everything))
+        spans = history.spans_of(turn, selection.everything)
+        live = self._live(turn, spans)
         if has_move(live) or any(map(selection.worth_undoing, net(live))):
             return True
-        return not selection.paths and bool(self._traces.errands(turn))
+        if selection.takes_git(history, spans, turn):
+            return True
+        return not selection.paths and _has_errands(history, self._traces, turn)
 
     def _pass_over(self, turn: Turn) -> None:
         history, paths = self._history, self._selection.paths
@@ -89,8 +98,11 @@ class Walk:
         live = self._live(turn, spans)
         ends = [span.after for span in spans] or [turn.end]
         is_undone = not live and not any(map(history.in_effect, ends))
-        if is_undone or turn.agent == "watch":  # ignored files never make a burst
+        if is_undone:
+            self._pass_over_undone(turn, spans)
             return
+        if turn.agent == "watch":  # ignored files never make a burst
+            live = []
         concerns_the_request = bool(live) or (turn.hooked and not paths)
         unasked = [span for span in spans if not history.was_passed(span, paths)]
         was_forced = len(unasked) < len(spans)
@@ -102,9 +114,20 @@ class Walk:
             self._forced_past += [span.id for span in unasked]
         elif was_forced:
             self._passed.append(n.PassedOver(turn, "agreed"))
-        elif concerns_the_request and not runs_this_command:
-            self._passed.append(n.PassedOver(turn, "harmless"))
+        elif _git_of(history, self._selection, self._traces, spans, turn):
+            self._passed.append(n.PassedOver(turn, "git"))
             self._left += live
+        elif concerns_the_request and not runs_this_command:
+            is_running = turn.hooked and not turn.ended and turn.end is history.now
+            self._passed.append(n.PassedOver(turn, "running" if is_running and not live else "harmless"))
+            self._left += live
+
+    def _pass_over_undone(self, turn: Turn, spans: Sequence[Span]) -> None:
+        """Its command may have gone on after the undo. That undo has named what came before it."""
+        unasked = [span for span in spans if not self._history.was_passed(span, self._selection.paths)]
+        if unasked and (late := list(afterwards(self._history, turn, self._selection, since_undo=True))):
+            self._harms += [n.AfterItsEnd(one.paths, None, one) for one in late]
+            self._forced_past += [span.id for span in unasked]
 
     def _pass_over_gap(self, span: Span, gap: Gap) -> None:
         """Even with no change to show: nobody knows what that turn did to files that are not covered."""
@@ -122,7 +145,10 @@ class Walk:
 
     def _harms_of(self, turn: Turn, spans: Sequence[Span]) -> list[n.Harm]:
         history, selection = self._history, self._selection
-        found = list(_about_uncopied(turn, net(self._live(turn, spans))))
+        found = _about_git(history, selection, self._traces, spans, turn, turn)
+        if turn.agent == "watch":
+            return found
+        found += _about_uncopied(turn, net(self._live(turn, spans)))
         found += self._about_own_work(turn, spans) if history.now.inode else []
         standing = [span for span in spans if history.in_effect(span.after)]
         ran = [call for call in turn.calls if any(call.end is span.after for span in standing)]
@@ -131,6 +157,8 @@ class Walk:
             found.append(n.OnlyBeyond((), None, turn, beyond))
         if turn.background and standing and (unowned := left_as_yours(history, turn, selection)):
             found.append(n.InBackground(unowned, None, turn))
+        if standing:
+            found += [n.AfterItsEnd(late.paths, None, late) for late in afterwards(history, turn, selection)]
         if found or self._harms or not (standing and turn.hooked):
             return found  # the rest reads the disk, and one reason to stop is enough
         if inside := tuple(filter(selection.has, self._traces.written_inside(standing))):
@@ -178,23 +206,156 @@ def newest_step(history: History, selection: Selection, sessions: Collection[str
             if (
                 is_wanted
                 or selection.is_offset(history, call)
-                or (not selection.paths and traces.errands(call))
+                or selection.takes_git(history, spans, call)
+                or (not selection.paths and _has_errands(history, traces, call))
             ):
-                asked = tuple(replace(harm, turn=turn) for harm in harms)
+                asked = tuple(replace(harm, turn=turn) for harm in _each_story_once(harms))
                 return Choice(tuple(spans), turn, call, asked, tuple(forced_past))
             if not history.was_passed(span, selection.paths):
-                found = list(_about_uncopied(turn, live))
+                found = [
+                    *_about_uncopied(turn, live),
+                    *_about_git(history, selection, traces, spans, turn, call),
+                ]
                 harms, forced_past = harms + found, forced_past + [one.id for one in spans if found]
     if harms:
-        return Choice(harms=tuple(harms))
+        return Choice(harms=tuple(_each_story_once(harms)))
     hint = "Tool calls are recorded after `takeback init --steps`."
     raise history.dead_end("No tool call is left to take back.", hint)
+
+
+def _each_story_once(harms: Sequence[n.Harm]) -> list[n.Harm]:
+    """One reason for all the paths that have the same story."""
+    stories: list[n.Harm] = []
+    paths: dict[int, list[str]] = {}
+    for harm in harms:
+        story = replace(harm, paths=())
+        stories += [] if story in stories else [story]
+        paths.setdefault(stories.index(story), []).extend(harm.paths)
+    return [replace(story, paths=tuple(dict.fromkeys(paths[at]))) for at, story in enumerate(stories)]
+
+
+def just_undone(
+    history: History, selection: Selection, traces: Traces, following: Choice | None
+) -> Choice | None:
+    """For `--git`: the turn that the newest undo took without its git changes, if nothing has happened since.
+
+    A newer turn that has changed the same branch goes first. `following` is the one that is next otherwise.
+    """
+    found, finished = list[Choice](), set[tuple[str, ...]]()
+    for span in history.spans():
+        if span.turns and (any(map(counts, history.changes(span))) or history.git_changes(span)):
+            break
+        about = span.restore.about if span.restore and history.is_standing(span.restore) else None
+        if about and about.verb == UNDO and not about.paths and about.spans not in finished:
+            finished.add(about.spans)
+            found += [] if about.request.takes_git else [_taken_by(history, about)]
+    keys = [(one, _git_keys(history, selection, traces, one)) for one in [*found, *filter(None, [following])]]
+    keys = [(one, its_own) for one, its_own in keys if its_own]
+    if not keys or keys[0][0] is following:
+        return None
+    alike = [one for one, its_own in keys if not its_own.isdisjoint(keys[0][1])]
+    return min(alike, key=lambda one: history.age(one.spans[-1].after))
+
+
+def _taken_by(history: History, undo: RestoreRecord) -> Choice:
+    ends = filter(None, map(history.checkpoint, undo.spans))
+    spans = tuple(span for end in ends if end.id not in undo.passed and (span := history.span_before(end)))
+    turn = history.turn(undo.turn)
+    calls = turn.calls if turn and undo.request.step is not None else ()
+    return Choice(spans, turn, next((one for one in calls if tuple(history.spans_of(one)) == spans), None))
+
+
+def _git_keys(history: History, selection: Selection, traces: Traces, choice: Choice) -> set[str]:
+    who = choice.call or choice.turn
+    changes = selection.git_of(history, choice.spans, who) + (traces.git_elsewhere(who) if who else [])
+    return {change.key for change in changes} if choice.spans else set()
+
+
+def _has_errands(history: History, traces: Traces, who: Turn | Call) -> bool:
+    """What is left in git alone, of a turn that has been taken back, does not make it the next one again."""
+    is_standing = any(history.in_effect(span.after) for span in history.spans_of(who) or ())
+    return any(is_standing or not errand.only_git for errand in traces.errands(who))
+
+
+def _git_of(
+    history: History, selection: Selection, traces: Traces, spans: Sequence[Span], who: Turn | Call
+) -> list[GitChange]:
+    standing = [span for span in spans if history.in_effect(span.after)]
+    if selection.paths or not standing:
+        return []
+    return selection.git_of(history, standing, who) + traces.git_elsewhere(who)
+
+
+def _about_git(
+    history: History,
+    selection: Selection,
+    traces: Traces,
+    spans: Sequence[Span],
+    turn: Turn,
+    who: Turn | Call,
+) -> list[n.Harm]:
+    """Making commits loses nothing, so a turn that did only that may be passed over."""
+    changes = _git_of(history, selection, traces, spans, who)
+    if not any(map(traces.destroys, beyond_staging(changes) or changes)):
+        return []
+    return [n.OnlyGit((), None, turn, tuple(changes), who.name if isinstance(who, Call) else "")]
 
 
 def left_as_yours(history: History, turn: Turn, selection: Selection) -> tuple[str, ...]:
     spans = history.between(turn.start, turn.end)
     changes = [one for span in spans for one in selection.live_of(history, span, None) if counts(one)]
     return tuple(sorted({change.path for change in without_folders(changes)}))
+
+
+def afterwards(
+    history: History, turn: Turn, selection: Selection, since_undo: bool = False
+) -> Iterator[n.Afterwards]:
+    """What counts as yours after this turn, if a command of its own may have done it."""
+    if not turn.lingers:
+        return
+    stretches = until_next_prompt(history, turn.end)
+    for spans in stretches[1:] if since_undo else stretches:
+        yield from _late_in(history, turn, spans, selection)
+    # After the next prompt, only what the command named.
+    near = {span.id for spans in stretches for span in spans}
+    later = history.between(turn.end, history.now)
+    for span in dropwhile(lambda one: since_undo and not one.restore, later):
+        if span.after.parts.get(e.RESCUE) and span.id not in near and not span.restore:
+            yield from _late_in(history, turn, [span], selection, only_named=True)
+
+
+def _late_in(
+    history: History, turn: Turn, spans: Sequence[Span], selection: Selection, only_named: bool = False
+) -> Iterator[n.Afterwards]:
+    first, changes, lost = "", list[Change](), list[str]()
+    for span in spans:
+        yours = selection.live_of(history, span, None)
+        yours = [one for one in yours if not e.is_under(one.path, selection.excepted)]
+        yours = [one for one in yours if one.late_for == turn.key or not only_named]
+        changes += filter(counts, yours)
+        lost += _gone_for_good(yours)
+        if changes and not first:
+            first = span.before.id
+    if paths := sorted({change.path for change in without_folders(changes)}):
+        yield n.Afterwards(tuple(paths), turn, first + YOURS, _in_short(paths, selection))
+    if lost:
+        yield n.Afterwards(tuple(sorted(set(lost))), turn, "", (), are_lost=True)
+
+
+def _gone_for_good(changes: Sequence[Change]) -> list[str]:
+    """What was only moved is not among them."""
+    arrived = {one.after.identity for one in changes if one.after and one.after.identity}
+    gone = [one for one in changes if not one.after and is_a_loss_that_matters(one)]
+    return [one.path for one in gone if one.before and one.before.identity not in arrived]
+
+
+def _in_short(paths: Sequence[str], selection: Selection) -> tuple[str, ...]:
+    if len(paths) <= _FIT_A_COMMAND or selection.excepted:
+        return tuple(paths)
+    by_top: dict[str, list[str]] = {}
+    for path in paths:
+        by_top.setdefault(path.partition("/")[0] or path, []).append(path)
+    return selection.paths or tuple(posixpath.commonpath(group) for group in by_top.values())
 
 
 def _deleted_the_folder(history: History, turn: Turn) -> bool:
@@ -210,20 +371,14 @@ def _leaves_content(change: Change) -> bool:
     return is_a(e.FILE, change.after) or is_a(e.LINK, change.after)
 
 
-def _about_uncopied(turn: Turn, changes: list[Change]) -> Iterator[n.Harm]:
-    """One reason for all the paths that have the same story."""
-    stories: list[n.Harm] = []
-    paths: dict[int, list[str]] = {}
-    for change in without_folders(changes):
-        if harm := _harm_of(turn, change):
-            stories += [] if harm in stories else [harm]
-            paths.setdefault(stories.index(harm), []).append(change.path)
-    return (replace(harm, paths=tuple(paths[number])) for number, harm in enumerate(stories))
+def _about_uncopied(turn: Turn, changes: list[Change]) -> list[n.Harm]:
+    harms = ((_harm_of(turn, change), change.path) for change in without_folders(changes))
+    return _each_story_once([replace(harm, paths=(path,)) for harm, path in harms if harm])
 
 
 def _harm_of(turn: Turn, change: Change) -> n.Harm | None:
     before, after = change.before, change.after
-    if before and is_loss(change) and (before.why == e.DEPENDENCY or not e.is_disposable(change.path)):
+    if before and is_a_loss_that_matters(change):
         return n.NoCopy((), None, turn, after is None, before.cause or before.why)
     if before and is_overwritten(change):
         uncopied = n.NoCopy((), None, turn, False, before.cause or before.why)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from ..basics.record import Record
+from .conversations import Conversation
 from .entries import FILE, FILES, FOLDER, UNREADABLE, Change, Entry, hides, is_a, parents
+from .gitchanges import GitChange, GitPlan
 from .notes import Across, AtWork, Decision, During, Note
 from .records import Checkpoint, Request, RestoreRecord
 from .turns import Call
@@ -18,8 +20,10 @@ class Reversal(Record):
     during: During  # "restore" for a redo, and "since" for `to`
     named: Sequence[str] = ()  # private files may be overwritten here
     resuming: bool = False
+    unburies: bool = False  # an edit that the changes overwrote comes back even if they then undid themselves
     beside: Sequence[Change] = ()  # made along with them, and not selected
     vacated: Collection[str] = ()  # paths that another part removes
+    rebuilt: Collection[str] = ()  # paths that another part brings back, so that none is moved
     since: Callable[[], Iterable[Sequence[Change]]] = list  # each span from `start` to now
     moves: Mapping[str, str] = {}  # what the restore that a redo reverses had moved: from -> to
 
@@ -69,19 +73,22 @@ class Plan(Record):
     notes: tuple[Note, ...] = ()
     blocked: Mapping[str, str] = {}  # path -> why it cannot be restored, as far as that shows beforehand
     withheld: tuple[str, ...] = ()  # what is to count as ignored afterwards, without a rule
+    git: GitPlan = GitPlan()
+    respelt: tuple[str, ...] = ()  # folders that stay, under the spelling of one that comes back
 
     def __add__(self, other: "Plan") -> "Plan":
         actions, clashes = self.actions + other.actions, self.clashes + other.clashes
         in_the_way = {**self.in_the_way, **other.in_the_way}
         left, notes = self.left + other.left, self.notes + other.notes
         blocked, withheld = {**self.blocked, **other.blocked}, self.withheld + other.withheld
-        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld)
+        git, respelt = self.git + other.git, self.respelt + other.respelt
+        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld, git, respelt)
 
     def touched(self) -> tuple[str, ...]:
         """The planned paths, without those inside a folder that comes or goes whole."""
         whole = {one.path for one in self.actions if is_a(FOLDER, one.now) != is_a(FOLDER, one.want)}
         paths = [one.path for one in self.actions] + [one.source for one in self.actions if one.source]
-        return tuple(path for path in paths if whole.isdisjoint(parents(path)))
+        return self.respelt + tuple(path for path in paths if whole.isdisjoint(parents(path)))
 
 
 class Errand(Record):
@@ -89,6 +96,7 @@ class Errand(Record):
 
     root: str
     request: Request
+    only_git: bool = False
 
 
 class Outcome(Record):
@@ -104,6 +112,7 @@ class Outcome(Record):
     notes: Sequence[Note] = ()
     calls: Sequence[Call] = ()  # those that a rule knows how to offset
     errands: Sequence[Errand] = ()
+    conversation: Conversation | None = None  # of a turn that is taken back whole
     resumed: bool = False
     fingerprint: str = ""  # the same for two plans only if a yes to one is a yes to the other
     way_back: Request | None = None  # once it is applied
@@ -121,3 +130,10 @@ class Outcome(Record):
 
     def succeeding(self) -> list[Action]:
         return [action for action in self.plan.actions if action.path not in self.failed]
+
+    def succeeding_in_git(self) -> list[GitChange]:
+        return [action for action in self.plan.git.actions if action.repo not in self.failed]
+
+    @property
+    def only_failed(self) -> bool:
+        return bool(self.failed) and not self.succeeding() and not self.succeeding_in_git()

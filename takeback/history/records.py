@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from typing import Final, Literal
 
     Kind = Literal["prompt", "end", "pre", "post", "save", "watch", "burst", "before", "restore", "now"]
-    Verb = Literal["undo", "redo", "to"]
+    Verb = Literal["undo", "redo", "to", "recover", "bisect"]
+    # "along" takes back the git changes of whichever turn is next. "yes" also finishes one that is undone.
+    WithGit = Literal["", "yes", "no", "along"]
 
 PROMPT: Final = "prompt"
 END: Final = "end"
@@ -28,6 +30,8 @@ SCANNED = "scanned-"  # a partial checkpoint also holds the trees of the last wh
 UNDO: Final = "undo"
 REDO: Final = "redo"
 TO: Final = "to"
+RECOVER: Final = "recover"
+BISECT: Final = "bisect"  # with a target it visits that state, and without one it comes back
 
 
 class GitState(Record):
@@ -55,6 +59,7 @@ class Notice(Record):
     verb: Verb
     paths: tuple[str, ...]  # the first few
     count: int
+    in_git: tuple[str, ...] = ()  # such as "branch main"
 
 
 class CallRecord(Record):
@@ -64,6 +69,7 @@ class CallRecord(Record):
     writes: Literal["anywhere", "its paths", "nothing"] = "anywhere"
     paths: tuple[str, ...] = ()  # that an edit call names; those outside the project are full paths
     background: bool = False  # it leaves something running
+    tracked: bool = False  # and only by the agent's own means, so the agent learns when that ends
     elsewhere: tuple[str, ...] = ()  # the other work trees in which it may write
     rescued: bool = False  # it is beyond only for files that rescue copies or those trees bring back
     missed: tuple[str, ...] = ()  # the first few paths that needed a rescue copy, and got none
@@ -107,6 +113,8 @@ class Session(Record):
     running: tuple[CallRecord, ...] = ()  # what the second hook of each call has to know from the first
     recent: tuple[Recent, ...] = ()
     background: bool = False  # a command of its own may still be running
+    outliving: tuple[str, ...] = ()  # the calls that such a command may have come from
+    all_ended: bool = False  # its last stop said that the commands which it tracks have ended
     interrupted: bool = False
     origin: str = ""  # for a turn that began in another work tree: its id there, a space, and that root
     peers: tuple[str, ...] = ()  # the other work trees that its turn has reached
@@ -134,6 +142,18 @@ class Request(Record):
     step: str | None = None  # "" is the newest
     target: str = ""
     everything: bool = False  # also what you changed while the turn ran
+    with_git: WithGit = ""  # if it is empty, the setting decides
+    excepted: tuple[str, ...] = ()
+    skip_clashes: bool = False
+    names: tuple[str, ...] = ()  # each of `paths` as it was typed, to be tried as a name or a glob
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.paths or self.hunks or self.excepted or self.skip_clashes)
+
+    @property
+    def takes_git(self) -> bool:
+        return self.with_git in ("yes", "along")
 
 
 class RestoreRecord(Record):
@@ -158,6 +178,9 @@ class RestoreRecord(Record):
     touched: tuple[str, ...] = ()
     moves: Mapping[str, str] = {}  # things with no copy: from -> to
     left: tuple[str, ...] = ()  # paths that it could have restored, and did not
+    git_taken: Mapping[str, Sequence[str]] = {}  # span -> the keys of its git changes that an undo takes
+    git_touched: tuple[str, ...] = ()  # the keys of what it changes in git
+    git_left: tuple[str, ...] = ()  # and of what it had to leave
     together: tuple[str, ...] = ()  # the other work trees that it restores
     token: str = ""  # the same in all of them
     notify: tuple[str, ...] = ()
@@ -197,6 +220,7 @@ class Checkpoint(Record):
     forgotten: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()  # count as ignored, although a restore has removed their rule
     rescue_only: bool = False  # the folder is too big for checkpoints of its files, or is the home folder
+    bisecting: str = ""  # the key of a bisect that has yet to put the files back
     born: float = 0.0
     written: int = 0
 
@@ -223,6 +247,10 @@ class Checkpoint(Record):
     def lost_prompt(self) -> Gap | None:
         """The failed prompt hook that should have taken a checkpoint before this one."""
         return next((gap for gap in self.gaps if gap.kind == PROMPT), None)
+
+
+def with_git(flag: bool | None) -> WithGit:
+    return "" if flag is None else "yes" if flag else "no"
 
 
 def next_id(previous: str) -> str:

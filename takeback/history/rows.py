@@ -1,19 +1,28 @@
 """The history as rows: what `log`, the picker and the replay page show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from ..basics.record import Record, replace
+from .authors import TAKEBACK, Author, of_turn, outside_a_turn, restore_title
 from .changes import counts, is_loss, is_overwritten, net, without_folders
-from .entries import Change, is_under
+from .entries import KEPT, Change
+from .gitchanges import GitChange, git_net
 from .owners import Who
-from .records import REDO, SAVE, TO, UNDO, CallRecord, Checkpoint
+from .records import BEFORE, BISECT, REDO, SAVE, UNDO, CallRecord, Checkpoint
 from .timeline import History
-from .turns import GAP_LABEL, YOU, Call, Restore, Span, Turn
+from .turns import YOU, Call, Restore, Span, Turn
+
+Kind = Literal["turn", "you", "save", "restore", "step", "gap", "start"]
+
+
+class Wanted(Record):
+    change: Callable[[Change], bool]
+    span: Callable[[Span], bool]  # whether it holds such a change
 
 
 class Row(Record):
-    kind: Literal["turn", "you", "save", "restore", "step", "gap", "start"]
+    kind: Kind
     id: str
     agent: str
     label: str
@@ -27,12 +36,22 @@ class Row(Record):
     call: CallRecord = CallRecord("")
     steps: Sequence["Row"] = ()
     elsewhere: Sequence[str] = ()  # the other work trees of its turn
+    git: Sequence[GitChange] = ()  # staging is listed only if nothing else changed
+
+
+def _row(kind: Kind, author: Author, start: Checkpoint, end: Checkpoint) -> Row:
+    return Row(kind, author.id, author.agent, author.label, start, end, author.time)
+
+
+def _is_notable(change: Change) -> bool:
+    is_repository_gone = change.before is not None and change.before.cause == KEPT and not change.after
+    return counts(change) or is_loss(change) or is_repository_gone
 
 
 def _listing(row: Row, changes: list[Change]) -> Row:
     changes = net(changes)
     by_agent = row.kind in ("turn", "step") and row.agent not in (YOU, "watch")
-    notable = [one for one in changes if counts(one) or is_loss(one) or (by_agent and is_overwritten(one))]
+    notable = [one for one in changes if _is_notable(one) or (by_agent and is_overwritten(one))]
     shown = without_folders(notable)
     return replace(row, changes=changes, files=sorted({change.path or "." for change in shown}))
 
@@ -42,14 +61,27 @@ def _filled(history: History, row: Row, spans: Sequence[Span], who: Who) -> Row:
     row = _listing(row, [change for _, change in made])
     files = set(row.files)
     states = {history.in_effect(span.after, one.path) for span, one in made if (one.path or ".") in files}
-    return replace(row, undone=states == {False}, partly_undone=len(states) == 2)
+    git = _in_git(history, spans, who, staging=False)
+    if who and not git and not files:
+        git = _in_git(history, spans, who, staging=True)
+    shown = git_net(change for _, change in git)
+    if shown and not files:
+        states = {history.git_in_effect(span.after, change.key) for span, change in git}
+    lost_hunks = {path for span in spans for path in history.partly_undone(span.after)}
+    is_partly = True in states and (False in states or bool(lost_hunks & files))
+    return replace(row, git=shown, undone=states == {False}, partly_undone=is_partly)
+
+
+def _in_git(history: History, spans: Sequence[Span], who: Who, staging: bool) -> list[tuple[Span, GitChange]]:
+    """Your own work in git is git's to list, unless it cost you a repository."""
+    made = [(span, change) for span in spans for change in history.git_owned(span, who, staging)]
+    return [(span, one) for span, one in made if who or (one.kind == "folder" and one.before)]
 
 
 def _turn_row(history: History, turn: Turn) -> Row:
-    agent = YOU if turn.agent == SAVE else turn.agent
     steps = [_step_row(history, turn, call) for call in reversed(turn.calls)]
-    row = Row("turn", turn.name, agent, turn.title, turn.start, turn.end, turn.last.time, steps=steps)
-    row = replace(row, elsewhere=[*turn.peers, *turn.origin.split(" ", 1)[1:]])
+    row = _row("turn", of_turn(turn), turn.start, turn.end)
+    row = replace(row, steps=steps, elsewhere=[*turn.peers, *turn.origin.split(" ", 1)[1:]])
     row = _filled(history, row, history.spans_of(turn), turn)
     is_gone = row.elsewhere and not row.files and not all(history.in_effect(one.end) for one in turn.calls)
     return replace(row, undone=True) if is_gone else row
@@ -61,21 +93,15 @@ def _step_row(history: History, turn: Turn, call: Call) -> Row:
 
 
 def _your_row(history: History, span: Span) -> Row:
-    row = Row("you", span.after.name, YOU, "edits outside a turn", span.before, span.after, span.after.time)
-    if gap := span.after.lost_prompt:
-        row = replace(row, kind="gap", agent=gap.agent, label=GAP_LABEL)
+    row = _row("gap" if span.after.lost_prompt else "you", outside_a_turn(span), span.before, span.after)
     return _filled(history, row, [span], None)
-
-
-def restore_title(restore: Restore) -> str:
-    words = f"went to {restore.about.target}" if restore.about.verb == TO else restore.about.verb
-    return words if restore.about.done else f"{words} (unfinished)"
 
 
 def _restore_row(history: History, restore: Restore) -> Row:
     start, end = restore.start, restore.end
     spans = [span for span in history.between(start, end) if span.restore is restore]
-    row = Row("restore", end.name, "takeback", restore_title(restore), start, end, end.time)
+    row = Row("restore", end.name, TAKEBACK, restore_title(restore), start, end, end.time)
+    row = replace(row, git=git_net(change for span in spans for change in history.git_changes(span)))
     return _listing(row, [change for span in spans for change in history.changes(span)])
 
 
@@ -83,37 +109,74 @@ def _save_row(save: Checkpoint) -> Row:
     return Row("save", save.id, save.agent or YOU, save.label or "saved", save, save, save.time)
 
 
-def _all_rows(history: History, everything: bool) -> Iterator[Row]:
-    for span in history.spans():
-        if span.after.kind == SAVE:
-            yield _save_row(span.after)
-        restore = span.restore
-        # A finished undo or redo shows as a mark on its turn.
-        is_a_row = restore and (everything or restore_title(restore) not in (UNDO, REDO))
-        if restore and is_a_row and restore.end is span.after:
-            yield _restore_row(history, restore)
-        yield from (_turn_row(history, turn) for turn in history.turns_ending_at(span.after))
-        if not restore:
-            yield _your_row(history, span)
-    first = history.checkpoints()[-1]
+def _rows_at(history: History, span: Span, everything: bool, wanted: Wanted | None) -> Iterator[Row]:
+    """Those that end with this span. A row is slow to make, so none is made that has nothing `wanted`."""
+
+    def may_match(spans: Sequence[Span]) -> bool:
+        return not wanted or any(map(wanted.span, spans))
+
+    if span.after.kind == SAVE:
+        yield _save_row(span.after)
+    restore = span.restore
+    # A finished undo or redo shows as a mark on its turn, and a finished bisect has changed nothing.
+    is_a_row = restore and (everything or restore_title(restore) not in (UNDO, REDO, BISECT))
+    if restore and is_a_row and restore.end is span.after:
+        yield _restore_row(history, restore)
+    for turn in history.turns_ending_at(span.after):
+        if may_match(history.between(turn.start, turn.end)):
+            yield _turn_row(history, turn)
+    is_a_trial = span.before.bisecting and span.after.kind == BEFORE  # a test may write a report each time
+    if not restore and (everything or wanted or not is_a_trial) and may_match([span]):
+        yield _your_row(history, span)
+
+
+def _first_row(first: Checkpoint) -> Row:
     if first.kind == SAVE:
-        yield _save_row(first)
-    elif everything or first.parent:
-        yield replace(
-            _save_row(first), kind="start", agent="takeback", label="the oldest checkpoint that is kept"
-        )
+        return _save_row(first)
+    return replace(_save_row(first), kind="start", agent=TAKEBACK, label="the oldest checkpoint that is kept")
+
+
+def _all_rows(history: History, everything: bool, wanted: Wanted | None, since: float) -> Iterator[Row]:
+    for span in history.spans():
+        if span.after.time < since:
+            return
+        yield from _rows_at(history, span, everything, wanted)
+    first = history.checkpoints()[-1]
+    if first.kind == SAVE or everything or first.parent:
+        yield _first_row(first)
 
 
 def rows(
-    history: History, everything: bool = False, steps: bool = False, path: str | None = None
+    history: History,
+    everything: bool = False,
+    steps: bool = False,
+    wanted: Wanted | None = None,
+    since: float = 0.0,
 ) -> Iterator[Row]:
     """Newest first. With `steps`, a turn whose tool calls changed no file is shown too."""
 
     def is_shown(row: Row) -> bool:
-        if path is not None:
-            return any(is_under(change.path, [path]) for change in row.changes)
-        if row.files or row.elsewhere or row.kind in ("save", "start", "restore") or (steps and row.steps):
+        if wanted:
+            return any(
+                wanted.change(change)
+                for one in (row, *(row.steps if steps else ()))
+                for change in one.changes
+            )
+        has_news = row.files or row.git or row.elsewhere
+        if has_news or row.kind in ("save", "start", "restore") or (steps and row.steps):
             return True
         return everything and row.kind == "turn" and row.agent not in (YOU, "watch")
 
-    return filter(is_shown, _all_rows(history, everything))
+    return (
+        row for row in _all_rows(history, everything, wanted, since) if row.time >= since and is_shown(row)
+    )
+
+
+def rows_ending_at(history: History, end: Checkpoint) -> list[Row]:
+    """All that its id may mean, the likeliest first. One from inside a turn also means that turn."""
+    span, turn = history.span_before(end), history.turn(end.turn)
+    found = list(_rows_at(history, span, True, None)) if span else [_first_row(end)]
+    around = [_turn_row(history, turn)] if turn else []
+    found += [step for row in around for step in row.steps if step.end is end]
+    telling = [row for row in found if row.files or row.git]
+    return [*telling, *(row for row in found if row.kind != "you"), *around, *found]

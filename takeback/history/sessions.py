@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..basics import DAY
 from ..basics.record import Record, replace
 from .records import END, PRE, PROMPT, CallRecord, Gap, Session
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
 _MAX_IDLE, _MAX_SESSIONS, _MAX_AT_WORK = 8, 40, 400
 _MAX_RUNNING = 50
-_DAY = 86_400
 
 
 class Event(Record):
@@ -38,14 +38,19 @@ class Event(Record):
     origin: str = ""  # as in `Session`
     peers: tuple[str, ...] = ()
     background: bool = False  # a shell command goes on after this stop
+    lists_tasks: bool = False  # this stop says what goes on, so silence means nothing does
+    calls_outlive: bool = False  # a command that has not returned goes on after this stop
     subagent: str = ""
     continues: bool = False  # an empty prompt that carries on, or a stop after a hook sent the model back
     reports: str = ""  # the background task that this prompt reports on
     running: tuple[str, ...] = ()  # the subagents that go on after this stop
     tool: str = ""
     arguments: Mapping[str, object] = {}
+    shell: str = "bash"  # what a shell tool's command is written for, unless the tool's name says
+    own_folders: tuple[str, ...] = ()  # where the agent keeps its plans and memory
     call_id: str = ""
-    failed: bool = False
+    failed: bool = False  # the call, or the request that ends the turn
+    left_running: bool = False  # the client has sent this call to the background
     call: CallRecord | None = None  # what is stored about a tool call
     fingerprint: str = ""
 
@@ -85,7 +90,7 @@ def own_sessions(now: Checkpoint, callers: Sequence[str]) -> list[str]:
 
 def _start(event: Event, session: Session, new: Checkpoint, label: str, since: str = "") -> Placed:
     steps = True if event.steps is None and session.stepped else event.steps
-    session = replace(session, turn=new.id, open=True, turn_id=event.turn_id, label=label)
+    session = replace(session, turn=new.id, open=True, turn_id=event.turn_id, label=label, all_ended=False)
     session = replace(
         session, queued="", lost=False, began=round(new.time, 3), origin=event.origin, peers=(), running=()
     )
@@ -125,7 +130,15 @@ def _end(event: Event, session: Session, new: Checkpoint) -> Placed:
     waiting = {task: turn for task in event.running if (turn := session.waiting.get(task, new.turn))}
     ends = {new.turn, *session.waiting.values()} - {"", *waiting.values()}
     if new.turn:
-        session = replace(session, open=False, ended=new.id, began=0, running=(), background=event.background)
+        unreturned = [call.id for call in session.running if call.writes == "anywhere" and not call.denied]
+        outliving = tuple(unreturned) if event.calls_outlive else ()
+        # A stop after an error lists nothing, and what was running goes on.
+        goes_on = event.background or (event.failed and not event.lists_tasks and session.background)
+        background = goes_on or bool(outliving)
+        session = replace(session, outliving=session.outliving if goes_on else outliving)
+        had_some = session.background or session.all_ended
+        session = replace(session, all_ended=had_some and event.lists_tasks and not background)
+        session = replace(session, open=False, ended=new.id, began=0, running=(), background=background)
         new = replace(new, steps=False) if event.no_call_hooks else new
     return replace(session, waiting=waiting), replace(new, ends=tuple(sorted(ends)))
 
@@ -149,10 +162,13 @@ def _follow_call(session: Session, new: Checkpoint) -> Placed:
     others = tuple([one for one in session.running if one.id != call.id])
     if new.kind == PRE:
         found = CallRecord(call.id, writes=call.writes, background=call.background, elsewhere=call.elsewhere)
-        running = (*others[-_MAX_RUNNING:], found)
+        running = (*others[-_MAX_RUNNING:], replace(found, denied=call.denied))
         return replace(session, running=running, background=session.background or call.background), new
     for began in [one for one in session.running if one.id == call.id]:
-        call = replace(call, writes=began.writes, background=began.background, elsewhere=began.elsewhere)
+        background = began.background or (call.background and began.writes != "nothing")
+        call = replace(call, writes=began.writes, background=background, elsewhere=began.elsewhere)
+    if call.background:
+        session = replace(session, outliving=(*session.outliving[-_MAX_RUNNING:], call.id), background=True)
     return replace(session, running=others), replace(new, call=call)
 
 
@@ -160,6 +176,6 @@ def _bounded(sessions: dict[str, Session], now: float) -> dict[str, Session]:
     """Every commit carries these, so the ones with nothing pending are soon dropped."""
     idle = [key for key, one in sessions.items() if not (one.open or one.notices or one.waiting)]
     wanted = [key for key in sessions if key not in idle[:-_MAX_IDLE]]
-    at_work = [key for key in wanted if sessions[key].open and now - sessions[key].began < _DAY]
+    at_work = [key for key in wanted if sessions[key].open and now - sessions[key].began < DAY]
     kept = {*wanted[-_MAX_SESSIONS:], *at_work[-_MAX_AT_WORK:]}
     return {key: one for key, one in sessions.items() if key in kept}

@@ -5,21 +5,29 @@ from collections.abc import Callable, Iterator, Sequence
 from ..basics.errors import DamagedStore, TakebackError
 from .changes import counts
 from .entries import FOLDER, Change, is_a, is_under, parents
+from .gitchanges import GitChange
 from .owners import Who, owner_of
-from .records import BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord
+from .records import BISECT, BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord
 from .turns import Call, Chapter, Restore, Span, Turn
 
 Compare = Callable[[Checkpoint, Checkpoint], list[Change]]
+CompareGit = Callable[[Checkpoint, Checkpoint, bool], list[GitChange]]  # the flag: also the staging area
 _CHAPTER = 48  # checkpoints, at the least
 
 
 class History:
-    def __init__(self, now: Checkpoint, older: Iterator[Checkpoint], compare: Compare) -> None:
+    def __init__(
+        self,
+        now: Checkpoint,
+        older: Iterator[Checkpoint],
+        compare: Compare,
+        compare_git: CompareGit = lambda *_: [],
+    ) -> None:
         self.now = now
         self.complete = False  # whether all of it has been read
         self.damage = ""  # why it ends early, if it does
         self._older = older
-        self._compare = compare
+        self._compare, self._compare_git = compare, compare_git
         self._checkpoints = [now]  # these three lists run from the newest
         self._spans: list[Span] = []
         self._restores: list[Restore] = []
@@ -28,6 +36,7 @@ class History:
         self._ending: dict[str, list[Turn]] = {}
         self._alive = dict(now.alive)
         self._changes: dict[str, list[Change]] = {}
+        self._git_changes: dict[tuple[str, bool], list[GitChange]] = {}
         self._standing: dict[str, list[Restore]] = {}
         self._read_on()
 
@@ -131,6 +140,19 @@ class History:
     def owned(self, span: Span, who: Who) -> list[Change]:
         return [change for change in self.changes(span) if owner_of(change, span).includes(who)]
 
+    def git_changes(self, span: Span, staging: bool = False) -> list[GitChange]:
+        """Finding what was staged is slow, so it has to be asked for."""
+        if (span.id, staging) not in self._git_changes:
+            self._git_changes[span.id, staging] = self._compare_git(span.before, span.after, staging)
+        return self._git_changes[span.id, staging]
+
+    def git_owned(self, span: Span, who: Who, staging: bool = False) -> list[GitChange]:
+        changes = self.git_changes(span, staging)
+        owners = {
+            one.key: owner_of(one.as_file(), span) for one in {one.key: one for one in changes}.values()
+        }
+        return [change for change in changes if owners[change.key].includes(who)]
+
     def spared(self, span: Span, who: Who, everything: bool = False) -> set[str]:
         """The paths of a span that stay when `who` is taken back: others', and the folders that they need."""
         theirs = self._others(span, who, everything)
@@ -172,7 +194,8 @@ class History:
 
     def redoable(self) -> Restore | None:
         while True:
-            found = next((one for one in self._standing_at(self.now) if one.about.verb != REDO), None)
+            standing = self._standing_at(self.now)
+            found = next((one for one in standing if one.about.verb not in (REDO, BISECT)), None)
             if found or not self._read_on():
                 return found
 
@@ -198,14 +221,44 @@ class History:
                 return False
         return True
 
+    def partly_undone(self, end: Checkpoint) -> list[str]:
+        """The paths of that span of which only some hunks have been taken back."""
+        undos = [one.about for one in self._standing_at(self.now) if one.about.partly and one.about.done]
+        return [path for one in undos if end.id in one.spans for path in one.partly if path in one.touched]
+
+    def git_in_effect(self, end: Checkpoint, key: str) -> bool:
+        """The same for a change to git, which most restores leave alone."""
+        restores = iter(self._standing_at(self.now))
+        while (restore := next(restores, None)) and self.age(restore.start) <= self.age(end):
+            about = restore.about
+            takes_all = about.request.takes_git and not about.paths and key not in about.git_left
+            if about.done and about.verb == TO and (takes_all or key in about.git_touched):
+                if self._ages.get(about.target, len(self._ages)) > self.age(end):
+                    return False
+                restores = iter(self._standing_at(self._checkpoints[self._ages[about.target]]))
+            elif about.done and key in about.git_taken.get(end.id, ()):
+                return False
+        return True
+
     def unfinished(self) -> Restore | None:
         """The restore that was killed or blocked, unless a turn has changed files since."""
         for span in self.spans():
-            if span.restore:
+            if span.restore and span.restore.about.verb != BISECT:
                 return None if span.restore.about.done else span.restore
             if span.turns and any(map(counts, self.changes(span))):
                 break
         return None
+
+    def bisecting(self) -> Restore | None:
+        """The bisect that is running or was killed, whatever has happened since."""
+        restores = (span.restore for span in self.spans() if span.restore) if self.now.bisecting else ()
+        return next((one for one in restores if one.about.key == self.now.bisecting), None)
+
+    def made_by(self, restore: Restore) -> list[Change]:
+        """Without what others changed while it ran."""
+        touched, spans = set(restore.about.touched), self.between(restore.start, restore.end)
+        changes = [one for span in spans if span.restore is restore for one in self.changes(span)]
+        return [one for one in changes if not touched.isdisjoint([one.path, *parents(one.path)])]
 
 
 def _covers(restore: RestoreRecord, path: str, named: bool) -> bool:

@@ -48,6 +48,7 @@ class Turn(Record):
     stepped: bool = False
     calls: tuple[Call, ...] = ()
     background: bool = False  # a command of the agent's was running outside its calls
+    lingers: bool = False  # a command that it began may have gone on after its end
     origin: str = ""  # this and `peers` are as in `Session`
     peers: tuple[str, ...] = ()
 
@@ -125,6 +126,7 @@ class Chapter:
                 about = replace(about, done=after.restore.done, left=after.restore.left)
             earlier = found.get(about.key, Restore(RestoreRecord(about.key), before, before, ()))
             about = replace(about, touched=earlier.about.touched + about.touched)
+            about = replace(about, git_touched=earlier.about.git_touched + about.git_touched)
             found[about.key] = Restore(about, earlier.start, after, (*earlier.attempts, after.id))
         return list(found.values())
 
@@ -144,9 +146,10 @@ class Chapter:
         )
         states = [one.sessions.get(first.session, session) for one in mentions]
         peers = tuple(dict.fromkeys(root for state in states for root in state.peers))
-        return replace(
-            turn, background=any(one.background for one in states), origin=session.origin, peers=peers
+        turn = replace(
+            turn, background=any(one.background for one in states), lingers=_lingers(calls, states)
         )
+        return replace(turn, origin=session.origin, peers=peers)
 
     def _implied_end(self, key: str, session: str, last: Checkpoint) -> Checkpoint:
         for later in self._after(last, self._all[-1]):
@@ -175,9 +178,7 @@ class Chapter:
                 )
             elif running.get(about.id):
                 began = calls[number := running[about.id].pop()]
-                calls[number] = replace(
-                    began, about=replace(began.about, result=about.result), end=checkpoint
-                )
+                calls[number] = replace(began, about=_as_it_returned(began.about, about), end=checkpoint)
             else:
                 before = start if checkpoint is start else self._previous(checkpoint)
                 calls.append(Call(key, about, before, checkpoint))
@@ -206,6 +207,21 @@ class Chapter:
             else:
                 spans.append(replace(span, turns=_unhooked_turn(before, after)))
         return spans
+
+
+def _as_it_returned(first: CallRecord, second: CallRecord) -> CallRecord:
+    """What a call's two hooks say of it. The client itself may have sent it to the background meanwhile."""
+    if second.background and not first.background:
+        first = replace(first, background=True, tracked=True)
+    return replace(first, result=second.result)
+
+
+def _lingers(calls: Sequence[Call], states: Sequence[Session]) -> bool:
+    """Only the turn that started it, or one server would put all of a day's edits in doubt."""
+    unreturned = any(call.about.writes == "anywhere" and not call.about.result for call in calls)
+    left_one_running = states[-1].background and (unreturned or not states[0].background)
+    started = [call.about for call in calls if call.about.background and not call.about.denied]
+    return left_one_running or any(not (one.tracked and states[-1].all_ended) for one in started)
 
 
 def _is_stepped(mentions: Sequence[Checkpoint]) -> bool:

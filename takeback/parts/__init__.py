@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..basics.record import Record
+from ..system.disk import Disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,8 +57,10 @@ class Policy(Record):
     rules: Literal["adopt", "hold", "tighten"] = "hold"
     also_covered: Collection[str] = ()
     only: Collection[str] | None = None  # look at no other path, and carry the rest over from the tip
+    changed_folders: Collection[str] | None = None  # if known; any others are left to the next scan
     dangers: Sequence[Danger] = ()
     limit: tuple[int, int] | None = None  # files and bytes, beyond which TooBig is raised
+    disk: Disk = Disk()
 
 
 class Capture(Record):
@@ -67,3 +70,4 @@ class Capture(Record):
     misread: Sequence[str] = ()  # other programs' files that had a say, and could not be understood
     secured: Collection[str] = ()  # the dangers that can do no harm now
     missed: Mapping[str, str] = {}  # path -> why it has no rescue copy
+    work_trees: Sequence[str] | None = None  # the folders that hold a `.git`, if it has looked at all

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 
 from ..basics.errors import TakebackError
+from ..basics.record import fields_of, replace
+from ..history.entries import OWN_NAME
 from ..store.objects import short_hash
 from ..store.repo import Store
-from ..system import files, host
+from ..system import files, host, spelling
+from ..system.disk import Disk, glanced_at, probe
 from . import settings
 from .settings import Memo, takeback_home
 
@@ -40,15 +43,36 @@ class Project:
         if given.startswith("~/") and not os.path.lexists(os.path.join(cwd, "~")):  # as we print it
             given = os.path.expanduser(given)
         folder, name = os.path.split(os.path.normpath(os.path.join(cwd, given)))
-        for full in (os.path.join(folder, name), os.path.join(os.path.realpath(folder), name)):
-            if (path := self.inside(full)) is not None:
+        for full in (os.path.join(folder, name), os.path.join(spelling.real(folder), name)):
+            if (path := self.inside(spelling.spelt(full))) is not None:
                 return path
-        if os.path.realpath(os.path.join(folder, name)) == self.root:
+        if spelling.real(os.path.join(folder, name)) == self.root:
             return ""
         if or_outside and os.path.isdir(self.store.rescue):
-            return self.name_of(os.path.join(os.path.realpath(folder), name))
+            return self.name_of(spelling.spelt(os.path.join(spelling.real(folder), name)))
         hint = "For another project, use `takeback -C FOLDER`."
         raise TakebackError(f"{given} is outside the project, {self.root}.", hint)
+
+    def disk(self) -> Disk:
+        """As it was last found to be."""
+        known = self.memo.last(f"disk {self.root}")
+        return Disk(*known) if known else glanced_at(self.root)
+
+    def probe_disk(self) -> None:
+        """Once for each disk that the project is found on. If it is the store's, it is tried there."""
+        try:
+            device = os.stat(self.root).st_dev
+            if not self.memo.get(f"disk {self.root}", device):
+                is_shared = os.stat(self.store.folder).st_dev == device
+                name = f"{OWN_NAME}{short_hash(self.root)[:8]}{os.urandom(4).hex()}"  # a scan clears it away
+                found = probe(os.path.join(self.store.folder if is_shared else self.root, name))
+                if is_shared:  # one folder can ignore case by itself
+                    found = replace(
+                        found, ignores_case=found.ignores_case or glanced_at(self.root).ignores_case
+                    )
+                self.memo.put(f"disk {self.root}", device, tuple(fields_of(found).values()))
+        except OSError:
+            pass  # it is gone, full or read-only, and the next checkpoint tries again
 
     def follow_rename(self) -> None:
         """Move a renamed project's store to where its new path is looked up."""
@@ -80,12 +104,12 @@ def make_home() -> None:
     home = takeback_home()
     files.make_private_folder(home)
     if host.permissions(os.stat(home)) & 0o077 and set(os.listdir(home)) <= {"cache", "projects"}:
-        os.chmod(home, 0o700)  # not a folder with other uses, whose mode is its owner's choice
+        files.set_mode(home, 0o700)  # not a folder with other uses, whose mode is its owner's choice
 
 
 def lineage(folder: str) -> tuple[list[str], str]:
     """The folder and those above it, as far as one could be a project, and why the next cannot."""
-    home, temps, own = os.path.realpath(os.path.expanduser("~")), files.temp_folders(), takeback_home()
+    home, temps, own = spelling.real(os.path.expanduser("~")), files.temp_folders(), takeback_home()
     found: list[str] = []
     while not files.contains(folder, home) and folder != os.path.dirname(folder):
         if folder in temps or files.contains(own, folder):
@@ -106,8 +130,6 @@ def is_temporary(full: str, root: str) -> bool:
     for temp in files.temp_folders():
         if full != temp and files.contains(temp, full):
             top = os.path.join(temp, full[len(temp) :].strip(os.sep).split(os.sep)[0])
-            if not any(
-                files.contains(top, kept) for kept in (os.path.realpath(os.path.expanduser("~")), root)
-            ):
+            if not any(files.contains(top, kept) for kept in (spelling.real(os.path.expanduser("~")), root)):
                 return True
     return False

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
+from ..basics import DAY, MB
 from ..basics.errors import TakebackError
 from ..basics.record import Record
-from ..system import files
+from ..system import files, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROJECT_FILE = ".takeback.toml"
-MB = 1_000_000
-DAY = 86_400
 
 
 class Settings(Record):
@@ -27,7 +26,9 @@ class Settings(Record):
     max_rescue_size: int = 10_000 * MB
     keep_ignored: bool | None = None  # None until the user has said
     record_prompts: bool = True
+    git: str = "ask"  # whether a restore takes git back too: or "always", or "never"
     off: Sequence[str] = ()
+    notify: Sequence[str] = ()  # a command
     guard_mode: str = "enforce"
     rules: Sequence[dict[str, Any]] = ()  # as written; the guard checks them
     project_skip: Sequence[str] = ()
@@ -41,14 +42,14 @@ class Settings(Record):
             raise TakebackError("\n".join(self.problems), "Correct that, then run the command again.")
 
     def is_off(self, folder: str) -> bool:
-        return any(files.contains(os.path.realpath(os.path.expanduser(top)), folder) for top in self.off)
+        return any(files.contains(spelling.real(os.path.expanduser(top)), folder) for top in self.off)
 
 
 def takeback_home() -> str:
     # A hook runs in any folder, so a relative setting counts from the home folder.
     home = os.path.expanduser("~")
     given = os.path.expanduser(os.environ.get("TAKEBACK_HOME") or ".takeback")
-    return os.path.realpath(os.path.join(home, given))
+    return spelling.real(os.path.join(home, given))
 
 
 class Memo:

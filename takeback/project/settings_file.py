@@ -10,12 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..basics import DAY, HOUR, MB
 from ..basics.errors import TakebackError
 
-MB, DAY = 1_000_000, 86_400
 _SIZES = {"": 1, "k": 1000, "m": MB, "g": 1000 * MB, "t": MB * MB}
 _SIZES |= {f"{letter}i": 1024**power for power, letter in enumerate("kmgt", 1)}
-_UNITS = {"s sec second": 1, "m min minute": 60, "h hr hour": 3600, "d day": DAY, "w week": 7 * DAY}
+_UNITS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": 7 * DAY}
 _SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
 _AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)\s*")
 _PROJECT_KEYS = ("skip", "include", "rule")
@@ -56,11 +56,26 @@ def _flag(value: object) -> bool:
     return value
 
 
+def _git(value: object) -> str:
+    if value not in ("ask", "always", "never"):
+        raise ValueError('"ask", "always" or "never"')
+    return str(value)
+
+
 def _guard_mode(value: object) -> str:
     modes = ("enforce", "audit", "disabled")
     if not isinstance(value, dict) or set(value) - {"mode"} or value.get("mode", "enforce") not in modes:
         raise ValueError('a table with mode = "enforce", "audit" or "disabled"')
     return str(value.get("mode", "enforce"))
+
+
+def _command(value: object) -> list[str]:
+    import shlex
+
+    try:
+        return _texts(shlex.split(value, posix=os.sep == "/") if isinstance(value, str) else value)
+    except ValueError:
+        raise ValueError('a command, such as ["notify-send", "takeback"]') from None
 
 
 def _rules(value: object) -> Any:
@@ -78,7 +93,9 @@ _KEYS: dict[str, tuple[str, Callable[[object], object]]] = {
     "max_rescue_size": ("max_rescue_size", size),
     "keep_ignored": ("keep_ignored", _flag),
     "record_prompts": ("record_prompts", _flag),
+    "git": ("git", _git),
     "off": ("off", _folders),
+    "notify": ("notify", _command),
     "guard": ("guard_mode", _guard_mode),
     "rule": ("rules", _rules),
 }
@@ -118,6 +135,8 @@ def parse(path: str, in_project: bool) -> tuple[dict[str, Any], list[str]]:
     except (OSError, ValueError, RecursionError) as error:
         return {}, [f"{path} cannot be read: {getattr(error, 'strerror', None) or error}."]
     values, problems = {}, []
+    if isinstance(guard := table.get("guard"), dict) and "notify" in guard:  # it is as likely to be put there
+        table["notify"] = guard.pop("notify")
     for key, value in table.items():
         if key not in _KEYS:
             known = list(_PROJECT_KEYS if in_project else _KEYS)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..basics import progress
-from ..basics.errors import DamagedStore
+from ..basics.errors import CleanedMeanwhile, DamagedStore
 from ..history.records import Checkpoint
 from . import packs
 from .objects import TREE_MODE, tree_rows
@@ -51,7 +51,10 @@ def first_damage(store: Store) -> str:
             for oid in reachable.add(checkpoint):
                 progress.report("Checking the store", len(reachable.ids))
                 store.verify(oid)
+    except CleanedMeanwhile:
+        return first_damage(store)
     except DamagedStore as error:
         return error.detail
-    whole = all(map(packs.is_whole, packs.pack_names(store.objects)))
-    return "" if whole else "a pack does not match its checksum"
+    unsound = [pack for pack in packs.pack_names(store.objects) if not packs.is_whole(pack)]
+    is_whole = set(unsound).isdisjoint(packs.pack_names(store.objects))  # a clean-up may have removed them
+    return "" if is_whole else "a pack does not match its checksum"

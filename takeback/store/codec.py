@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..basics import fastjson
 from ..basics.record import Record
 from ..history import records as r
+from ..history.entries import Paths
 from .objects import TREE_MODE, tree_of
 
 TYPE_CHECKING = False
@@ -26,7 +27,9 @@ _NESTED: dict[str, type[Record]] = {
     "request": r.Request,
     "hunks": r.Hunk,
 }
+_PATHS_BY_SPAN = ("wiped", "spared", "git_taken", "interrupted")
 _FROM_THE_COMMIT = ("commit", "parent", "tree")
+_LAST_SESSIONS: dict[str, tuple[dict[str, Any], r.Session]] = {}
 
 
 def encode(value: object) -> Any:
@@ -43,13 +46,25 @@ def _decode(kind: Any, stored: dict[str, Any]) -> Any:
     for name in stored.keys() & kind.FIELDS:
         value, inner = stored[name], _NESTED.get(name)
         if isinstance(value, list):
-            value = tuple([_decode(inner, item) for item in value] if inner else value)
+            value = tuple([_decode(inner, item) for item in value]) if inner else Paths(value)
         elif inner is r.Session:
-            value = {key: _decode(inner, item) for key, item in value.items()}
+            value = {key: _session(key, item) for key, item in value.items()}
+        elif name in _PATHS_BY_SPAN and isinstance(value, dict):
+            value = {span: Paths(paths) for span, paths in value.items()}
         elif inner:
             value = _decode(inner, value)
         fields[name] = value
     return kind(**fields)
+
+
+def _session(key: str, stored: dict[str, Any]) -> r.Session:
+    """Each checkpoint repeats the idle ones, and decoding those was half of reading a long history."""
+    last = _LAST_SESSIONS.get(key)
+    if not last or last[0] != stored:
+        if len(_LAST_SESSIONS) > 1000:
+            _LAST_SESSIONS.clear()
+        last = _LAST_SESSIONS[key] = stored, _decode(r.Session, stored)
+    return last[1]
 
 
 def root_tree(checkpoint: r.Checkpoint, others: Sequence[Row] = ()) -> bytes:

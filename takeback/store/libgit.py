@@ -3,11 +3,12 @@
 import errno
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..system import process
-from .objects import BLOB, TREE, object_id, tree_of
+from .objects import BLOB, COMMIT, TREE, load_fast_hash, object_id, tree_of
 
 
 @contextmanager
@@ -40,23 +41,35 @@ else:
             import pygit2
 
 _FAILURES = (KeyError, OSError, ValueError, pygit2.GitError)
+_KINDS = {1: COMMIT, 2: TREE, 3: BLOB}
 File = tuple[bytes, bytes, bytes]  # git's mode, a name and the content
 
 
 class Packed:
-    """A view of the packs. libgit2 checks each object against its id."""
+    """A view of the packs. Each object is checked against its id."""
 
     def __init__(self, objects: str) -> None:
         self._objects = objects
-        self._odb = pygit2.Odb()
+        self._odb: pygit2.Odb | None = None
 
     def read(self, oid: bytes) -> bytes | None:
         try:
-            if not list(self._odb.backends):
-                self._odb.add_backend(pygit2.OdbBackendPack(self._objects), 1)
-            return bytes(self._odb.read(pygit2.Oid(raw=oid))[1])
+            if self._odb is None:
+                odb = pygit2.Odb()
+                odb.add_backend(pygit2.OdbBackendPack(self._objects), 1)
+                self._odb = odb
+                _let_libgit2_verify(False)
+                load_fast_hash()
+            kind, data = self._odb.read(pygit2.Oid(raw=oid))
+            return data if object_id(_KINDS[kind], data) == oid else None
         except _FAILURES:
             return None
+
+
+def _let_libgit2_verify(on: bool) -> None:
+    """Its hash is several times slower than Python's."""
+    if process.is_ours:
+        pygit2.settings.enable_strict_hash_verification(on)
 
 
 class _InMemory(pygit2.OdbBackend):
@@ -70,6 +83,9 @@ class _InMemory(pygit2.OdbBackend):
         oid = pygit2.Oid(raw=object_id(kind, data))
         self._objects[oid] = pygit2.enums.ObjectType[kind.decode().upper()], data
         return oid
+
+    def clear(self) -> None:
+        self._objects.clear()
 
     def read_cb(self, oid: pygit2.Oid) -> tuple[int, bytes]:
         return self._objects[oid]
@@ -88,10 +104,18 @@ class _InMemory(pygit2.OdbBackend):
         """Nothing is on disk."""
 
 
+_scratches = threading.local()
+
+
 def _scratch() -> tuple[_InMemory, pygit2.Repository]:
-    memory, odb, repository = _InMemory(), pygit2.Odb(), pygit2.Repository()
-    odb.add_backend(memory, 1)
-    repository.set_odb(odb)
+    """Empty. It is used again, because pygit2 never frees a backend that is written in Python."""
+    if not hasattr(_scratches, "own"):
+        memory, odb, repository = _InMemory(), pygit2.Odb(), pygit2.Repository()
+        odb.add_backend(memory, 1)
+        repository.set_odb(odb)
+        _scratches.own = memory, repository
+    memory, repository = _scratches.own
+    memory.clear()
     return memory, repository
 
 
@@ -119,17 +143,18 @@ def patches(old: Sequence[File], new: Sequence[File]) -> list[pygit2.Patch]:
     return [patch for patch in _diff(old, new) if patch]
 
 
-def hunks(old: bytes, new: bytes) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+def hunks(old: bytes, new: bytes, context: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:
     """Each hunk's lines in the old and the new text, as slices."""
 
     def lines(start: int, count: int) -> tuple[int, int]:
         return (start - 1, start - 1 + count) if count else (start, start)
 
-    found = pygit2.Patch.create_from(old, new).hunks
+    as_git_does = pygit2.enums.DiffOption.INDENT_HEURISTIC | pygit2.enums.DiffOption.FORCE_TEXT
+    found = pygit2.Patch.create_from(old, new, flag=as_git_does, context_lines=context).hunks
     return [(lines(one.old_start, one.old_lines), lines(one.new_start, one.new_lines)) for one in found]
 
 
-def most_alike(old: dict[str, bytes], new: dict[str, bytes]) -> dict[str, str]:
+def most_alike(old: dict[str, bytes], new: dict[str, bytes], percent: int = 70) -> dict[str, str]:
     """New name -> old name, for the contents that git would take for renamed. Ties go by order."""
     olds, news = list(old), list(new)
     try:
@@ -137,7 +162,7 @@ def most_alike(old: dict[str, bytes], new: dict[str, bytes]) -> dict[str, str]:
             [(b"100644", b"old%09d" % number, old[name]) for number, name in enumerate(olds)],
             [(b"100644", b"new%09d" % number, new[name]) for number, name in enumerate(news)],
         )
-        diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES, rename_threshold=70, rename_limit=60_000)
+        diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES, rename_threshold=percent, rename_limit=60_000)
     except _FAILURES:  # a host's git config is broken; without a rename, undo stops and asks
         return {}
     renamed = [delta for delta in diff.deltas if delta.status == pygit2.enums.DeltaStatus.RENAMED]
@@ -146,6 +171,7 @@ def most_alike(old: dict[str, bytes], new: dict[str, bytes]) -> dict[str, str]:
 
 def write_pack(objects: str, oids: Iterable[bytes], folder: str) -> None:
     """Pack these objects, with deltas, into `folder`. The caller has verified them."""
+    _let_libgit2_verify(True)
     repository = pygit2.Repository()  # objects alone: a damaged store may have nothing else
     repository.set_odb(pygit2.Odb(objects))
     try:

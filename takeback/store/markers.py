@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from ..basics.errors import TooBig
+from ..basics.errors import Busy, TooBig
 from ..history.records import Gap
 from ..system import files, host
+from ..system.locks import Lock
 from .objects import short_hash
 
 TYPE_CHECKING = False
@@ -18,8 +19,15 @@ if TYPE_CHECKING:
 DAMAGED = "damaged"
 RESCUE_ONLY = "rescue-only"  # as its newest checkpoint says; this is quicker to find
 CAPPED = "capped"  # the size cap, and not age, decided where the history ends
+THINNED = "thinned"  # the size cap has dropped some versions of files
+UNTOLD = "untold"  # the user has yet to hear of the size cap
+GIT_BEHIND = "git-behind"  # object files that could not be linked wait to be copied
 TOO_BIG = "the folder was too big to start on without `takeback save`"
-_CAUSES = {"big": TOO_BIG, "error": "an error, which is in the hook's log"}
+_CAUSES = {
+    "big": TOO_BIG,
+    "busy": "another takeback process held the store",
+    "error": "an error, which is in the hook's log",
+}
 
 
 def _path(store: Store, name: str) -> str:
@@ -79,7 +87,7 @@ class Attempt:
     def __init__(self, store: Store, kind: Kind, agent: str, session: str) -> None:
         self.store = store
         self.name = f"hook.{kind}.{agent}.{short_hash(session)}.{time.time_ns()}"
-        self._lock = files.Lock(_path(store, self.name), patience=1)
+        self._lock = Lock(_path(store, self.name), patience=1)
 
     def __enter__(self) -> Attempt:
         self._lock.__enter__()
@@ -94,7 +102,8 @@ class Attempt:
 
     def failed(self, error: Exception) -> None:
         """Add the cause to the marker's name. It may have failed before there was one."""
-        cause = "big" if isinstance(error, TooBig) else getattr(error, "errno", None) or "error"
+        known: dict[type, str] = {TooBig: "big", Busy: "busy"}
+        cause = known.get(type(error)) or getattr(error, "errno", None) or "error"
         name = f"{self.name}.{cause}"
         if cause == "big":  # this happens at every prompt, and one marker says it
             for old in [one for one in files.listing(_path(self.store, "")) if one.endswith(".big")]:
@@ -106,6 +115,11 @@ class Attempt:
                 place(self.store, name)
             if not is_placed(self.store, self.name) and not is_placed(self.store, name):
                 _place_in_spare(self.store, name)
+
+
+def was_busy(store: Store) -> bool:
+    """Whether a hook has given up waiting for the store since the newest checkpoint."""
+    return any(name.endswith(".busy") for name in files.listing(_path(store, "")))
 
 
 def failed_hooks(store: Store, own: str = "") -> list[Gap]:
@@ -125,7 +139,7 @@ def _gap_of(name: str) -> Gap | None:
 
 
 def _is_abandoned(store: Store, name: str) -> bool:
-    lock, gap = files.Lock(_path(store, name)), _gap_of(name)
+    lock, gap = Lock(_path(store, name)), _gap_of(name)
     if not gap or lock.is_held():
         return False
     if time.time() - gap.time < 0.5:

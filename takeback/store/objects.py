@@ -11,6 +11,7 @@ import sys
 import zlib
 
 from ..basics.errors import DamagedStore
+from ..system import host
 from ..system.files import NewFile
 
 TYPE_CHECKING = False
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from hashlib import _Hash
 
-    Row = tuple[bytes, bytes, bytes]  # of a tree: mode, name and id
+    Loose = tuple[bytes, int, Iterable[bytes]]  # an object's kind, size and content
+
+Row = tuple[bytes, bytes, bytes]  # of a tree: mode, name and id
 
 BLOB, TREE, COMMIT = b"blob", b"tree", b"commit"
 TREE_MODE = b"40000"
@@ -36,6 +39,11 @@ def sha1(size: int) -> _Hash:
     import hashlib
 
     return hashlib.sha1(usedforsecurity=False)
+
+
+def load_fast_hash() -> None:
+    """For somebody who is about to hash a lot, in small pieces."""
+    sha1(CHUNK)
 
 
 def digest(data: bytes) -> bytes:
@@ -66,38 +74,76 @@ def tree_of(rows: Iterable[Row]) -> bytes:
 
 
 def tree_rows(tree: bytes) -> list[Row]:
-    import re  # a hook reads trees only when its cache is gone
+    if len(tree) > 100_000 or "re" in sys.modules:  # three times as fast, but its import takes 5 ms
+        import re
 
-    return re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{20})", tree)
+        return re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{20})", tree)
+    rows, start = [], 0
+    while (end := tree.find(b"\0", start)) >= 0:
+        mode, _, name = tree[start:end].partition(b" ")
+        start = end + 21
+        rows.append((mode, name, tree[end + 1 : start]))
+    return rows
+
+
+def raw_rows(tree: bytes) -> list[bytes]:
+    import re
+
+    return re.findall(rb"(?s)[^\0]+\0.{20}", tree)
 
 
 def loose_path(objects: str, oid: bytes) -> str:
     name = oid.hex()
-    return os.path.join(objects, name[:2], name[2:])
+    return f"{objects}{os.sep}{name[:2]}{os.sep}{name[2:]}"
 
 
-def write_loose(objects: str, kind: bytes, size: int, chunks: Iterable[bytes], level: int = 1) -> bytes:
-    """Write and sync one object. It replaces any file of that name, which may be a damaged one."""
-    header = b"%s %d\0" % (kind, size)
+def write_loose(objects: str, wanted: Iterable[Loose], level: int = 1) -> list[bytes]:
+    """Write and sync objects. Each replaces any file of its name, which may be a damaged one."""
+    drafts: list[NewFile] = []
+    oids = []
+    try:
+        for kind, size, chunks in wanted:
+            drafts.append(NewFile(objects, 0o400))
+            oids.append(_compress_into(drafts[-1], b"%s %d\0" % (kind, size), size, chunks, level))
+        for new in drafts:  # the disk can then do them all in one go
+            new.start_syncing()
+        for new in drafts:
+            new.sync()
+        for new, oid in zip(drafts, oids, strict=True):
+            path = loose_path(objects, oid)
+            if not os.access(os.path.dirname(path), os.F_OK):
+                os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+            new.publish(path, sync=False)
+    finally:
+        for new in drafts:
+            new.discard()
+    return oids
+
+
+def _compress_into(new: NewFile, header: bytes, size: int, chunks: Iterable[bytes], level: int) -> bytes:
     hasher, packer = sha1(size), zlib.compressobj(level)
     hasher.update(header)
-    with NewFile(objects, 0o400) as new:
-        pending = packer.compress(header)
-        for chunk in chunks:
-            hasher.update(chunk)
-            pending += packer.compress(chunk)
-            if len(pending) >= CHUNK:
-                new.write(pending)
-                pending = b""
-        new.write(pending + packer.flush())
-        oid = hasher.digest()
-        path = loose_path(objects, oid)
-        try:
-            os.mkdir(os.path.dirname(path), 0o700)
-        except FileExistsError:
-            pass
-        new.publish(path)
-    return oid
+    pending = packer.compress(header)
+    for chunk in chunks:
+        hasher.update(chunk)
+        pending += packer.compress(chunk)
+        if len(pending) >= CHUNK:
+            new.write(pending)
+            pending = b""
+    new.write(pending + packer.flush())
+    return hasher.digest()
+
+
+def read_small(objects: str, oid: bytes) -> bytes | None:
+    """In one go, which is twice as quick. None for a loose object that is large or unsound."""
+    descriptor = os.open(loose_path(objects, oid), host.READ)
+    try:
+        raw = zlib.decompressobj().decompress(os.read(descriptor, 1 << 16), CHUNK)
+    except zlib.error:
+        return None
+    finally:
+        os.close(descriptor)
+    return raw[raw.find(b"\0") + 1 :] if digest(raw) == oid else None
 
 
 def read_loose(objects: str, oid: bytes) -> Iterator[bytes]:

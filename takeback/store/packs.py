@@ -1,13 +1,21 @@
-"""Writes and reads git packs without deltas, and looks into their indexes. One pack needs one sync."""
+"""Writes git packs without deltas, and looks into a store's packs. One pack needs one sync."""
+
+from __future__ import annotations
 
 import os
 import zlib
 
 from ..system import files, host
-from .objects import BLOB, COMMIT, TREE, digest, object_id, sha1
+from .objects import BLOB, CHUNK, COMMIT, TREE, digest, object_id, sha1
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hashlib import _Hash
+    from typing import BinaryIO
 
 _TYPES = {COMMIT: 1, TREE: 2, BLOB: 3}
 _INDEX_HEADER = b"\xfftOc\0\0\0\2"
+_WORTH_AN_IMPORT = 3000  # objects and deltas
 _IDS_START = len(_INDEX_HEADER) + 256 * 4
 
 
@@ -79,38 +87,27 @@ def _tables(pack: str) -> tuple[bytes, bytes]:
     return raw[_IDS_START : _IDS_START + 20 * count], raw[_IDS_START + 24 * count : _IDS_START + 28 * count]
 
 
-class PlainReader:
-    """Reads the packed objects that are not deltas, which spares most commands pygit2's 50 ms import."""
+class QuickReader:
+    """Spares hooks and most commands pygit2's import. It leaves long jobs to pygit2, which is faster."""
 
     def __init__(self, objects: str) -> None:
-        self._tables = [(pack, *_tables(pack)) for pack in pack_names(objects)]
+        from .packfile import Pack
+
+        self._packs = [Pack(stem, 20) for stem in pack_names(objects)]
+        self._work_left = _WORTH_AN_IMPORT
 
     def read(self, oid: bytes) -> bytes | None:
-        """None for anything that is missing, a delta or unsound. pygit2 then has the last word."""
-        for number, (pack, ids, offsets) in enumerate(self._tables):
-            place, misaligned = divmod(ids.find(oid), 20)
-            if place >= 0 and not misaligned:
-                self._tables.insert(0, self._tables.pop(number))  # its neighbours are asked for next
-                offset = int.from_bytes(offsets[4 * place : 4 * place + 4])
-                try:
-                    return _read_entry(pack + ".pack", offset, oid)
-                except (FileNotFoundError, zlib.error):
-                    break
-        return None
-
-
-def _read_entry(path: str, offset: int, oid: bytes) -> bytes | None:
-    with open(path, "rb") as file:
-        file.seek(offset)
-        byte = int.from_bytes(file.read(1))
-        kind = next((kind for kind, code in _TYPES.items() if code == byte >> 4 & 7), None)
-        while byte & 0x80:  # the rest of the size
-            byte = int.from_bytes(file.read(1))
-        unpacker, parts = zlib.decompressobj(), []
-        while kind and not unpacker.eof and (chunk := file.read(8192)):
-            parts.append(unpacker.decompress(chunk))
-    data = b"".join(parts)
-    return data if kind and object_id(kind, data) == oid else None
+        """None for anything that is missing or unsound. pygit2 then has the last word."""
+        try:
+            pack = next((one for one in self._packs if one.number_of(oid) is not None), None)
+            if not pack or self._work_left < 0:
+                return None
+            self._packs.insert(0, self._packs.pop(self._packs.index(pack)))  # its neighbours come next
+            before, (kind, data) = pack.deltas_applied, pack.read(oid)
+        except (FileNotFoundError, ValueError, IndexError, MemoryError, zlib.error):
+            return None
+        self._work_left -= 1 + pack.deltas_applied - before
+        return data if object_id(kind, data) == oid else None
 
 
 def ids_in(pack: str) -> list[bytes]:
@@ -118,11 +115,34 @@ def ids_in(pack: str) -> list[bytes]:
     return [ids[start : start + 20] for start in range(0, len(ids), 20)]
 
 
-def sizes_in(pack: str) -> dict[bytes, int]:
-    """The bytes that each object takes in this pack and its index."""
+def _placed(pack: str) -> list[tuple[int, bytes]]:
+    """Each object's offset and id, in the pack's order."""
     table = _tables(pack)[1]
     offsets = [int.from_bytes(table[start : start + 4]) for start in range(0, len(table), 4)]
-    placed = sorted(zip(offsets, ids_in(pack), strict=True))
+    return sorted(zip(offsets, ids_in(pack), strict=True))
+
+
+def delta_roots(pack: str) -> dict[bytes, bytes]:
+    """For each delta, the object that is stored whole at the end of its chain."""
+    from .packfile import Pack
+
+    ids, reader = dict(_placed(pack)), Pack(pack, 20)
+    with open(pack + ".pack", "rb") as file:
+        bases = {offset: reader.base_of(file, offset) for offset in ids}
+    found = {}
+    for offset in [one for one in ids if bases[one]]:
+        root = offset
+        for _ in ids:  # a damaged chain may be a circle
+            if not bases.get(root):
+                break
+            root = bases[root]
+        found[ids[offset]] = ids.get(root, ids[offset])
+    return found
+
+
+def sizes_in(pack: str) -> dict[bytes, int]:
+    """The bytes that each object takes in this pack and its index."""
+    placed = _placed(pack)
     ends = [offset for offset, _ in placed[1:]] + [os.path.getsize(pack + ".pack") - 20]
     return {oid: max(end - offset, 0) + 28 for (offset, oid), end in zip(placed, ends, strict=False)}
 
@@ -132,13 +152,16 @@ def is_whole(pack: str) -> bool:
     for path in (pack + ".pack", pack + ".idx"):
         try:
             with open(path, "rb") as file:
-                left = os.fstat(file.fileno()).st_size - 20
-                hasher = sha1(left)
-                while left > 0 and (chunk := file.read(min(left, 1 << 20))):
-                    hasher.update(chunk)
-                    left -= len(chunk)
-                if file.read() != hasher.digest():
+                if not ends_in_its_checksum(file, sha1(os.fstat(file.fileno()).st_size)):
                     return False
         except FileNotFoundError:
             return False
     return True
+
+
+def ends_in_its_checksum(file: BinaryIO, hasher: _Hash) -> bool:
+    left = os.fstat(file.fileno()).st_size - hasher.digest_size
+    while left > 0 and (chunk := file.read(min(left, CHUNK))):
+        hasher.update(chunk)
+        left -= len(chunk)
+    return file.read() == hasher.digest()

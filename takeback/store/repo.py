@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import time
 
-from ..basics.errors import DamagedStore, TakebackError
+from ..basics.errors import CleanedMeanwhile, DamagedStore, TakebackError
 from ..basics.record import replace
 from ..system import files, host
+from ..system.locks import Lock
 from . import codec, objects, packs
 from .objects import COMMIT, TREE
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 BRANCH = "refs/heads/main"
+BISECT_LOCK = "bisect.lock"
 # A project's .gitmodules and .gitattributes are only files to us, however odd they are.
 _FSCK_EXEMPT = [
     *(f"gitmodules{check}" for check in ("Blob", "Large", "Name", "Path", "Symlink", "Update", "Url")),
@@ -40,21 +43,23 @@ class Store:
         self.objects = os.path.join(self.repo, "objects")
         self.cache = os.path.join(folder, "cache")
         self.rescue = os.path.join(folder, "rescue")
-        self._plain: packs.PlainReader | None = None
+        self.git = os.path.join(folder, "git")
+        self._quick: packs.QuickReader | None = None
         self._packed: Packed | None = None
+        self._edition: bytes | None = None  # of the history, when its tip was last read
 
     def exists(self) -> bool:
         return os.path.isdir(self.repo)
 
     def size(self) -> int:
-        """Without the rescue copies, which have a cap of their own."""
-        return files.size_below(self.folder) - files.size_below(self.rescue)
+        """Without the rescue copies, which have a cap of their own, and the files that git has too."""
+        return files.size_below(self.folder, alone=True) - files.size_below(self.rescue, alone=True)
 
-    def lock(self, name: str = "lock", patience: float = 120) -> files.Lock:
-        return files.Lock(os.path.join(self.folder, name), patience)
+    def lock(self, name: str = "lock", patience: float = 120) -> Lock:
+        return Lock(os.path.join(self.folder, name), patience)
 
     def create(self) -> None:
-        draft = os.path.join(self.folder, files.TEMP_PREFIX + os.urandom(8).hex())
+        draft = files.temporary_in(self.folder)
         for folder in ("objects/pack", "refs/heads"):
             files.make_private_folder(os.path.join(draft, *folder.split("/")))
         files.write_durably(os.path.join(draft, "config"), _CONFIG.encode())
@@ -88,27 +93,49 @@ class Store:
 
     def chunks(self, oid: bytes) -> Iterator[bytes]:
         try:
-            yield from objects.read_loose(self.objects, oid)
+            yield from objects.read_loose(self.objects, oid) if (data := self._whole(oid)) is None else [data]
         except FileNotFoundError:
             yield self._read_packed(oid)
 
-    def _read_packed(self, oid: bytes) -> bytes:
-        self._plain = self._plain or packs.PlainReader(self.objects)
-        data = self._plain.read(oid)
-        if data is None:
+    def _whole(self, oid: bytes) -> bytes | None:
+        """None for an object that has to be streamed."""
+        try:
+            return objects.read_small(self.objects, oid)
+        except FileNotFoundError:
+            return self._read_packed(oid)
+
+    def expect_many_reads(self) -> None:
+        """Load what is slow to import and faster from then on."""
+        objects.load_fast_hash()
+        self._through_libgit()
+
+    def _through_libgit(self) -> Packed:
+        if not self._packed:
             from .libgit import Packed
 
-            self._packed = self._packed or Packed(self.objects)
-            data = self._packed.read(oid)
-        if data is not None:
+            self._packed = Packed(self.objects)
+        return self._packed
+
+    def _from_packs(self, oid: bytes) -> bytes | None:
+        self._quick = self._quick or packs.QuickReader(self.objects)
+        data = None if self._packed else self._quick.read(oid)
+        return self._through_libgit().read(oid) if data is None else data
+
+    def _read_packed(self, oid: bytes) -> bytes:
+        if (data := self._from_packs(oid)) is not None:
             return data
+        self.close()  # a clean-up may just have moved it to another pack
+        if (data := self._from_packs(oid)) is not None:
+            return data
+        if self._edition not in (None, self._present_edition()):
+            raise CleanedMeanwhile
         # libgit2 fails alike on a pack that is corrupt and on one that it could not read this time.
         if any(oid in packs.ids_in(pack) and packs.is_whole(pack) for pack in packs.pack_names(self.objects)):
-            raise OSError(5, "A sound pack could not be read", self.objects)
+            raise OSError(errno.EIO, "A sound pack could not be read", self.objects)
         raise DamagedStore(f"object {oid.hex()[:10]} is missing or corrupt")
 
     def read(self, oid: bytes) -> bytes:
-        return b"".join(self.chunks(oid))
+        return b"".join(self.chunks(oid)) if (data := self._whole(oid)) is None else data
 
     def verify(self, oid: bytes) -> None:
         for _ in self.chunks(oid):
@@ -116,7 +143,7 @@ class Store:
 
     def close(self) -> None:
         """Let go of the packs: Windows cannot delete a mapped file, and a handle remembers old ones."""
-        self._plain = self._packed = None
+        self._quick = self._packed = None
 
     def tip_id(self) -> bytes:
         ref = self._read_file(BRANCH)
@@ -146,8 +173,16 @@ class Store:
         except (FileNotFoundError, NotADirectoryError):
             return None
         self._format()
+        self._edition = self._present_edition()
         commit = self.tip_id()
         return self.checkpoint(commit) if commit else None
+
+    def _present_edition(self) -> bytes:
+        """It changes whenever history is cut or rewritten, before any object goes."""
+        try:
+            return files.read(self.cache_path("edition"))
+        except OSError:
+            return b""
 
     def readable_tip(self) -> Checkpoint | None:
         try:
@@ -173,6 +208,8 @@ class Store:
             files.write_durably(shallow, commit.hex().encode() + b"\n", self.folder)
         else:
             host.remove(shallow)
+        files.save_cache(self.cache_path("edition"), os.urandom(8))
+        self._edition = self._present_edition()
 
     def walk(self, newest: Checkpoint | None) -> Iterator[Checkpoint]:
         ends = self.oldest_kept()
@@ -182,23 +219,29 @@ class Store:
                 return
             try:
                 newest = self.checkpoint(newest.parent)
-            except DamagedStore:
+            except (DamagedStore, CleanedMeanwhile):
                 if self.oldest_kept() == ends:
                     raise
                 return  # a clean-up cut the history while we read it
 
-    def append(self, checkpoint: Checkpoint, others: Sequence[Row] = ()) -> Checkpoint:
-        """Write the commit, then point to it. Its parts, and the `others` in its tree, must be on disk."""
+    def append(
+        self, checkpoint: Checkpoint, others: Sequence[Row] = (), along: Sequence[tuple[bytes, bytes]] = ()
+    ) -> Checkpoint:
+        """Write the commit, then point to it. All in its tree must be on disk, or be written `along`."""
         self.upgrade()
-        raw = codec.root_tree(checkpoint, others)
-        tree = objects.write_loose(self.objects, TREE, len(raw), [raw])
-        raw = codec.to_commit(checkpoint, tree)
-        commit = objects.write_loose(self.objects, COMMIT, len(raw), [raw])
-        self.sync_loose([tree, commit])
+        root = codec.root_tree(checkpoint, others)
+        raw = codec.to_commit(checkpoint, objects.object_id(TREE, root))
+        *_, tree, commit = self.write_loose([*along, (TREE, root), (COMMIT, raw)])
         path = os.path.join(self.repo, *BRANCH.split("/"))
         files.make_private_folder(os.path.dirname(path))
         files.write_durably(path, commit.hex().encode() + b"\n", self.folder)
         return replace(checkpoint, commit=commit, tree=tree)
+
+    def write_loose(self, wanted: Sequence[tuple[bytes, bytes]]) -> list[bytes]:
+        """Each is a kind and a content."""
+        oids = objects.write_loose(self.objects, [(kind, len(data), [data]) for kind, data in wanted])
+        self.sync_loose(oids)
+        return oids
 
     def sync_loose(self, oids: list[bytes]) -> None:
         for folder in {os.path.dirname(objects.loose_path(self.objects, oid)) for oid in oids}:

@@ -4,6 +4,7 @@ The slow work is done without the store's lock. Deleting is done under it, a lit
 each time after looking at the checkpoints that have been added meanwhile.
 """
 
+import errno
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -113,13 +114,12 @@ class Sweep:
             (name,) = [name[:-4] for name in os.listdir(scratch) if name.endswith(".idx")]
             draft, final = os.path.join(scratch, name), os.path.join(self.store.objects, "pack", name)
             if not packs.is_whole(draft) or set(packs.ids_in(draft)) != set(oids):
-                raise OSError(5, "A new pack did not read back as written", draft)
+                raise OSError(errno.EIO, "A new pack did not read back as written", draft)
             for ending in (".pack", ".idx"):
                 # The same objects give the same name, and that pack is already in place.
                 if not (os.path.exists(final + ".idx") and packs.is_whole(final)):
-                    os.chmod(draft + ending, 0o600)
-                    with open(draft + ending, "r+b") as file:
-                        os.fsync(file.fileno())
+                    files.set_mode(draft + ending, 0o600)
+                    files.sync(draft + ending)
                     host.replace(draft + ending, final + ending)
             host.sync_folder(os.path.dirname(final))
         finally:
@@ -146,7 +146,7 @@ def remove_leftovers(store: Store) -> None:
         for name in files.listing(folder):
             path = os.path.join(folder, name)
             if name.startswith(files.TEMP_PREFIX):
-                (files.remove_tree if os.path.isdir(path) else host.remove)(path)
+                files.remove_any(path)
     folder = os.path.join(store.objects, "pack")
     for name in files.listing(folder):
         stem = os.path.join(folder, name.rpartition(".")[0])

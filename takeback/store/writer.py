@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 import zlib
 
-from ..basics import progress
+from ..basics import MB, progress
 from ..basics.errors import DamagedStore, TakebackError
 from ..system import files, host, process
 from . import objects, packs
@@ -104,7 +105,7 @@ class Preview:
             yield from self.store.chunks(oid)
 
     def read(self, oid: bytes) -> bytes:
-        return b"".join(self.chunks(oid))
+        return b"".join(self.chunks(oid)) if oid in self.held or oid in self._live else self.store.read(oid)
 
     def read_up_to(self, oid: bytes, limit: int) -> bytes | None:
         data = b""
@@ -143,7 +144,8 @@ class Writer(Preview):
     def _check_space(self, needed: int) -> None:
         free = files.free_space_if_low(self.store.folder, needed) if needed and self.keep_free_space else None
         if free is not None:
-            raise OSError(28, f"The disk is nearly full: {free // 1_000_000} MB are free", self.store.folder)
+            message = f"The disk is nearly full: {free // MB} MB are free"
+            raise OSError(errno.ENOSPC, message, self.store.folder)
 
     def _known_packed(self) -> set[bytes]:
         if self._packed is None:
@@ -174,7 +176,7 @@ class Writer(Preview):
         except (FileNotFoundError, DamagedStore):
             sample = next(source.chunks())[: 1 << 17]
             level = 1 if len(zlib.compress(sample, 1)) < 0.9 * len(sample) else 0
-            oid = objects.write_loose(self.store.objects, BLOB, source.size, source.chunks(), level)
+            (oid,) = objects.write_loose(self.store.objects, [(BLOB, source.size, source.chunks())], level)
         self.store.sync_loose([oid])
         return oid
 
@@ -183,7 +185,7 @@ class Writer(Preview):
         found: list[Found] = []
         for count, batch in enumerate(batches):
             if process.is_abandoned():
-                raise InterruptedError(4, "It was cut short")
+                raise InterruptedError(errno.EINTR, "It was cut short")
             progress.report("Saving files", count, len(batches))
             pack = packs.PackWriter()
             done = {(path, stamp): self._add_file(path, pack) for path, _, stamp in batch}
@@ -204,23 +206,23 @@ class Writer(Preview):
         return oid in self._known_packed() or os.path.exists(objects.loose_path(self.store.objects, oid))
 
     def flush(self) -> None:
-        folder = self.store.objects
+        self.store.write_loose(self.flush_unless_few())
+
+    def flush_unless_few(self) -> list[tuple[bytes, bytes]]:
+        """A few objects are returned instead, to be written and synced along with a commit."""
         self.written += sum(len(data) for kind, data in self.held.values() if kind != BLOB)
-        if len(self.held) > _FEW or self._first:
-            pack = packs.PackWriter()
+        few = list(self.held.values())
+        if len(few) > _FEW or self._first:
+            pack, few = packs.PackWriter(), []
             for oid, (kind, data) in self.held.items():
                 if oid not in self._known_packed():
                     pack.add(kind, oid, data)
-            pack.publish(folder)
-        else:
-            loose = [
-                objects.write_loose(folder, kind, len(data), [data]) for kind, data in self.held.values()
-            ]
-            self.store.sync_loose(loose)
+            pack.publish(self.store.objects)
         if self._packed is not None:
             self.store.remember_packs()
             self.store.close()
         self.held = {}
+        return few
 
     def forget_progress(self) -> None:
         if self._packed is not None:

@@ -31,7 +31,7 @@ def copy(source: str, target: str, deadline: float = float("inf")) -> None:
             if files.free_space_if_low(os.path.dirname(target), files.space_of(info)) is not None:
                 raise OSError(errno.ENOSPC, "The disk has no room for it")
             _copy_bytes(source, target, deadline)
-        os.chmod(target, 0o600)
+        files.set_mode(target, 0o600)
         os.utime(target, ns=(info.st_atime_ns, info.st_mtime_ns))
     except OSError:
         host.remove(target)

@@ -1,21 +1,21 @@
-"""Files and folders, on any system: reading, identities, durable writes, caches and locks."""
+"""Files and folders, on any system: reading, identities, durable writes and caches."""
 
 from __future__ import annotations
 
+import errno
 import marshal
 import os
 import sys
-import time
 import zlib
 
-from ..basics.errors import TakebackError
-from . import host
+from . import host, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 TEMP_PREFIX = "tmp_"
+NO_IDENTITY = "0:"  # on a disk whose inodes do not last
 _CACHE_VERSION = f"1 {sys.hexversion >> 16:x} ".encode()  # marshal and hash() vary with Python
 
 
@@ -44,6 +44,34 @@ def listing(folder: str) -> list[str]:
         return []
 
 
+def first_line(path: str) -> str:
+    """Of one of git's small files."""
+    return os.fsdecode(read_optional(path)[:10_000]).partition("\n")[0].strip().replace("\0", "")
+
+
+def nearest_existing(path: str) -> str:
+    """The path itself, or the nearest one above it that is there."""
+    while not os.path.lexists(path) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def changed_at(path: str) -> float:
+    """In seconds. 0 if it cannot be looked at."""
+    try:
+        return host.changed_at(os.lstat(path)) / 1e9
+    except OSError:
+        return 0.0
+
+
+def size_of(path: str) -> int:
+    """0 if it cannot be looked at."""
+    try:
+        return os.lstat(path).st_size
+    except OSError:
+        return 0
+
+
 def contains(folder: str, path: str) -> bool:
     folder, path = os.path.normcase(folder), os.path.normcase(path)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
@@ -51,7 +79,7 @@ def contains(folder: str, path: str) -> bool:
 
 def temp_folders() -> list[str]:
     named = [os.environ.get(name, "") for name in ("TMPDIR", "TEMP", "TMP")]
-    return [os.path.realpath(path) for path in (*named, *host.TEMP_FOLDERS) if os.path.isabs(path)]
+    return [spelling.real(path) for path in (*named, *host.TEMP_FOLDERS) if os.path.isabs(path)]
 
 
 def machine_folder(name: str, title: str, in_etc_on_macos: bool = False) -> str:
@@ -101,6 +129,10 @@ def remove_tree(path: str) -> None:
     shutil.rmtree(path, ignore_errors=True)
 
 
+def remove_any(path: str) -> None:
+    (remove_tree if os.path.isdir(path) and not os.path.islink(path) else host.remove)(path)
+
+
 def make_private_folder(path: str) -> None:
     if not os.path.isdir(path):
         make_private_folder(os.path.dirname(path))
@@ -112,16 +144,27 @@ def space_of(info: os.stat_result) -> int:
     return min(info.st_size, 512 * getattr(info, "st_blocks", info.st_size))
 
 
-def size_below(folder: str, on_disk: bool = False) -> int:
+def size_below(folder: str, on_disk: bool = False, alone: bool = False) -> int:
+    """With `alone`, only of files that have no other name."""
     total = 0
     for parent, _, names in os.walk(folder):
         for name in names:
             try:
                 info = os.lstat(os.path.join(parent, name))
-                total += space_of(info) if on_disk else info.st_size
+                if not alone or info.st_nlink <= 1:
+                    total += space_of(info) if on_disk else info.st_size
             except OSError:
                 pass
     return total
+
+
+def set_mode(path: str, mode: int) -> None:
+    """Of a file that we have just made. Its owner is refused only where the disk has no modes."""
+    try:
+        os.chmod(path, mode)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS):
+            raise
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -130,19 +173,46 @@ def write_all(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
+def start_syncing(descriptor: int) -> None:
+    """Only a hint. Files that are under way together share the disk's round trips."""
+    try:
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    except OSError:
+        pass
+
+
+def sync(path: str) -> None:
+    with open(path, "r+b", buffering=0) as file:
+        os.fsync(file.fileno())
+
+
+def temporary_in(folder: str, prefix: str = TEMP_PREFIX) -> str:
+    return os.path.join(folder, prefix + os.urandom(8).hex())
+
+
 class NewFile:
     """A file that appears whole or not at all. Unless it is published, it is removed."""
 
     def __init__(self, folder: str, mode: int = 0o600, prefix: str = TEMP_PREFIX) -> None:
-        self.path = os.path.join(folder, prefix + os.urandom(8).hex())
+        self.path = temporary_in(folder, prefix)
         self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL | host.BINARY, mode)
 
     def write(self, data: bytes) -> None:
         write_all(self._descriptor, data)
 
-    def publish(self, path: str, sync: bool = True) -> None:
+    def start_syncing(self) -> None:
+        start_syncing(self._descriptor)
+
+    def sync(self) -> None:
+        os.fsync(self._descriptor)
+
+    def publish(self, path: str, sync: bool = True, in_order: bool = False) -> None:
+        """With `in_order`, all that was synced before is on the disk before this is."""
         if sync:
-            os.fsync(self._descriptor)
+            self.sync()
+        if in_order:
+            host.empty_drive_cache(self.path)
         self._close()
         host.replace(self.path, path)
         self.path = ""
@@ -156,6 +226,9 @@ class NewFile:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.discard()
+
+    def discard(self) -> None:
         self._close()
         if self.path:
             host.remove(self.path)
@@ -164,8 +237,9 @@ class NewFile:
 def write_durably(path: str, data: bytes, scratch: str = "") -> None:
     with NewFile(scratch or os.path.dirname(path)) as new:
         new.write(data)
-        new.publish(path)
+        new.publish(path, in_order=True)
     host.sync_folder(os.path.dirname(path))
+    host.empty_drive_cache(path)
 
 
 def load_cache(path: str) -> Any:
@@ -188,53 +262,3 @@ def save_cache(path: str, value: Any) -> None:
             new.publish(path, sync=False)
     except OSError:
         pass  # without it the next run is slower, and no more
-
-
-class Lock:
-    """An OS lock on a file, so that it dies with its process."""
-
-    def __init__(self, path: str, patience: float = 120) -> None:
-        self.path = path
-        self.patience = patience
-        self._descriptor = -1
-
-    def attempt(self) -> bool:
-        make_private_folder(os.path.dirname(self.path))
-        descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            # The folder may have been pruned or renamed under us.
-            if host.try_lock(descriptor) and os.path.samestat(os.fstat(descriptor), os.stat(self.path)):
-                self._descriptor = descriptor
-                return True
-        except FileNotFoundError:
-            pass
-        os.close(descriptor)
-        return False
-
-    def release(self) -> None:
-        descriptor, self._descriptor = self._descriptor, -1
-        if descriptor >= 0:
-            os.close(descriptor)
-
-    def is_held(self) -> bool:
-        """Whether a living process has it. Works on a read-only store."""
-        try:
-            descriptor = os.open(self.path, os.O_RDONLY)
-        except OSError:
-            return False
-        try:
-            return not host.try_lock(descriptor)
-        finally:
-            os.close(descriptor)
-
-    def __enter__(self) -> Lock:
-        deadline = time.monotonic() + self.patience
-        while not self.attempt():
-            if time.monotonic() > deadline:
-                message = "Another takeback process is still working on this project."
-                raise TakebackError(message, "Try again when it is done.")
-            time.sleep(0.005)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()

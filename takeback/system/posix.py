@@ -1,5 +1,6 @@
 """Linux and macOS. The docstrings here say what each function of `Host` is for."""
 
+import errno
 import fcntl
 import os
 import stat
@@ -8,8 +9,10 @@ import sys
 WINDOWS = False
 BINARY, READ, NO_FOLLOW = 0, os.O_RDONLY | os.O_NONBLOCK, os.O_NOFOLLOW
 TEMP_FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"]
+WATCHES_WHOLE_TREES = sys.platform == "darwin"
 SHARED_TEMP = ["/var/tmp", "/tmp", "/dev/shm"]
 _GET_INODE_GENERATION, _FICLONE, _CLONE_NOFOLLOW = 0x80087601, 0x40049409, 1
+_DATALESS = 0x40000000
 
 
 def can_create(name: str) -> bool:
@@ -64,10 +67,13 @@ def disk_space(path: str) -> tuple[int, int]:
     return info.f_bavail * info.f_frsize, info.f_blocks * info.f_frsize
 
 
-def try_lock(descriptor: int) -> bool:
-    """Take a lock that ends when the descriptor is closed or the process dies."""
+def try_lock(descriptor: int, only_looking: bool = False) -> bool:
+    """Take a lock that ends when the descriptor is closed or the process dies.
+
+    NFS gives an exclusive one only to a descriptor that can write, so one that is `only_looking` is shared.
+    """
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if only_looking else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
     return True
@@ -78,10 +84,37 @@ def sync_folder(path: str) -> None:
     try:
         os.fsync(descriptor)
     except OSError as error:
-        if error.errno != 22:  # EINVAL: some network file systems cannot sync a folder
+        if error.errno != errno.EINVAL:  # some network file systems cannot sync a folder
             raise
     finally:
         os.close(descriptor)
+
+
+def empty_drive_cache(path: str) -> None:
+    """On macOS a sync only reaches the drive, which may write in any order. This waits for all before it."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError:
+            pass  # a network share has no such thing
+        finally:
+            os.close(descriptor)
+
+
+def is_in_the_cloud(info: os.stat_result) -> bool:
+    """Whether reading this file would download it."""
+    return bool(getattr(info, "st_flags", 0) & _DATALESS)
+
+
+def make_link(target: str, path: str, place: str) -> None:
+    """`place` is where the link will lie."""
+    os.symlink(target, path)
+
+
+def from_shell(path: str) -> str:
+    """A path in a bash command, as the system names it."""
+    return path
 
 
 def clone(source: str, target: str) -> bool:
@@ -139,18 +172,13 @@ def lower_priority() -> None:
     os.nice(10)
 
 
-def shell_line(arguments: list[str]) -> str:
-    import shlex
+def program_word(path: str) -> str:
+    """A program's path as it is written in a command."""
+    return path
 
-    return shlex.join(arguments)
 
-
-def in_shell(line: str, shell: str, powershell: bool) -> list[str]:
+def find_shell(name: str) -> str:
+    """Empty if it is not to be found from here."""
     import shutil
 
-    return [shutil.which(shell) or "/bin/sh", "-c", line]
-
-
-def never_failing(arguments: list[str], powershell: bool) -> str:
-    """A command line that exits 0 in silence even after takeback is uninstalled."""
-    return f"{shell_line(arguments)} 2>/dev/null || true"
+    return (shutil.which("pwsh") or "") if name == "powershell" else shutil.which(name) or "/bin/sh"

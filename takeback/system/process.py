@@ -33,11 +33,37 @@ def is_abandoned() -> bool:
     return _waiting_parent not in (0, os.getppid())
 
 
+def _is_alone() -> bool:
+    threading = sys.modules.get("threading")
+    has_threads = threading and threading.active_count() > 1  # a host may have hidden ones
+    return is_ours and not has_threads and not host.WINDOWS
+
+
+class ShortPaths:
+    """Gives what to put before paths in a folder. If we may change into it, that is nothing, and quicker."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._way_back = folder, -1
+
+    def __enter__(self) -> str:
+        try:
+            if _is_alone():
+                self._way_back = os.open(".", os.O_RDONLY)
+                os.chdir(self._folder)
+                return ""
+        except OSError:
+            pass
+        return self._folder + os.sep
+
+    def __exit__(self, *_: object) -> None:
+        if self._way_back >= 0:
+            os.chdir(self._way_back)
+            os.close(self._way_back)
+
+
 def on_two_cores(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
     """Give every other item to a forked child. Results are in no order and must suit marshal."""
-    threading = sys.modules.get("threading")
-    alone = is_ours and not (threading and threading.active_count() > 1)  # a host may have hidden threads
-    if host.WINDOWS or not alone or len(items) < 2 or (os.cpu_count() or 1) < 2:
+    if not _is_alone() or len(items) < 2 or (os.cpu_count() or 1) < 2:
         return work(items)
     reader, writer = os.pipe()
     try:

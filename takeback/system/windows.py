@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 WINDOWS = True
 BINARY: int = getattr(os, "O_BINARY", 0)
 READ, NO_FOLLOW = os.O_RDONLY | BINARY, 0
-TEMP_FOLDERS: list[str] = []
-SHARED_TEMP = [os.path.expanduser("~/AppData/Local/Temp")]
+WATCHES_WHOLE_TREES = True
+TEMP_FOLDERS = SHARED_TEMP = [os.path.expanduser("~/AppData/Local/Temp")]
 _PORTS = [port + digit for port in ("com", "lpt") for digit in "123456789¹²³"]
 _DEVICES = {"con", "prn", "aux", "nul", "conin$", "conout$", *_PORTS}
-_JUNCTION = 0xA0000003
+_JUNCTION, _OFFLINE_OR_RECALLED = 0xA0000003, 0x1000 | 0x400000
 
 
 def can_create(name: str) -> bool:
@@ -55,13 +55,11 @@ def life_of(path: str, info: os.stat_result) -> str:
 
 
 def disk_space(path: str) -> tuple[int, int]:
-    import shutil
-
-    usage = shutil.disk_usage(path)
-    return usage.free, usage.total
+    total, free = __import__("nt")._getdiskusage(path)  # shutil would cost each hook its import
+    return free, total
 
 
-def try_lock(descriptor: int) -> bool:
+def try_lock(descriptor: int, only_looking: bool = False) -> bool:
     msvcrt = __import__("msvcrt")
     try:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
@@ -76,14 +74,46 @@ def sync_folder(path: str) -> None:
 
 def _insist(change: Callable[[], None], path: str) -> None:
     """Windows refuses to touch a file that is read-only, or open in a virus scanner for a moment."""
+    was_read_only = False
     for pause in (0, 0.05, 0.2, 0.5):
         try:
             return change()
         except PermissionError:
-            if os.path.isfile(path) and not os.path.islink(path):
+            if os.path.isfile(path) and not os.path.islink(path) and not os.stat(path).st_mode & 0o200:
+                was_read_only = True
                 os.chmod(path, 0o666)
             time.sleep(pause)
-    return change()
+    try:
+        return change()
+    except PermissionError:
+        if was_read_only:
+            os.chmod(path, 0o444)
+        raise
+
+
+def empty_drive_cache(path: str) -> None:
+    """A sync has done that."""
+
+
+def is_in_the_cloud(info: os.stat_result) -> bool:
+    return bool(getattr(info, "st_file_attributes", 0) & _OFFLINE_OR_RECALLED)
+
+
+def make_link(target: str, path: str, place: str) -> None:
+    """A link to a folder is of another kind. If the target is not back yet, only its name can tell."""
+    leads_to = os.path.join(os.path.dirname(place), target)
+    is_a_folder = os.path.isdir(leads_to) if os.path.exists(leads_to) else not os.path.splitext(target)[1]
+    os.symlink(target, path, target_is_directory=is_a_folder)
+
+
+def from_shell(path: str) -> str:
+    """Git Bash has `/c/...` for a drive, and `/tmp` for the user's temp folder."""
+    top, _, rest = path[1:].partition("/")
+    if path.startswith("/") and len(top) == 1 and top.isalpha():
+        return f"{top.upper()}:/{rest}"
+    if path.startswith("/") and top == "tmp":
+        return f"{os.environ.get('TEMP') or SHARED_TEMP[0]}/{rest}"
+    return path
 
 
 def clone(source: str, target: str) -> bool:
@@ -113,28 +143,16 @@ def lower_priority() -> None:
     """The clean-up runs at the usual priority."""
 
 
-def _with_slashes(arguments: list[str]) -> list[str]:
-    return [arguments[0].replace("\\", "/"), *arguments[1:]]  # Git Bash takes these too
+def program_word(path: str) -> str:
+    return path.replace("\\", "/")  # every shell takes these, and bash takes no others
 
 
-def shell_line(arguments: list[str]) -> str:
-    import shlex
-
-    return shlex.join(_with_slashes(arguments))
-
-
-def in_shell(line: str, shell: str, powershell: bool) -> list[str]:
-    """Empty if the agent's shell cannot be found from here."""
+def find_shell(name: str) -> str:
     import shutil
 
-    if powershell:
-        return [shutil.which("pwsh") or "powershell", "-NoProfile", "-Command", line]
-    bash = os.path.join(os.path.dirname(os.path.dirname(shutil.which("git") or "")), "bin", "bash.exe")
-    return [bash, "-c", line] if os.path.isabs(bash) and os.path.exists(bash) else []
-
-
-def never_failing(arguments: list[str], powershell: bool) -> str:
-    if not powershell:
-        return f"{shell_line(arguments)} 2>/dev/null || true"
-    line = " ".join("'" + word.replace("'", "''") + "'" for word in _with_slashes(arguments))
-    return f"try {{ & {line} 2>$null }} catch {{ }}; exit 0"
+    if name == "powershell":
+        return shutil.which("pwsh") or shutil.which("powershell") or ""
+    beside_git = os.path.join(os.path.dirname(os.path.dirname(shutil.which("git") or "")), "bin", "bash.exe")
+    usual = os.path.join(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Git", "bin", "bash.exe")
+    places = [os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", ""), beside_git, usual]
+    return next((path for path in places if os.path.isabs(path) and os.path.isfile(path)), "")

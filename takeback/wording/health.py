@@ -22,6 +22,8 @@ def problems(project: Project, found: Health) -> Iterator[str]:
     if found.left_out_here:
         why = words.WHY[found.left_out_here]
         yield f"The folder that you are in is not covered, being {why}. `include` in the settings covers it."
+    if found.bisect_was_killed:
+        yield "A bisect was cut short, so some files are older versions. `takeback` puts them back."
     if found.unfinished:
         yield "A restore is unfinished. `takeback` finishes it, and `takeback redo` reverses it."
     if isinstance(error, DamagedStore):
@@ -40,3 +42,17 @@ def problems(project: Project, found: Health) -> Iterator[str]:
     if found.low_on_space is not None:
         free = words.size(found.low_on_space)
         yield f"The store's disk has only {free} free. Make room, for example with `takeback prune`."
+
+
+def git_coverage(found: Health) -> Iterator[str]:
+    whole = [words.tilde(one.repository) for one in found.git if not one.uncopied and not one.lacks]
+    if whole:
+        yield f"covered: {words.listed(whole, 6)}"
+    for one in found.git:
+        name = words.tilde(one.repository)
+        if one.uncopied:
+            files = words.count(one.uncopied, "object file")
+            how = "They cannot be linked, so they are copied in the background if max_store_size has room"
+            yield f"{name} is not covered: there is no copy of {files}. {how}"
+        elif one.lacks:
+            yield f"{name} is covered, but for {words.listed(one.lacks)}"

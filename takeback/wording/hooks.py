@@ -1,10 +1,11 @@
 """What a hook tells the model and the user."""
 
-from ..basics import fastjson
+from ..basics import fastjson, words
 from ..basics.errors import TakebackError, cause_of
 from ..history.notes import NotRescued, Trouble
 from ..history.records import PROMPT, Notice
 from ..history.sessions import Event
+from ..store.overflow import Overflow
 from ..workspace.record import Recorded
 from .notes import note
 
@@ -12,19 +13,43 @@ _DID = {
     "undo": "took back changes to",
     "redo": "reversed a restore of",
     "to": "returned to an earlier version of",
+    "recover": "brought back the deleted",
 }
+_SPENT = {
+    "large versions": "old versions of large files",
+    "steps": "versions from between the steps of old turns",
+    "turns": "the oldest turns",
+}
+BISECTING = "A bisect has left older versions of some files. If it has stopped, `takeback` puts them back."
+BISECTING_FOR_THE_MODEL = f"takeback: {BISECTING} Tell the user, and change no file until then."
 
 
 def notice(one: Notice) -> str:
     names = ", ".join(path if path.isprintable() else fastjson.dumps(path) for path in one.paths)
     if one.count > len(one.paths):
         names += f" and {one.count - len(one.paths)} more"
-    advice = "Read those files again before relying on them, and do not redo that work unless asked."
+    again = ["Read those files again before relying on them"] if one.paths else []
+    if one.in_git:
+        in_git = ", ".join(name if name.isprintable() else fastjson.dumps(name) for name in one.in_git)
+        names = f"{names}, and in git {in_git}" if names else f"{in_git} in git"
+        again.append(f"{'look' if again else 'Look'} at `git status` and `git log` before using git")
+    advice = f"{', '.join(again)}, and do not redo that work unless asked."
     return f"takeback: the user deliberately {_DID[one.verb]} {names}. {advice}"
 
 
-def warnings(result: Recorded) -> list[str]:
+def overflow(one: Overflow, settings_file: str, dry_run: bool = False) -> str:
+    passed = f"Checkpoints have passed max_store_size ({words.size(one.cap)})"
+    if one.spent == "nothing":
+        happened = f"{passed} with the newest turn alone. Older ones take little room, so they stay."
+    else:
+        happened = f"{passed}, so {_SPENT[one.spent]} {'would be' if dry_run else 'were'} dropped."
+    cause = f"{words.plain(one.cause)} takes the most room ({words.size(one.size)})."
+    return f"{happened} {cause} Add it to `skip`, or raise max_store_size, in {words.tilde(settings_file)}."
+
+
+def warnings(result: Recorded, settings_file: str) -> list[str]:
     found = [note(Trouble("set aside", result.set_aside))] if result.set_aside else []
+    found += [overflow(result.overflow, settings_file)] if result.overflow else []
     found += [note(Trouble("misread", path)) for path in result.misread]
     if (call := result.checkpoint.call) and call.missed and result.is_new:
         found.append(f"{note(NotRescued(call))} If this call destroys that, undo cannot bring it back.")

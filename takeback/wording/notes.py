@@ -6,8 +6,10 @@ from typing import assert_never
 from ..basics import words
 from ..basics.words import it, listed
 from ..history import notes as n
-from ..history.records import GitState
+from ..history.gitchanges import InCommit
+from ..history.records import CallRecord, GitState
 from ..history.turns import Turn
+from . import git
 from .place import AT_THE_ROOT, Place
 
 _WHEN: dict[n.During, str] = {
@@ -17,6 +19,7 @@ _WHEN: dict[n.During, str] = {
     "since": "since then",
     "later turn": "in a later turn",
     "some turn": "in a turn",
+    "earlier": "earlier",
 }
 _TROUBLE = {
     "not recorded": "The result could not be recorded ({}). Run `takeback` again to finish.",
@@ -29,18 +32,25 @@ _TROUBLE = {
     "rescue only": "{} had no checkpoints of its files, only rescue copies of what calls named. "
     "Outside the home folder, `takeback save` starts them.",
     "unreachable": "This turn also reached {}, whose checkpoints cannot be read. That stays as it is.",
+    "git unknown": "Checkpoint {} has no record of git, so git stays as it is.",
+    "git config": "This also changed {}/config, which stays as it is.",
     "polling": "Polling from now on, because {}.",
 }
 _REMARKS = {
     "kept folders": "{} stays, for the ignored or skipped files in it.",
     "lock files": "{} changes, but installed packages do not. Reinstall them.",
     "databases": "{} is a SQLite database. Restart whatever has it open.",
+    "dropped": "Older versions of {} went to fit max_store_size, so the states that were tried had "
+    "the present one. If the command depends on that, the answer may be wrong.",
+    "only rescued": "Of {}, only the files that were rescued earlier have copies. Any others stay gone.",
     "inside": "Something changed inside {} during this turn. That is ignored, and stays as it is.",
 }
 _PASSED = {
-    "harmless": "of which nothing is left to take back",
+    "harmless": "which has nothing to take back",
+    "running": "which has changed no covered file so far",
     "agreed": "as you agreed before",
     "another session": "which is another session's",
+    "git": "which changed only git",
 }
 
 
@@ -71,7 +81,9 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             return f"{only} To see if more has changed: {look}"
         case n.PassedOver():
             more = f", and {words.count(one.more, 'more turn')}" if one.more else ""
-            return f"Passed over {turn_title(one.turn)}, {_PASSED[one.because]}{more}."
+            passed = f"Passed over {turn_title(one.turn)}, {_PASSED[one.because]}{more}."
+            command = place.command("undo", "--turn", one.turn.name, "--git")
+            return f"{passed} To take that back: {command}" if one.because == "git" else passed
         case n.Across():
             return f"There has been newer work since that restore, which stays: {turn_titles(one.turns)}."
         case n.OtherProject():
@@ -79,9 +91,20 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
         case n.LeftAsYours():
             left = f"Left as yours: {listed(one.paths)}."
             if one.turn.background:
-                left += " A background command of the agent's was running then."
+                left += " A background command of the agent's may have been running then."
             command = place.command("undo", "--turn", f"{one.turn.key}+", "--everything")
             return f"{left} To take {it(one.paths)} back too: {command}"
+        case n.Afterwards(are_lost=True):
+            return after_the_end(one, "this turn")
+        case n.Afterwards():
+            command = place.command("undo", "--turn", one.id, paths=one.in_short)
+            return f"{after_the_end(one, 'this turn')} To take {it(one.paths)} back too: {command}"
+        case n.OlderCopy():
+            command = place.command("recover", paths=[one.path])
+            return f"There is an older copy of {listed([one.path])}, from {words.age(one.time)}: {command}"
+        case n.Outdated():
+            uncopied = f"There was no copy of {listed(one.paths)} at the time of the deletion."
+            return f"{uncopied} This is the newest version that has one, from {words.age(one.time)}."
         case n.NotRescued():
             return f"No rescue copy was kept of {listed(one.call.missed)}. {one.call.missed_why}."
         case n.InProject():
@@ -93,10 +116,17 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             )
             return f"{stays} For its files as they were before: {command}"
         case n.AtWork():
-            return f"{one.turn.agent} may still be at work on this turn."
+            which = "that newer turn" if one.is_newer else "this turn"
+            return f"{one.turn.agent} may still be at work on {which}."
         case n.YourEdits():
             command = place.command("undo", "--turn", one.id)
             return f"Files changed outside a turn count as yours. To take those back: {command}"
+        case n.YouDeleted():
+            command = place.command("recover", paths=one.paths[:8])
+            return f"To get the last version of the deleted {listed(one.paths)}: {command}"
+        case n.SetAside():
+            edits = f"Edits made to {listed(one.paths)} during the bisect do not fit the files as they were."
+            return f"{edits} They are kept: {place.command('show', one.id, paths=one.paths[:1])}"
         case n.GitChanged(replaced=True):
             lost = "There is no copy of it, so commits and stashes that were never pushed do not come back."
             return f".git has been replaced; the old one was at {one.began.head[:7]}. {lost}"
@@ -104,11 +134,37 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             was = f" from {one.began.head[:7]}" if one.began.head else ""
             moved = f"Git has moved{was} to {one.now.head[:7]}, on {branch_name(one.now)}."
             return f"{moved} Commits stay as they are: only files change."
+        case n.GitLeft():
+            who = "Since then, somebody" if one.during == "since" else f"This {one.during}"
+            stays = f"Git stays as it is. {who} {listed(git.did(one.changes))}."
+            return f"{stays} To take that back too: {place.command(*place.selector, '--git')}"
+        case InCommit():
+            return f"Git has {one.path}, though. To get it out: {git.get_out(one, place)}"
+        case n.WorktreeLeft():
+            name = one.change.repo.rpartition("/")[2]
+            if one.change.after:
+                return f"The worktree {name} stays, with its branch. `git worktree list` shows where."
+            return (
+                f"The worktree {name} does not come back, as its folder is gone. Its branch is not affected."
+            )
+        case n.Borrowed():
+            return f"{one.repo} comes back without a copy of {one.what}."
         case n.WentBeyond():
-            return f"Not taken back: {words.short(one.call.label, 100)} ({words.plain(one.call.reason)})"
+            return f"Not taken back: {words.short(one.call.label, 100)} ({words.plain(why_beyond(one.call))})"
         case n.Trouble():
             return place.adapt(_TROUBLE[one.what]).format(one.detail)
     assert_never(one)
+
+
+def why_beyond(call: CallRecord) -> str:
+    return f"{call.reason}; it failed, perhaps partway" if call.result == "failed" else call.reason
+
+
+def after_the_end(one: n.Afterwards, turn: str) -> str:
+    when = f"after {turn}, whose command may have gone on in the background."
+    if one.are_lost:
+        return f"{listed(one.paths)} went {when} There is no copy of {it(one.paths)} from then."
+    return f"{listed(one.paths)} changed {when}"
 
 
 def _why_left(one: n.LeftAlone, place: Place) -> str:
@@ -131,8 +187,8 @@ def turn_titles(turns: Sequence[Turn]) -> str:
     return listed([turn_title(turn) for turn in turns], 5)
 
 
-def branch_name(git: GitState) -> str:
-    return f"branch {words.plain(git.branch)}" if git.branch else "a detached HEAD"
+def branch_name(state: GitState) -> str:
+    return f"branch {words.plain(state.branch)}" if state.branch else "a detached HEAD"
 
 
 def other_project(one: n.OtherProject) -> tuple[str, str]:

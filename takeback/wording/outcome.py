@@ -3,18 +3,20 @@
 from collections.abc import Callable, Iterator
 
 from ..basics import words
-from ..basics.record import replace
+from ..basics.record import fields_of, replace
 from ..history.entries import FOLDER, is_a, parents
-from ..history.notes import Clash, Harm
+from ..history.gitchanges import GitChange
+from ..history.notes import Clash, ClashingLines, Decision, GitLeft, Harm, SetAside
 from ..history.plan import Action, Outcome
-from ..history.records import REDO, TO
+from ..history.records import BISECT, RECOVER, REDO, TO, UNDO
+from . import git
 from .notes import note, turn_titles
 from .place import Place
 from .questions import question
 
 Paint = Callable[[str, str], str]
 _COLOURS = {"restored": "green", "reverted": "yellow", "removed": "red"}
-_MOST, _SHORT_LIST, _MOST_HARMS = 40, 20, 5
+_MOST, _SHORT_LIST, _MOST_HARMS, _MOST_LINES = 40, 20, 5, 3
 CHANGED_MEANWHILE = "Nothing was changed: things moved on while the question was open. The plan is now:"
 
 
@@ -24,10 +26,16 @@ def headline(outcome: Outcome) -> str:
     if record.agent == "save":
         what = "the changes since " + (f'"{words.short(record.label)}"' if record.label else "the save")
     elif record.agent == "you" and not record.label:
-        what = f"your edits up to {outcome.id}"
-    if outcome.failed and not outcome.succeeding():
+        what = "your edits" if record.verb == REDO else f"your edits up to {outcome.id}"
+    if outcome.only_failed:
         return "✗ No file could be changed"
-    if record.verb == TO:
+    if record.verb == BISECT:
+        return f"↩ {'Put' if done else 'Would put'} the files back as they were before the bisect"
+    if record.verb == RECOVER:
+        by = "you" if record.agent == "you" else f'"{words.short(record.label)}" · {record.agent}'
+        how = f"deleted by {by} · {age}" if record.agent else "its deletion was not seen"
+        text = f"↩ {'Recovered' if done else 'Would recover'} · {how}"
+    elif record.verb == TO:
         text = f"↩ {'Went' if done else 'Would go'} back to {outcome.id} · {age}"
     elif record.verb == REDO and not record.agent:
         text = f'↪ {"Reversed" if done else "Would reverse"} "{words.short(record.label)}" · {age}'
@@ -41,18 +49,23 @@ def headline(outcome: Outcome) -> str:
 def way_back(outcome: Outcome, place: Place) -> str:
     request = outcome.way_back
     assert request
+    if outcome.record.verb == BISECT:
+        return "  No turn was taken back."
     chosen = ["--turn", request.turn] if request.turn else [request.target] if request.target else []
     return f"  Changed your mind? {place.command(request.verb, *chosen)}"
 
 
 def not_restored(outcome: Outcome) -> dict[str, str]:
     blocked = {path: f"{obstacle} has no stored copy" for path, obstacle in outcome.plan.in_the_way.items()}
-    return {**blocked, **outcome.plan.blocked, **outcome.failed}
+    stops = [stop for stop in outcome.plan.git.stops if stop.why != "restaged"]
+    held = {git.subject(stop.change): git.why_not(stop) for stop in stops}
+    return {**blocked, **outcome.plan.blocked, **held, **outcome.failed}
 
 
 def notes(outcome: Outcome, place: Place) -> list[str]:
     """Once it is done, also what `--force` agreed to: nobody may have seen the question."""
-    told, decided = [note(one, _for_notes(outcome, place)) for one in outcome.notes], []
+    current = [one for one in outcome.notes if outcome.applied or not isinstance(one, SetAside)]
+    told, decided = [note(one, _for_notes(outcome, place)) for one in current], []
     for one in outcome.decisions if outcome.applied else ():
         if isinstance(one, Harm):
             decided.append(f"Passed over: {question(one, place).message}")
@@ -67,7 +80,7 @@ def _for_notes(outcome: Outcome, place: Place) -> Place:
     if request.verb == TO:
         return replace(place, selector=("to", outcome.id))
     option = "--step" if request.step is not None else "--turn" if request.turn else ""
-    return replace(place, selector=("undo", option, outcome.id)) if option else place
+    return replace(place, selector=("undo", option, outcome.id, *place.limits(request))) if option else place
 
 
 def _listed(outcome: Outcome) -> list[Action]:
@@ -87,6 +100,8 @@ def _remark(outcome: Outcome, action: Action) -> str:
         return "your later edits set aside" if outcome.applied else "clashes with your later edits"
     if action.source:
         return f"moved from {words.plain(action.source)}"
+    if action.path in outcome.record.partly:
+        return "some of its hunks"
     if action.merged:
         return "your later edits kept"
     only_mode = action.mode_only or (is_a(FOLDER, action.now) and is_a(FOLDER, action.want))
@@ -96,6 +111,7 @@ def _remark(outcome: Outcome, action: Action) -> str:
 def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterator[str]:
     """A preview lists every file, unless `most` says otherwise. The notes are never cut."""
     actions, most = _listed(outcome), most or (_MOST if outcome.applied else 0)
+    most_in_git = most or len(outcome.plan.git.actions)
     most = most if most and len(actions) > most + 5 else len(actions)
     for action in actions[:most]:
         name = words.plain(words.tilde(action.path) or ".") + ("/" if action.is_folder else "")
@@ -104,10 +120,17 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
         yield f"    {verb}  {name}{paint(f'  ({remark})', 'dim') if remark else ''}"
     if actions[most:]:
         yield f"    … and {len(actions) - most:,} more{'' if outcome.applied else '; -n lists them all'}"
-    if not outcome.plan.actions:
+    in_git = git.steps(outcome.succeeding_in_git())
+    for verb, what in in_git[:most_in_git]:
+        yield f"    {paint(f'{verb:<8}', _COLOURS[verb])}  {what}"
+    if in_git[most_in_git:]:
+        yield f"    … and {len(in_git) - most_in_git:,} more in git"
+    if not outcome.plan.actions and not in_git:
         yield "    No file needs to change."
-    for path, why in not_restored(outcome).items():
-        yield f"    {paint('NOT RESTORED', 'red')}  {words.plain(path or '.')}: {words.plain(why)}"
+    asked_below = set() if outcome.applied else {git.subject(one.change) for one in outcome.plan.git.stops}
+    for path, why in [one for one in not_restored(outcome).items() if one[0] not in asked_below]:
+        name = "" if why.casefold().startswith(f"{path} ".casefold()) else f"{path or '.'}: "
+        yield f"    {paint('NOT RESTORED', 'red')}  {words.plain(name + why)}"
     for text in notes(outcome, place):
         yield f"  {paint('!', 'yellow')} {words.plain(text)}"
 
@@ -118,12 +141,50 @@ def decisions(outcome: Outcome, paint: Paint, place: Place, again: str = "") -> 
     if unshown := harms[_MOST_HARMS:]:
         more = words.count(len(unshown), "more reason")
         yield f"  {paint('?', 'cyan')} Older turns give {more} like those below."
-    for asked in (question(one, place) for one in outcome.decisions if one not in unshown):
+    for one in [one for one in outcome.decisions if one not in unshown]:
+        asked = question(one, place)
         force = words.plain(asked.force)
         yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"
+        if isinstance(one, Clash):
+            yield from (f"      {line}" for clash in one.lines for line in _side_by_side(clash, one, paint))
         yield f"      {again} --force  {force}" if again else f"      Going ahead {force}."
+        if isinstance(one, Clash) and one.can_skip and outcome.record.verb == UNDO:
+            yield from _skipping(outcome, place)
         if asked.other:
             yield f"      {words.plain(asked.other)}"
+
+
+def _skipping(outcome: Outcome, place: Place) -> Iterator[str]:
+    request, exact = outcome.record.request, _for_notes(outcome, place)
+    if not (request.hunks or request.skip_clashes):
+        flags = ["--git"] if request.with_git == "yes" else []
+        flags += [*place.deciding, "--skip-clashes"]
+        command = exact.command(*exact.selector, *flags, paths=request.paths)
+        yield f"      {words.plain(command)}  takes back all that does not clash"
+
+
+def _side_by_side(lines: ClashingLines, clash: Clash, paint: Paint) -> Iterator[str]:
+    yield paint(f"{words.plain(lines.path)}:{lines.line}", "bold")
+    sides = [
+        ("before", lines.before, "green"),
+        (clash.during, lines.written, "red"),
+        ("now", lines.now, "cyan"),
+    ]
+    for name, texts, colour in sides:
+        shown = [words.plain(text.expandtabs(4))[:200] for text in texts[:_MOST_LINES]]
+        shown += [f"… and {len(texts) - _MOST_LINES:,} more"] if texts[_MOST_LINES:] else []
+        for number, text in enumerate(shown or ["(nothing)"]):
+            margin = name if number == 0 else ""
+            yield f"  {paint(margin.rjust(7), 'dim')} │ {paint(text, colour)}"
+
+
+def git_left(outcome: Outcome) -> list[GitChange]:
+    return [change for one in outcome.notes if isinstance(one, GitLeft) for change in one.changes]
+
+
+def _decision_json(one: Decision, place: Place) -> dict[str, object]:
+    lines = {"lines": list(map(fields_of, one.lines))} if isinstance(one, Clash) else {}
+    return {"reason": one.reason, "message": question(one, place).message, "paths": one.paths, **lines}
 
 
 def as_json(outcome: Outcome, place: Place) -> dict[str, object]:
@@ -137,10 +198,9 @@ def as_json(outcome: Outcome, place: Place) -> dict[str, object]:
             {"path": one.path, "change": one.verb, "folder": one.is_folder, "merged": one.merged}
             for one in outcome.succeeding()
         ],
+        "git": [git.as_json(one) for one in outcome.succeeding_in_git()],
+        "git_left": [git.as_json(one) for one in git_left(outcome)],
         "not_restored": [{"path": path, "reason": why} for path, why in not_restored(outcome).items()],
-        "decisions": [
-            {"reason": one.reason, "message": question(one, place).message, "paths": one.paths}
-            for one in outcome.decisions
-        ],
+        "decisions": [_decision_json(one, place) for one in outcome.decisions],
         "notes": notes(outcome, place),
     }

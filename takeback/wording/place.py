@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from ..basics.record import Record
 from ..basics.words import quoted
+from ..history.records import Request
 
-_IN_A_PROJECT = "undo|redo|to|log|diff|show|fork|status|save|watch|forget|audit|--force"
+_IN_A_PROJECT = "undo|redo|to|recover|blame|resume|log|diff|show|fork|status|save|watch|forget|audit|--force"
 
 
 class Place(Record):
@@ -15,6 +16,7 @@ class Place(Record):
     cwd: str = ""  # what the reader's paths are relative to, if it is not the root
     folder: str = ""  # what they gave to -C
     selector: tuple[str, ...] = ()  # the words of their command that chose the turn
+    deciding: tuple[str, ...] = ()  # its flags that a way past a question has to keep
 
     def command(self, *words: str, paths: Sequence[str] = ()) -> str:
         start = ["takeback", "-C", quoted(self.folder)] if self.folder else ["takeback"]
@@ -24,6 +26,13 @@ class Place(Record):
     def only(self, paths: Sequence[str]) -> str:
         """The reader's own command, for these paths alone."""
         return self.command(*self.selector, paths=paths)
+
+    def limits(self, request: Request) -> list[str]:
+        """The flags that say how much of the turn is meant."""
+        flags = ["--everything"] if request.everything else []
+        for path in request.excepted:
+            flags += ["--except", self._typed(path, False)]
+        return [*flags, "--skip-clashes"] if request.skip_clashes else flags
 
     def _typed(self, path: str, is_first: bool) -> str:
         if self.cwd not in ("", self.root):

@@ -5,6 +5,8 @@ Each method imports what it needs, so that a hook pays only for `record`.
 
 from __future__ import annotations
 
+import os
+
 from ..project.settings import Memo
 from . import locate
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from ..history.records import Request
     from ..history.sessions import Event
     from ..project import Project
+    from .bisect import Bisection
     from .forget import Forgotten
     from .health import Health
     from .hooked import Result
@@ -82,6 +85,12 @@ class Workspace:
         """`callers` are the agent sessions that the request comes from, if any."""
         return self.read().plan(request, callers)
 
+    def offer_with_git(self, request: Request) -> Outcome | None:
+        """The same restore with git taken back too, if that is a question to put to a person."""
+        if request.with_git or request.is_partial or self.project.settings.git != "ask":
+            return None
+        return self.read().offer_with_git(request) if request.verb in ("undo", "to") else None
+
     def restore(
         self,
         request: Request,
@@ -98,6 +107,11 @@ class Workspace:
 
         return restore(self.project, request, callers, Consent(force, shown, careful))
 
+    def bisection(self, callers: Sequence[str], folder: str) -> Bisection:
+        from .bisect import Bisection
+
+        return Bisection(self.project, callers, folder)
+
     def health(self, folder: str, check: bool = False) -> Health:
         from .health import health
 
@@ -108,6 +122,17 @@ class Workspace:
 
         return Watcher(self.project, quiet_for, poll)
 
+    def spellings(self, path: str) -> list[str]:
+        """On a disk that ignores case, all that a typed path has been stored as. Else just the path."""
+        disk, store = self.project.disk(), self.project.store
+        if not disk.folds:
+            return [path]
+        from ..parts.files.trees import Trees
+        from ..parts.files.twins import spellings
+
+        found = spellings(path, store.walk(store.readable_tip()), Trees(store.read), disk)
+        return list(dict.fromkeys([path, *found])) if os.path.lexists(self.project.full(path)) else found
+
     def copies_of(self, path: str) -> Forgotten:
         from .forget import survey
 
@@ -116,7 +141,8 @@ class Workspace:
     def forget(self, path: str) -> None:
         from .forget import forget
 
-        forget(self.project, path)
+        for spelling in self.spellings(path):
+            forget(self.project, spelling)
 
     def cover_again(self, path: str) -> None:
         from .forget import cover_again

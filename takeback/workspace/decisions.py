@@ -3,30 +3,42 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from ..basics import HOUR
 from ..basics.record import replace
 from ..history import notes as n
 from ..history.changes import counts
 from ..history.choose import Choice, Selection
-from ..history.entries import parents
+from ..history.entries import FILE, RESCUE, THINNED, Entry, is_a, parents
+from ..history.gitchanges import GitPlan
 from ..history.notes import Decision
 from ..history.owners import owner_of
-from ..history.plan import Plan
-from ..history.records import END, Checkpoint
+from ..history.plan import Plan, Reversal
+from ..history.records import END, REDO, TO, Checkpoint, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import Turn
 from ..parts.files.gitinfo import Repo, branch_mark
+from ..parts.files.moves import LARGE_PIECE
 from ..parts.files.present import Present
 from ..parts.files.trees import top_of
 from ..store.objects import short_hash
 from ..system import files
+from .working_copy import WorkingCopy
 
-_HOUR = 3600
 _LAST_WRITE = 5  # seconds by which an agent's own write may trail its transcript
 
 
-def about_plan(plan: Plan, present: Present, during: n.During, later: Sequence[Turn]) -> Iterator[Decision]:
+def about_plan(plan: Plan, present: Present, reversal: Reversal, later: Sequence[Turn]) -> Iterator[Decision]:
     if plan.clashes:
-        yield n.Clash(plan.clashes, during, tuple(later))
+        from . import narrowing
+
+        changes, clashes = reversal.changes, plan.clashes
+        has_more = any(not one.is_folder and one.path not in clashes for one in plan.actions)
+        can_skip = has_more or narrowing.has_free_hunks(changes, clashes, present)
+        lines = narrowing.first_clashes(changes, clashes, present)
+        first = next((one for one in changes if one.path == clashes[0]), None)
+        is_rescued = first and first.part == RESCUE and is_a(FILE, first.before)
+        clash = n.Clash(clashes, reversal.during, tuple(later), lines=lines, can_skip=can_skip)
+        yield replace(clash, copied_at=reversal.start.id) if is_rescued else clash
     if plan.blocked:
         yield n.Blocked(tuple(plan.blocked), next(iter(plan.blocked.values())))
     if plan.in_the_way:
@@ -35,10 +47,24 @@ def about_plan(plan: Plan, present: Present, during: n.During, later: Sequence[T
         yield n.InTheWay(tuple(obstacles), tuple(plan.in_the_way), reasons.pop() if len(reasons) == 1 else "")
 
 
-def with_rest(decision: Decision, plan: Plan) -> Decision:
+def about_dropped(plan: Plan, present: Present, reversal: Reversal) -> Iterator[Decision]:
+    """Names can only hint at where a dropped file's content went, so any large loss is asked about."""
+    first: dict[str, Entry | None] = {}
+    for change in (*reversal.changes, *reversal.beside):
+        first.setdefault(change.path, change.before)
+    if dropped := sorted(path for path, old in first.items() if old and old.why == THINNED):
+        replaced = [one.path for one in plan.actions if is_a(FILE, one.now) and not one.mode_only]
+        sizes = {path: present.size_on_disk(path) for path in replaced}
+        if sum(sizes.values()) >= LARGE_PIECE:
+            yield n.LastOfDropped(tuple(sorted(sizes, key=sizes.__getitem__, reverse=True)), tuple(dropped))
+
+
+def with_rest(decision: Decision, plan: Plan, partly: Sequence[str]) -> Decision:
     """Adds the files that could be taken back by name, without this decision."""
     if not isinstance(decision, n.Clash | n.Shared | n.Stale):
         return decision
+    if isinstance(decision, n.Clash) and partly:
+        return replace(decision, is_of_hunks=True)
     in_doubt = {*decision.paths, *plan.clashes, *plan.in_the_way}
     files_of_plan = [action.path for action in plan.actions if not action.is_folder]
     rest = [path for path in files_of_plan if in_doubt.isdisjoint([path, *parents(path)])]
@@ -56,22 +82,34 @@ def about_folder(history: History, present: Present, start: Checkpoint) -> Itera
 
 
 def _is_another_folder(present: Present, before: Checkpoint, after: Checkpoint) -> bool:
-    if not files.same_identity(before.inode, after.inode):
+    is_unknown = before.inode and after.inode and files.NO_IDENTITY in (before.inode, after.inode)
+    if not is_unknown and not files.same_identity(before.inode, after.inode):
         return bool(after.inode)
-    if files.is_lasting(before.inode) or top_of(before).oid == top_of(after).oid:
+    if (not is_unknown and files.is_lasting(before.inode)) or top_of(before).oid == top_of(after).oid:
         return False
     # This disk cannot tell a reused inode from the old one, so the contents have to.
     old, new = (present.trees.children(top_of(side)).keys() - {".git"} for side in (before, after))
     return bool(new - old) and 2 * len(old & new) < len(old)
 
 
-def about_git(root: str, start: Checkpoint, end: Checkpoint, now: Checkpoint) -> Iterator[Decision]:
-    if operation := Repo(root).operation():
-        yield n.GitOperation((), operation)
-    if start.git and now.git and start.git.branch != (branch := now.git.branch):
-        is_new = branch and branch_mark(branch) not in start.git.branches
-        if not (is_new and end.git and end.git.branch == branch):
-            yield n.OtherBranch((), start.git, now.git)
+def about_git(
+    copy: WorkingCopy, reversal: Reversal, end: Checkpoint, record: RestoreRecord, planned: GitPlan
+) -> Iterator[Decision]:
+    sides = reversal.start, end, reversal.now
+    at_start, at_end, now = (side.git or copy.git.in_reftable(side)[0] for side in sides)
+    operation = Repo(copy.project.root).operation() or copy.git.in_reftable(reversal.now)[1]
+    kinds = {action.kind for action in planned.actions if action.work_tree == ""}
+    ends = bool(kinds & {"operation", "folder"})
+    is_our_own = ends and (record.verb == REDO or reversal.resuming)
+    is_asked = any(stop.why == "under way" for stop in planned.stops)
+    concerns_git = record.verb != TO or record.request.takes_git
+    if operation and concerns_git and not (is_our_own or is_asked):
+        yield n.GitOperation((), operation, ends)
+    goes_back = record.verb == TO or bool(kinds & {"head", "folder"})
+    if at_start and now and not (goes_back or operation == "rebase") and at_start.branch != now.branch:
+        is_new = now.branch and branch_mark(now.branch) not in at_start.branches
+        if not (is_new and at_end and at_end.branch == now.branch):
+            yield n.OtherBranch((), at_start, now)
 
 
 def about_choice(
@@ -82,21 +120,23 @@ def about_choice(
         if choice.foreign:
             yield n.NotYourTurn((), turn)
         if not selection.paths:
-            yield from _about_sharing(history, turn, choice)
+            yield from _about_sharing(history, turn, choice, selection.with_git)
         if turn.hooked and not turn.ended and not choice.call:
             yield from _about_open_turn(history, present, turn, selection)
         elif turn.hooked and not choice.call and not by_id and turn.key in turn.last.ends:
             yield from _about_silence(history, turn, selection)
 
 
-def _about_sharing(history: History, turn: Turn, choice: Choice) -> Iterator[Decision]:
+def _about_sharing(history: History, turn: Turn, choice: Choice, with_git: bool) -> Iterator[Decision]:
     others: dict[str, Turn] = {}
     paths = set()
     for span in choice.spans:
         unheard = history.unheard_from(span) if turn.hooked and not turn.stepped else []
         unheard = [other for other in unheard if other.session != turn.session]
         if unheard or len(span.turns) > 1:
-            for change in filter(counts, Selection().live_of(history, span, choice.call or turn)):
+            changes = list(filter(counts, Selection().live_of(history, span, choice.call or turn)))
+            in_git = Selection().git_in(history, span, choice.call or turn, True) if with_git else []
+            for change in [*changes, *{one.key: one.as_file() for one in in_git}.values()]:
                 if sharers := [one for one in (*owner_of(change, span).turns, *unheard) if one is not turn]:
                     others |= {other.key: other for other in sharers}
                     paths.add(change.path)
@@ -108,7 +148,7 @@ def _about_silence(history: History, turn: Turn, selection: Selection) -> Iterat
     """Changes long after the last hook are yours, or else the agent's hooks have stopped working."""
     ends = (span.after for span in history.spans())
     heard = next(one for one in ends if one.turn or one.restore or one is turn.end)
-    if time.time() - heard.time > _HOUR:
+    if time.time() - heard.time > HOUR:
         spans = history.between(heard, history.now)
         since = {one.path: span for span in spans for one in selection.live(history, span) if counts(one)}
         if since:
@@ -123,7 +163,7 @@ def _about_open_turn(
     spans, session = history.between(turn.last, turn.end), short_hash(turn.session)
     gaps = [gap for span in spans for gap in span.after.gaps if gap.kind == END and gap.session == session]
     last_sign = gaps[0].time if gaps else history.last_alive(turn) or turn.last.time
-    if gaps or time.time() - last_sign > _HOUR:
+    if gaps or time.time() - last_sign > HOUR:
         threshold = last_sign if gaps else last_sign + _LAST_WRITE
         live = [one for span in spans for one in selection.live_of(history, span, turn) if counts(one)]
         if changed := {change.path for change in live if present.last_touched(change.path) > threshold}:

@@ -11,7 +11,7 @@ from ..basics import fastjson
 from ..basics.record import replace
 from ..history.entries import FOLDER, is_a
 from ..history.records import POST, PRE, Recent
-from ..system import host
+from ..system import files, host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def with_evidence(
     tip: Checkpoint,
     new: Checkpoint,
     compare: Callable[[Checkpoint, Checkpoint], list[Change]],
+    compare_git: Callable[[Checkpoint, Checkpoint], list[Change]],
     full: Callable[[str], str],
 ) -> Checkpoint:
     running = {key: session for key, session in tip.sessions.items() if session.open}
@@ -44,8 +45,9 @@ def with_evidence(
     trailing: dict[str, str] = {}
     for call in recent:
         for path in changed.intersection(call.paths):
-            if 0 < _time_of(full(path)) <= call.time + FORMATTER:
+            if 0 < files.changed_at(full(path)) <= call.time + FORMATTER:
                 trailing[path] = call.end
+    changes += compare_git(tip, new) if stopped else []
     later = {running[key].turn: _changed_after(at + _DYING, changes, full) for key, at in stopped.items()}
 
     written = (ended.paths or tuple(sorted(changed))) if ended else ()
@@ -73,16 +75,9 @@ def _with_recent(session: Session, new: Checkpoint, written: tuple[str, ...]) ->
     return replace(session, recent=tuple(waiting[-_MOST_CALLS:]) if session.open else ())
 
 
-def _time_of(full: str) -> float:
-    try:
-        return host.changed_at(os.lstat(full)) / 1e9
-    except OSError:
-        return 0.0
-
-
 def _changed_after(moment: float, changes: list[Change], full: Callable[[str], str]) -> list[str]:
     """A deletion leaves only its folder's time, so it counts only if nothing else can have set that."""
-    late = {one.path for one in changes if one.after and _time_of(full(one.path)) > moment}
+    late = {one.path for one in changes if one.after and files.changed_at(full(one.path)) > moment}
     by_folder: dict[str, list[Change]] = {}
     for change in changes:
         if change.path in late or not change.after:
@@ -90,7 +85,7 @@ def _changed_after(moment: float, changes: list[Change], full: Callable[[str], s
     gone = [
         one.path
         for folder, (one, *more) in by_folder.items()
-        if not more and not one.after and _time_of(folder) > moment
+        if not more and not one.after and files.changed_at(folder) > moment
     ]
     inside = [one.path for one in changes if one.path.startswith(tuple([f"{path}/" for path in gone]))]
     early_folders = {os.path.dirname(one.path) for one in changes if one.after and one.path not in late}

@@ -1,4 +1,4 @@
-"""Erases every stored copy of a path. Commits are rewritten; their ids, being fields, survive."""
+"""Erases every stored copy of a path."""
 
 import os
 from collections.abc import Iterator
@@ -13,19 +13,22 @@ from ..calls.naming import names_path
 from ..guard import audit
 from ..history import entries as e
 from ..history.entries import FOLDER, Entry
-from ..history.records import SAVE, SCANNED, Checkpoint
+from ..history.records import SAVE, Checkpoint
 from ..parts import Policy
-from ..parts.files.trees import Trees, read_folder, top_of, write_folder
+from ..parts.files.trees import Trees, top_of
+from ..parts.git import forgetting
+from ..parts.git.upkeep import Upkeep
 from ..parts.rescue import ledger
 from ..parts.rescue.vault import Vault
 from ..project import Project, make_home
-from ..store import codec
+from ..store import codec, overflow
 from ..store.check import Reachable
-from ..store.objects import COMMIT, TREE, TREE_MODE, tree_rows
+from ..store.objects import TREE_MODE, tree_rows
 from ..store.repo import Store
 from ..store.sweep import Sweep
-from ..store.writer import Preview, Writer
+from ..store.writer import Preview
 from ..system import files
+from .rewriting import Rewriter
 from .transaction import Transaction, sound_tip
 
 
@@ -36,6 +39,10 @@ class Forgotten(Record):
     versions: int = 0
     checkpoints: int = 0
     also_at: tuple[str, ...] = ()  # other paths that hold the same bytes
+    git_files: int = 0  # object files that git has dropped, which may hold it
+    in_git: bool = False  # git itself still has it
+    repositories: tuple[str, ...] = ()  # whose record goes
+    deleted_repositories: tuple[str, ...] = ()  # whose copy stays, and may hold it
 
 
 def forget(project: Project, path: str) -> None:
@@ -44,13 +51,14 @@ def forget(project: Project, path: str) -> None:
     store = project.store
     with store.lock("clean.lock", patience=600), store.lock():
         try:
-            _rewrite(project, sound_tip(store)[0], path)
+            _erase(project, path)
         except DamagedStore:
             store.set_aside()
-            _rewrite(project, sound_tip(store)[0], path)
+            _erase(project, path)
         for damaged in store.set_aside_stores():
             _erase_from_damaged(damaged, path)
         _drop_unlisted_copies(store)
+        Upkeep(store).forget_dropped(list(store.walk(store.tip())))
         store.remember_packs()
     audit.erase(store, path)
 
@@ -86,9 +94,25 @@ def survey(store: Store, path: str) -> Forgotten:
             if e.is_under(at, [path]) and os.path.exists(vault.path_of(one.identity))
         }
         also_at = sorted(set(_copies_elsewhere(trees, history, path, copies))) if copies else ()
+        found = _with_git(found, store, history, copies) if history else found
     except DamagedStore:
         return replace(found, set_aside_stores=found.set_aside_stores + 1)
     return replace(found, versions=len(copies | kept), checkpoints=len(stored), also_at=tuple(also_at))
+
+
+def _with_git(found: Forgotten, store: Store, history: list[Checkpoint], copies: set[bytes]) -> Forgotten:
+    git, path = Upkeep(store), found.path
+    places = {one.unit.at for one in git.repositories(history)}
+    going = {at for at in places if e.is_under(at, [path]) or e.is_under(path, [at])}
+    spared = [one for one in git.deleted(history) if one.unit.at not in going]
+    around = {one.unit.at for one in spared if e.is_under(path, [one.unit.work_tree or ""])}
+    return replace(
+        found,
+        in_git=forgetting.still_holds(store, history[0], path, copies),
+        git_files=len(git.dropped_by_git(history[0], spared)),
+        repositories=tuple(sorted(going)),
+        deleted_repositories=tuple(sorted(around)),
+    )
 
 
 def _copies_elsewhere(
@@ -125,50 +149,41 @@ def _save(project: Project, tip: Checkpoint | None, forgotten: tuple[str, ...], 
 def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
     store = project.store
     history = list(store.walk(tip or _save(project, None, (path,), "first checkpoint")))[::-1]
-    writer, rewritten, blanked = Writer(store), list[Checkpoint](), set[str]()
+    rewriter, blanked = Rewriter(store, {path}, lambda *_: e.skipped(e.FORGOTTEN, FOLDER)), set[str]()
 
     @cache
-    def without(oid: bytes, extra: bytes, private: bool, rest: str) -> Entry:
-        folder, (name, _, below) = Entry(FOLDER, 0, oid, private, extra), rest.partition("/")
-        entries, rules = read_folder(folder, store.read)
-        if name in entries and not below:
-            entries[name] = e.skipped(e.FORGOTTEN, FOLDER)
-        elif (entry := entries.get(name)) and entry.kind == FOLDER:
-            inner = without(entry.oid, entry.extra, entry.private, below)
-            entries[name] = entry.holding(inner.oid, inner.extra)
-        return write_folder(folder, entries, rules, writer.add)
+    def git_without(tree: str) -> str:
+        return forgetting.without(bytes.fromhex(tree), path, store.read, rewriter.objects.add).hex()
 
-    for old in history:
-        progress.report("Rewriting checkpoints", len(rewritten), len(history))
-        top = without(top_of(old).oid, top_of(old).extra, False, path)
-        parts = {**old.parts, "files": top.oid.hex(), "extra": top.extra.hex()}
-        if old.is_partial:  # it stays so, with no trees that could hold the path
-            parts |= {f"{SCANNED}files": parts["files"], f"{SCANNED}extra": parts["extra"]}
+    for number, old in enumerate(history):
+        progress.report("Rewriting checkpoints", number, len(history))
+        parts = dict(rewriter.with_files_changed(old).parts)
         if e.RESCUE in parts:
-            parts[e.RESCUE] = ledger.without(parts[e.RESCUE], path, writer)
-        parent = rewritten[-1].commit if rewritten else b""
-        new = replace(old, parts={name: tree for name, tree in parts.items() if tree}, parent=parent)
+            parts[e.RESCUE] = ledger.without(parts[e.RESCUE], path, rewriter.objects)
+        if e.GIT in parts:
+            parts[e.GIT] = git_without(parts[e.GIT])
+        new = replace(old, parts=parts)
         if (call := old.call) and names_path([call.label, call.arguments, call.paths], path):
             # The command that wrote the file may spell out what is in it.
             new = replace(new, call=replace(call, label="(forgotten)", arguments={}, compensate=()))
             blanked.add(call.label)
         if old.restore and old.restore.label in blanked:  # an undo of that call, or its redo
             new = replace(new, restore=replace(old.restore, label="(forgotten)"))
-        others = [row for row in tree_rows(store.read(old.tree)) if os.fsdecode(row[1]) not in parts]
         if old is history[-1]:
-            writer.flush()
-            forgotten = tuple(sorted({*old.forgotten, path}))
-            rewritten.append(store.append(replace(new, forgotten=forgotten), others))
-        else:
-            tree = writer.add(TREE, codec.root_tree(new, others))
-            rewritten.append(replace(new, tree=tree, commit=writer.add(COMMIT, codec.to_commit(new, tree))))
-    store.cut_at(None)
-    store.drop_caches("progress")
-    store.drop_caches("scan")
+            new = replace(new, forgotten=tuple(sorted({*old.forgotten, path})))
+        rewriter.add(new)
+    rewriter.publish()
+
+
+def _erase(project: Project, path: str) -> None:
+    store = project.store
+    _rewrite(project, sound_tip(store)[0], path)
+    for name in ("progress", "scan", overflow.CACHE):
+        store.drop_caches(name)
     kept = Reachable(store)
-    for checkpoint in rewritten:
+    for checkpoint in store.walk(store.tip()):
         kept.add(checkpoint)
-    Sweep(store).run(kept, nullcontext, rewritten[-1].commit)
+    Sweep(store).run(kept, nullcontext, store.tip_id())
 
 
 def _quotes_a_call(checkpoint: Checkpoint) -> bool:
@@ -193,6 +208,6 @@ def _erase_from_damaged(store: Store, path: str) -> None:
             raw = store.read(oid) if size < 1_000_000 else b""
             if raw.startswith(b"tree ") and not _quotes_a_call(checkpoint := codec.from_commit(oid, raw)):
                 kept.ids.update((oid, checkpoint.tree))
-                for tree in checkpoint.parts.values():
+                for tree in [tree for name, tree in checkpoint.parts.items() if name != e.GIT]:
                     keep_all_but(bytes.fromhex(tree), path.split("/"))
     sweep.run(kept, nullcontext)

@@ -13,12 +13,16 @@ from ..history.records import Checkpoint, Gap
 from ..parts.files.coverage import Coverage
 from ..parts.files.gitinfo import Repo
 from ..parts.files.trees import Trees, top_of
+from ..parts.git.upkeep import Cover, Upkeep
 from ..parts.rescue.vault import Vault
 from ..project import Project, all_stores, hooklog
 from ..project.settings import takeback_home
-from ..store import markers
+from ..store import markers, overflow
 from ..store.check import first_damage
+from ..store.overflow import Overflow
+from ..store.repo import BISECT_LOCK
 from ..system import files
+from ..system.disk import Disk
 from .read import Reader
 from .working_copy import refuse_if_big
 
@@ -39,12 +43,16 @@ class Health(Record):
     private: int = 0
     rescued: int = 0  # bytes
     unfinished: bool = False
+    bisect_was_killed: bool = False
     error: TakebackError | OSError | None = None  # what keeps the store from being used
     low_on_space: int | None = None
     capped_at: float = 0.0  # the time of the oldest checkpoint, if the size cap cut the history there
+    overflow: Overflow | None = None  # what the size cap last did
     left_out_here: e.Why = ""  # why the user's folder is not covered
     read_only: str = ""  # a folder of the store that cannot be written
     misread: list[str] = []  # git's files that cannot be understood
+    git: list[Cover] = []
+    disk: Disk = Disk()
 
 
 class Listed(Record):
@@ -59,7 +67,7 @@ def health(project: Project, folder: str, check: bool) -> Health:
     """`folder` is where the user is."""
     store, logged_at = project.store, hooklog.last_written(project.root)
     size, watched = store.size(), store.lock("watch.lock").is_held()
-    found = Health(size, watched, [], hooklog.path() if logged_at else "", logged_at)
+    found = Health(size, watched, [], hooklog.path() if logged_at else "", logged_at, disk=project.disk())
     try:
         found = replace(found, set_aside=[aside.repo for aside in store.set_aside_stores()])
         if tip := store.tip():
@@ -96,15 +104,18 @@ def _why_left_out(project: Project, folder: str) -> e.Why:
 def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
     reader, recent = Reader(project), list(islice(project.store.walk(tip), _LOOK_BACK))
     entries = list(reader.present.trees.left_out(top_of(reader.history.now)))
-    is_capped = markers.is_placed(project.store, markers.CAPPED)
+    is_capped, capped = markers.is_placed(project.store, markers.CAPPED), overflow.last(project.store)
     return replace(
         found,
         capped_at=reader.history.checkpoints()[-1].time if is_capped else 0.0,
+        overflow=capped if capped and capped.cap == project.settings.max_store_size else None,
         last_ran={one.agent: one.time for one in reversed(recent) if one.marker},
         last_failure=next((one.gaps[-1] for one in recent if one.gaps), None),
         skipped=_by_reason(entries),
         private=sum(entry.private and entry.kind != e.FOLDER for _, entry in entries),
+        git=Upkeep(project.store).covers(tip),
         unfinished=bool(reader.history.unfinished()),
+        bisect_was_killed=bool(tip.bisecting) and not project.store.lock(BISECT_LOCK).is_held(),
     )
 
 

@@ -11,7 +11,7 @@ from ..basics.record import Record, replace
 from ..history.entries import is_cache
 from ..history.records import END, POST, PROMPT, Session
 from ..project import refusal
-from ..system import files
+from ..system import files, spelling
 from .locate import open_project
 from .record import NO_RISK, Recorded, Risk, record
 
@@ -91,7 +91,7 @@ def _for_the_others(lead: Result, roots: list[str], event: Event) -> list[tuple[
 
 def _is_usable(project: Project, event: Event) -> bool:
     root = project.root
-    is_home = event.rescue and root == os.path.realpath(os.path.expanduser("~"))
+    is_home = event.rescue and root == spelling.real(os.path.expanduser("~"))
     exists = os.path.isdir(root) or project.store.exists()
     return exists and (is_home or not refusal(root)) and not project.settings.is_off(root)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 
+from ..basics import DAY
 from ..basics.errors import TakebackError
 from ..history.entries import DEPENDENCY_NAMES, FILE
 from ..history.records import PROMPT
@@ -14,7 +16,7 @@ from ..project import Project, all_stores, is_temporary, lineage, refusal, store
 from ..project.settings import Memo
 from ..store import markers
 from ..store.writer import Preview
-from ..system import files
+from ..system import files, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,18 +80,38 @@ def _is_left_out(outer: str, nested: str) -> bool:
 
 def root_for(folder: str, anywhere: bool, for_rescue: bool) -> str:
     """The home folder gets no checkpoints of its files, but it may have rescue copies."""
-    root = find_root(os.path.realpath(folder))
+    root = find_root(spelling.real(folder))
     if (why := refusal(root)) and not anywhere and not (for_rescue and store_for(root).exists()):
         hint = "Go to a project's folder, or use `takeback -C FOLDER`. `takeback projects` lists them."
-        raise TakebackError(f"{root} is {why}, which takeback does not cover.", hint)
+        raise TakebackError(f"{root} is {why}, which takeback does not cover.", with_deleted_project(hint))
     return root
 
 
+def with_deleted_project(hint: str, inside: str = "") -> str:
+    """An agent that deletes its project is left standing in a folder above it."""
+    from ..basics import words
+
+    gone = _newest_missing()
+    if not gone or (inside and not gone.startswith(inside + os.sep)):
+        return hint
+    return f"If you are here because {gone} was deleted: `takeback -C {words.quoted(gone)}`. {hint}"
+
+
+def _newest_missing() -> str:
+    """The project whose folder was last found gone, within the past day."""
+    try:
+        tips = [tip for store in all_stores() if (tip := store.readable_tip())]
+    except OSError:
+        return ""
+    gone = [(tip.time, tip.root) for tip in tips if not os.path.isdir(tip.root)]
+    return max(gone)[1] if gone and time.time() - max(gone)[0] < DAY else ""
+
+
 def roots_of(event: Event) -> list[str]:
-    cwd = os.path.realpath(event.cwd)
-    started = os.path.realpath(event.started_in) if os.path.isabs(event.started_in) else cwd
+    cwd = spelling.real(event.cwd)
+    started = spelling.real(event.started_in) if os.path.isabs(event.started_in) else cwd
     home = find_root(started, event.session)
-    others = [find_root(os.path.realpath(folder), event.session) for folder in event.also_in]
+    others = [find_root(spelling.real(folder), event.session) for folder in event.also_in]
     here = home if cwd == started else find_root(cwd, event.session)
     if here != home and Repo(here).is_linked_worktree:
         # Its edits go to the worktree now, but a turn that it began at home still ends there.
@@ -110,7 +132,10 @@ def _store_before_rename(root: str) -> Store | None:
         return None  # reading or writing this project's own store will say why
     for store in stores:
         tip = store.readable_tip()
+        if tip and tip.root != root and spelling.spelt(tip.root) == root:  # only its spelling has changed
+            return store
         was_here = tip and files.same_identity(tip.inode, identity) and not os.path.exists(tip.root)
+        was_here = was_here and tip and tip.inode != files.NO_IDENTITY
         if tip and was_here and _most_files_match(store, tip, root):
             return store
     return None

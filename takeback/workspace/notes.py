@@ -1,23 +1,28 @@
 """What an undo passes over or cannot reach. The parts add their own notes. None changes the exit code."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ..basics.record import replace
 from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
-from ..history.entries import parents
+from ..history.entries import GIT, GITS_OWN, parents
+from ..history.gitchanges import GitPlan
 from ..history.notes import (
     Across,
     AtWork,
     GitChanged,
+    GitLeft,
+    LeftAlone,
     LeftAsYours,
     Note,
     NotRescued,
+    Outdated,
     Remark,
     Trouble,
     WentBeyond,
 )
-from ..history.passing import left_as_yours
+from ..history.passing import afterwards, left_as_yours
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Restore, Turn
@@ -32,8 +37,34 @@ _STILL_AT_WORK = 60  # seconds since its last sign of life
 def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
     if (began := start.git) and now.git:
         replaced = bool(began.head and began.inode) and not files.same_identity(began.inode, now.git.inode)
+        replaced &= GIT not in start.parts  # else there is a copy
         if replaced or now.git.head not in ("", began.head):
             yield GitChanged(began, now.git, replaced)
+
+
+def without_doubles(notes: list[Note], planned: GitPlan) -> list[Note]:
+    """To the files and to the guard a `.git` is out of reach. Where git's part knows better, it speaks."""
+    comes_back = any(action.is_whole and action.after for action in planned.actions)
+    offered = {change.repo for one in notes if isinstance(one, GitLeft) for change in one.changes}
+
+    def is_outdated(one: Note) -> bool:
+        if isinstance(one, WentBeyond):
+            return comes_back and one.call.reason.endswith(GITS_OWN)
+        return isinstance(one, LeftAlone) and offered.issuperset(one.paths)
+
+    return [one for one in notes if not is_outdated(one)]
+
+
+def with_copies_inside(notes: Sequence[Note], older: Outdated) -> Iterator[Note]:
+    """A folder from which older copies come back is not simply one with no copy."""
+    above = {folder for path in older.paths for folder in parents(path)}
+    for one in notes:
+        if isinstance(one, LeftAlone) and (partly := tuple(path for path in one.paths if path in above)):
+            rest = tuple(path for path in one.paths if path not in above)
+            yield from [replace(one, paths=rest)] if rest else []
+            yield Remark("only rescued", partly)
+        else:
+            yield one
 
 
 def about_choice(
@@ -51,6 +82,7 @@ def about_choice(
         yours = left_as_yours(history, turn, selection)
         if yours and not selection.everything:
             yield LeftAsYours(yours, turn)
+        yield from afterwards(history, turn, selection)
         if turn.start.rescue_only:
             yield Trouble("rescue only", present.project.root)
         yield from (Trouble("unreachable", root) for root in traces.peers.unreachable)
@@ -63,11 +95,11 @@ def about_choice(
         yield from traces.other_projects(turn)
 
 
-def about_work(history: History, turn: Turn) -> Iterator[Note]:
+def about_work(history: History, turn: Turn, is_newer: bool = False) -> Iterator[Note]:
     last_sign = max(history.last_alive(turn), turn.last.time)
     is_open = turn.hooked and not turn.ended and turn.end is history.now
     if is_open and (time.time() - last_sign < _STILL_AT_WORK):
-        yield AtWork(turn)
+        yield AtWork(turn, is_newer)
 
 
 def about_redo(history: History, restore: Restore) -> Iterator[Note]:

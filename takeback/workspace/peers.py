@@ -1,10 +1,13 @@
 """The other work trees of a turn, and what is left of it there to take back."""
 
+import os
 from itertools import takewhile
 
 from ..basics.errors import TakebackError
+from ..basics.record import replace
 from ..history.changes import counts, has_move, net
 from ..history.choose import Selection
+from ..history.gitchanges import GitChange, deletions
 from ..history.notes import RemovedLater
 from ..history.plan import Errand
 from ..history.records import REDO, RESTORE, Request, RestoreRecord
@@ -20,23 +23,52 @@ _SAME_HOOK = 120  # seconds that one hook may take to get from one project to th
 
 
 class Peers:
-    def __init__(self, project: Project, history: History) -> None:
-        self._project = project
+    def __init__(self, project: Project, history: History, with_git: bool) -> None:
+        self._project, self._with_git = project, with_git
         self._histories: dict[str, History | None] = {project.root: history}
         self.unreachable: list[str] = []
 
     def errands(self, who: Turn | Call) -> list[Errand]:
+        found = []
+        for root, history, twin in self._counterparts(who):
+            request = (
+                Request(turn=f"{twin.key}+") if isinstance(twin, Turn) else Request(step=f"{twin.start.id}+")
+            )
+            request = replace(request, with_git="along" if self._with_git else "no")
+            git = Selection().git_of(history, history.spans_of(twin), twin)
+            if _has_changes(history, twin) or deletions(git):
+                found.append(Errand(root, request))
+            elif git and self._with_git:
+                found.append(Errand(root, request, only_git=True))
+        return list({errand.root: errand for errand in found}.values())
+
+    def git_left(self, who: Turn | Call) -> list[GitChange]:
+        """What it did to git over there, that a plain undo leaves and this project has not seen itself."""
+        found, own = [], self._histories[self._project.root]
+        seen = (
+            {change.key for span in own.spans_of(who) for change in own.git_changes(span)} if own else set()
+        )
+        for root, history, twin in self._counterparts(who):
+            for change in Selection().git_of(history, history.spans_of(twin), twin):
+                named = replace(
+                    change, repo=self._project.name_of(os.path.normpath(os.path.join(root, change.repo)))
+                )
+                found += (
+                    [named] if named.key not in seen and not (change.is_whole and not change.after) else []
+                )
+        return found
+
+    def _counterparts(self, who: Turn | Call) -> list[tuple[str, History, Turn | Call]]:
         own = self._histories[self._project.root]
         turn = own.turn(who.turn) if own and isinstance(who, Call) else who
-        found = []
+        found: list[tuple[str, History, Turn | Call]] = []
         for root, history, twin in self._twins(turn) if isinstance(turn, Turn) else ():
-            if isinstance(who, Turn):
-                found += [Errand(root, Request(turn=f"{twin.key}+"))] if _has_work(history, twin) else []
-                continue
-            calls = [
-                call for call in twin.calls if call.about.id == who.about.id and _has_work(history, call)
-            ]
-            found += [Errand(root, Request(step=f"{call.start.id}+")) for call in calls[-1:]]
+            same = (
+                [twin]
+                if isinstance(who, Turn)
+                else [one for one in twin.calls if one.about.id == who.about.id]
+            )
+            found += [(root, history, one) for one in same if not _was_removed(history, one)]
         return found
 
     def removed_later(self, turn: Turn) -> list[RemovedLater]:
@@ -92,17 +124,13 @@ class Peers:
         return self._histories[root]
 
 
-def _has_work(history: History, who: Turn | Call) -> bool:
-    return not _was_removed(history, who) and _has_changes(history, who)
-
-
 def _was_removed(history: History, who: Turn | Call) -> bool:
     """Afterwards, and not by a call that this work tree saw."""
     own = {span.id for span in history.spans_of(who)}
-    deletions = [
+    removals = [
         span for span in history.between(who.start, history.now) if span.before.inode and not span.after.inode
     ]
-    return any(span.id not in own and history.in_effect(span.after) for span in deletions)
+    return any(span.id not in own and history.in_effect(span.after) for span in removals)
 
 
 def _has_changes(history: History, who: Turn | Call) -> bool:

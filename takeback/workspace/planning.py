@@ -1,28 +1,40 @@
 """Turns a request for an undo, redo or `to` into a plan, with its notes and open decisions."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ..basics import fastjson, words
-from ..basics.errors import DamagedStore, TakebackError, UsageError
+from ..basics.errors import BisectIsRunning, TakebackError, UsageError
 from ..basics.record import replace
 from ..history import choose
 from ..history import entries as e
-from ..history.changes import by_part, counts, has_move, net
-from ..history.choose import Choice, Selection
-from ..history.entries import Change
-from ..history.notes import Decision, During, GapAhead, Note, NothingToUndo, Trouble, UnknownPath, YourEdits
-from ..history.passing import newest_step, newest_turn
-from ..history.plan import Outcome, Plan, Reversal
-from ..history.records import REDO, SAVE, TO, UNDO, Checkpoint, Request, RestoreRecord
-from ..history.rows import restore_title
+from ..history.authors import restore_title
+from ..history.bisection import is_covered
+from ..history.choose import Selection
+from ..history.deleted import with_their_folders
+from ..history.notes import (
+    Decision,
+    Note,
+    NothingToUndo,
+    Outdated,
+    Remark,
+    SetAside,
+)
+from ..history.plan import Outcome
+from ..history.records import BISECT, RECOVER, REDO, TO, UNDO, Request, RestoreRecord
 from ..history.sessions import own_sessions
-from ..history.stakes import at_stake
 from ..history.timeline import History
-from ..history.turns import GAP_LABEL, YOU, Restore, Span
+from ..history.turns import YOU, Restore
+from ..parts.files.notes import about_left
+from ..parts.files.twins import spellings
+from ..project import Project
 from ..store.objects import digest
-from . import decisions, notes
-from .traces import DiskTraces
+from ..store.repo import BISECT_LOCK
+from . import decisions, gitplanning, notes
+from .finding import Finder
+from .gitplanning import GitShare
+from .peers import Peers
+from .reversing import Reversing
+from .undoing import Undoing
 from .working_copy import WorkingCopy
 
 
@@ -30,20 +42,33 @@ class Planning:
     def __init__(self, copy: WorkingCopy, history: History, request: Request, callers: Sequence[str]) -> None:
         self._copy, self._history = copy, history
         self._present = present = copy.files.present(history.now)
-        self._traces = DiskTraces(present, history)
+        self._find = Finder(history, present)
         self._sessions = own_sessions(history.now, callers)
         self.caller = next(iter(self._sessions), "")
         unfinished = history.unfinished()
-        carries_on = unfinished and request in (unfinished.about.request, Request())
-        self._earlier = unfinished.about if unfinished and carries_on else None
-        self._request = request = self._earlier.request if self._earlier else request
+        self._earlier = unfinished.about if unfinished and _carries_on(request, unfinished.about) else None
+        request = self._earlier.request if self._earlier else _as_set(request, copy.project.settings.git)
+        if away := history.bisecting():
+            self._earlier, request = away.about, _during_a_bisect(request, copy.project)
+        self._request = request
         paths = [*request.paths, *sorted({hunk.path for hunk in request.hunks})]
+        disk = copy.project.disk()
+        for path in request.paths if disk.folds else ():
+            paths += [
+                one for one in spellings(path, history.checkpoints(), present.trees, disk) if one != path
+            ]
         for path in request.paths:
             if path.endswith(e.SQLITE_NAMES) or present.is_database(present.get(path)):
                 paths += [path + ending for ending in e.SQLITE_ENDINGS]
         self._selection = Selection(
-            tuple(paths), present.not_covered_folders(paths), request.hunks, request.everything
+            e.Paths(paths),
+            e.Paths(present.not_covered_folders(paths)),
+            request.hunks,
+            request.everything,
+            request.takes_git,
+            e.Paths(request.excepted),
         )
+        self._reversing = Reversing(copy, history, self._selection, bool(self._earlier))
         key = self._earlier.key if self._earlier else history.now.id
         self._record = RestoreRecord(key, request.verb, request, paths=tuple(paths))
         if self._earlier:
@@ -51,9 +76,18 @@ class Planning:
 
     def run(self) -> Outcome:
         verb, earlier = self._request.verb, self._earlier or self._record
-        outcome = self._redo() if verb == REDO else self._to() if verb == TO else self._undo()
+        ways = {
+            UNDO: self._undo,
+            REDO: self._redo,
+            TO: self._to,
+            RECOVER: self._recover,
+            BISECT: self._bisect,
+        }
+        outcome = ways[verb]()
         plan, agreed = outcome.plan, earlier.agreed  # what was agreed to before is not asked again
-        asked = [decisions.with_rest(one, plan) for one in outcome.decisions if not _was_agreed(one, agreed)]
+        asked = [one for one in outcome.decisions if not _was_agreed(one, agreed)]
+        if verb in (UNDO, REDO, TO):
+            asked = [decisions.with_rest(one, plan, outcome.record.partly) for one in asked]
         record = replace(
             outcome.record,
             agreed={**agreed, **{one.reason: one.paths for one in asked}},
@@ -65,200 +99,23 @@ class Planning:
         essence = [
             [verb, record.turn, record.target, record.reverses, record.label],
             [action.essence() for action in plan.actions],
+            [(one.key, one.name, one.before, one.after) for one in plan.git.actions],
+            [(stop.why, stop.change.key) for stop in plan.git.stops],
             [(one.reason, one.paths) for one in asked],
             [call.start.id for call in outcome.calls],
         ]
         fingerprint = digest(fastjson.dumps(essence).encode()).hex()
         return replace(outcome, record=record, decisions=asked, fingerprint=fingerprint)
 
-    def _reverse(self, record: RestoreRecord, reversal: Reversal, name: str, end: Checkpoint) -> Outcome:
-        history, plan = self._history, self._plan(reversal)
-        asked = [*decisions.about_folder(history, self._present, reversal.start)]
-        if record.verb != TO:
-            then = reversal.start if record.verb == REDO else end
-            asked += decisions.about_git(self._present.project.root, reversal.start, then, history.now)
-        later = [span for span in history.between(reversal.start, history.now) if span.id not in record.spans]
-        stakes = at_stake(history, later if record.verb != TO else (), plan.clashes)
-        record = replace(record, wiped=stakes.wiped)
-        asked += decisions.about_plan(plan, self._present, reversal.during, stakes.turns)
-        told = [*plan.notes, *(notes.about_git(reversal.start, history.now) if record.verb != REDO else ())]
-        taken = net(reversal.changes)
-        return Outcome(record, name, end, end.time, plan, taken, asked, told, resumed=reversal.resuming)
-
-    def _plan(self, reversal: Reversal) -> Plan:
-        """Rescue goes first: the folders that it empties can then go too."""
-        changes, plans = by_part(reversal.changes), list[Plan]()
-        for part in reversed(self._copy.parts):
-            own = changes.get(part.name, [])
-            if part.name == e.FILES:
-                vacated = {one.path for plan in plans for one in plan.actions if one.want is None}
-                beside = by_part(reversal.beside).get(e.FILES, [])
-                plans.insert(0, part.plan(replace(reversal, changes=own, beside=beside, vacated=vacated)))
-            elif own:
-                plans.insert(0, part.plan(replace(reversal, changes=own, beside=changes.get(e.FILES, []))))
-        return sum(plans, Plan())
-
-    def _reversal(self, changes: Sequence[Change], start: Checkpoint, during: During) -> Reversal:
-        history = self._history
-        reversal = Reversal(changes, start, history.now, during, self._selection.named, bool(self._earlier))
-
-        def since() -> Iterator[list[Change]]:
-            for span in history.between(start, history.now):
-                yield [change for change in history.changes(span) if change.part == e.FILES]
-
-        return replace(reversal, since=since)
-
-    def _choose(self) -> Choice:
-        history, request, earlier = self._history, self._request, self._earlier
-        if earlier:
-            ends = filter(None, map(history.checkpoint, earlier.spans))
-            spans = [span for end in ends if (span := history.span_before(end))]
-            if len(spans) < len(earlier.spans):
-                message = "The turn of the unfinished undo has been cleaned up."
-                raise history.dead_end(message, "`takeback redo` reverses the part that was done.")
-            taken = tuple(span for span in spans if span.id not in earlier.passed)
-            return Choice(taken, history.turn(earlier.turn), forced_past=earlier.passed)
-        if request.step:
-            return choose.step_named(history, request.step)
-        if request.step is not None:
-            return newest_step(history, self._selection, self._sessions, self._traces)
-        if request.turn:
-            return choose.turn_named(history, request.turn, request.everything)
-        return newest_turn(history, self._selection, self._sessions, self._traces)
-
-    def _spared(self, choice: Choice) -> Mapping[str, Sequence[str]]:
-        if self._earlier:
-            return self._earlier.spared
-        who, everything = choice.call or choice.turn, self._selection.everything
-        spared = {span.id: self._history.spared(span, who, everything) for span in choice.spans}
-        return {span: sorted(paths) for span, paths in spared.items() if paths}
-
     def _undo(self) -> Outcome:
-        history, selection, request = self._history, self._selection, self._request
-        if request.turn and (restore := choose.restore_named(history, request.turn)):
+        history, given = self._history, self._request.turn
+        if given and (restore := choose.restore_named(history, given)):
             if not history.is_standing(restore):
-                raise NothingToUndo(f"{request.turn} has been reversed already.", "See `takeback log --all`.")
+                raise NothingToUndo(f"{given} has been reversed already.", "See `takeback log --all`.")
             return self._reverse_restore(restore)
-        for path in () if self._earlier else request.paths:
-            if not self._is_known(path):
-                raise DamagedStore(history.damage) if history.damage else UnknownPath(path)
-        choice = self._choose()
-        turn, call, spared = choice.turn, choice.call, self._spared(choice)
-        calls = [call] if call else turn.calls if turn else ()
-        calls = [one for one in calls if selection.is_offset(history, one)]
-        changes, beside, folders = self._select(choice.spans, spared)
-        who, spans = call or turn, choice.spans
-        errands = self._traces.errands(who) if who and not selection.paths else []
-        if not changes and not calls and not errands:
-            raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice)
-        changes, partly = self._narrow(changes) if selection.hunks else (changes, ())
-        label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
-        gap = None if turn else choice.spans[-1].after.lost_prompt
-        sessions = {one.session for span in choice.spans for one in span.turns} - {""}
-        record = replace(
-            self._record,
-            label=call.about.label if call else GAP_LABEL if gap else label,
-            agent=turn.agent if turn else gap.agent if gap else YOU,
-            turn=turn.key if turn else "",
-            spans=tuple(span.id for span in choice.spans),
-            passed=choice.forced_past,
-            spared=spared,
-            partly=partly,
-            notify=tuple(sorted(sessions)),
-        )
-        start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
-        reversal = replace(self._reversal(changes, start, "step" if call else "turn"), beside=beside)
-        outcome = self._reverse(record, reversal, who.name if who else end.name, end)
-        can_act = (
-            calls or outcome.plan.actions or outcome.decisions or any(map(selection.worth_undoing, changes))
-        )
-        if not can_act and not errands and not self._earlier and not has_move(changes):
-            message = f"Nothing of {outcome.id} can be brought back."
-            raise NothingToUndo(message, "`takeback log` shows the history.", outcome.notes)
-        asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
-        if not self._earlier:
-            outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
-        told = [
-            *outcome.notes,
-            *notes.about_choice(history, self._present, choice, self._traces, selection),
-        ]
-        if turn and not self._earlier and turn.session not in self._sessions:
-            told += notes.about_work(history, turn)
-        along = tuple(one.path for one in outcome.plan.actions if one.path in folders)
-        record = replace(outcome.record, folders=along)
-        time = turn.last.time if turn and not call else end.time
-        return replace(outcome, record=record, time=time, notes=told, calls=calls, errands=errands)
-
-    def _is_known(self, path: str) -> bool:
-        """It exists, or did in a checkpoint, or may have in a skipped folder that is gone."""
-        full = self._present.project.full(path)
-        if os.path.lexists(full):
-            return True
-        for span in self._history.spans():
-            entry = self._present.trees.get(span.before, path)
-            if entry and not (e.hides(entry) and os.path.isdir(os.path.dirname(full))):
-                return True
-            if any(change.path == path for change in self._history.changes(span)):
-                return True
-        return False
-
-    def _select(
-        self, spans: Sequence[Span], spared: Mapping[str, Sequence[str]]
-    ) -> tuple[list[Change], list[Change], set[str]]:
-        """The changes to take back, the others, and the folders that go along for the named files."""
-        history, selection = self._history, self._selection
-        live, unlimited = [], replace(selection, paths=())
-        for span in spans:
-            theirs = set(spared.get(span.id, ()))
-            live += [one for one in unlimited.live(history, span) if one.path not in theirs]
-        above = {folder for one in live if selection.has(one.path) for folder in e.parents(one.path)}
-        folders = {folder for folder in above if not selection.has(folder)}
-        changes, beside = list[Change](), list[Change]()
-        for one in live:
-            goes_along = one.path in folders and not (one.before and one.after)
-            (changes if selection.has(one.path) or goes_along else beside).append(one)
-        return changes, beside, folders
-
-    def _narrow(self, changes: list[Change]) -> tuple[list[Change], tuple[str, ...]]:
-        """The changes, cut down to the selected hunks, and the paths that keep other hunks."""
-        from ..parts.files.patch import hunks_of, narrowed
-
-        wanted, found, partly = set(self._selection.hunks), [], []
-        paths = {hunk.path for hunk in wanted}
-        for change in net(changes):
-            every = hunks_of(change, self._present) if change.path in paths else []
-            chosen = wanted.intersection(every)
-            wanted -= chosen
-            if change.path in paths and (not chosen or len(chosen) < len(every)):
-                partly.append(change.path)
-                found += [narrowed(change, list(chosen), self._present)] if chosen else []
-            else:
-                found.append(change)
-        if wanted:
-            path = min(hunk.path for hunk in wanted)
-            raise TakebackError(f"That is not a hunk of what the turn did to {path}.", "Look at it again.")
-        return found, tuple(partly)
-
-    def _nothing_to_undo(self, choice: Choice) -> NothingToUndo:
-        history, request, selection = self._history, self._request, self._selection
-        paths, hint = words.listed(request.paths), "`takeback log` shows the history."
-        if given := request.turn or request.step:
-            return NothingToUndo(f"Nothing of {given} is in effect{f' in {paths}' if paths else ''}.", hint)
-        reasons: list[Note | Decision] = [*choice.harms]
-        gaps = any(isinstance(one, GapAhead) for one in reasons)
-        reasons += notes.about_choice(history, self._present, choice, self._traces, Selection())
-        if gap := history.checkpoints()[-1].lost_prompt:
-            reasons.append(Trouble("first failed", gap.cause))
-        if history.now.rescue_only or history.checkpoints()[-1].rescue_only:
-            reasons.append(Trouble("rescue only", self._present.project.root))
-        if aside := self._copy.project.store.set_aside_stores():
-            reasons.append(Trouble("older set aside", aside[-1].repo))
-        for span in () if gaps else history.spans():
-            if any(map(counts, selection.live_of(history, span, None))):
-                reasons.append(YourEdits(span.after.name))
-                break
-        message = f"No turn is left that changed {paths}." if paths else "No turn is left to take back."
-        return NothingToUndo(message, hint, reasons)
+        return Undoing(
+            self._copy, history, self._record, self._earlier, self._selection, self._sessions
+        ).run()
 
     def _redo(self) -> Outcome:
         history, restore = self._history, self._history.redoable()
@@ -269,19 +126,23 @@ class Planning:
         return replace(outcome, notes=[*notes.about_redo(history, restore), *outcome.notes])
 
     def _reverse_restore(self, restore: Restore) -> Outcome:
-        history, about, touched = self._history, restore.about, set(restore.about.touched)
-        if self._request.paths:
+        history, about = self._history, restore.about
+        if self._request.is_partial:
             message = "A restore can be reversed only as a whole."
             raise UsageError(message, f"`takeback undo --turn {restore.end.name}` does that.")
         spans = [span for span in history.between(restore.start, restore.end) if span.restore is restore]
-        changes = [one for span in spans for one in history.changes(span)]
-        changes = [one for one in changes if not touched.isdisjoint([one.path, *e.parents(one.path)])]
+        changes = history.made_by(restore)
         agent = about.agent if about.verb == UNDO else ""
         record = replace(self._record, verb=REDO, reverses=about.key, notify=about.notify, agent=agent)
         record = replace(record, label=about.label if agent else restore_title(restore))
-        reversal = replace(self._reversal(changes, restore.start, "restore"), named=[""], moves=about.moves)
-        outcome = self._reverse(record, reversal, restore.end.name, restore.end)
-        return replace(outcome, errands=self._traces.peers.other_halves(about))
+        reversal = replace(
+            self._reversing.reversal(changes, restore.start, "restore"), named=[""], moves=about.moves
+        )
+        outcome = self._reversing.outcome(
+            record, reversal, gitplanning.of_redo(history, restore, spans), restore.end.name, restore.end
+        )
+        peers = Peers(self._copy.project, history, self._request.takes_git)
+        return replace(outcome, errands=peers.other_halves(about))
 
     def _to(self) -> Outcome:
         history, request, present = self._history, self._request, self._present
@@ -300,8 +161,88 @@ class Planning:
         changes = [one for one in every if self._selection.has(one.path)]
         beside = [one for one in every if not self._selection.has(one.path)]
         record = replace(self._record, target=target.id, notify=tuple(history.now.sessions))
-        reversal = replace(self._reversal(changes, target, "since"), beside=beside)
-        return self._reverse(record, reversal, target.name, target)
+        reversal = replace(self._reversing.reversal(changes, target, "since"), beside=beside)
+        git = gitplanning.of_to(self._copy, history, self._selection, target)
+        return self._reversing.outcome(record, reversal, git, target.name, target)
+
+    def _recover(self) -> Outcome:
+        history, request = self._history, self._request
+        if self._earlier:
+            planned = {path for paths in self._earlier.wiped.values() for path in paths}
+            found = [one for one in self._find.deletions if one.path in planned]
+        else:
+            each = zip(request.names, request.paths, strict=True)
+            found = [one for word, path in each for one in self._find.deletions.meant_by(word, path)]
+        if not found:  # a restore that was killed had brought them all back
+            record = replace(self._record, label=self._earlier.label if self._earlier else "", agent=YOU)
+            return self._reversing.outcome(
+                record, self._reversing.reversal([], history.now, "since"), GitShare(), "", history.now
+            )
+        if all(one.why_no_copy for one in found):
+            uncopied = about_left(self._present, [one.change for one in found], "earlier")
+            raise NothingToUndo(f"{words.listed(request.names)} cannot be brought back.", "", uncopied)
+        found = with_their_folders(found, history, self._find.exists)
+        wiped: dict[str, list[str]] = {}
+        for one in found:
+            wiped.setdefault(one.span.id, []).append(one.path)
+        newest, spans = found[-1], {one.span.id: one.span for one in found}.values()
+        sessions = sorted({turn.session for span in spans for turn in span.turns} - {""})
+        record = replace(self._record, label=newest.author.label, agent=newest.author.agent, wiped=wiped)
+        reversal = self._reversing.reversal([one.change for one in found], found[0].span.before, "since")
+        git = gitplanning.of_recover(history, spans, [one.path for one in found])
+        outcome = self._reversing.outcome(
+            replace(record, notify=tuple(sessions)), reversal, git, newest.author.id, newest.span.after
+        )
+        if older := [one for one in found if one.copied]:
+            note = Outdated(tuple(one.path for one in older), min(one.copied for one in older))
+            return replace(outcome, notes=[*notes.with_copies_inside(outcome.notes, note), note])
+        return outcome
+
+    def _bisect(self) -> Outcome:
+        """Each visit is an attempt of one restore, so that the way back is to reverse them all."""
+        history, away = self._history, self._history.bisecting()
+        home, own = (away.start, history.made_by(away)) if away else (history.now, [])
+        if self._request.target:
+            target, compare = choose.resolve(history, self._request.target), self._copy.files.compare
+            paths = {change.path for change in (*compare(target, home), *own)}
+            paths -= {folder for path in self._request.excepted for folder in (path, *e.parents(path))}
+            changes = [one for one in compare(target, history.now) if one.path in paths and is_covered(one)]
+            return self._reversing.outcome(
+                self._record, self._reversing.reversal(changes, target, "since"), GitShare(), "", target
+            )
+        reversal = replace(
+            self._reversing.reversal(list(filter(is_covered, own)), home, "restore"), unburies=True
+        )
+        outcome = self._reversing.outcome(self._record, reversal, GitShare(), home.id, home)
+        plan, at_first = outcome.plan, history.span_before(home)
+        plan = replace(plan, withheld=at_first.before.withheld) if at_first else plan
+        told: list[Note] = [
+            one for one in plan.notes if isinstance(one, Remark) and one.about == "kept folders"
+        ]
+        told += [SetAside(plan.clashes, history.now.id)] if plan.clashes else []
+        return replace(outcome, plan=plan, notes=told)
+
+
+def _during_a_bisect(request: Request, project: Project) -> Request:
+    """The files are those of some older moment, so nothing else may be restored until they are back."""
+    if request.verb == BISECT:
+        return request
+    if project.store.lock(BISECT_LOCK).is_held():
+        raise BisectIsRunning
+    if replace(request, with_git="") != Request():
+        message = "A bisect was cut short, so some files are older versions."
+        raise TakebackError(message, "First run `takeback`, which puts them back.")
+    return Request(BISECT)
+
+
+def _carries_on(request: Request, unfinished: RestoreRecord) -> bool:
+    return replace(request, with_git="") in (replace(unfinished.request, with_git=""), Request())
+
+
+def _as_set(request: Request, setting: str) -> Request:
+    """The setting answers a question that is not asked of a partial restore."""
+    is_open = request.verb in (UNDO, TO) and not (request.with_git or request.is_partial)
+    return replace(request, with_git="along") if is_open and setting == "always" else request
 
 
 def _was_agreed(decision: Decision, agreed: Mapping[str, Sequence[str]]) -> bool:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from ..basics import words
 from ..basics.errors import NoCheckpoints, TakebackError, TooBig, UsageError
-from ..basics.record import Record
+from ..basics.record import Record, replace
 from ..history import choose
 from ..history import entries as e
 from ..history.entries import Change
+from ..history.gitchanges import beyond_staging
 from ..history.plan import Action, Outcome
-from ..history.records import BEFORE, PROMPT, SAVE, Checkpoint, Hunk, Request
+from ..history.records import BEFORE, PROMPT, REDO, SAVE, Checkpoint, Hunk, Request
 from ..history.rows import Row, rows
 from ..parts import Policy
 from ..parts.files import statcache
@@ -20,12 +21,17 @@ from ..parts.files.trees import top_of
 from ..project import Project
 from ..store import markers
 from ..store.writer import Preview
-from .locate import open_project
+from .finding import Finder, Query
+from .locate import open_project, with_deleted_project
 from .together import as_one
 from .working_copy import WorkingCopy, refuse_if_big
 
 if TYPE_CHECKING:
+    from ..parts.files.hunks import Hunks
     from ..parts.files.patch import FilePatch
+
+_USUAL_ROWS = Query()
+_LARGE = 1_000_000
 
 
 class Forked(Record):
@@ -47,7 +53,7 @@ def require_tip(project: Project) -> Checkpoint:
     except TooBig as error:
         raise NoCheckpoints(f"{message}\n{error.message}", error.hint) from None
     hint = "`takeback init` sets up your agents, `takeback save` takes one, `takeback status` checks both."
-    raise NoCheckpoints(message, hint)
+    raise NoCheckpoints(message, with_deleted_project(hint, project.root))
 
 
 class Reader:
@@ -64,30 +70,31 @@ class Reader:
             now = copy.snapshot(now, Policy()).checkpoint
         self.history = copy.history(now)
         self.present = copy.files.present(now)
+        self.find = Finder(self.history, self.present)
+        self._last_hunks: Hunks | None = None
 
     def plan(self, request: Request, callers: Sequence[str] = ()) -> Outcome:
         lead, memo = self._plan_here(request, callers), self._copy.project.memo
         readers = [(errand, Reader(open_project(errand.root, memo))) for errand in lead.errands]
         return as_one(lead, {one.root: reader._plan_here(one.request, callers) for one, reader in readers})
 
+    def offer_with_git(self, request: Request) -> Outcome | None:
+        """None where that would stop, or would add only staging to what is done anyway."""
+        try:
+            offer = self.plan(replace(request, with_git="along"))
+        except TakebackError:
+            return None  # the restore itself will say what is wrong
+        more = [one for one in beyond_staging(offer.plan.git.actions) if one.before or not one.is_whole]
+        is_a_choice = more and offer.record.verb != REDO and not offer.resumed
+        return offer if is_a_choice and not offer.decisions else None
+
     def _plan_here(self, request: Request, callers: Sequence[str]) -> Outcome:
         from .planning import Planning
 
         return Planning(self._copy, self.history, request, callers).run()
 
-    def log(
-        self,
-        count: int,
-        everything: bool = False,
-        steps: bool = False,
-        path: str | None = None,
-        search: str = "",
-    ) -> list[Row]:
-        def is_found(row: Row) -> bool:
-            texts = (row.id, row.label, *row.files, *(step.label for step in row.steps))
-            return not search or any(search.casefold() in text.casefold() for text in texts)
-
-        return list(islice(filter(is_found, rows(self.history, everything, steps, path)), count))
+    def log(self, count: int, query: Query = _USUAL_ROWS) -> list[Row]:
+        return list(islice(self.find.rows(query), count))
 
     def rows_between(self, start: str = "", end: str = "") -> Iterator[Row]:
         """Newest first. Both ends are included, unless `start` is the state before a turn."""
@@ -125,6 +132,20 @@ class Reader:
             elif any(side.kind != e.FOLDER for side in sides):
                 shown.append(change)
         return shown, left_out
+
+    @property
+    def has_dropped_versions(self) -> bool:
+        return markers.is_placed(self.present.project.store, markers.THINNED)
+
+    def summary(self, change: Change) -> "list[FilePatch]":
+        """For where a binary file's bytes are not printed. Making a large one's patch takes long."""
+        from ..parts.files.patch import binary_outline
+
+        if (found := self.patches(change, _LARGE)) is not None:
+            return found
+        sides = [one.oid for one in (change.before, change.after) if one and one.kind == e.FILE]
+        is_binary = any(b"\0" in next(self.present.objects.chunks(oid), b"")[:8000] for oid in sides)
+        return [binary_outline(change)] if is_binary else self.patches(change) or []
 
     def patches(self, change: Change, limit: int | None = None) -> "list[FilePatch] | None":
         """None if either version is larger than `limit` bytes."""
@@ -165,10 +186,23 @@ class Reader:
         return None
 
     def hunks(self, change: Change) -> list[Hunk]:
-        """For a change of an `Outcome`. A request may name any of them."""
-        from ..parts.files.patch import hunks_of
+        """Those that have not been taken back yet. A request may name any of them."""
+        return self._hunks_of(change).standing() if change.part == e.FILES else []
 
-        return hunks_of(change, self.present)
+    def _hunks_of(self, change: Change) -> "Hunks":
+        from ..parts.files.hunks import Hunks
+
+        if not self._last_hunks or self._last_hunks.change is not change:
+            self._last_hunks = Hunks(change, self.present)
+        return self._last_hunks
+
+    def clashes(self, change: Change, hunk: Hunk) -> bool:
+        return self._hunks_of(change).fates[hunk] == "clash"
+
+    def narrowed(self, changes: Sequence[Change], hunk: Hunk) -> Change:
+        """The one of these that has this hunk, as if it had made no other."""
+        change = next(one for one in changes if one.after and one.after.oid.hex() == hunk.blob)
+        return self._hunks_of(change).narrowed([hunk])
 
     def show(self, given: str, path: str) -> Iterator[bytes]:
         checkpoint = choose.resolve(self.history, given)
@@ -180,7 +214,8 @@ class Reader:
                 f"There is no copy of {path} from {given}.", "Only what a call destroyed is kept there."
             )
         if entry is None:
-            hint = f"`takeback log {words.quoted(path)}` shows its history."
+            name = words.quoted(path)
+            hint = f"`takeback log {name}` shows its history, and `takeback recover` lists deleted files."
             raise TakebackError(f"{path} did not exist at {given}.", hint)
         if entry.kind == e.SKIPPED:
             hint = "`takeback status` lists what is skipped."

@@ -8,6 +8,7 @@ from ..basics.errors import DamagedStore, TooBig
 from ..basics.masking import mask
 from ..basics.record import Record, replace
 from ..history import sessions
+from ..history.entries import GITS_OWN
 from ..history.records import POST, PRE, PROMPT, SAVE, Session
 from ..parts import Danger, Policy
 from ..project import make_home, refusal, store_for
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
     from ..history.records import CallRecord, Checkpoint, Notice
     from ..history.sessions import Event
     from ..project import Project
+    from ..store.overflow import Overflow
     from .working_copy import Snapshot
 
 LABEL_LENGTH = 300
-_HOOK_PATIENCE = 50  # seconds; the agents give us 60
 
 
 class Risk(Record):
@@ -44,6 +45,7 @@ class Recorded(Record):
     notices: tuple[Notice, ...] = ()
     misread: tuple[str, ...] = ()  # git's files that could not be understood
     peers_before: tuple[str, ...] = ()  # the other work trees of the turn that was open
+    overflow: Overflow | None = None
     too_big: str = ""  # why it gets only rescue copies
 
 
@@ -66,7 +68,8 @@ def record(project: Project, event: Event, by_hook: bool, risk: Risk = NO_RISK) 
             _hold_prompt(project, event)
             raise TooBig(too_big)
         project.follow_rename()
-        with attempt, project.store.lock(patience=_HOOK_PATIENCE):
+        # A restore may be suspended for hours. Once one hook has given up on it, the others hardly wait.
+        with attempt, project.store.lock(patience=0.5 if markers.was_busy(project.store) else 120):
             if is_first:
                 _record_held_prompt(project, event, attempt.name)
             return replace(_record_anyhow(project, event, attempt.name, risk, rescue_only), too_big=too_big)
@@ -153,9 +156,13 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     stored = transaction.commit(snapshot, new)
     clean_up_if_due(transaction.project, stored)
     misread = tuple([path for capture in snapshot.captures for path in capture.misread])
-    return Recorded(
-        stored, notices=notices, misread=misread, peers_before=earlier.peers if earlier.open else ()
-    )
+    peers = earlier.peers if earlier.open else ()
+    done = Recorded(stored, notices=notices, misread=misread, peers_before=peers)
+    if from_user and stored.marker and markers.is_placed(transaction.project.store, markers.UNTOLD):
+        from ..store.overflow import take_untold
+
+        return replace(done, overflow=take_untold(transaction.project.store))
+    return done
 
 
 def _paths_to_look_at(draft: Checkpoint, tip: Checkpoint | None) -> tuple[str, ...] | None:
@@ -177,6 +184,7 @@ def _as_rescued(call: CallRecord, risk: Risk, snapshot: Snapshot) -> CallRecord:
     secured = {full for capture in snapshot.captures for full in capture.secured}
     missed = {path: why for capture in snapshot.captures for path, why in capture.missed.items()}
     left = [reason for full, reason in risk.beyond if full not in secured]
+    left.sort(key=lambda reason: reason.endswith(GITS_OWN))  # which may yet come back
     call = replace(
         call, rescued=call.reach == "beyond" and not left, reason="".join(left[:1])[:300] or call.reason
     )

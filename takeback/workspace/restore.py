@@ -11,7 +11,18 @@ from ..basics.record import Record, replace
 from ..history.entries import FILES, SKIPPED
 from ..history.notes import Trouble
 from ..history.plan import Outcome
-from ..history.records import BEFORE, REDO, RESTORE, TO, Checkpoint, Notice, Request, RestoreRecord, Session
+from ..history.records import (
+    BEFORE,
+    BISECT,
+    REDO,
+    RESTORE,
+    TO,
+    Checkpoint,
+    Notice,
+    Request,
+    RestoreRecord,
+    Session,
+)
 from ..parts import Policy
 from ..project import Project
 from ..store import markers
@@ -70,7 +81,7 @@ def restore(project: Project, request: Request, callers: Sequence[str], consent:
 def _plan(project: Project, request: Request, callers: Sequence[str], locks: ExitStack) -> Planned:
     if not project.store.exists():
         require_tip(project)
-    _require_writable(project)
+    require_writable(project)
     locks.enter_context(project.store.lock())
     with _noticing_damage(project):
         transaction = Transaction(project, require_tip(project), keep_free_space=False)
@@ -107,7 +118,7 @@ def _linked(shares: list[Planned]) -> list[Planned]:
     return found
 
 
-def _require_writable(project: Project) -> None:
+def require_writable(project: Project) -> None:
     """In an agent's sandbox it is not, and that must show before any file is touched."""
     store = project.store
     try:
@@ -142,6 +153,8 @@ def _stage(share: Planned, clean_up: ExitStack) -> list["Applying"]:
     share.transaction.objects.flush()
     actions, parts = share.outcome.plan.actions, share.transaction.copy.parts
     work = [part.apply([action for action in actions if action.part == part.name]) for part in parts]
+    if share.outcome.plan.git.actions:  # last, as a git folder needs the folder that holds it
+        work.append(share.transaction.copy.git.apply(share.outcome.plan.git, share.outcome.record.verb))
     for one in work:
         clean_up.callback(one.discard)
         one.stage()
@@ -156,6 +169,7 @@ def _begin(share: Planned, work: Sequence["Applying"]) -> Begun:
     intent = replace(
         now, kind=BEFORE, session=share.caller, restore=outcome.record, withheld=withheld, parts=parts
     )
+    intent = replace(intent, bisecting=outcome.record.key) if outcome.record.verb == BISECT else intent
     return Begun(share.transaction.commit(share.snapshot, intent), work)
 
 
@@ -175,6 +189,17 @@ def _finish(share: Planned, begun: Begun, force: bool) -> Outcome:
     return replace(outcome, way_back=Request(turn=after.id)) if is_redo else outcome
 
 
+def _folders_written_in(outcome: Outcome) -> set[str] | None:
+    """For a restore of plain files, which spares a second look at the whole project."""
+    plan = outcome.plan
+    is_plain = all(one.part == FILES and not (one.unlocks or one.source) for one in plan.actions)
+    # A mode is set in place, so it also changes under the file's other hard links.
+    sets_a_mode = any(one.now and one.want and one.now.oid == one.want.oid != b"" for one in plan.actions)
+    if not is_plain or sets_a_mode or plan.git.actions or plan.respelt:
+        return None
+    return {path for one in plan.actions for path in (one.path, one.path.rpartition("/")[0])}
+
+
 def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Checkpoint:
     record, done = outcome.record, outcome.succeeding()
     wanted = {one.path: one.want for one in done if one.want and one.part == FILES}
@@ -182,16 +207,20 @@ def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Ch
     transaction = Transaction(project, before, keep_free_space=False)
     draft = transaction.copy.draft()
     draft = draft if outcome.failed else replace(draft, withheld=outcome.plan.withheld)
-    snapshot = transaction.copy.snapshot(draft, Policy(also_covered=covered))
+    policy = Policy(also_covered=covered, changed_folders=_folders_written_in(outcome))
+    snapshot = transaction.copy.snapshot(draft, policy)
     sessions = dict(snapshot.checkpoint.sessions)
     paths = [action.path for action in done if not action.is_folder]
-    for key in record.notify if paths else ():
+    in_git = tuple(dict.fromkeys(action.subject for action in outcome.succeeding_in_git()))[:10]
+    for key in record.notify if paths or in_git else ():
         session = sessions.get(key, Session())
         untold = tuple(notice for notice in session.notices if notice.key != record.reverses)
         if untold == session.notices:  # else it has yet to hear of the restore that this one reverses
-            untold += (Notice(record.key, record.verb, tuple(paths[:10]), len(paths)),)
+            untold += (Notice(record.key, record.verb, tuple(paths[:10]), len(paths), in_git),)
         sessions[key] = replace(session, notices=untold[-5:])
     left = (*record.left, *outcome.failed)
-    result = RestoreRecord(record.key, record.verb, done=outcome.finished, left=left)
+    is_a_visit = record.verb == BISECT and bool(record.request.target)
+    result = RestoreRecord(record.key, record.verb, done=outcome.finished and not is_a_visit, left=left)
     after = replace(snapshot.checkpoint, kind=RESTORE, session=before.session, restore=result)
+    after = replace(after, bisecting="") if result.done else after
     return transaction.commit(snapshot, replace(after, sessions=sessions))

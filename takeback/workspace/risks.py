@@ -8,8 +8,7 @@ from ..basics.record import replace
 from ..calls.effects import APPEND, CHANGE, CLEAN, ERASE, HOLE, MOVE, REMOVE, WRITE, resolve
 from ..parts import Danger
 from ..parts.files.coverage import Coverage
-from ..store import markers
-from ..system import files
+from ..system import spelling
 from .locate import work_tree_beside
 
 TYPE_CHECKING = False
@@ -21,13 +20,32 @@ _MOST_TREES = 8
 _WORTH_COPYING_FOR_AN_APPEND = 16_000_000
 
 
+class Written:
+    """The paths that a call writes to. There may be thousands."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self._paths = set(map(os.path.normcase, paths))
+        self._with_folders = {one for path in self._paths for one in _upwards(path)}
+
+    def overlaps(self, full: str) -> bool:
+        path = os.path.normcase(full)
+        return path in self._with_folders or not self._paths.isdisjoint(_upwards(path))
+
+
+def _upwards(path: str) -> list[str]:
+    found = [path]
+    while (above := os.path.dirname(found[-1])) != found[-1]:
+        found.append(above)
+    return found
+
+
 def work_trees(project: Project, effects: Effects) -> list[str]:
     """The other ones in which it may write. One that it removes whole is rescued as plain files."""
     known = [touch for touch in effects.touches if touch.is_known]
     places = [os.path.dirname(one.full) if one.verb in (REMOVE, MOVE) else one.full for one in known]
     folders = {
         path if os.path.isdir(path) else os.path.dirname(path)
-        for path in (*places, *map(os.path.realpath, effects.folders))
+        for path in (*places, *map(spelling.real, effects.folders))
     }
     found = {work_tree_beside(project, folder) for folder in sorted(folders)[:200]}
     return sorted(found - {""})[:_MOST_TREES]
@@ -37,14 +55,14 @@ def dangers(project: Project, effects: Effects, is_edit: bool) -> list[Danger]:
     touches = [touch for touch in effects.touches if touch.is_known]
     shredded = [touch for touch in touches if touch.verb == ERASE]
     erased = tuple([resolve(one.given, one.cwd, follow) for one in shredded for follow in (True, False)])
-    written = [touch.full for touch in touches if not touch.removes]
-    destroys = any(one.verb in (REMOVE, CLEAN) or (one.verb == WRITE and not one.other) for one in touches)
+    written = Written([touch.full for touch in touches if not touch.removes])
+    only_moved = _only_moved(project, effects, touches)
     found = []
     for touch in touches:
-        if touch.verb == MOVE and effects.is_complete and not destroys and _can_be_moved_back(project, touch):
+        if touch.verb == MOVE and touch.full in only_moved:
             continue
         if touch.removes and touch.verb != ERASE:
-            found.append(_removal(touch, effects, written))
+            found.append(_removal(_widened(project, touch), effects, written))
         elif touch.verb == WRITE or (touch.verb == APPEND and _is_small(touch.full)):
             found += _overwrites(touch, is_edit)
     for guess in effects.guesses:
@@ -53,10 +71,18 @@ def dangers(project: Project, effects: Effects, is_edit: bool) -> list[Danger]:
     return [replace(one, erased=erased) for one in found]
 
 
-def _removal(touch: Touch, effects: Effects, written: list[str]) -> Danger:
+def _widened(project: Project, touch: Touch) -> Touch:
+    """For one file in an ignored folder, `git clean -X` removes all of that folder."""
+    if not (touch.verb == CLEAN and touch.ignored_too and (path := project.inside(touch.full))):
+        return touch
+    top = Coverage(project.root, project.settings, project.memo).topmost_skipped(path)
+    return replace(touch, given=project.full(top))
+
+
+def _removal(touch: Touch, effects: Effects, written: Written) -> Danger:
     """A link is enough only for a file that nothing writes to before it goes."""
     full = touch.full
-    is_written = any(files.contains(full, path) or files.contains(path, full) for path in written)
+    is_written = written.overlaps(full)
     may_link = effects.is_complete and not effects.background and not is_written and touch.verb != MOVE
     danger = Danger(full, removed=True, may_link=may_link)
     if touch.verb == MOVE and HOLE not in touch.other:
@@ -80,13 +106,10 @@ def _is_small(full: str) -> bool:
     return not os.path.isfile(full) or os.path.getsize(full) <= _WORTH_COPYING_FOR_AN_APPEND
 
 
-def _can_be_moved_back(project: Project, touch: Touch) -> bool:
-    """Checkpoints follow a move between two places that they see."""
-    if HOLE in touch.other or markers.is_placed(project.store, markers.RESCUE_ONLY):
-        return False
-    coverage = Coverage(project.root, project.settings, project.memo)
-    for full in (touch.full, resolve(touch.other, touch.cwd, follow=False)):
-        folder = project.inside(os.path.dirname(full))
-        if folder is None or (folder and coverage.why_skipped(folder, True)):
-            return False
-    return True
+def _only_moved(project: Project, effects: Effects, touches: list[Touch]) -> set[str]:
+    destroys = any(one.verb in (REMOVE, CLEAN) or (one.verb == WRITE and not one.other) for one in touches)
+    if destroys or effects.background or not effects.is_complete or all(one.verb != MOVE for one in touches):
+        return set()
+    from . import renames
+
+    return renames.only_moved(project, touches)

@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping
 
 from ..basics.record import replace
-from ..history.notes import AtWork, InProject, OverThere
+from ..history.gitchanges import GitPlan
+from ..history.notes import AtWork, GitLeft, InProject, OverThere
 from ..history.plan import Outcome, Plan
 from ..store.objects import digest
 
@@ -26,12 +27,24 @@ def _with(lead: Outcome, root: str, other: Outcome) -> Outcome:
     )
     in_the_way = {full(path): full(obstacle) for path, obstacle in theirs.in_the_way.items()}
     blocked = {full(path): why for path, why in theirs.blocked.items()}
+    known = {
+        (one.kind, one.name, one.before) for one in lead.plan.git.actions if one.kind in ("ref", "stash")
+    }
+    unknown = [one for one in theirs.git.actions if (one.kind, one.name, one.before) not in known]
+    stops = tuple(
+        replace(one, change=replace(one.change, repo=full(one.change.repo))) for one in theirs.git.stops
+    )
+    git = GitPlan(tuple(replace(one, repo=full(one.repo)) for one in unknown), stops)
     asked = [OverThere(tuple(map(full, one.paths)), one.reason, root, one) for one in other.decisions]
     return replace(
         lead,
-        plan=lead.plan + Plan(actions, tuple(map(full, theirs.clashes)), in_the_way, blocked=blocked),
+        plan=lead.plan
+        + Plan(actions, tuple(map(full, theirs.clashes)), in_the_way, blocked=blocked, git=git),
         decisions=[*lead.decisions, *asked],
-        notes=[*lead.notes, *(InProject(root, one) for one in other.notes if not isinstance(one, AtWork))],
+        notes=[
+            *lead.notes,
+            *(InProject(root, one) for one in other.notes if not isinstance(one, AtWork | GitLeft)),
+        ],
         failed={**lead.failed, **{full(path): why for path, why in other.failed.items()}},
         finished=lead.finished and other.finished,
         fingerprint=digest((lead.fingerprint + other.fingerprint).encode()).hex(),

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from ..history import entries as e
+from ..history.gitchanges import GitChange, staged_in
 from ..history.notes import OtherProject
 from ..history.plan import Errand
 from ..history.records import Checkpoint
@@ -14,8 +15,9 @@ from ..history.timeline import History
 from ..history.turns import Call, Span, Turn
 from ..parts.files.present import Present
 from ..parts.files.trees import top_of
+from ..parts.git import Git
 from ..project import all_stores
-from ..system import host
+from ..system import files, host
 from .peers import Peers
 
 _MOST_ENTRIES = 5000  # in all the ignored folders together
@@ -23,12 +25,24 @@ _AT_ONCE = 0.02  # seconds
 
 
 class DiskTraces:
-    def __init__(self, present: Present, history: History) -> None:
-        self._present, self._now = present, history.now
-        self.peers = Peers(present.project, history)
+    def __init__(self, present: Present, history: History, git: Git, with_git: bool) -> None:
+        self._present, self._now, self._git = present, history.now, git
+        self.peers = Peers(present.project, history, with_git)
 
     def errands(self, who: Turn | Call) -> list[Errand]:
         return self.peers.errands(who)
+
+    def git_elsewhere(self, who: Turn | Call) -> list[GitChange]:
+        return self.peers.git_left(who)
+
+    def destroys(self, change: GitChange) -> bool:
+        """Whether it may have cost somebody work. In doubt it has."""
+        if change.kind == "staged":  # what `git add` stages is in the file, too
+            file = self._present.get(e.join(change.work_tree or "", change.name))
+            return [one.oid for one in staged_in(change.after)] != ([file.oid] if file else [])
+        if change.kind in ("head", "operation", "place") or change.moved or not change.before:
+            return False
+        return change.kind != "ref" or not change.after or self._git.drops_commits(change)
 
     def written_inside(self, spans: Sequence[Span]) -> list[str]:
         """The ignored folders in which something was last changed during these spans."""
@@ -70,20 +84,14 @@ class DiskTraces:
             return False
         if inside and e.is_a(e.FOLDER, self._present.trees.get(turn.start, inside)):
             return False  # this project's own checkpoints bring it back
-        above = os.path.dirname(tip.root)
-        while not os.path.lexists(above):
-            above = os.path.dirname(above)
+        above = files.nearest_existing(tip.root)
         if not turn.start.time < os.stat(above).st_mtime <= turn.end.time:
             return False
         if any(os.path.basename(tip.root) in call.about.label for call in turn.calls):
             return True
         # The folder above changed during the turn. That is a sign only if nothing else in it did.
         beside = [os.path.join(above, name) for name in os.listdir(above)]
-        return all(_changed_at(path) <= turn.start.time for path in beside if path != self._now.root)
-
-
-def _changed_at(path: str) -> float:
-    return host.changed_at(os.lstat(path)) / 1e9
+        return all(files.changed_at(path) <= turn.start.time for path in beside if path != self._now.root)
 
 
 def _times_in(top: str) -> Iterator[float]:
@@ -96,6 +104,8 @@ def _times_in(top: str) -> Iterator[float]:
             kept = [name for name in names if not e.changes_by_itself(name) and name != ".git"]
             busy = [os.path.join(path, name) for name in set(names) - set(kept)][:100]
             changed = host.changed_at(info) / 1e9
-            if not any(abs(_changed_at(one) - changed) < _AT_ONCE for one in busy):  # else it was a new log
+            if not any(
+                abs(files.changed_at(one) - changed) < _AT_ONCE for one in busy
+            ):  # else it was a new log
                 yield changed
             queue += [os.path.join(path, name) for name in kept]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
+from ..basics import DAY
 from ..basics.errors import DamagedStore
 from ..basics.record import replace
-from ..project.settings import DAY
 from ..store import markers
 from ..store.writer import Writer
 from ..system import files, process
@@ -25,18 +25,19 @@ class Transaction:
         self, project: Project, tip: Checkpoint | None, own_marker: str = "", keep_free_space: bool = True
     ) -> None:
         self.project = project
+        project.probe_disk()
         self.objects = Writer(project.store, keep_free_space)
         self.copy = WorkingCopy(project, self.objects, tip, own_marker)
 
     def commit(self, snapshot: Snapshot, new: Checkpoint) -> Checkpoint:
         """`new` is the snapshot's checkpoint, and why it is taken. Data, commit, pointer, then caches."""
         store, sessions = self.project.store, dict(new.sessions)
-        self.objects.flush()
+        few = self.objects.flush_unless_few()
         for key, session in sessions.items():
             if session.last and (new.restore or (snapshot.changed and key != new.session)):
                 sessions[key] = replace(session, last="")  # the same event again would now be a new one
         written = new.written + self.objects.written + 1000
-        stored = store.append(replace(new, sessions=sessions, written=written))
+        stored = store.append(replace(new, sessions=sessions, written=written), along=few)
         for gap in self.copy.failed_hooks:
             markers.clear(store, gap.marker, in_spare=True)
         if not stored.rescue_only and (not self.copy.tip or self.copy.tip.rescue_only):
@@ -81,7 +82,8 @@ def clean_up_if_due(project: Project, tip: Checkpoint) -> None:
 
 
 def clean_up_is_due(store: Store, tip: Checkpoint, cap: int) -> bool:
-    """Daily, and when the store may have passed its cap. The hook only estimates the size."""
+    """Daily, when git's files wait to be copied, and when by the hook's estimate the store is full."""
     when, size, written = files.load_cache(store.cache_path("cleaned")) or (tip.born, 0, 0)
     grown = tip.written - written
-    return bool(abs(time.time() - when) > DAY or (size + grown > cap and grown > cap // 20))
+    is_full = size + grown > cap and grown > cap // 20
+    return bool(abs(time.time() - when) > DAY or is_full or markers.is_placed(store, markers.GIT_BEHIND))

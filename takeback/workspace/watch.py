@@ -24,7 +24,7 @@ from ..parts.files.trees import Trees, top_of
 from ..project import Project, make_home
 from ..project.settings import Memo
 from ..store.writer import Preview
-from ..system import files
+from ..system import files, host
 from .record import LABEL_LENGTH
 from .transaction import Transaction, clean_up_if_due, sound_tip
 from .working_copy import Snapshot, WorkingCopy
@@ -53,6 +53,8 @@ class Layout:
         self.watches = self._plan("", top, exact=True)
         if len(self.watches) > _MAX_WATCHES:  # `__pycache__` is everywhere, and small
             self.watches = self._plan("", top, exact=False)
+        if host.WATCHES_WHOLE_TREES:  # and on Windows, a watch on a subfolder stops its parents being renamed
+            self.watches = {"": True}
 
     def _plan(self, path: str, folder: Entry, exact: bool) -> dict[str, bool]:
         """Each folder to watch, and whether everything below it goes with it."""
@@ -202,6 +204,7 @@ class Watcher:
             copy = WorkingCopy(self.project, Preview(self.project.store), self.project.store.tip())
             now = _snapshot(copy).checkpoint
             changes = copy.compare(copy.tip, now) if copy.tip else None
+            in_git = copy.git.compare(copy.tip, now, staging=False) if copy.tip else []
         except DamagedStore:
             return "damaged"
         self._inode = now.inode
@@ -210,7 +213,8 @@ class Watcher:
         if changes is None:
             return "no checkpoint"
         states = {change.path: change.after for change in changes if counts(change)}
-        return {path: one and (one.mode, one.kind == e.FOLDER or one.oid) for path, one in states.items()}
+        found = {path: one and (one.mode, one.kind == e.FOLDER or one.oid) for path, one in states.items()}
+        return {**found, **{change.key: change.after for change in in_git}}
 
     def _save(self, starting: bool = False) -> Iterator[Saved | Trouble]:
         self.project = Project(self.project.root, self.project.store, Memo())  # its settings may have changed
@@ -220,7 +224,8 @@ class Watcher:
             transaction = Transaction(self.project, tip)
             snapshot = _snapshot(transaction.copy, starting)
             changes = list(filter(counts, transaction.copy.compare(tip, snapshot.checkpoint))) if tip else []
-            if tip and not changes and not starting:  # an undo or a hook has recorded them already
+            in_git = transaction.copy.git.compare(tip, snapshot.checkpoint, staging=False) if tip else []
+            if tip and not (changes or in_git or starting):  # an undo or a hook has recorded them already
                 return
             agent, label = ("", "") if starting else self._author()
             new = replace(snapshot.checkpoint, agent=agent, label=label, watched=False)
@@ -229,7 +234,8 @@ class Watcher:
         clean_up_if_due(self.project, saved)
         if moved:
             yield Trouble("set aside", moved)
-        yield Saved(saved, tuple(change.path for change in without_folders(changes)))
+        paths = [change.path for change in without_folders(changes)] or [one.subject for one in in_git]
+        yield Saved(saved, tuple(dict.fromkeys(paths)))
 
     def _aider_history(self) -> tuple[int, str]:
         try:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import time
 
+from ..basics import HOUR
 from ..basics.record import Record, replace
-from ..history.entries import RESCUE
+from ..history.entries import GIT, KEPT, RESCUE, Change, skipped
 from ..history.records import NOW, PROMPT, Checkpoint, next_id
 from ..parts import Policy
 from ..parts.files import Files
 from ..parts.files.scan import Scan
+from ..parts.git import Git
 from ..parts.rescue import Rescue
 from ..store import markers
 from ..store.objects import short_hash
@@ -19,7 +21,6 @@ from ..system import files, host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..history.entries import Change
     from ..history.records import Session
     from ..history.timeline import History
     from ..parts import Capture, Part
@@ -44,6 +45,7 @@ class WorkingCopy:
         self.tip = tip
         self.files = Files(project, objects)
         self.parts: list[Part] = [self.files, Rescue(self.files)]
+        self.git = Git(project, objects)  # it has changes of its own kind, which are not paths
         self.failed_hooks = markers.failed_hooks(project.store, own_marker)
         self._marker = own_marker
 
@@ -64,7 +66,7 @@ class WorkingCopy:
         new = replace(new, watched=watched, gaps=gaps, marker=self._marker, parent=tip.commit)
         new = replace(new, sessions=sessions, forgotten=tip.forgotten, born=tip.born, written=tip.written)
         still_there = [path for path in tip.withheld if os.path.lexists(self.project.full(path))]
-        return replace(new, withheld=tuple(still_there), rescue_only=tip.rescue_only)
+        return replace(new, withheld=tuple(still_there), rescue_only=tip.rescue_only, bisecting=tip.bisecting)
 
     def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
         """`draft`, with every part as it is now."""
@@ -73,9 +75,12 @@ class WorkingCopy:
         for part in self.parts:  # each sees what the ones before it found
             captures.append(part.capture(self.tip, replace(draft, parts=trees), policy))
             trees = trees | dict(captures[-1].trees)
+        captures.append(self.git.capture(self.tip, draft, captures[0].work_trees))
+        trees = trees | dict(captures[-1].trees)
         inode, mode, git = "", Checkpoint.mode, None
         if os.path.isdir(root := self.project.root) and host.is_folder(info := os.lstat(root)):
-            inode, mode = files.identity(root), host.permissions(info)
+            inode = files.identity(root) if self.project.disk().keeps_inodes else files.NO_IDENTITY
+            mode = host.permissions(info)
             git = self.files.coverage.repo("").state(with_branches=draft.starts_turn)
         alive: dict[str, float] = {}
         for key, session in self.tip.sessions.items() if self.tip else ():
@@ -85,18 +90,30 @@ class WorkingCopy:
         if self.tip and any(session.open for session in self.tip.sessions.values()):
             from .evidence import with_evidence
 
-            new = with_evidence(self.tip, new, self.compare, self.project.full)
+            new = with_evidence(self.tip, new, self.compare, self._git_as_files, self.project.full)
         return Snapshot(new, tuple(captures), changed)
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         changes = [change for part in self.parts for change in part.compare(before, after)]
         rescued = {change.path for change in changes if change.part == RESCUE}
-        return [change for change in changes if change.part == RESCUE or change.path not in rescued]
+        changes = [change for change in changes if change.part == RESCUE or change.path not in rescued]
+        return [
+            self._as_kept(one, before) if one.before and one.before.why == GIT else one for one in changes
+        ]
+
+    def _as_kept(self, change: Change, before: Checkpoint) -> Change:
+        """To the files a `.git` is something skipped. It is not lost, though, if it was recorded."""
+        if not (old := change.before) or change.path not in self.git.snapshots.at(before):
+            return change
+        return Change(change.path, skipped(GIT, old.mark, old.identity, KEPT), change.after)
+
+    def _git_as_files(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
+        return list({one.key: one.as_file() for one in self.git.compare(before, after)}.values())
 
     def history(self, now: Checkpoint) -> History:
         from ..history.timeline import History
 
-        return History(now, self.project.store.walk(self.tip), self.compare)
+        return History(now, self.project.store.walk(self.tip), self.compare, self.git.compare)
 
 
 def refuse_if_big(project: Project) -> None:
@@ -115,7 +132,7 @@ def _signs_of_life(session: Session, now: float, prompting: bool) -> dict[str, f
     except (OSError, ValueError):
         seen = 0.0
     # A background subagent writes elsewhere, and is given an hour to report.
-    busy = now if now - max(seen, session.heard) < 3600 else seen
+    busy = now if now - max(seen, session.heard) < HOUR else seen
     found = dict.fromkeys(session.waiting.values(), busy)
     if session.open and not (prompting and seen > now - 2):  # else that was the new prompt
         found[session.turn] = seen

@@ -145,6 +145,7 @@ def test_a_usual_hook_imports_nothing_heavy(w):
             "msvcrt",
             "operator",
             "bisect",
+            "errno",
         }
         assert "takeback.workspace.record" in modules and not [
             name for name in modules if "guard" in name or ".cli." in name

@@ -42,7 +42,7 @@ def test_remove_leaves_the_file_as_it_was_to_the_byte(w, agent, text):
     path = hook_file(w, agent, text)
     w.run("init", agent, "--guard")
     installed = path.read_bytes().decode()
-    assert installed.count(f"hook {agent}") == len(load(agent).events)
+    assert len(re.findall(f"hook'? '?{agent}", installed)) == len(load(agent).events)
     assert all(comment in installed for comment in re.findall(r"//.*|/\*.*\*/", text))
     assert "\r\n" not in text or "\n" not in installed.replace("\r\n", "")
     w.run("init", agent, "--remove")
@@ -62,11 +62,8 @@ def test_each_agent_is_set_up_reported_and_removed(w, agent, where):
     assert all(path.startswith("work/" if where else "home/") for path in files() - before)
     assert [one["changed"] for one in w.json("init", agent, *where)["agents"]] == [False]
     (reported,) = [one for one in w.json("status", code=None)["agents"] if one["agent"] == agent]
-    assert (
-        reported["installed"]
-        and reported["steps"]
-        and bool(reported["problem"]) == (agent in ("codex", "deepseek"))
-    )
+    needs_the_user = agent == "codex" or (agent == "deepseek" and bool(where))
+    assert reported["installed"] and reported["steps"] and bool(reported["problem"]) == needs_the_user
     w.run("init", "--remove", *where)
     assert files() == before
 

@@ -44,7 +44,6 @@ def test_every_agents_hook_passes_its_test_and_leaves_nothing(w, agent):
     w.run("init", agent)
     if agent == "codex":
         approve_codex(w)
-    put(w, "home/.dsh/cordis.patch.yml", "configPath: takeback-hooks.json") if agent == "deepseek" else None
     (w.base / "tmp").mkdir()
     (state,) = w.json("status", code=None, env={"TMPDIR": str(w.base / "tmp")})["agents"]
     assert (state["tested"], state["problem"]) == (True, "")

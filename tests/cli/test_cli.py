@@ -230,7 +230,7 @@ def test_completion_offers_commands_flags_and_ids_in_bash(w):
             env={"PATH": f"{os.path.dirname(TAKEBACK)}:{w.env['PATH']}"},
         ).stdout.split()
 
-    assert complete(["re"]) == ["redo"] and complete(["undo", "--tu"]) == ["--turn"]
+    assert complete(["red"]) == ["redo"] and complete(["undo", "--tu"]) == ["--turn"]
     assert complete(["to", ""]) == [w.json("log")[0]["id"]] and w.read("RAN") is None
 
 

@@ -101,6 +101,27 @@ def test_the_picker_shows_a_decision_before_it_overrides_an_edit(w):
     drive(w, script)
 
 
+@pytest.mark.parametrize(("keys", "log"), [("y", "work\n"), ("fy", "work\nwork\n")])
+def test_the_picker_takes_git_back_or_leaves_it(w, keys, log):
+    w.turn("commit", lambda: (w.write({"a.txt": "a"}), w.commit()))
+
+    async def script(app, press):
+        assert "git: moved branch main" in app.details.content.plain
+        await press("u")
+        assert "branch main" in app.screen.query_one("#plan").content.plain
+        for key in keys:
+            await press(key)
+
+    drive(w, script)
+    assert (w.read("a.txt"), w.git("log", "--format=%s")) == (None, log)
+
+
+def test_the_page_says_what_a_turn_did_to_git(w):
+    w.turn("tag", lambda: w.git("tag", "<b>"))
+    w.run("export", "../page.html")
+    assert "git: created tag &lt;b&gt;" in w.read("../page.html")
+
+
 @pytest.fixture
 def replayed(w):
     w.settings("keep_ignored = true")
@@ -160,3 +181,56 @@ def test_the_page_in_a_browser(replayed):
             backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
         assert len(backgrounds) == 2 and page.locator("img").count() == 0 and page.title().startswith("shop")
         assert (requests, errors) == ([file.as_uri()], [])
+
+
+def test_the_picker_takes_back_one_hunk_and_blames_a_line(w):
+    w.turn("first", lambda: w.edit("src/app.py", 10, "FIRST"))
+    w.turn("second", lambda: (w.edit("src/app.py", 2, "ONE"), w.edit("src/app.py", 30, "TWO")))
+
+    async def script(app, press):
+        await press("right", "down", "right", "down", "down")
+        assert "+TWO" in app.details.content.plain and "+ONE" not in app.details.content.plain
+        await press("u", "y")
+        assert "ONE" in w.read("src/app.py") and "TWO" not in w.read("src/app.py")
+        await press("b")
+        assert app.screen.query_one("#about").content.plain.startswith("second")
+        await press(*["down"] * 8)
+        assert app.screen.query_one("#about").content.plain.startswith("first")
+        await press("enter")
+        assert app.details.content.plain.startswith("first")
+        await press("slash", *"first", "enter")
+        assert listed(app) == ["● first"]
+        await press("escape", "slash", *"two", "enter")
+        assert listed(app) == ["● partly second"]
+
+    drive(w, script)
+
+
+def test_the_picker_shows_new_turns_and_keeps_its_place_and_each_rows_age(w):
+    w.turn("a long prompt " * 20, {"a.txt": "a", "b.txt": "b"})
+
+    async def script(app, press):
+        label = app.turns.root.children[0].label.plain
+        assert label.endswith("just now") and len(label) + 2 <= app.turns.size.width
+        await press("right", "down", "down")
+        w.turn("arrives", {"c.txt": "c"})
+        while listed(app)[0] != "● arrives":
+            await asyncio.sleep(0.05)
+        await press()
+        await press()
+        assert app.turns.cursor_node.data.path == "b.txt"
+
+    drive(w, script)
+
+
+def test_search_finds_a_word_in_a_line_that_was_changed_around_it(w):
+    w.turn("add", {"a.py": "col_max = 30\nother = 1\n"})
+    w.turn("narrow", {"a.py": "col_max = 3\nother = 1\n"})
+    w.turn("unrelated", {"a.py": "col_max = 3\nother = 2\n"})
+    assert [row.label for row in w.workspace().read().find.search("COL_max")] == ["narrow", "add"]
+
+
+def test_search_ignores_case_in_any_script_and_finds_a_change_of_case(w):
+    w.turn("add", {"a.txt": "Über uns\n"})
+    w.turn("shout", {"a.txt": "ÜBER UNS\n"})
+    assert [row.label for row in w.workspace().read().find.search("über")] == ["shout", "add"]

@@ -20,7 +20,8 @@ ODD = "it's a\t$(file) é.txt"
     [
         (["lgo", "src/app.py"], 2, "takeback log"),
         (["Status"], 2, "takeback status"),
-        (["restore", "src/app.py"], 2, "takeback to"),
+        (["restore", "5f0c2a91"], 2, "takeback to"),
+        (["restore", "src/app.py"], 2, "`takeback src/app.py`, or for a deleted file"),
         (["src/app.py", "src/utl.py"], 1, "src/utl.py exists neither now nor in a checkpoint"),
         (["undo", "src/app.py", "lgo"], 1, "lgo exists neither"),
     ],
@@ -262,6 +263,19 @@ def changes_long_after_the_last_hook(w):
     return [], {"--turn": {"a.txt": "a", "b.txt": None}, "--force": {"a.txt": None, "b.txt": "b"}}
 
 
+def a_turn_that_switched_branches(w):
+    w.turn("work", lambda: (w.git("switch", "-qc", "new"), w.write({"a.txt": "a"}), w.commit()))
+    return ["-n"], {"--git": {"a.txt": None, ".git/HEAD": "ref: refs/heads/main\n"}}
+
+
+def a_turn_that_only_deleted_a_branch(w):
+    w.git("branch", "old")
+    tip = w.read(".git/refs/heads/old")
+    w.turn("work", {"a.txt": "a"})
+    w.turn("tidy", lambda: w.git("branch", "-D", "old"))
+    return [], {"--git": {"a.txt": "a", ".git/refs/heads/old": tip}, "--force": {"a.txt": None}}
+
+
 def an_unknown_id(w):
     w.turn("work", {"a.txt": "a"})
     return ["to", "0000ffff"], {"log": {"a.txt": "a"}}
@@ -272,6 +286,7 @@ SITUATIONS = [
     *(a_private_file_that_an_older_turn_left, work_that_its_own_turn_destroyed, a_failed_hook, a_redo),
     *(only_your_edits, two_sessions_at_once, another_branch, a_replaced_folder, an_unknown_id),
     *(a_merge_under_way, a_session_with_no_turn, changes_long_after_the_last_hook),
+    *(a_turn_that_switched_branches, a_turn_that_only_deleted_a_branch),
 ]
 
 
@@ -293,7 +308,7 @@ def test_every_suggested_command_works_when_pasted(tmp_path, situation, where):
         assert not re.search(r"\b[A-Z]{2,}\b", command.replace(str(tmp_path), "")), (
             f"{command} has a placeholder"
         )
-        w.paste(command, "", cwd=cwd)
+        w.paste(command, "", cwd=cwd, code=4 if "--skip-clashes" in command else 0)
         for mark, files in effects.items():
             if mark in command.replace(str(tmp_path), ""):
                 assert {name: w.read(name) for name in files} == files, command

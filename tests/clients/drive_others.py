@@ -1,4 +1,4 @@
-"""Runs one real turn of Gemini CLI, OpenCode, Copilot CLI or Qwen Code against a scripted model.
+"""Runs one real turn of an agent other than Claude Code and Codex against a scripted model.
 
 Start it through offline.py, which has no network.
 """
@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from drive import run_client
+from drive import MockModel, ToolCall, run_client
 
 Json = dict[str, Any]
 Call = tuple[str, Json]  # tool name, arguments
@@ -23,15 +23,16 @@ SHELL_TOOL = {
     "qwen": "run_shell_command",
     "copilot": "bash",
     "opencode": "bash",
+    "deepseek": "bash",
 }
 
 
 class Mock(ThreadingHTTPServer):
     """Speaks enough of the Gemini and OpenAI chat APIs to play a fixed script."""
 
-    def __init__(self, calls: Sequence[Call]) -> None:
+    def __init__(self, calls: Sequence[Call], text: str = "done") -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.calls = calls
+        self.calls, self.text = calls, text
         self.requests: list[Json] = []
 
     @property
@@ -81,7 +82,7 @@ class Handler(BaseHTTPRequestHandler):
     def openai(self, request: Json) -> None:
         seen = sum(m["role"] == "tool" for m in request["messages"])
         call = self.server.next_call(request, seen)
-        message: Json = {"role": "assistant", "content": None if call else "done"}
+        message: Json = {"role": "assistant", "content": None if call else self.server.text}
         if call:
             function = {"name": call[0], "arguments": json.dumps(call[1])}
             message["tool_calls"] = [
@@ -115,8 +116,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serve(calls: Sequence[Call]) -> Iterator[Mock]:
-    with Mock(calls) as mock:
+def serve(mock: Mock | MockModel) -> Iterator[Mock | MockModel]:
+    with mock:
         threading.Thread(target=mock.serve_forever, daemon=True).start()
         try:
             yield mock
@@ -135,6 +136,13 @@ def launch(agent: str, url: str, prompt: str) -> tuple[list[str], dict[str, str]
         env = {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "mock"}
         env |= {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": KEY}
         return ["copilot", "--allow-all-tools", "--allow-all-paths", "-p", prompt], env
+    if agent == "deepseek":
+        return ["dsh", "headless", prompt], {"DEEPSEEK_API_KEY": KEY, "DEEPSEEK_BASE_URL": url}
+    if agent == "aider":
+        env = {"OPENAI_API_KEY": KEY, "OPENAI_API_BASE": f"{url}/v1", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        quiet = ["--no-check-update", "--no-analytics", "--no-show-model-warnings", "--no-show-release-notes"]
+        model = ["--model", "openai/mock", "--edit-format", "whole", "--map-tokens", "0"]
+        return ["aider", *quiet, *model, "--yes-always", "--no-gitignore", "--message", prompt], env
     provider = {"npm": "@ai-sdk/openai-compatible", "models": {"mock": {"name": "mock"}}}
     provider["options"] = {"baseURL": f"{url}/v1", "apiKey": KEY}
     config = {"autoupdate": False, "share": "disabled", "enabled_providers": ["mock"], "model": "mock/mock"}
@@ -144,15 +152,33 @@ def launch(agent: str, url: str, prompt: str) -> tuple[list[str], dict[str, str]
     return ["opencode", "run", prompt], env
 
 
+def newest_deepseek_session(home: Path) -> str:
+    return max(home.glob(".dsh/sessions/*/*"), key=os.path.getmtime).name
+
+
+def model_for(agent: str, steps: Sequence[str | Call]) -> Mock | MockModel:
+    """A step that is a string is a shell command. Aider has no tools: its step is the model's reply."""
+    if agent == "aider":
+        return Mock([], "".join(steps))
+    shell = SHELL_TOOL[agent]
+    calls = [
+        (shell, {"command": step, "description": "a scripted step"}) if isinstance(step, str) else step
+        for step in steps
+    ]
+    return MockModel([ToolCall(*call) for call in calls]) if agent == "deepseek" else Mock(calls)
+
+
 def run_turn(
     agent: str, home: Path, project: Path, prompt: str, steps: Sequence[str], env: dict[str, str], again: bool
 ) -> Json:
     (home / "tmp").mkdir(exist_ok=True)
-    calls = [(SHELL_TOOL[agent], {"command": step, "description": "a scripted step"}) for step in steps]
-    with serve(calls) as mock:
+    with serve(model_for(agent, steps)) as mock:
         argv, needed = launch(agent, mock.url, prompt)
         base = {"HOME": str(home), "TMPDIR": str(home / "tmp"), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
-        returncode, stdout, stderr = run_client(
-            argv + RESUME[agent] * again, "", project, base | needed | env, timeout=180
-        )
+        base["DSH_HOME"] = str(home / ".dsh")  # the build from PyPI has no default
+        if again and agent == "deepseek":
+            argv += ["--session-id", newest_deepseek_session(home)]
+        elif again:
+            argv += RESUME[agent]
+        returncode, stdout, stderr = run_client(argv, "", project, base | needed | env, timeout=180)
     return {"returncode": returncode, "stdout": stdout, "stderr": stderr, "requests": mock.requests}

@@ -39,7 +39,7 @@ def start():
             drive.codex_profile(model.url) + trust
         )
         command = ["codex", "--no-daemon", "--profile", drive.CODEX_PROFILE]
-    tmux("new-session", "-d", "-x", "200", "-y", "60", "-c", project, shlex.join(command))
+    tmux("new-session", "-d", "-x", "200", "-y", "60", "-c", project, shlex.join(command + sys.argv[4:]))
 
 
 def screen_with(text, patience=60):

@@ -11,8 +11,6 @@ from world import DATA, posix
 import takeback
 from takeback.guard import audit
 
-pytestmark = posix
-
 
 @pytest.fixture
 def g(w):
@@ -94,6 +92,7 @@ def test_reach(g, command, reach):
     assert takeback.Project(g.root).evaluate("Bash", {"command": command}).reach == reach
 
 
+@posix
 def test_reach_follows_links_private_copies_and_what_a_temp_folder_holds(g):
     (g.root / "out").symlink_to(g.home / "Documents")
     assert (
@@ -215,6 +214,7 @@ def test_a_broken_rule_file_is_loud_and_leaves_the_built_in_rules_on(g, text, co
     assert complaint in reply["systemMessage"] and complaint in g.says("policy", "validate", code=1)
 
 
+@posix
 def test_an_approval_needs_a_terminal_and_lets_that_exact_call_through_once(g):
     answer, reason = ask(g, "git push", agent="codex")
     call = re.search(r"policy approve (\w+)", reason)[1]
@@ -235,6 +235,14 @@ def test_a_denial_holds_when_the_checkpoint_fails(g, monkeypatch):
     assert ask(g, "git push")[0] == "ask"
 
 
+def test_a_call_that_failed_is_not_said_to_have_succeeded(g):
+    call = {"tool_name": "Bash", "tool_input": {"command": "git push"}, "tool_use_id": "push"}
+    g.hook("PreToolUse", **call)
+    g.hook("PostToolUseFailure", **call)
+    g.stop()
+    assert "it failed, perhaps partway" in g.says(code=1)
+
+
 def test_undo_lists_what_went_beyond_but_not_what_was_refused(g):
     g.step("echo a > a.txt", {"a.txt": "a"})
     ask(g, "npm publish")
@@ -247,6 +255,7 @@ def test_undo_lists_what_went_beyond_but_not_what_was_refused(g):
     assert "cannot be taken back: git push" in said and "npm publish" not in said and g.read("a.txt") is None
 
 
+@posix
 def test_compensation_runs_only_on_request_newest_first_with_json_and_bounded_retries(g):
     script, log = g.base / "offset.py", g.base / "log"
     script.write_text(
@@ -268,6 +277,45 @@ def test_compensation_runs_only_on_request_newest_first_with_json_and_bounded_re
     )
     g.run("redo")
     assert g.in_terminal(keys=b"n\ny\n")[0] == 0 and len(log.read_text().splitlines()) == 5
+
+
+@posix
+@pytest.mark.parametrize("option", ["--turn", "--step"])
+def test_the_offered_way_to_compensate_an_older_turn_leaves_the_newest_alone(g, option):
+    log = g.base / "log"
+    offset = ["sh", "-c", f"cat >> '{log}'"]
+    g.settings(rule("deploys", "allow", "deploy*", f"compensate = {json.dumps(offset)}"))
+    g.step("deploy old", {"old.txt": "old"})
+    g.stop()
+    g.prompt("more")
+    g.step("deploy new", {"new.txt": "new"})
+    g.stop()
+    older = g.id_of("work" if option == "--turn" else "deploy old")
+    said = g.says("-C", g.root, "undo", option, older, cwd=g.home)
+    g.paste(said, "redo", cwd=g.home)
+    g.paste(said, "--compensate", cwd=g.home)
+    assert json.loads(log.read_text())["arguments"] == {"command": "deploy old"}
+    assert (g.read("old.txt"), g.read("new.txt")) == (None, "new")
+
+
+@posix
+@pytest.mark.parametrize("way", ["--force", "--skip-clashes"])
+def test_the_way_past_a_clash_still_compensates(g, way):
+    log = g.base / "log"
+    offset = ["sh", "-c", f"cat >> '{log}'"]
+    g.settings(rule("deploys", "allow", "deploy*", f"compensate = {json.dumps(offset)}"))
+    g.step("deploy", {"src/app.py": "deployed", "other.txt": "deployed"})
+    g.stop()
+    g.write({"src/app.py": "mine"})
+    g.paste(g.says("--compensate", code=3), way, code=0 if way == "--force" else 4)
+    assert json.loads(log.read_text())["arguments"] == {"command": "deploy"}
+
+
+def test_audit_reads_times_as_log_does(g):
+    g.step("pytest")
+    assert len(g.json("audit", "--since", "yesterday")) == len(g.json("audit", "--since", "2h ago")) == 1
+    assert g.json("audit", "--until", "yesterday") == g.json("audit", "--until", "20200301T1400") == []
+    assert "--until cannot read 'soon'" in g.says("audit", "--until", "soon", code=2)
 
 
 def test_audit_filters_results_and_metrics(g):

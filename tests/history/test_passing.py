@@ -173,10 +173,9 @@ def test_a_removed_worktree_comes_back_although_its_turn_never_ended(w, stepped)
     w.prompt("work")
     w.step("make", {"new.py": "work\n"}) if stepped else None
     before = w.state()
-    del before[".git"]
     wipe(w.root)
     w.run("-C", w.root)
-    assert w.state() == before
+    assert w.state() == before and w.git("branch", "--show-current") == "tree\n"
 
 
 def test_a_second_root_of_the_workspace_is_part_of_the_turn(w, good):

@@ -3,12 +3,12 @@
 import json
 import os
 import random
-import shutil
 import time
 import unicodedata
 
 import pytest
-from world import REPO, World, posix
+from repos import use_current_git
+from world import World, posix
 
 from takeback.parts.files.trees import Trees, top_of
 
@@ -36,16 +36,13 @@ PATTERNS = [
     "[[:upper:]]*",
     "b.*",
 ]
-NEWER_GIT = REPO / "tests" / "gits" / "current" / "bin"
 
 
 @pytest.fixture(params=["the system's git", "a current git"])
 def repo(request, tmp_path):
     world = World(tmp_path, git=False)
     if request.param == "a current git":
-        if not shutil.which("git", path=NEWER_GIT):
-            pytest.skip(f"needs a git in {NEWER_GIT}")
-        world.env["PATH"] = f"{NEWER_GIT}{os.pathsep}{world.env['PATH']}"
+        use_current_git(world)
     world.env["GIT_CONFIG_SYSTEM"] = str(world.base / "system.config")
     return world
 

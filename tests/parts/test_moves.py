@@ -39,9 +39,11 @@ def test_a_repository_that_was_really_deleted_is_not_taken_for_a_new_one(nested)
         nested.write({"lib": None, "other/a.txt": "a"})
         nested.git("init", "-q", cwd=nested.root / "other")
 
+    head = nested.git("rev-parse", "HEAD", cwd=nested.root / "lib")
     nested.turn("replace", start_afresh)
-    assert "lib/.git was deleted" in nested.says()
-    assert (nested.root / "other/.git").is_dir() and not (nested.root / "lib/.git").exists()
+    assert " moved" not in nested.says()
+    assert (nested.root / "other/.git").is_dir()
+    assert nested.git("rev-parse", "HEAD", cwd=nested.root / "lib") == head
 
 
 @pytest.mark.parametrize("new", ["settings.txt", "old/settings.txt", "kept.log"])
@@ -111,6 +113,8 @@ def shell(w, script):
         ("mv data out; mkdir data", "out/deep/a.csv", "it stays at out"),
         ("mv data out; echo new > out/index.html", "out/deep/a.csv", "it stays at out"),
         ("mkdir out; mv data/deep/* out", "out/a.csv", "out/a.csv may have come from data"),
+        ("mv data out; mv out/deep/a.csv docs", "docs/a.csv", "docs/a.csv may have come from data"),
+        ("mv data dist; mv dist/deep/a.csv docs", "docs/a.csv", "docs/a.csv may have come from data"),
         ("mv .env old.txt; echo PLACEHOLDER > .env", "old.txt", "it stays at old.txt"),
         ("mv .env old.txt; echo MORE=1 >> old.txt", "old.txt", "it stays at old.txt"),
     ],
@@ -120,6 +124,14 @@ def test_what_cannot_simply_go_back_stays_and_is_named(data, script, kept, said)
     content = data.read(kept)
     assert said in data.says()
     assert (data.read(kept), data.read("src/app.py"), data.read("app.py")) == (content, LINES, None)
+
+
+@posix
+def test_a_folder_that_was_moved_is_not_blamed_for_what_came_out_of_another(data):
+    data.write({".gitignore": "data/\narchive/\n", "archive/old.txt": "old"})
+    time.sleep(0.02)
+    data.turn("move", shell(data, "mv archive out; touch out/new; mv data/deep/a.csv docs"))
+    assert "docs/a.csv may have come from data" in data.says()
 
 
 @posix
@@ -164,3 +176,10 @@ def test_a_turn_that_only_renamed_an_ignored_file_is_taken(w):
     good = w.turn("good", {"a.txt": "a"})
     w.turn("rename", move(w, ".env", "env.log"))
     assert w.json()["label"] == "rename" and w.state() == good
+
+
+def test_a_virtual_environment_that_was_only_moved_goes_back(w):
+    w.write({".venv/pyvenv.cfg": "home = /usr"})
+    before = w.turn("good", {"good.txt": "good"})
+    w.turn("set it aside", move(w, ".venv", ".venv.old"))
+    assert ".venv/  (moved from .venv.old)" in w.says() and w.state() == before

@@ -72,6 +72,21 @@ def copies(w):
         "find data -name '*.csv' | while read f; do rm \"$f\"; done",
         "sh -c 'rm -r data'",
         "mv docs/guide.md .env",
+        "mv app.db .env",
+        "mv .env docs/guide.md",
+        "mv .env models/big.pt",
+        "mv .env old.db; mv app.db .env",
+        "mv .env old.db; cp docs/guide.md .env",
+        "mv .env old.db; mv app.db old.db",
+        "mv .env old.db; cp docs/guide.md old.db",
+        "mv .env swap; mv app.db .env; mv swap app.db",
+        "mv data out; cp template/a.csv out/a.csv",
+        "mv data out; mv .env out/a.csv",
+        "mv data out; mv out/a.csv docs/guide.md",
+        "mv app.db out; mv out .env",
+        "mv docs manual; mv app.db docs",
+        "mv .env one.db; mv one.db two.db",
+        "mkdir out; mv data out; mv .env out",
         "mv .env old.env && rm old.env",
         "mv data/a.csv data/deep/b.csv",
         "cp docs/guide.md models/big.pt",
@@ -372,6 +387,34 @@ def test_the_oldest_copies_give_way_at_the_cap_and_undo_says_so(r):
     r.prompt("third")
     told = r.hook("PreToolUse", tool_name="Bash", tool_input={"command": "rm huge.pt"}, tool_use_id="1")
     assert "max_rescue_size" in told["systemMessage"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv src lib; mv .env lib/.env",
+        "mv src lib && mv .env app.db lib/",
+        "mv src lib; mv data lib/",
+        "mv models ml; mv ml/big.pt ml/final.pt",
+        "mv .env docs/; mv docs manual",
+        "mkdir out; mv .env app.db out",
+    ],
+)
+def test_moves_that_overwrite_nothing_take_no_copy_and_go_back(r, command):
+    time.sleep(0.02)
+    before = everywhere(r)
+    r.turn("restructure", lambda: r.shell(command))
+    assert not copies(r)
+    r.run()
+    assert everywhere(r) == before
+
+
+@pytest.mark.parametrize("arrival", ["old.db", "old.txt", "../shared/env"])
+def test_a_moved_file_is_not_removed_once_its_copy_has_expired(r, arrival):
+    r.turn("tidy", lambda: r.shell(f"mv .env {arrival}; rm docs/guide.md"))
+    wipe(Path(r.project().store.rescue))
+    assert os.path.basename(arrival) in r.says()
+    assert SECRET in r.read(arrival) and r.read("docs/guide.md")
 
 
 def test_copies_last_seven_days(r, monkeypatch):

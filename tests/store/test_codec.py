@@ -27,7 +27,7 @@ def test_nested_records_come_back_as_records():
         call=r.CallRecord("1", paths=("a",), arguments={"sessions": [1], "git": "not a record"}),
         gaps=(r.Gap("prompt", "claude", 1.5, "full"),),
         sessions={"call": r.Session(open=True, notices=(r.Notice("k", "to", ("a",), 1),))},
-        restore=r.RestoreRecord("k", request=request, spared={"s": ["a"]}, moves={"b": "a"}),
+        restore=r.RestoreRecord("k", request=request, spared={"s": ("a",)}, moves={"b": "a"}),
     )
     assert there_and_back(full) == full
 

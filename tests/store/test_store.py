@@ -21,11 +21,11 @@ def test_our_objects_and_packs_are_gits(w):
     store, pack = w.project().store, packs.PackWriter()
     contents = [random.Random(size).randbytes(size) for size in (0, 1, 15, 16, 2047, 2048, 3_000_000)]
     for data in contents:
-        oid = objects.write_loose(store.objects, b"blob", len(data), [data[:7], data[7:]])
+        (oid,) = objects.write_loose(store.objects, [(b"blob", len(data), [data[:7], data[7:]])])
         assert oid == pygit2.hash(data).raw and store.read(oid) == data
         pack.add(b"blob", objects.object_id(b"blob", data + b"!"), data + b"!")
     pack.publish(store.objects)
-    reader, repository = packs.PlainReader(store.objects), pygit2.Repository(store.repo)
+    reader, repository = packs.QuickReader(store.objects), pygit2.Repository(store.repo)
     assert all(reader.read(pygit2.hash(data + b"!").raw) == data + b"!" for data in contents)
     assert all(repository[pygit2.hash(one)].data == one for data in contents for one in (data, data + b"!"))
     w.git("verify-pack", *(name + ".idx" for name in packs.pack_names(store.objects)))
@@ -75,7 +75,7 @@ def test_the_users_git_setup_does_not_leak_in(w, config):
 def test_upkeep_keeps_whatever_else_a_checkpoints_tree_holds(w, upkeep):
     w.turn("work", {"src": None})
     store = w.project().store
-    blob = objects.write_loose(store.objects, b"blob", 5, [b"third"])
+    (blob,) = store.write_loose([(b"blob", b"third")])
     tip = store.tip()
     store.append(replace(tip, id=next_id(tip.id), parent=tip.commit), [(b"100644", b"third", blob)])
     w.run(*upkeep)
@@ -122,7 +122,8 @@ DAMAGE = {
 
 @pytest.mark.parametrize("undo_first", [True, False])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_store_is_set_aside_and_protection_resumes(w, damage, undo_first):
+def test_a_damaged_store_is_set_aside_and_protection_resumes(plain, damage, undo_first):
+    w = plain
     after = w.turn("edit", {"src/app.py": "new"})
     store = w.project().store
     DAMAGE[damage](store)

@@ -13,6 +13,7 @@ from world import LINES, TAKEBACK, World, linux, posix, state, wipe
 
 from takeback.history.sessions import Event
 from takeback.project import settings
+from takeback.store.sweep import Sweep
 from takeback.workspace import prune
 
 pytestmark = posix
@@ -118,10 +119,8 @@ def test_an_object_that_a_hook_needs_again_survives_the_clean_up_that_doomed_it(
     many = {f"gen/{number}": f"content {number}" for number in range(60)}
     w.turn("generate", many)
     w.turn("delete", {"gen": None})
-    real = prune.Sweep.run
-    monkeypatch.setattr(
-        prune.Sweep, "run", lambda *arguments: (w.turn("generate again", many), real(*arguments))
-    )
+    real = Sweep.run
+    monkeypatch.setattr(Sweep, "run", lambda *arguments: (w.turn("generate again", many), real(*arguments)))
     prune.prune(w.project().store, prune.Limits(settings.Settings(), time.time(), keep=0))
     w.fsck()
     assert w.run("show", w.id_of("generate again"), "gen/7").stdout == "content 7"
@@ -189,7 +188,7 @@ def killed_hook(w, event, **fields):
     def operation():
         from takeback.store.repo import Store
 
-        Store.append = lambda *_: os._exit(0)
+        Store.append = lambda *_, **__: os._exit(0)
         w.hook(event, **fields)
 
     assert with_fault(10**9, "death", operation)

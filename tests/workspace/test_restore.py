@@ -126,3 +126,12 @@ def test_now_names_a_running_call_and_no_turn_when_nothing_has_changed(w):
 
 def test_temporary_names_cannot_collide_in_a_large_restore():
     assert len({temporary_name("/project") for _ in range(400_000)}) == 400_000
+
+
+def test_a_cache_that_hides_itself_from_git_does_not_come_back_empty(w):
+    w.write(
+        {".pytest_cache/.gitignore": "*\n", ".pytest_cache/v/cache": "x", "old/run.log": "x", "a.txt": "a"}
+    )
+    w.turn("clean", {".pytest_cache": None, "old": None, "a.txt": None})
+    assert ".pytest_cache" not in w.says()
+    assert w.read("a.txt") and (w.root / "old").is_dir() and not (w.root / ".pytest_cache").exists()

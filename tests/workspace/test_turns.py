@@ -412,4 +412,5 @@ def test_undo_says_that_a_replaced_git_folder_is_not_back(w):
         (w.root.parent / "origin/.git").rename(w.root / ".git")
 
     w.turn("start afresh", start_afresh)
-    assert ".git has been replaced" in w.says()
+    said = w.says()
+    assert "replaced .git" in said and "takeback --git" in said

@@ -10,6 +10,7 @@ import threading
 import time
 
 import pytest
+from repos import seen_by_git, sh
 from world import LINES, TAKEBACK, linux, posix, wipe
 
 from takeback.workspace import watch
@@ -56,6 +57,17 @@ def test_each_burst_is_a_turn_and_an_undo_is_not(w, poll):
     assert running.stop() == []
     w.run()
     assert w.state().keys() == before.keys() | {"server.log"}
+
+
+@pytest.mark.parametrize("poll", [False, True])
+@pytest.mark.parametrize("command", ["echo x >> src/app.py; git commit -qam x", "rm -rf .git"])
+def test_what_a_burst_did_to_git_goes_back(w, command, poll):
+    before, running = seen_by_git(w), Running(w, poll=poll, quiet_for=1)
+    sh(w, command)
+    assert running.next().checkpoint
+    running.stop()
+    w.run("--git")
+    assert seen_by_git(w) == before
 
 
 def test_an_undo_before_the_quiet_time_takes_back_the_pending_burst(w):

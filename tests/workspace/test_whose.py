@@ -274,3 +274,13 @@ def test_a_restore_in_two_trees_that_is_killed_at_any_write_is_finished_by_the_n
         if not reached:
             break
     assert number > 20
+
+
+def test_a_commit_after_an_interrupt_is_yours(w):
+    w.prompt("work", transcript_path=str(transcript := w.home / "one.jsonl"))
+    w.write({"a.txt": "agent"})
+    w.git("tag", "agents")
+    interrupt(transcript)
+    w.git("commit", "--allow-empty", "-m", "mine")
+    w.run("--git")
+    assert (w.read("a.txt"), w.git("tag"), w.git("log", "-1", "--format=%s")) == (None, "", "mine\n")

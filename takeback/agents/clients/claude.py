@@ -3,7 +3,8 @@ import os
 from ...basics.record import replace
 from ...history.records import END, POST
 from ...history.sessions import Event
-from ..base import Agent, Json, table
+from ...system import host, shells
+from ..base import Agent, Json, naming_the_shell, table
 
 
 class Claude(Agent):
@@ -25,7 +26,10 @@ class Claude(Agent):
         return "deepseek" if payload.get("transcript_path") == "" else self.name
 
     def shell(self) -> str:
-        return "sh"
+        return shells.POWERSHELL if host.WINDOWS and not host.find_shell("bash") else "sh"
+
+    def entry(self, event: str, arguments: list[str]) -> Json:
+        return naming_the_shell(super().entry(event, arguments), self.shell())
 
     def obstacle(self, path: str, config: Json, receipt: Json) -> str:
         from ..switches import claude_fault

@@ -4,6 +4,7 @@ from ...basics import fastjson
 from ...basics.record import replace
 from ...history.records import END, POST, PRE
 from ...history.sessions import Event
+from ...system import host
 from ..base import Agent, Json, is_ours, items, table
 
 
@@ -15,7 +16,7 @@ class Codex(Agent):
     scratch = ("memories", "plans")
     events = Agent.events | {"Interrupt": END}
     can_ask = False  # it reads "ask" as a failed hook, and runs the call
-    powershell = True
+    tool_shell_on_windows = "powershell"
     flags_on_prompt = False  # a changed command would lose its approval
     reply_mark = '"role": ?"assistant"'
     nothing = ""
@@ -33,10 +34,10 @@ class Codex(Agent):
                 return replace(event, started_in=os.getcwd())
             except OSError:
                 pass
-        return event
+        return replace(event, calls_outlive=True) if event and event.kind == END else event
 
     def shell(self) -> str:
-        return os.environ.get("SHELL", "sh")
+        return super().shell() if host.WINDOWS else os.environ.get("SHELL", "sh")
 
     def _tables(self, key: str) -> list[tuple[str, Json]]:
         """From its config and every profile's: under `--profile`, that is where it notes an approval."""

@@ -26,7 +26,6 @@ class Copilot(Agent):
     events = {"userPromptSubmitted": PROMPT, "agentStop": END, "preToolUse": PRE, "postToolUse": POST}
     events |= {"postToolUseFailure": POST}
     reply_mark = '"type": ?"assistant.message"'
-    powershell = True
     top_level = {"version": 1}
 
     def entry(self, event: str, arguments: list[str]) -> Json:

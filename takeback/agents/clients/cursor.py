@@ -1,11 +1,12 @@
-"""Written from Cursor's documentation, and not run against the real client."""
+"""Run through the hook runner in Cursor's SDK. Its editor and its agent need an account, and were not run."""
 
 import os
 
 from ...basics.record import replace
 from ...history.records import END, POST, PRE, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, Json, Reply, filled, text, with_call, with_prompt
+from ...system import shells
+from ..base import Agent, Json, Reply, filled, reports_failure, text, with_call, with_prompt
 
 
 class Cursor(Agent):
@@ -16,8 +17,20 @@ class Cursor(Agent):
     events = {"beforeSubmitPrompt": PROMPT, "stop": END, "preToolUse": PRE, "postToolUse": POST}
     events |= {"postToolUseFailure": POST}
     can_ask = False  # preToolUse ignores "ask"
-    powershell = True
+    tool_shell_on_windows = "powershell"
+    session_variable = "CURSOR_CONVERSATION_ID"
     top_level = {"version": 1}
+
+    def command(self, arguments: list[str]) -> str:
+        """It has to be one command, as Cursor puts its input before or after it. Only exit code 2 blocks."""
+        if self.shell() == shells.POWERSHELL:
+            return shells.line(arguments, shells.POWERSHELL)
+        return f"{{ {super().command(arguments)}; }}"
+
+    def as_run(self, command: str, payload: str) -> str:
+        if self.shell() == shells.POWERSHELL:
+            return f"@'\n{payload}\n'@ | & {command}"
+        return f"{command} <<'END'\n{payload}\nEND"
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         return {"command": self.command(arguments), "timeout": 60}
@@ -35,12 +48,12 @@ class Cursor(Agent):
         event = Event(kind, self.name, session, cwd=text(payload, "cwd") or first, started_in=first)
         event = replace(event, also_in=tuple(roots[1:10]), turn_id=text(payload, "generation_id"))
         event = replace(event, transcript=text(payload, "transcript_path"))
-        event = replace(event, failed=text(payload, "hook_event_name").endswith("Failure"))
+        event = replace(event, failed=reports_failure(payload))
         return with_prompt(event, text(payload, "prompt")) if kind == PROMPT else with_call(event, payload)
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if event.kind == PROMPT:
-            return {"continue": True, **filled(user_message=reply.warning)}
+            return {"continue": True, **filled(user_message=reply.warning, additional_context=reply.context)}
         for_the_user = reply.reason or reply.warning
         return filled(permission=reply.answer, user_message=for_the_user, agent_message=reply.reason)
 

@@ -14,7 +14,7 @@ class Gemini(Agent):
     shares_folder = True
     allows_comments = True
     can_ask = False  # with nobody to ask, it waits for ever
-    powershell = True
+    tool_shell_on_windows = "powershell"
 
     def home(self) -> str:
         return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")

@@ -2,7 +2,7 @@ import os
 
 from ...history.records import POST, PROMPT
 from ...history.sessions import Event
-from ..base import Agent, Json, text, with_prompt
+from ..base import Agent, Json, naming_the_shell, text, with_prompt
 
 
 class Qwen(Agent):
@@ -13,10 +13,12 @@ class Qwen(Agent):
     scratch = ("plans", "projects", "tmp", "todos")
     events = Agent.events | {"PostToolUseFailure": POST}
     allows_comments = True
+    tool_shell_on_windows = "cmd"
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         # Old releases count milliseconds, and new ones read any number from 1000 up that way.
-        return {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60_000}]}
+        entry = {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60_000}]}
+        return naming_the_shell(entry, self.shell())  # on Windows it would use cmd.exe
 
     def switched_off(self, root: str, as_plugin: bool = False) -> str:
         from .. import switches

@@ -39,7 +39,7 @@ class Files:
     def capture(self, tip: Checkpoint | None, draft: Checkpoint, policy: Policy) -> Capture:
         if draft.rescue_only:
             return Capture({"files": self.objects.add(TREE, b"").hex()}, False, lambda _: None)
-        tip = None if not tip or tip.rescue_only else tip
+        tip, policy = None if not tip or tip.rescue_only else tip, replace(policy, disk=self.project.disk())
         if tip and tip.inode and policy.only is not None and os.path.isdir(self.project.root):
             return self._glance(tip, draft, policy)
         base, policy = tip and _as_last_scanned(tip), replace(policy, only=None)
@@ -66,7 +66,10 @@ class Files:
         if top and top.extra:
             trees["extra"] = top.extra.hex()
         changed = not tip or tip.parts["files"] != trees["files"]
-        return Capture(trees | more, changed, scan.finish, self.coverage.broken_files())
+        work_trees = None if more else scan.work_trees() if top else []
+        return Capture(
+            trees | more, changed, scan.finish, self.coverage.broken_files(), work_trees=work_trees
+        )
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return self.trees.changes(before, after)
@@ -86,7 +89,7 @@ class Files:
     def apply(self, actions: Sequence[Action]) -> Applying:
         from .restorer import Restorer
 
-        return Restorer(self.project.root, actions, self.project.store.chunks)
+        return Restorer(self.project.root, actions, self.project.store.chunks, self.project.disk().has_modes)
 
 
 def _as_last_scanned(tip: Checkpoint) -> Checkpoint:

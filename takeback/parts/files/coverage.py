@@ -155,6 +155,10 @@ class Coverage:
         is_environment = any(os.access(os.path.join(self.full(path), sign), os.F_OK) for sign in signs)
         return DEPENDENCY if is_environment or name in DEPENDENCY_NAMES else ""
 
+    def topmost_skipped(self, path: str) -> str:
+        """The skipped folder that a path lies in, or else the path."""
+        return next((folder for folder in parents(path)[::-1] if self.why_skipped(folder, True)), path)
+
     def why_skipped(self, path: str, is_folder: bool) -> Why:
         """The verdict of the present rules on any one path, which need not exist."""
         scope, verdict = Scope(), COVERED

@@ -1,12 +1,20 @@
-"""The paths in a git index.
+"""Reads a git index.
 
 pygit2 cannot open split, sparse or SHA-256 ones, and `git status` rewrites the index so often that most
 hooks would pay for its import.
 """
 
+from __future__ import annotations
+
 import os
 
 from ...system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Entry = tuple[bytes, bytes]  # a name, and the fields before it
 
 
 def tracked_paths(path: str, id_size: int) -> list[bytes] | None:
@@ -14,25 +22,41 @@ def tracked_paths(path: str, id_size: int) -> list[bytes] | None:
     if not os.path.lexists(path):
         return []
     try:
-        names, link = _parse(files.read(path), id_size)
-        if any(link[:id_size]):  # most of a split index lies in a shared file
-            shared = os.path.join(os.path.dirname(path), f"sharedindex.{link[:id_size].hex()}")
-            deleted = _set_bits(link[id_size:])
-            base = _parse(files.read(shared), id_size)[0]
-            names += [name for number, name in enumerate(base) if number not in deleted]
+        found = entries(lambda name: files.read(os.path.join(os.path.dirname(path), name)), id_size)
     except (OSError, IndexError, ValueError):
         return None
-    return names
+    return [name for name, _ in found]
 
 
-def _parse(raw: bytes, id_size: int) -> tuple[list[bytes], bytes]:
-    """The names, and the `link` extension if there is one."""
+def entries(read: Callable[[str], bytes], id_size: int) -> list[Entry]:
+    """`read` gives a file of the git folder. Raises ValueError or IndexError for a broken index."""
+    own, link = _parse(read("index"), id_size)
+    if not any(link[:id_size]):
+        return own
+    shared = _parse(read(f"sharedindex.{link[:id_size].hex()}"), id_size)[0]  # most of a split index
+    second = id_size + 12 + 8 * int.from_bytes(link[id_size + 4 : id_size + 8])
+    deleted, replaced = _set_bits(link[id_size:second]), sorted(_set_bits(link[second:]))
+    for number, (_, fields) in zip(replaced, own, strict=False):
+        shared[number] = shared[number][0], fields
+    return [one for number, one in enumerate(shared) if number not in deleted] + own[len(replaced) :]
+
+
+def meaning(fields: bytes, id_size: int) -> bytes:
+    """An entry's mode and id, a byte with its stage, and one with its further flags."""
+    flags = 40 + id_size
+    further = fields[flags + 2] if fields[flags] & 0x40 else 0
+    return fields[24:28] + fields[40:flags] + bytes([fields[flags] & 0xB0, further])
+
+
+def _parse(raw: bytes, id_size: int) -> tuple[list[Entry], bytes]:
+    """The entries, and the `link` extension if there is one."""
     if raw[:7] != b"DIRC\0\0\0" or raw[7] not in (2, 3, 4):
         raise ValueError("not an index")
-    names, position, name = [], 12, b""
+    found, position, name = [], 12, b""
     for _ in range(int.from_bytes(raw[8:12])):
         flags = position + 40 + id_size
         start = flags + (4 if raw[flags] & 0x40 else 2)
+        fields = raw[position:start]
         if raw[7] == 4:  # each name is a change to the one before
             drop = raw[start] & 0x7F
             while raw[start] & 0x80:
@@ -44,7 +68,7 @@ def _parse(raw: bytes, id_size: int) -> tuple[list[bytes], bytes]:
             end = raw.index(0, start)
             name = raw[start:end]
             position += (end - position + 8) & ~7
-        names.append(name)
+        found.append((name, fields))
     link = b""
     while position < len(raw) - id_size:
         end = position + 8 + int.from_bytes(raw[position + 4 : position + 8])
@@ -53,7 +77,7 @@ def _parse(raw: bytes, id_size: int) -> tuple[list[bytes], bytes]:
         position = end
     if position != len(raw) - id_size:  # only the checksum may be left
         raise ValueError("cut short")
-    return names, link
+    return found, link
 
 
 def _set_bits(bitmap: bytes) -> set[int]:

@@ -14,12 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ...project.settings import Memo
 
-_OPERATIONS = {"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge"}
-_OPERATIONS |= {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
-
-
-def _line(path: str) -> str:
-    return os.fsdecode(files.read_optional(path)).partition("\n")[0].strip().replace("\0", "")
+OPERATIONS = {"rebase-merge": "rebase", "rebase-apply/applying": "am", "rebase-apply": "rebase"}
+OPERATIONS |= {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
 def branch_mark(branch: str) -> str:
@@ -30,8 +26,8 @@ class Repo:
     def __init__(self, work_tree: str) -> None:
         self.git = os.path.join(work_tree, ".git")
         if os.path.isfile(self.git):
-            self.git = os.path.join(work_tree, _line(self.git).removeprefix("gitdir:").strip())
-        common = _line(os.path.join(self.git, "commondir"))
+            self.git = os.path.join(work_tree, files.first_line(self.git).removeprefix("gitdir:").strip())
+        common = files.first_line(os.path.join(self.git, "commondir"))
         self.is_linked_worktree = bool(common)
         self.common = os.path.join(self.git, common) if common else self.git
         self.index = os.path.join(self.git, "index")
@@ -83,12 +79,12 @@ class Repo:
         return self.broken_files()
 
     def state(self, with_branches: bool = False) -> GitState | None:
-        head, branch = _line(os.path.join(self.git, "HEAD")), ""
+        head, branch = files.first_line(os.path.join(self.git, "HEAD")), ""
         if not head or head.endswith("/.invalid"):  # none, or in a reftable, which we cannot read
             return None
         if head.startswith("ref: "):
             ref, branch = head[5:], head[5:].removeprefix("refs/heads/")
-            head = _line(os.path.join(self.common, ref)) or self._packed_branches().get(ref, "")
+            head = files.first_line(os.path.join(self.common, ref)) or self._packed_branches().get(ref, "")
         marks = sorted(map(branch_mark, self._branches()))[:1000] if with_branches else []
         return GitState(branch, head, files.identity(os.path.join(self.common, ".")), " ".join(marks))
 
@@ -108,5 +104,5 @@ class Repo:
 
     def operation(self) -> str:
         """The merge, rebase or the like that is under way."""
-        found = [word for name, word in _OPERATIONS.items() if os.path.exists(os.path.join(self.git, name))]
+        found = [word for name, word in OPERATIONS.items() if os.path.exists(os.path.join(self.git, name))]
         return found[0] if found else ""

@@ -1,7 +1,9 @@
 """Finds things with no copy that were moved, not deleted. Removing the new name would leave neither."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -16,6 +18,7 @@ from .scan import mark_of
 from .trees import top_of
 
 _MOST_FOLDERS = 10_000
+LARGE_PIECE = 100_000  # enough to be what is left of a large file
 
 
 class Moves:
@@ -31,9 +34,11 @@ class Moves:
         self.staying: list[Moved] = []
         uncopied = {one.path: old for one in self._changes if (old := one.before) and old.kind == SKIPPED}
         for path, entry in uncopied.items():
-            if path not in self.back and not self._is_at(entry, path, path):
+            is_settled = path in self.back or path in reversal.rebuilt
+            if not is_settled and not self._is_at(entry, path, path):
                 self._follow(path, entry)
         self._guess_from_age()
+        self._guess_from_dropped()
 
     def remaining(self) -> list[Change]:
         """The changes that are left to reverse, once the moved things are accounted for."""
@@ -129,12 +134,30 @@ class Moves:
             return
         then = list(self._present.trees.below(top_of(self._reversal.start)))
         stored = {entry.oid for _, entry in then}
-        accounted = {*self.back, *(one.source for one in self.staying)}
-        for path, entry in then:
+        now_at = {one.source: one.paths[0] for one in self.staying if one.certain} | self.back
+        for path, entry in sorted(then, key=lambda one: one[0] in now_at):  # a moved one is the last guess
             is_precious = e.hides(entry) and entry.why in (e.IGNORED, e.SETTING) and not e.is_disposable(path)
-            if is_precious and path not in accounted and self._has_lost_names(path):
+            if is_precious and self._has_lost_names(now_at.get(path, path)):
                 self._leave(path, [one for one in old if new[one] not in stored], certain=False)
                 return
+
+    def _guess_from_dropped(self) -> None:
+        """Once the size cap has taken its old version, a renamed and edited file cannot be recognised."""
+        dropped = [one for one in self._changes if one.before and one.before.why == e.THINNED]
+        gone = [
+            one.path for one in dropped if not one.after or self._present.size_on_disk(one.path) < LARGE_PIECE
+        ]
+        if gone:
+            new = [path for path, one in self._added.items() if one.kind == FILE or one.why == e.THINNED]
+            self._leave(gone[0], self._large_together(new, gone), certain=False)
+
+    def _large_together(self, paths: Sequence[str], sources: Sequence[str]) -> list[str]:
+        """The pieces of a file may each be small, but their names are alike."""
+        endings = {os.path.splitext(path)[1] for path in sources} - {""}
+        sizes = Counter[str]()
+        for path in paths:
+            sizes.update(dict.fromkeys(_series_of(path, endings), self._present.size_on_disk(path)))
+        return [path for path in paths if any(sizes[one] >= LARGE_PIECE for one in _series_of(path, endings))]
 
     def _renamed_since(self, blobs: dict[str, bytes]) -> set[bytes]:
         """A restore that reverses a rename writes new files, so their age says nothing."""
@@ -149,3 +172,10 @@ class Moves:
         walk = islice(os.walk(self._present.project.full(folder)), _MOST_FOLDERS)
         times = [os.lstat(below).st_mtime for below, _, _ in walk]
         return not times or max(times) >= self._reversal.start.time
+
+
+def _series_of(path: str, endings: Collection[str]) -> list[str]:
+    """Patterns for the files of its series: `1.jsonl` and `2.jsonl`, `xaa` and `xab`, or `*.csv`."""
+    ending = os.path.splitext(path)[1]
+    by_ending = [f"*{ending}"] if ending in endings else []
+    return [re.sub(r"\d+", "#", path), f"{path[:-2]}??", *by_ending]

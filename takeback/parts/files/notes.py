@@ -55,7 +55,7 @@ def _story(present: Present, change: Change, during: During) -> LeftAlone | None
         return note
     moved_back = after is None and now and same(now, before) and now.identity == before.identity != ""
     rebuilt = e.hides(after) and (e.is_disposable(change.path) or change.path == ".git")  # see GitChanged
-    if before.why in (e.CLUTTER, e.STORE) or moved_back or rebuilt:
+    if before.why in (e.CLUTTER, e.STORE) or before.cause == e.KEPT or moved_back or rebuilt:
         return None
     if after and after.kind != SKIPPED and before.why in e.BY_RULE:
         return replace(note, because="not new")

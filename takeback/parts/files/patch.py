@@ -1,16 +1,12 @@
-"""Changes as a patch that `git apply` takes, and as hunks that can be taken back one by one."""
+"""Changes as a patch that `git apply` takes."""
 
-import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ...basics.record import Record
-from ...history.entries import FILE, FOLDER, Change, Entry, is_a
-from ...history.records import Hunk
+from ...history.entries import FOLDER, Change
 from ...store import libgit
-from ...store.objects import BLOB
-from .present import Present
 from .trees import git_mode
 
 _STAND_IN = b"[file]"
@@ -47,25 +43,8 @@ def patches(change: Change, old: bytes, new: bytes) -> Iterator[FilePatch]:
         yield FilePatch(change.path, status, text, *patch.line_stats[1:], b"\nGIT binary patch\n" in text)
 
 
-def _texts(change: Change, present: Present) -> tuple[bytes, bytes]:
-    if change.before and change.after and is_a(FILE, change.before) and is_a(FILE, change.after):
-        old, new = present.text(change.before.oid), present.text(change.after.oid)
-        if old is not None and new is not None:
-            return old, new
-    return b"", b""
-
-
-def hunks_of(change: Change, present: Present) -> list[Hunk]:
-    """Only an edit to a text file has any."""
-    blob = change.after.oid.hex() if change.after else ""
-    return [Hunk(change.path, blob, old, new) for old, new in libgit.hunks(*_texts(change, present))]
-
-
-def narrowed(change: Change, hunks: Sequence[Hunk], present: Present) -> Change:
-    """The change as if it had made only these of its hunks."""
-    assert change.after
-    old, lines = (io.BytesIO(text).readlines() for text in _texts(change, present))
-    for hunk in sorted(hunks, key=lambda hunk: hunk.new, reverse=True):
-        lines[slice(*hunk.new)] = old[slice(*hunk.old)]
-    oid = present.objects.add(BLOB, b"".join(lines))
-    return Change(change.path, Entry(FILE, change.after.mode, oid, change.after.private), change.after)
+def binary_outline(change: Change) -> FilePatch:
+    """Without the bytes, so `git apply` does not take it."""
+    status = "added" if not change.before else "changed" if change.after else "deleted"
+    header = os.fsencode(f"diff --git a/{change.path} b/{change.path}".replace("\n", " "))
+    return FilePatch(change.path, status, header + b"\nGIT binary patch\n", 0, 0, True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from ...history import entries as e
 from ...history.changes import stretches
@@ -13,6 +14,7 @@ from .merge import Clashes, take_back
 from .moves import Moves
 from .notes import about_actions, about_left
 from .present import Present
+from .twins import as_spelt_now
 
 
 class Planner:
@@ -20,7 +22,7 @@ class Planner:
         self._present = present
         self._reversal = reversal
         self._moves = Moves(reversal, present)
-        self._changes = stretches(self._moves.remaining())
+        self._changes = stretches(as_spelt_now(self._moves.remaining(), present))
         self._renamed_since = renames.since(self._changes, reversal.since, present)
         self._wanted: dict[str, Entry | None] = {}
         self._vacated = set(reversal.vacated)
@@ -30,6 +32,7 @@ class Planner:
         self._left: dict[str, Change] = {}  # skipped and private paths that stay as they are
         self._kept_folders: list[str] = []
         self._databases: list[str] = []
+        self._respelt: list[str] = []
         self._unlocks: list[Action] = []
 
     def plan(self) -> Plan:
@@ -60,10 +63,12 @@ class Planner:
         actions += self._unlocks
         copied = [path for path, one in self._left.items() if one.before and one.before.kind != SKIPPED]
         clashes = sorted(self._clashes & wanted.keys())
-        return Plan(tuple(actions), tuple(clashes), self._in_the_way, tuple(copied), self._notes(actions))
+        notes, respelt = self._notes(actions), tuple(self._respelt)
+        return Plan(tuple(actions), tuple(clashes), self._in_the_way, tuple(copied), notes, respelt=respelt)
 
     def _notes(self, actions: list[Action]) -> tuple[Note, ...]:
-        left = about_left(self._present, list(self._left.values()), self._reversal.during)
+        staying = [change for path, change in self._left.items() if path not in self._reversal.vacated]
+        left = about_left(self._present, staying, self._reversal.during)
         notes: list[Note] = [*left, *self._moves.staying]
         if self._unlocks:
             notes.append(Unlocked(tuple(action.path for action in self._unlocks), self._reversal.start.id))
@@ -90,6 +95,8 @@ class Planner:
         overall = Change(path, stretch[0].before, stretch[-1].after)
         before, after, now = overall.before, overall.after, self._present.get(path)
         sides = [now, *(side for change in stretch for side in (change.before, change.after))]
+        if now is None and self._is_an_uncopied_cache(path, before):
+            return  # its tool writes the `.gitignore` that hides it only into a folder that it makes itself
         if is_a(SKIPPED, before) or (before is None and is_a(SKIPPED, now)):
             self._left[path] = overall
         elif is_a(SKIPPED, now):
@@ -113,11 +120,15 @@ class Planner:
         else:
             self._merge(path, stretch)
 
+    def _is_an_uncopied_cache(self, path: str, entry: Entry | None) -> bool:
+        inside = self._present.trees.children(entry).values() if e.is_cache(path) else ()
+        return bool(inside) and all(one.kind == SKIPPED for one in inside)
+
     def _merge(self, path: str, stretch: Sequence[Change]) -> None:
         place, target = self._renamed_since.get(path, path), stretch[0].before
         state = self._present.get(place)
         try:
-            for change in reversed(stretch) if not same(state, target) else ():
+            for change in reversed(stretch) if self._reversal.unburies or not same(state, target) else ():
                 state = take_back(change, state, self._present, self._reversal.resuming)
         except Clashes:
             self._clashes.add(path)
@@ -180,12 +191,19 @@ class Planner:
                 found += [(path, now), *self._staying(path)]
         return found
 
+    @cached_property
+    def _returning(self) -> set[str]:
+        key = self._present.project.disk().key
+        return {key(path) for path, entry in self._wanted.items() if is_a(FOLDER, entry)}
+
     def _empty_folder(self, folder: str) -> None:
         staying = self._staying(folder)
         uncopied = [path for path, entry in staying if entry.kind == SKIPPED or entry.private]
         if staying and self._wanted[folder] is None:
             del self._wanted[folder]
-            if len(uncopied) == len(staying) and not e.is_cache(folder):
+            if self._present.project.disk().key(folder) in self._returning:
+                self._respelt.append(folder)
+            elif len(uncopied) == len(staying) and not e.is_cache(folder):
                 self._kept_folders.append(folder)
         elif uncopied:
             del self._wanted[folder]

@@ -7,6 +7,7 @@ from ...history.entries import FILE, FOLDER, Entry
 from ...history.records import Checkpoint
 from ...project import Project
 from ...store.writer import Preview
+from ...system import files
 from .trees import Trees
 
 _MAX_TEXT = 16_000_000
@@ -36,9 +37,9 @@ class Present:
         covered = [path for path in paths if (it := self.get(path)) and it.kind == FOLDER and not it.private]
         return tuple(set(paths) - {"", *covered})
 
+    def size_on_disk(self, path: str) -> int:
+        return files.size_of(self.project.full(path))
+
     def last_touched(self, path: str) -> float:
         """When a path was last written or, going by its folder, removed."""
-        full = self.project.full(path)
-        while not os.path.lexists(full) and full != os.path.dirname(full):
-            full = os.path.dirname(full)
-        return os.lstat(full).st_mtime
+        return os.lstat(files.nearest_existing(self.project.full(path))).st_mtime

@@ -37,6 +37,20 @@ def since(changes: Stretches, spans: Spans, present: Present) -> dict[str, str]:
     return {old: new for new, old in trails.items() if new not in changes and _is_file(present.get(new))}
 
 
+def old_name(path: str, changes: Sequence[Change], present: Present) -> str:
+    """Of a file that these changes added, by git's own measure. Empty if it is new."""
+    from ...store.libgit import most_alike
+
+    deleted, added = _deleted(changes), _added(changes)
+    if path not in added or not deleted:
+        return ""
+    if old := _pair(deleted, added, [path], present).get(path):
+        return old
+    moved = set(added.values())
+    olds = {old: present.text(oid) or b"" for old, oid in deleted.items() if oid not in moved}
+    return most_alike(olds, {path: present.text(added[path]) or b""}, 50).get(path, "")
+
+
 def _is_file(entry: Entry | None) -> bool:
     return entry is not None and entry.kind == FILE and not entry.private
 

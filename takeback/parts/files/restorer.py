@@ -17,14 +17,13 @@ from ...history.entries import FILE, FOLDER, LINK, Entry, is_a, is_git_name, par
 from ...history.plan import Action
 from ...store.objects import BLOB, object_id
 from ...store.writer import Source, SourceError
-from ...system import host
-from ...system.files import write_all
+from ...system import files, host
 from .scan import temporary_prefix
 
 Chunks = Callable[[bytes], Iterator[bytes]]
 Step = Callable[[Action, str], None]  # it also gets the full path
 _NUMBERS = itertools.count(int.from_bytes(os.urandom(4)))
-_CHANGED = "it changed while takeback was working"
+CHANGED = "it changed while takeback was working"
 
 
 def temporary_name(root: str) -> str:
@@ -56,9 +55,17 @@ def sync_folders_of(paths: Iterable[str]) -> None:
             host.sync_folder(folder)
 
 
+def put_in_place(temporary: str, full: str, want: Entry) -> None:
+    host.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
+    if want.kind == FILE:
+        files.set_mode(temporary, want.mode)
+    host.replace(temporary, full)
+
+
 class Restorer:
-    def __init__(self, root: str, actions: Sequence[Action], chunks: Chunks) -> None:
+    def __init__(self, root: str, actions: Sequence[Action], chunks: Chunks, has_modes: bool = True) -> None:
         self.root = root
+        self._chmod = os.chmod if has_modes else files.set_mode
         in_order = sorted(actions, key=lambda action: action.path.split("/"))
         self.actions = [action for action in in_order if not action.unlocks]
         self._unlocks = [action for action in in_order if action.unlocks]
@@ -66,6 +73,7 @@ class Restorer:
         self.trees: dict[str, str] = {}
         self._chunks = chunks
         self._staged: dict[str, str] = {}
+        self._unsynced: list[str] = []
         self._planned = {action.path: action for action in actions}
 
     def _full(self, path: str) -> str:
@@ -91,6 +99,8 @@ class Restorer:
                     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG):
                         raise
                     self.failed[action.path] = _reason(error)
+        for temporary in self._unsynced:  # all together, which is several times as fast as one by one
+            files.sync(temporary)
 
     def _staging_folder(self, path: str) -> str:
         """The nearest folder that is there now and will stay, so the rename stays on one disk."""
@@ -101,21 +111,22 @@ class Restorer:
                     if os.access(self._full(folder), os.W_OK):
                         return self._full(folder)
         usable = os.path.isdir(self.root) and not os.path.islink(self.root) and os.access(self.root, os.W_OK)
-        return self.root if usable or "" not in self._planned else _nearest_existing(self.root)
+        return self.root if usable or "" not in self._planned else folder_above(self.root)
 
     def _stage(self, path: str, want: Entry) -> None:
         temporary = os.path.join(self._staging_folder(path), temporary_name(self.root))
         self._staged[path] = temporary
         if want.kind == LINK:
-            os.symlink(os.fsdecode(b"".join(self._chunks(want.oid))), temporary)
+            host.make_link(os.fsdecode(b"".join(self._chunks(want.oid))), temporary, self._full(path))
             return
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | host.BINARY, 0o600)
         try:
             for chunk in self._chunks(want.oid):
-                write_all(descriptor, chunk)
-            os.fsync(descriptor)
+                files.write_all(descriptor, chunk)
+            files.start_syncing(descriptor)
         finally:
             os.close(descriptor)
+        self._unsynced.append(temporary)
 
     def discard(self) -> None:
         for temporary in self._staged.values():
@@ -156,7 +167,7 @@ class Restorer:
         assert action.want
         self._check_way_to(action.path)
         if not _set_mode(full, action.want):
-            raise Blocked(_CHANGED)
+            raise Blocked(CHANGED)
         for path, entry in action.inside.items():  # a folder comes before what it holds
             with suppress(OSError, Blocked):
                 self._check_way_to(f"{action.path}/{path}")
@@ -179,7 +190,7 @@ class Restorer:
             self._check_way_to(action.source)
             self._check_way_to(action.path)
             if os.path.lexists(full):
-                raise Blocked(_CHANGED)
+                raise Blocked(CHANGED)
             os.rename(self._full(action.source), full)
 
     def _remove_folder(self, action: Action, full: str) -> None:
@@ -198,19 +209,15 @@ class Restorer:
             return
         _check_unchanged(full, None if is_a(FOLDER, now) else now)
         if action.mode_only:
-            os.chmod(full, want.mode)
+            self._chmod(full, want.mode)
             return
-        temporary = self._staged[action.path]
-        host.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
-        if want.kind == FILE:
-            os.chmod(temporary, want.mode)
-        host.replace(temporary, full)
+        put_in_place(self._staged[action.path], full, want)
         del self._staged[action.path]
 
     def _set_folder_mode(self, action: Action, full: str) -> None:
         if action.want and action.want.kind == FOLDER and not action.source:
             self._check_way_to(f"{action.path}/." if action.path else ".")
-            os.chmod(full, action.want.mode)
+            (self._chmod if action.now else files.set_mode)(full, action.want.mode)
 
 
 def _set_mode(full: str, like: Entry) -> bool:
@@ -227,9 +234,10 @@ def _is_allowed(name: str) -> bool:
     return name not in ("", ".", "..") and not is_git_name(name) and host.can_create(name)
 
 
-def _nearest_existing(root: str) -> str:
-    parent = os.path.dirname(root)
-    return parent if os.path.isdir(parent) else _nearest_existing(parent)
+def folder_above(full: str) -> str:
+    """The nearest one that is there."""
+    parent = os.path.dirname(full)
+    return parent if os.path.isdir(parent) else folder_above(parent)
 
 
 def _make_folder(full: str, mode: int) -> None:
@@ -239,12 +247,22 @@ def _make_folder(full: str, mode: int) -> None:
         os.mkdir(full, mode)
     except FileExistsError:
         if not host.is_folder(os.lstat(full)):
-            raise Blocked(_CHANGED) from None
+            raise Blocked(CHANGED) from None
         spellings = [other for other in os.listdir(parent) if other.casefold() == name.casefold()]
         if spellings and name not in spellings:  # this disk ignores case
-            os.rename(os.path.join(parent, spellings[0]), full)
+            _respell(os.path.join(parent, spellings[0]), full)
     host.adopt_owner(full, parent)
-    os.chmod(full, mode)
+    files.set_mode(full, mode)
+
+
+def _respell(old: str, new: str) -> None:
+    """Some disks ignore a rename of case alone."""
+    os.rename(old, new)
+    parent, name = os.path.split(new)
+    if name not in os.listdir(parent):
+        between = f"{new}.{os.urandom(2).hex()}"  # no temporary name: after a kill, that would be deleted
+        os.rename(old, between)
+        os.rename(between, new)
 
 
 def _check_unchanged(full: str, expected: Entry | None) -> None:
@@ -259,10 +277,12 @@ def _check_unchanged(full: str, expected: Entry | None) -> None:
         else:
             with Source(full) as source:
                 found = Entry(FILE, host.permissions(info), source.blob_id())
-    except SourceError:
-        raise Blocked(_CHANGED) from None
+    except SourceError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            return  # under FUSE the system remembers another spelling of a file that has just gone
+        raise Blocked(CHANGED) from None
     if not same(found, expected):
-        raise Blocked(_CHANGED)
+        raise Blocked(CHANGED)
 
 
 def _reason(error: Exception) -> str:

@@ -6,11 +6,11 @@ import os
 import stat
 import time
 
-from ...basics import progress
+from ...basics import MB, progress
 from ...basics.errors import TooBig
 from ...history import entries as e
 from ...history.entries import FILE, FOLDER, LINK, Entry, join, parents, skipped
-from ...project.settings import MB, takeback_home
+from ...project.settings import takeback_home
 from ...store.objects import BLOB, short_hash
 from ...system import files, host
 from . import gitconfig, statcache, trees
@@ -116,7 +116,10 @@ class Scan:
             return None
         if not host.is_folder(info):
             return None
-        for folder in [*self._cache.changed_folders(), *self._rejudge]:
+        changed, has_times = self._policy.changed_folders, self._policy.disk.has_folder_times
+        if changed is None:
+            changed = self._cache.changed_folders() if has_times else self._cache.folders()
+        for folder in [*changed, *self._rejudge]:
             self._stale.update(("", folder, *parents(folder)))
         old = trees.top_of(self._tip) if self._tip else None
         top = Entry(FOLDER, host.permissions(info))
@@ -127,7 +130,11 @@ class Scan:
         if stored.inode and (self._visits or self._indexes != self._cache.indexes):
             self._cache.save(stored, self._basis, self._indexes)
         for path in self._leftovers:
-            host.remove(path)
+            files.remove_any(path)
+
+    def work_trees(self) -> list[str]:
+        """The folders that hold a `.git`, once it has run."""
+        return sorted([folder for folder, watch in self._cache.watches.items() if watch.has_git])
 
     def _stamp_of(self, path: str) -> int:
         if path not in self._stamps:
@@ -216,6 +223,11 @@ class Scan:
             if stamp == statcache.stamp(info):  # nearly every file ends here
                 visit.stamps[name] = stamp
                 return old
+        is_as_it_was = (
+            path not in self._stale and path in self._cache and path not in self._policy.also_covered
+        )
+        if old and is_settled and old.kind == FOLDER and is_as_it_was:
+            return old
         if name[0] == "." and name.startswith(e.OWN_NAME) and len(name) == len(e.OWN_NAME) + 16:
             if name.startswith(temporary_prefix(self._coverage.root)):  # another project's may be in use
                 self._leftovers.append(self._coverage.full(path))
@@ -245,6 +257,8 @@ class Scan:
                 return self._failed(e.UNREADABLE, private, path, info)
         if self._policy.limit and not private:
             self._count(info, *self._policy.limit)
+        if host.is_in_the_cloud(info):
+            return self._failed(e.CLOUD, private, path, info)
         if info.st_size > self._settings.max_file_size:
             return self._failed(e.TOO_LARGE, private, path, info)
         return self._file(visit, name, info, old, private) or self._failed(e.UNREADABLE, private, path, info)
@@ -256,7 +270,7 @@ class Scan:
         self, why: e.Why, path: str, info: os.stat_result, old: Entry | None = None, cause: e.Why = ""
     ) -> Entry:
         mark = FOLDER if why in (e.GIT, e.FORGOTTEN) else mark_of(info)
-        if why in (e.FORGOTTEN, e.STORE):  # no restore may move these
+        if why in (e.FORGOTTEN, e.STORE) or not self._policy.disk.keeps_inodes:  # no restore may move these
             return skipped(why, mark)
         if old and old.mark == mark != FOLDER and old.identity.startswith(f"{info.st_ino}:"):
             return skipped(why, mark, old.identity, cause)
@@ -362,7 +376,8 @@ class Scan:
         for repo, _ in visit.asked.values():
             self._indexes[repo] = self._stamp_of(self._coverage.repo(repo).index)
         inputs = {source: self._stamp_of(source) for source in visit.scope.inputs}
-        watch = Watch(inputs, visit.asked, visit.unsettled, visit.private, visit.inherited)
+        has_git = ".git" in entries and not visit.folder.private
+        watch = Watch(inputs, visit.asked, visit.unsettled, visit.private, visit.inherited, has_git)
         infos = list(visit.infos.values())
         # What made a file unreadable may pass without any stamp changing.
         unreadable = any(e.UNREADABLE in (entry.why, entry.cause) for entry in entries.values())
@@ -377,7 +392,7 @@ def _last_verdict(old: Entry | None, is_folder: bool) -> Verdict | None:
     """What the rules said of this path last time, unless they were never asked."""
     if not old or (old.kind == FOLDER or old.mark == FOLDER) != is_folder:
         return None
-    if old.why in (e.FORGOTTEN, e.WORKTREE, e.SPECIAL, e.UNREADABLE):
+    if old.why in (e.FORGOTTEN, e.WORKTREE, e.SPECIAL, e.UNREADABLE, e.CLOUD):
         return None
     if old.private:
         return Verdict(e.IGNORED)

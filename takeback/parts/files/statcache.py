@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import marshal
 import os
+import sys
 from operator import attrgetter
 
 from ...basics.record import Record
@@ -18,12 +19,17 @@ if TYPE_CHECKING:
     from ...history.records import Checkpoint
     from ...store.repo import Store
 
+    Row = tuple[bytes, int, bytes]  # the names to stat, joined by NUL; one hash of their stamps; the rest
+
 # mtime can be set back by any program. ctime cannot.
 stamp_fields = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_mode")
 DISTRUSTED = 0
 LARGE = 1_500_000
-_WORTH_A_FORK = 400
-_LAYOUT = 3
+_WORTH_A_FORK = 400  # folders
+_FEW_FOLDERS = 60
+_LAYOUT = 5
+_BASE = "scan-base"
+_ENCODING = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 def stamp(info: os.stat_result) -> int:
@@ -49,6 +55,7 @@ class Watch(Record):
     unsettled: bool = False  # a verdict would change if the present rules were adopted
     private: int = 0  # its share of the allowance for private copies
     inherited: Why = ""  # why its untracked content is skipped
+    has_git: bool = False
 
 
 class Seen(Record):
@@ -62,25 +69,40 @@ class Seen(Record):
 
 
 class StatCache:
-    """It starts empty unless it was saved with this very checkpoint."""
+    """It starts empty unless it was saved with this very checkpoint.
+
+    Most scans change a few folders, so those are saved by themselves, beside a base that is seldom rewritten.
+    """
 
     def __init__(self, store: Store, tip: Checkpoint | None, root: str) -> None:
-        self._path, self._root = store.cache_path("scan"), root
-        cached = files.load_cache(self._path) if tip else None
-        if not (tip and cached and cached[0] == self._key(tip)):
-            cached = (None, None, {}, {}, {})
+        self._store, self._root = store, root
+        cached = files.load_cache(store.cache_path("scan")) if tip else None
+        is_current = tip and cached and cached[0] == self._key(tip)
+        base = files.load_cache(store.cache_path(_BASE)) if is_current else None
+        if not (cached and base and base[0] == cached[4]):
+            cached, base = (None, None, {}, {}, b"", {}), None
         self.basis: object = cached[1]  # the settings that it was made under
         self.indexes: dict[str, int] = cached[2]  # repository -> the stamp of its index
         self.watches = {folder: Watch(**fields) for folder, fields in cached[3].items()}
-        # Folder -> the names to stat, joined by NUL; one hash of their stamps; packed detail.
-        self._folders: dict[str, tuple[bytes, int, bytes]] = cached[4]
+        self._base_id: bytes = cached[4]
+        self._since_base: dict[str, Row | None] = cached[5]
+        self._folders: dict[str, Row] = base[1] if base else {}
+        for folder, row in self._since_base.items():
+            if row:
+                self._folders[folder] = row
+            else:
+                self._folders.pop(folder, None)
 
     def _key(self, tip: Checkpoint) -> object:
         return _LAYOUT, self._root, tip.parts["files"], tip.parts.get("extra")
 
     def save(self, tip: Checkpoint, basis: object, indexes: dict[str, int]) -> None:
+        if not self._base_id or len(self._since_base) > _FEW_FOLDERS:
+            self._base_id, self._since_base = os.urandom(8), {}
+            files.save_cache(self._store.cache_path(_BASE), (self._base_id, self._folders))
         watches = {folder: vars(watch) for folder, watch in self.watches.items()}
-        files.save_cache(self._path, (self._key(tip), basis, indexes, watches, self._folders))
+        cached = self._key(tip), basis, indexes, watches, self._base_id, self._since_base
+        files.save_cache(self._store.cache_path("scan"), cached)
 
     def __contains__(self, folder: str) -> bool:
         return folder in self._folders
@@ -95,7 +117,7 @@ class StatCache:
         stamps = seen.stamps
         rows = {name: (stamps.get(name, DISTRUSTED), *one.fields()) for name, one in seen.entries.items()}
         detail = marshal.dumps((rows, seen.held, seen.rules))
-        self._folders[folder] = os.fsencode("\0".join(names)), digest, detail
+        self._folders[folder] = self._since_base[folder] = os.fsencode("\0".join(names)), digest, detail
         self.watches.pop(folder, None)
         if any(vars(seen.watch).values()):
             self.watches[folder] = seen.watch
@@ -105,37 +127,35 @@ class StatCache:
             for name in self.get(folder).entries:
                 self.drop(f"{folder}/{name}")
             del self._folders[folder]
+            self._since_base[folder] = None
             self.watches.pop(folder, None)
 
-    def changed_folders(self) -> list[str]:
+    def folders(self) -> list[str]:
+        return list(self._folders)
+
+    def _changed_among(self, folders: Sequence[str], top: str) -> list[str]:
         """A folder's own stamp tells of added and removed names, so nothing is listed here."""
-        known = self._folders
+        known, lstat, changed = self._folders, os.lstat, []
+        for folder in folders:  # this loop is most of a hook, so it leaves all that it can to C
+            names, digest, _ = known[folder]
+            prefix = (f"\0{top}{folder}/" if folder else f"\0{top}").encode(*_ENCODING)
+            paths = (prefix + names.replace(b"\0", prefix))[1:].split(b"\0")
+            try:
+                if hash(tuple(map(stamp_fields, map(lstat, paths)))) != digest:
+                    changed.append(folder)
+            except OSError:
+                changed.append(folder)
+        return changed
 
-        def check(folders: Sequence[str]) -> list[str]:
-            stale, lstat = [], os.lstat
-            for folder in folders:
-                names, digest, _ = known[folder]
-                prefix = os.fsencode(f"{base}{folder}/" if folder else base)
-                try:
-                    if digest_of([lstat(prefix + name, dir_fd=top) for name in names.split(b"\0")]) == digest:
-                        continue
-                except OSError:
-                    pass
-                stale.append(folder)
-            return stale
-
-        # Paths from the open root are cheaper than full ones, and than opening each folder.
-        can_open = os.stat in os.supports_dir_fd
-        top, base = (os.open(self._root, os.O_RDONLY), "") if can_open else (None, self._root + os.sep)
-        try:
-            many = len(known) > _WORTH_A_FORK or sum([len(row[0]) for row in known.values()]) > 50_000
-            return process.on_two_cores(check, list(known)) if many else check(list(known))
-        finally:
-            if top is not None:
-                os.close(top)
+    def changed_folders(self) -> list[str]:
+        folders = self.folders()
+        with process.ShortPaths(self._root) as top:
+            if len(folders) > _WORTH_A_FORK or sum([len(row[0]) for row in self._folders.values()]) > 50_000:
+                return process.on_two_cores(lambda some: self._changed_among(some, top), folders)
+            return self._changed_among(folders, top)
 
 
 def is_large(store: Store) -> bool:
     """From about 15,000 files and folders, where a scan takes longer than the rest of `log`."""
-    path = store.cache_path("scan")
+    path = store.cache_path(_BASE)
     return os.path.exists(path) and os.path.getsize(path) > LARGE

@@ -24,7 +24,7 @@ from ...history.entries import (
     same,
     skipped,
 )
-from ...store.objects import BLOB, TREE, TREE_MODE, object_id, tree_of, tree_rows
+from ...store.objects import BLOB, TREE, TREE_MODE, object_id, raw_rows, tree_of, tree_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,6 +91,12 @@ def read_folder(folder: Entry, read: Read) -> tuple[dict[str, Entry], str]:
     return _entries(covered, extra, read)
 
 
+def _entry(mode: bytes, oid: bytes) -> Entry:
+    if mode not in _MEANING:
+        raise DamagedStore("a stored folder is malformed")
+    return Entry(*_MEANING[mode], oid)
+
+
 def _entries(covered: Iterable[Row], extra: list[Row], read: Read) -> tuple[dict[str, Entry], str]:
     try:
         notes = fastjson.loads(next((read(oid) for _, name, oid in extra if name == _NOTES), b"{}"))
@@ -118,7 +124,9 @@ class Trees:
     def __init__(self, read: Read) -> None:
         self.read = read
         self._recent: dict[tuple[bytes, bytes], dict[str, Entry]] = {}
-        self._recent_rows: dict[bytes, set[Row]] = {b"": set()}
+        self._recent_rows: dict[bytes, set[bytes]] = {b"": set()}
+        self._notes: dict[bytes, bytes] = {}
+        self._files: dict[tuple[bytes, ...], bytes] = {}
 
     def children(self, folder: Entry | None) -> dict[str, Entry]:
         if folder is None or folder.kind != FOLDER:
@@ -138,6 +146,24 @@ class Trees:
                 break
             entry = self.children(entry).get(name)
         return entry
+
+    def file_id(self, checkpoint: Checkpoint, path: str) -> bytes:
+        """Empty if no file is stored there. For following one path through many checkpoints."""
+        top, names = top_of(checkpoint), os.fsencode(path).split(b"/")
+        return self._file_in(top.oid, *names) or self._file_in(top.extra, *names)
+
+    def _file_in(self, tree: bytes, name: bytes, *rest: bytes) -> bytes:
+        key = (tree, name, *rest)
+        if tree and key not in self._files:
+            row = next(
+                (row for row in raw_rows(self.read(tree)) if row[:-21].partition(b" ")[2] == name), b""
+            )
+            mode, oid = row.partition(b" ")[0], row[-20:]
+            if rest:
+                self._files[key] = self._file_in(oid, *rest) if mode == TREE_MODE else b""
+            else:
+                self._files[key] = oid if mode.startswith(b"100") else b""
+        return self._files.get(key, b"")
 
     def below(self, folder: Entry | None, path: str = "") -> Iterator[tuple[str, Entry]]:
         for name, entry in self.children(folder).items():
@@ -160,28 +186,31 @@ class Trees:
             found.insert(0, Change("", top_of(before), top_of(after)))
         return found
 
-    def _rows(self, tree: bytes) -> set[Row]:
+    def _rows(self, tree: bytes) -> set[bytes]:
+        """As they are stored. Only those that differ are worth taking apart."""
         if tree not in self._recent_rows:
-            if len(self._recent_rows) > 300:
+            if len(self._recent_rows) > 2000:
                 self._recent_rows = {b"": set()}
-            self._recent_rows[tree] = set(tree_rows(self.read(tree)))
+            self._recent_rows[tree] = set(raw_rows(self.read(tree)))
         return self._recent_rows[tree]
 
     def _differing(self, old: Entry | None, new: Entry | None) -> list[dict[str, Entry]]:
         """Both folders' entries, mostly without those that are the same: folders are large, changes few."""
         if not (old and new and old.kind == new.kind == FOLDER):
             return [self.children(old), self.children(new)]
-        covered = [self._rows(old.oid), self._rows(new.oid)]
-        extra = [self._rows(old.extra), self._rows(new.extra)]
-        names = {row[1] for row in (covered[0] ^ covered[1]) | (extra[0] ^ extra[1])}
-        if _NOTES in names:  # the notes differ, and may concern any entry
+        one, other = self._rows(old.oid), self._rows(new.oid)
+        covered = [tree_rows(b"".join(one - other)), tree_rows(b"".join(other - one))]
+        if not (old.extra or new.extra):
+            return [{os.fsdecode(name): _entry(mode, oid) for mode, name, oid in rows} for rows in covered]
+        if old.extra != new.extra:  # the notes may concern any entry
             return [self.children(old), self.children(new)]
-        names.add(_NOTES)
-        found = []
-        for side in (0, 1):
-            own, more = ([row for row in tree[side] if row[1] in names] for tree in (covered, extra))
-            found.append(_entries(own, more, self.read)[0])
-        return found
+        names = {_NOTES, *(row[1] for rows in covered for row in rows)}
+        extra = [row for row in tree_rows(b"".join(self._rows(old.extra))) if row[1] in names]
+        return [_entries(rows, extra, self._read_notes)[0] for rows in covered]
+
+    def _read_notes(self, oid: bytes) -> bytes:
+        self._notes[oid] = self._notes.get(oid) or self.read(oid)
+        return self._notes[oid]
 
     def _compare(self, folder: str, old: Entry | None, new: Entry | None, found: list[Change]) -> None:
         if old and new and (old.kind, old.oid, old.extra) == (new.kind, new.oid, new.extra):

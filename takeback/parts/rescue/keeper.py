@@ -6,11 +6,11 @@ import errno
 import os
 import time
 
+from ...basics import DAY
 from ...basics.errors import cause_of
 from ...basics.record import replace
-from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, UNREADABLE, Change, Entry, is_a, same
+from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, UNREADABLE, Change, Entry, is_a, parents, same
 from ...history.records import POST
-from ...project.settings import DAY
 from ...system import files, host
 from .. import Capture
 from ..files.statcache import stamp
@@ -40,6 +40,13 @@ def stamp_at(full: str) -> int:
         return 0
 
 
+def _untouched(watched: Sequence[Watched]) -> list[Watched]:
+    """The rest have no copy of what they now hold, and a server's log would change in every turn."""
+    above = {folder for one in watched if one.has_changed for folder in parents(one.path)}
+    folders = {one.path for one in watched if one.path in above and is_a(FOLDER, one.entry)}
+    return [one for one in watched if not one.has_changed and one.path not in folders]
+
+
 class Keeper:
     def __init__(self, part: Files, draft: Checkpoint) -> None:
         self._part, self._project, self._draft = part, part.project, draft
@@ -56,7 +63,8 @@ class Keeper:
     def capture(self, last: str, dangers: Sequence[Danger]) -> Capture:
         objects = self._part.objects
         # Where two calls watch one path, the newer copy is the safer.
-        settled = [self._settle(batch) for batch in reversed(ledger.read_pending(last, objects))]
+        named = {self._project.name_of(danger.full) for danger in dangers}
+        settled = [self._settle(batch, named) for batch in reversed(ledger.read_pending(last, objects))]
         pending = [batch for batch in reversed(settled) if batch.watched]
         name, secured = new_batch(), list[str]()
         if dangers and self._draft.call:
@@ -71,36 +79,44 @@ class Keeper:
         )
         return Capture(trees, bool(self._changes), self._tidy, secured=secured, missed=self._missed)
 
-    def _settle(self, batch: Batch) -> Batch:
-        """Notes what has changed, and returns what is still to be watched."""
+    def _settle(self, batch: Batch, named: set[str]) -> Batch:
+        """Notes what has changed, and returns what is still to be watched. A new call endangers `named`."""
         draft, session = self._draft, self._draft.sessions.get(batch.session)
         call = draft.call if draft.kind == POST and draft.call and draft.call.id == batch.call else None
+        late_for = batch.turn if batch.is_left_over and not call else ""
         if draft.is_partial and batch.call and not call:
-            return batch
+            # Only an edit's own files: before it, so that the changes stay in order, and after it.
+            edited = named | self._changes.keys()
+            still = [self._check(one, late_for) if one.path in edited else one for one in batch.watched]
+            return replace(batch, watched=_untouched(still) if batch.is_left_over else still)
+        still = [self._check(one, late_for) for one in batch.watched]
         turns = [*session.waiting.values(), session.turn if session.open else ""] if session else []
-        is_over = not batch.turn or batch.turn not in turns or draft.time - time_of(batch.name) > DAY
-        still = [self._check(one) for one in batch.watched]
-        if is_over or (call and not call.background):
-            self._unneeded += [one.entry for one in still]
-            # The agent's formatter may yet rewrite what the call wrote.
-            written = [one for one in still if one.path in self._changes and is_a(FILE, one.entry)]
-            return replace(batch, watched=[] if is_over else written[:_FORMATTED], call="")
-        return replace(batch, watched=still)
+        is_stale = draft.time - time_of(batch.name) > DAY
+        is_running = bool(batch.turn) and batch.turn in turns and not is_stale
+        has_returned = call and not call.background
+        if is_running and not has_returned:
+            return replace(batch, watched=still)
+        if session and batch.call in session.outliving and not (has_returned or is_stale):
+            return replace(batch, watched=_untouched(still), is_left_over=True)
+        self._unneeded += [one.entry for one in still]
+        # The agent's formatter may yet rewrite what the call wrote.
+        written = [one for one in still if one.path in self._changes and is_a(FILE, one.entry)]
+        return replace(batch, watched=written[:_FORMATTED] if is_running else [], call="")
 
-    def _check(self, watched: Watched) -> Watched:
+    def _check(self, watched: Watched, late_for: str = "") -> Watched:
         full = self._project.full(watched.path)
         if (now_stamp := stamp_at(full)) == watched.stamp:
             return watched
         now = look(full)
         if same(now, watched.entry):
-            return replace(watched, stamp=now_stamp)
+            return replace(watched, stamp=now_stamp, has_changed=watched.has_changed or is_a(FOLDER, now))
         # A link that was written through shows that the call did not remove the file, and holds nothing.
         is_spoilt = now and watched.entry and watched.entry.identity and not self._vault.holds(watched.entry)
         if watched.path in self._changes or is_spoilt:
             self._unneeded.append(watched.entry)
         else:
-            self._changes[watched.path] = Change(watched.path, watched.entry, now, RESCUE)
-        return Watched(watched.path, now, now_stamp)
+            self._changes[watched.path] = Change(watched.path, watched.entry, now, RESCUE, late_for)
+        return Watched(watched.path, now, now_stamp, has_changed=True)
 
     def _tidy(self, stored: Checkpoint) -> None:
         self._vault.drop(self._unneeded)

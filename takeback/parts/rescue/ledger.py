@@ -23,6 +23,7 @@ class Watched(Record):
     path: str  # in the project, or else a full path
     entry: Entry | None  # None if nothing is there yet
     stamp: int = 0
+    has_changed: bool = False  # since the call began; for a folder, also its list of names
 
 
 class Batch(Record):
@@ -33,6 +34,7 @@ class Batch(Record):
     session: str = ""
     turn: str = ""  # none for a restore
     call: str = ""
+    is_left_over: bool = False  # its turn has ended, and its command may go on
 
 
 class Ledger(Record):
@@ -48,11 +50,12 @@ def write(ledger: Ledger, objects: Preview) -> dict[str, str]:
             one.session,
             one.turn,
             one.call,
-            [[it.path, _row(it.entry), it.stamp] for it in one.watched],
+            one.is_left_over,
+            [[it.path, _row(it.entry), it.stamp, it.has_changed] for it in one.watched],
         ]
         for one in ledger.pending
     ]
-    changes = [[change.path, _row(change.before), _row(change.after)] for change in ledger.changes]
+    changes = [[one.path, _row(one.before), _row(one.after), one.late_for] for one in ledger.changes]
     lists = {b"pending": pending, b"changes": changes}
     rows = [
         (b"100644", name, objects.add(BLOB, fastjson.dumps(it).encode())) for name, it in lists.items() if it
@@ -61,15 +64,17 @@ def write(ledger: Ledger, objects: Preview) -> dict[str, str]:
 
 
 def read_pending(tree: str, objects: Preview) -> list[Batch]:
-    return [
-        Batch(name, [Watched(path, _entry(row), stamp) for path, row, stamp in watched], session, turn, call)
-        for name, session, turn, call, watched in _list(tree, b"pending", objects)
-    ]
+    batches = []
+    for name, session, turn, call, is_left_over, rows in _list(tree, b"pending", objects):
+        watched = [Watched(path, _entry(row), stamp, has_changed) for path, row, stamp, has_changed in rows]
+        batches.append(Batch(name, watched, session, turn, call, is_left_over))
+    return batches
 
 
 def read_changes(tree: str, objects: Preview) -> list[Change]:
     return [
-        Change(path, _entry(old), _entry(new), RESCUE) for path, old, new in _list(tree, b"changes", objects)
+        Change(path, _entry(old), _entry(new), RESCUE, late_for)
+        for path, old, new, late_for in _list(tree, b"changes", objects)
     ]
 
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from ...basics import progress
 from ...basics.record import replace
-from ...history.entries import FILE, FOLDER, LINK, OWN_NAME, Entry, is_a, same
+from ...history.entries import FOLDER, LINK, OWN_NAME, Entry, is_a, same
 from ...history.plan import Action
 from ...project import Project
 from ...store.objects import digest, short_hash
 from ...store.writer import Preview
 from ...system import copying, files, host
-from ..files.restorer import Step, run_step, sync_folders_of, temporary_name
+from ..files.restorer import CHANGED, Step, put_in_place, run_step, sync_folders_of, temporary_name
 from . import ledger
 from .keeper import stamp_at
 from .ledger import Batch, Ledger, Watched
@@ -125,20 +125,16 @@ class Restorer:
         os.makedirs(os.path.dirname(full), exist_ok=True)
         if want.kind == FOLDER:
             os.makedirs(full, want.mode | 0o700, exist_ok=True)  # a private one is never open, even briefly
-            os.chmod(full, want.mode | 0o700)
+            files.set_mode(full, want.mode | 0o700)
             return
         _check_unchanged(full, None if is_a(FOLDER, now) else now)
-        temporary = self._staged[action.path]
-        host.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
-        if want.kind == FILE:
-            os.chmod(temporary, want.mode)
-        host.replace(temporary, full)
+        put_in_place(self._staged[action.path], full, want)
         del self._staged[action.path]
         self._vault.drop([self._handed_over.get(action.path)])
 
     def _set_folder_mode(self, action: Action, full: str) -> None:
         if action.want and action.want.kind == FOLDER:
-            os.chmod(full, action.want.mode)
+            files.set_mode(full, action.want.mode)
 
 
 def _check_no_link_above(full: str) -> None:
@@ -149,4 +145,4 @@ def _check_no_link_above(full: str) -> None:
 def _check_unchanged(full: str, expected: Entry | None) -> None:
     _check_no_link_above(full)
     if not same(look(full), expected):
-        raise OSError(errno.EBUSY, "It changed while takeback was working")
+        raise OSError(errno.EBUSY, CHANGED)

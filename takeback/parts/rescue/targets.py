@@ -73,7 +73,7 @@ class Targets:
         if danger.cleaned and (why == e.WORKTREE or any(_matches(path, one) for one in danger.spared)):
             return False
         is_declined = why == e.IGNORED and self._project.settings.keep_ignored is False
-        self.refused |= is_declined or why in (e.FORGOTTEN, e.GIT, e.STORE)
+        self.refused |= is_declined or why in (e.FORGOTTEN, e.STORE)
         return why in _WORTH_KEEPING and not is_declined
 
     def _reaches_inside(self, folder: str) -> bool:

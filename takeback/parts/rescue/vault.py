@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+from ...basics import DAY
 from ...history.entries import FILE, FOLDER, LINK, RESCUE, Change, Entry, skipped
-from ...project.settings import DAY
 from ...store.objects import BLOB, object_id
 from ...system import copying, files, host
 from .versions import READ_WHOLE, version_of
@@ -22,7 +22,8 @@ _SET_ASIDE = "-restore"
 
 
 def new_batch(by_a_restore: bool = False) -> str:
-    return f"{time.time():.3f}-{os.urandom(3).hex()}{_SET_ASIDE * by_a_restore}"
+    name = f"{time.time():.3f}-{os.urandom(3).hex()}"
+    return name + _SET_ASIDE if by_a_restore else name
 
 
 def time_of(batch: str) -> float:
@@ -90,11 +91,18 @@ class Vault:
     def as_they_stand(self, changes: list[Change]) -> list[Change]:
         """Once a copy has expired, its change is one like any other to a file with no copy."""
         batches, found = set(files.listing(self.folder)), []
+        copied = [one.before for one in changes if one.before and one.before.identity]
+        gone = {
+            entry.identity: entry.oid for entry in copied if entry.identity.partition("/")[0] not in batches
+        }
+        lost_versions = set(gone.values())
         for change in changes:
-            name = change.before.identity if change.before else ""
-            if name and name.partition("/")[0] not in batches:
+            has_expired = change.before and change.before.identity in gone
+            # Where such a file was moved to, it is now the only one, so an undo must not remove it.
+            is_the_last = not change.before and change.after and change.after.oid in lost_versions
+            if has_expired or is_the_last:
                 after = change.after and skipped("expired", "after")
-                change = Change(change.path, skipped("expired", "before"), after, RESCUE)
+                change = Change(change.path, skipped("expired", "before"), after, RESCUE, change.late_for)
             found.append(change)
         return found
 

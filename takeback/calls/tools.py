@@ -1,0 +1,29 @@
+"""The agents' own tools, by name."""
+
+SHELL, EDIT, READ, INTERNAL, OTHER = "shell", "edit", "read", "internal", "other"
+
+_TOOLS = {
+    SHELL: """bash shell powershell pwsh monitor run_shell_command exec_command run_in_terminal
+        run_terminal_cmd""",
+    EDIT: """write edit multiedit notebookedit apply_patch patch write_file replace create delete str_replace
+        strreplace str_replace_editor notebook_edit create_file replace_string_in_file""",
+    READ: """read grep glob ls list view rg lsp read_file read_many_files list_directory list_dir grep_search
+        search_file_content webfetch web_fetch websearch web_search google_web_search view_image notebookread
+        codesearch toolsearch tool_search bashoutput taskoutput read_bash list_bash
+        read_image job_list job_output""",
+    # These act only on the agent itself. A subagent's own calls fire their own hooks.
+    INTERNAL: """agent task spawn_agent wait_agent close_agent resume_agent send_input sendmessage wait skill
+        activate_skill todowrite todoread todo_write write_todos update_todo update_plan taskcreate taskupdate
+        tasklist taskget taskstop killshell enterplanmode exitplanmode enter_plan_mode exit_plan_mode
+        askuserquestion ask_user ask_user_question question request_user_input report_intent update_topic
+        subagent subagent_fork send_message list_agents interrupt_agent create_goal get_goal update_goal""",
+}
+_KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
+
+
+def kind_of(tool: str) -> str:
+    return _KINDS.get(tool.lower(), OTHER)
+
+
+def can_write(tool: str) -> bool:
+    return kind_of(tool) not in (READ, INTERNAL)

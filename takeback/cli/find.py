@@ -1,0 +1,120 @@
+"""recover and blame."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..basics import words
+from ..basics.record import fields_of
+from ..history.deleted import Deleted
+from ..history.entries import parents
+from ..history.records import RECOVER, Request
+from . import terminal
+from .options import DryRun, Folder, Force, Json, open_workspace, place_of, project_paths
+from .present import warn_of_damage
+from .terminal import paint
+
+if TYPE_CHECKING:
+    from ..parts.files.blame import Line
+
+_NAMES = typer.Argument(metavar="[NAME]...", help="A path, a file's name alone, or a glob.")
+_MOST_ROWS = 20
+
+
+def recover(
+    names: Annotated[list[str] | None, _NAMES] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every file, not the newest 20 rows.")
+    ] = False,
+    dry_run: DryRun = False,
+    force: Force = False,
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """List the deleted files, newest first. With names, bring them back, whoever deleted them."""
+    workspace = open_workspace(folder)
+    place = place_of(workspace, folder, ["recover"])
+    if names:
+        from .restore import Flags, carry_out
+
+        request = Request(RECOVER, project_paths(workspace, folder, names), names=tuple(names))
+        carry_out(workspace, request, place, Flags(dry_run, force, as_json))
+    reader = workspace.read()
+    found = reader.find.deleted()
+    if as_json:
+        terminal.emit([{"path": one.path, **fields_of(one.author)} for one in found if not one.is_folder])
+    elif listed := list(islice(_rows(found, everything), None if everything else _MOST_ROWS + 1)):
+        is_cut = not everything and len(listed) > _MOST_ROWS
+        more = [f"… and older ones: {place.command('recover', '--all')}"] if is_cut else []
+        example = place.command("recover", paths=[listed[0][0].path])
+        terminal.page([*_table(listed[: len(listed) - is_cut]), *more, f"To bring one back: {example}"])
+    else:
+        terminal.say("The checkpoints hold no file that is gone now.")
+    warn_of_damage(reader)
+
+
+def _rows(found: Iterator[Deleted], each_file: bool) -> Iterator[tuple[Deleted, int]]:
+    """With the number of files that each stands for. A folder that went whole is one row, if it held many."""
+    for _, group in groupby(found, key=lambda one: one.span.id):
+        together = list(group)
+        folders = {} if each_file else {one.path: one for one in together if one.is_folder}
+        by_top: dict[str, list[Deleted]] = {}
+        for file in [one for one in together if not one.is_folder]:
+            top = next((path for path in reversed(parents(file.path)) if path in folders), file.path)
+            by_top.setdefault(top, []).append(file)
+        for top, files in by_top.items():
+            yield from [(folders[top], len(files))] if len(files) > 5 else [(one, 1) for one in files]
+
+
+def _name(one: Deleted, files: int) -> str:
+    name = words.plain(words.tilde(one.path))
+    return f"{name}/ ({files:,} files)" if one.is_folder else name
+
+
+def _table(rows: Sequence[tuple[Deleted, int]]) -> Iterator[str]:
+    names, authors = [_name(*row) for row in rows], [one.author for one, _ in rows]
+    widest, agents = min(max(map(words.width, names)), 50), max(len(one.agent) for one in authors)
+    ages = max(len(words.age(one.time)) for one in authors)
+    for name, author in zip(names, authors, strict=True):
+        cells = [words.padded(name, widest), paint(words.age(author.time).ljust(ages), "dim")]
+        cells += [paint(author.id.ljust(9), "yellow") + " " + paint(author.agent.ljust(agents), "cyan")]
+        doubt = " (or a turn beside it)" if author.rivals else ""
+        yield "  ".join([*cells, words.short(author.label, 50) + doubt])
+
+
+def blame(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A path, or a file's name alone.")],
+    as_json: Json = False,
+    folder: Folder = None,
+) -> None:
+    """Name the turn, or you, behind each line of a file, across renames. An undo or redo takes no credit."""
+    workspace = open_workspace(folder)
+    reader = workspace.read()
+    lines = reader.find.blame(reader.find.file_meant_by(file, project_paths(workspace, folder, [file])[0]))
+    if as_json:
+        terminal.emit([{"line": one.number, "text": one.text, **fields_of(one.author)} for one in lines])
+    else:
+        terminal.page(_annotated(lines))
+    if any(line.author.rivals for line in lines) and not as_json:
+        terminal.warn("A ? marks a turn that ran at the same time as another. Either may have written it.")
+    warn_of_damage(reader)
+
+
+def _annotated(lines: "Sequence[Line]") -> Iterator[str]:
+    authors = {line.author for line in lines}
+    agents = max((len(one.agent) for one in authors), default=0)
+    labels = {one: words.short(one.label, 28) for one in authors}
+    widest, digits = max(map(words.width, labels.values()), default=0), len(str(len(lines)))
+    margins = {}
+    for one, label in labels.items():
+        name = f"{one.id}?" if one.rivals else one.id
+        cells = [
+            paint((name if one.agent else "").ljust(9), "yellow"),
+            paint(one.agent.ljust(agents), "cyan"),
+            paint(words.padded(label, widest), "" if one.agent else "dim"),
+        ]
+        margins[one] = " ".join(cells)
+    for line in lines:
+        yield f"{margins[line.author]} {line.number:>{digits}} │ {words.plain(line.text.expandtabs(4))}"

@@ -1,0 +1,152 @@
+"""Answers the questions that lead to a turn: which rows, which deleted file, whose line."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ..basics import words
+from ..basics.errors import TakebackError
+from ..basics.record import Record
+from ..history import choose, names
+from ..history import entries as e
+from ..history.deleted import Deleted, Deletions, is_parting
+from ..history.entries import Change
+from ..history.notes import OlderCopy
+from ..history.rows import Row, Wanted, rows, rows_ending_at
+from ..history.timeline import History
+from ..parts.files.present import Present
+from ..parts.files.trees import top_of
+from .sieve import Sieve
+
+if TYPE_CHECKING:
+    from ..parts.files.blame import Line
+
+_MOST_OFFERED = 5
+
+
+class Query(Record):
+    everything: bool = False
+    steps: bool = False
+    paths: Sequence[str] = ()
+    text: str = ""  # that a row added or removed
+    since: float = 0.0
+
+
+class Finder:
+    def __init__(self, history: History, present: Present) -> None:
+        self._history, self._present = history, present
+        self.deletions = Deletions(history, self.exists, Sieve(history, present.project.store, is_parting))
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self._present.project.full(path))
+
+    def rows(self, query: Query) -> Iterator[Row]:
+        return rows(self._history, query.everything, query.steps, self.wanted(query), query.since)
+
+    def wanted(self, query: Query) -> Wanted | None:
+        """None if it is about no particular changes."""
+        paths = set(query.paths)
+        alters = self._alters(paths, lambda text: text.count(os.fsencode(query.text)))
+
+        def is_wanted(change: Change) -> bool:
+            is_there = (
+                not paths or "" in paths or not paths.isdisjoint([change.path, *e.parents(change.path)])
+            )
+            return is_there and (not query.text or alters(change))
+
+        sieve = Sieve(self._history, self._present.project.store, is_wanted)
+        return Wanted(is_wanted, sieve) if paths or query.text else None
+
+    def _alters(self, named: set[str], look_for: Callable[[bytes], object]) -> Callable[[Change], bool]:
+        """Whether a change alters what is found in a file. An ignored one is read only if it is named."""
+
+        @cache
+        def in_blob(oid: bytes) -> object:
+            return look_for((self._present.text(oid) or b"") if oid else b"")
+
+        def found_in(entry: e.Entry | None, path: str) -> object:
+            is_readable = entry and entry.kind == e.FILE and (not entry.private or path in named)
+            return in_blob(entry.oid if entry and is_readable else b"")
+
+        def alters(one: Change) -> bool:
+            if one.part != e.FILES or any(side and side.why == e.THINNED for side in (one.before, one.after)):
+                return False
+            return found_in(one.before, one.path) != found_in(one.after, one.path)
+
+        return alters
+
+    def search(self, text: str) -> Iterator[Row]:
+        """In prompts, commands, paths and ids, and in the lines that were changed. Case is ignored."""
+        wanted = text.casefold()
+
+        def lines_with_it(content: bytes) -> int:
+            whole = content.decode(errors="surrogateescape")
+            lines = whole.splitlines() if wanted in whole.casefold() else []
+            return hash(tuple(line for line in lines if wanted in line.casefold()))
+
+        alters = self._alters(set(), lines_with_it)
+        for row in rows(self._history, steps=True):
+            about = (row.id, row.label, *row.files, *(step.label for step in row.steps))
+            about += tuple(change.subject for change in row.git)
+            if any(wanted in one.casefold() for one in about) or any(map(alters, row.changes)):
+                yield row
+
+    def changed_paths(self, word: str, path: str) -> list[str]:
+        """What a word means to `log`. `path` is the word as a path in the project."""
+        known: set[str] = set()
+        for span in () if self.exists(path) else self._history.spans():
+            for change in self._history.changes(span):
+                known.update([] if change.path in known else [change.path, *e.parents(change.path)])
+            if path in known:
+                return [path]
+        return sorted(names.named(word, known) or names.globbed(word, path, known)) or [path]
+
+    def row(self, given: str) -> Row:
+        found = rows_ending_at(self._history, choose.resolve(self._history, given))
+        if given.endswith(choose.YOURS):
+            found = [row for row in found if row.kind == "you"] or found
+        return next((row for row in found if given.endswith("+") and row.id.startswith(given[:-1])), found[0])
+
+    def deleted(self) -> Iterator[Deleted]:
+        """Those that can come back. One that was only renamed is not lost."""
+        return (one for one in self.deletions if not (one.moved_to or one.why_no_copy))
+
+    def older_copies(self, lost: Sequence[str]) -> Iterator[OlderCopy]:
+        """Of the first few files that were deleted while they had no copy."""
+        for path in lost[:_MOST_OFFERED]:
+            one = self.deletions.file_at(path)
+            if one and one.copied and (entry := one.change.before):
+                from ..parts.rescue.vault import Vault
+
+                if one.change.part != e.RESCUE or Vault(self._present.project.store).holds(entry):
+                    yield OlderCopy(path, one.copied)
+
+    def file_meant_by(self, word: str, path: str) -> str:
+        if self.exists(path):
+            return path
+        every = self._present.trees.below(top_of(self._history.now))
+        files = [one for one, entry in every if entry.kind == e.FILE]
+        found = names.named(word, files) or names.globbed(word, path, files)
+        if len(found) > 1:
+            raise TakebackError(f"{word} could be {words.listed(sorted(found))}.", "Give one of these paths.")
+        if not found:
+            hint = f"If it was deleted, `takeback recover {words.quoted(word)}` brings it back."
+            raise TakebackError(f"There is no file {word}.", hint)
+        return found[0]
+
+    def blame(self, path: str) -> "list[Line]":
+        from ..parts.files.blame import blame
+
+        entry, log = (
+            self._present.get(path),
+            f"`takeback log {words.quoted(path or '.')}` shows who changed it.",
+        )
+        if not entry or entry.kind == e.SKIPPED:
+            why = f": it is {words.WHY[entry.why]}" if entry else ""
+            raise TakebackError(f"Checkpoints do not hold the lines of {path}{why}.", log)
+        if entry.kind != e.FILE:
+            raise TakebackError(f"{path or '.'} is a {entry.kind}.", log)
+        if self._present.text(entry.oid) is None:
+            raise TakebackError(f"{path} is binary, or over 16 MB.", log)
+        return blame(self._history, self._present, path)

@@ -1,0 +1,120 @@
+"""Git's share of a restore: which changes it takes, and what it says of those that it leaves."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ..basics.record import Record, replace
+from ..history import notes as n
+from ..history.choose import Selection
+from ..history.entries import GIT, is_under
+from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, deletions, git_net
+from ..history.owners import Who
+from ..history.plan import Reversal
+from ..history.records import Checkpoint, RestoreRecord
+from ..history.timeline import History
+from ..history.turns import Restore, Span
+from ..store.writer import Writer
+from .working_copy import WorkingCopy
+
+_MOST_STOPS = 5
+
+
+class GitShare(Record):
+    taken: Sequence[GitChange] = ()  # oldest first
+    left: Sequence[GitChange] = ()  # what they come to
+    by_span: dict[str, list[str]] = {}  # the keys of those taken
+    spans: Sequence[Span] = ()
+
+
+def of_undo(history: History, selection: Selection, spans: Sequence[Span], who: Who) -> GitShare:
+    made = {span.id: selection.git_in(history, span, who, selection.with_git) for span in spans}
+    every = [change for changes in made.values() for change in changes]
+    taken = every if selection.with_git else deletions(every)
+    # Some of what is staged may go back now, and the rest later.
+    keys = {
+        change.key
+        for change in taken
+        if change.kind != "staged" or not (selection.paths or selection.excepted)
+    }
+    by_span = {span: sorted(keys.intersection(one.key for one in its)) for span, its in made.items()}
+    left = [] if selection.with_git or selection.paths else selection.git_of(history, spans, who)
+    left = [change for change in left if change.key not in keys]
+    return GitShare(taken, left, {span: its for span, its in by_span.items() if its}, spans)
+
+
+def of_redo(history: History, restore: Restore, spans: Sequence[Span]) -> GitShare:
+    touched = set(restore.about.git_touched)
+    changes = [one for span in spans for one in history.git_changes(span, True)] if touched else []
+    return GitShare([change for change in changes if change.key in touched])
+
+
+def of_to(copy: WorkingCopy, history: History, selection: Selection, target: Checkpoint) -> GitShare:
+    # Staging is slow to compare. Unless it is to go back, it matters only if nothing else has changed.
+    since = copy.git.compare(target, history.now, selection.with_git) or copy.git.compare(target, history.now)
+    since = list(filter(selection.has_git, since))
+    if selection.with_git:
+        return GitShare(since)
+    # A deleted repository comes back as it last was, so that no later commit is lost.
+    needed = deletions(since)
+    gone = {change.repo: change for change in needed if change.is_whole}
+    for span in history.between(target, history.now) if gone else ():
+        for one in [one for one in history.git_changes(span) if one.is_whole and one.repo in gone]:
+            gone[one.repo] = replace(one, after="") if one.before == gone[one.repo].before else gone[one.repo]
+    places = [change for change in needed if not change.is_whole]
+    left = [change for change in git_net(since) if change.repo not in gone and change not in places]
+    return GitShare([*gone.values(), *places], [] if selection.paths else left)
+
+
+def of_recover(history: History, spans: Collection[Span], paths: Sequence[str]) -> GitShare:
+    """The repositories among the paths, and in the folders among them."""
+    tops = [path for path in paths if path.rpartition("/")[2] == ".git"]
+    made = {span.id: deletions(history.git_changes(span)) for span in spans if tops}
+    own = {span: [one for one in its if is_under(one.repo, tops)] for span, its in made.items()}
+    by_span = {span: [one.key for one in its] for span, its in own.items() if its}
+    return GitShare([one for its in own.values() for one in its], by_span=by_span)
+
+
+def plan(copy: WorkingCopy, share: GitShare, reversal: GitReversal, moved: Collection[str] = ()) -> GitPlan:
+    if not share.taken:
+        return GitPlan()
+    spans = [(span.before, span.after) for span in share.spans]
+    is_preview = not isinstance(copy.files.objects, Writer)
+    return copy.git.plan(replace(reversal, is_preview=is_preview, spans=spans, moved=moved))
+
+
+def not_to_be_moved(taken: Sequence[GitChange]) -> set[str]:
+    """Moving a `.git` back is not enough if it has changed inside, or is a file that git has rewritten."""
+    changed = {change.repo for change in taken if not change.is_whole}
+    gone = [change for change in taken if change.is_deletion]
+    return {
+        one.repo for one in gone if one.repo in changed or (one.moved and one.before.startswith("gitdir:"))
+    }
+
+
+def recorded(record: RestoreRecord, share: GitShare, planned: GitPlan) -> RestoreRecord:
+    held = set(planned.held)
+    taken = {span: [key for key in keys if key not in held] for span, keys in share.by_span.items()}
+    touched = tuple(sorted({action.key for action in planned.actions}))
+    return replace(record, git_taken=taken, git_touched=touched, git_left=tuple(sorted(held)))
+
+
+def decisions(planned: GitPlan) -> Iterator[n.Decision]:
+    """One for each kind of trouble in a repository's staging area, and for a few of its refs."""
+    alike: dict[tuple[str, str, str], list[GitStop]] = {}
+    for stop in planned.stops:
+        alike.setdefault((stop.why, stop.change.repo, stop.change.kind), []).append(stop)
+    for (_, _, kind), stops in alike.items():
+        shown = stops[: 1 if kind == "staged" else _MOST_STOPS]
+        yield from (n.InGit((), stop) for stop in shown[:-1])
+        yield n.InGit((), shown[-1], len(stops) - len(shown))
+
+
+def notes(share: GitShare, planned: GitPlan, reversal: Reversal, wanted: bool) -> Iterator[n.Note]:
+    start, now, during = reversal.start, reversal.now, reversal.during
+    if share.left:
+        yield n.GitLeft(tuple(share.left), during)
+    yield from (
+        n.Borrowed(*one) for one in planned.borrowed if any(it.repo == one[0] for it in planned.actions)
+    )
+    yield from map(n.WorktreeLeft, planned.worktrees)
+    if wanted and (GIT not in start.parts or ".git" in now.forgotten):
+        yield n.Trouble("git unknown", start.id)

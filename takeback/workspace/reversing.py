@@ -1,0 +1,91 @@
+"""What every kind of restore shares: from the changes that it reverses to a plan."""
+
+from collections.abc import Iterator, Sequence
+
+from ..basics.record import replace
+from ..history import entries as e
+from ..history.changes import by_part, is_loss, net
+from ..history.choose import Selection
+from ..history.entries import Change
+from ..history.gitchanges import GitReversal
+from ..history.notes import (
+    During,
+)
+from ..history.plan import Outcome, Plan, Reversal
+from ..history.records import REDO, TO, UNDO, Checkpoint, RestoreRecord
+from ..history.stakes import at_stake
+from ..history.timeline import History
+from . import decisions, gitplanning, notes
+from .gitplanning import GitShare
+from .working_copy import WorkingCopy
+
+
+class Reversing:
+    def __init__(self, copy: WorkingCopy, history: History, selection: Selection, resuming: bool) -> None:
+        self._copy, self._history, self._selection, self._resuming = copy, history, selection, resuming
+        self._present = copy.files.present(history.now)
+
+    def reversal(self, changes: Sequence[Change], start: Checkpoint, during: During) -> Reversal:
+        history = self._history
+        reversal = Reversal(changes, start, history.now, during, self._selection.named, self._resuming)
+
+        def since() -> Iterator[list[Change]]:
+            for span in history.between(start, history.now):
+                yield [change for change in history.changes(span) if change.part == e.FILES]
+
+        return replace(reversal, since=since)
+
+    def outcome(
+        self, record: RestoreRecord, reversal: Reversal, git: GitShare, name: str, end: Checkpoint
+    ) -> Outcome:
+        history, plan = self._history, self._plan(reversal, git, record)
+        record = gitplanning.recorded(record, git, plan.git)
+        asked = [
+            *decisions.about_folder(history, self._present, reversal.start),
+            *gitplanning.decisions(plan.git),
+        ]
+        then, is_about_git = reversal.start if record.verb == REDO else end, record.verb in (UNDO, REDO, TO)
+        asked += decisions.about_git(self._copy, reversal, then, record, plan.git) if is_about_git else ()
+        later = [span for span in history.between(reversal.start, history.now) if span.id not in record.spans]
+        stakes = at_stake(history, later if record.verb in (UNDO, REDO) else (), plan.clashes)
+        record = replace(record, wiped={**record.wiped, **stakes.wiped})
+        asked += decisions.about_plan(plan, self._present, reversal, stakes.turns)
+        if record.verb in (UNDO, REDO, TO):
+            asked += decisions.about_dropped(plan, self._present, reversal)
+        wanted = self._selection.with_git
+        told = [*plan.notes, *gitplanning.notes(git, plan.git, reversal, wanted)]
+        if record.verb in (UNDO, TO) and not (git.left or git.taken):
+            told += notes.about_git(reversal.start, history.now)
+        taken = net(reversal.changes)
+        return Outcome(record, name, end, end.time, plan, taken, asked, told, resumed=reversal.resuming)
+
+    def _plan(self, reversal: Reversal, git: GitShare, record: RestoreRecord) -> Plan:
+        """A `.git` that was only moved goes back with the files, and needs no rebuilding."""
+        in_git = GitReversal(git.taken, reversal.start, reversal.now, record.verb, reversal.resuming)
+        arrivals = {change.path for change in reversal.changes if change.before}
+        in_git = replace(in_git, lost=self.lost(reversal.changes), returning=arrivals)
+        reversal = replace(reversal, rebuilt=gitplanning.not_to_be_moved(git.taken))
+        plan = self.plan_files(reversal, Plan(git=gitplanning.plan(self._copy, git, in_git)))
+        moved = [path for one in plan.actions if one.source for path in (one.path, one.source)]
+        if any(e.is_under(change.repo, moved) for change in git.taken):
+            return self.plan_files(reversal, Plan(git=gitplanning.plan(self._copy, git, in_git, moved)))
+        return plan
+
+    def lost(self, changes: Sequence[Change]) -> list[str]:
+        rescued = {change.path for change in changes if change.part == e.RESCUE}
+        lost = [one.path for one in changes if is_loss(one) and not e.is_disposable(one.path)]
+        return [path for path in lost if path not in rescued and not self._present.get(path)]
+
+    def plan_files(self, reversal: Reversal, for_git: Plan) -> Plan:
+        """Rescue goes first: the folders that it empties can then go too."""
+        changes, plans = by_part(reversal.changes), [for_git]
+        for part in reversed(self._copy.parts):
+            own = changes.get(part.name, [])
+            if part.name == e.FILES:
+                vacated = {one.path for plan in plans for one in plan.actions if one.want is None}
+                vacated |= {one.repo for one in for_git.git.actions if one.is_whole and not one.new}
+                beside = by_part(reversal.beside).get(e.FILES, [])
+                plans.insert(0, part.plan(replace(reversal, changes=own, beside=beside, vacated=vacated)))
+            elif own:
+                plans.insert(0, part.plan(replace(reversal, changes=own, beside=changes.get(e.FILES, []))))
+        return sum(plans, Plan())

@@ -1,0 +1,277 @@
+"""Plans an undo: which turn or step, how much of it, and what to say when there is nothing to take."""
+
+import os
+from collections.abc import Mapping, Sequence
+from itertools import filterfalse
+
+from ..basics import words
+from ..basics.errors import DamagedStore, TakebackError
+from ..basics.record import replace
+from ..history import choose
+from ..history import entries as e
+from ..history.changes import counts, has_move
+from ..history.choose import Choice, Selection
+from ..history.conversations import conversation_of
+from ..history.entries import Change
+from ..history.gitchanges import deletions, git_net
+from ..history.notes import (
+    Decision,
+    GapAhead,
+    GitLeft,
+    NoCopy,
+    Note,
+    NothingToUndo,
+    Trouble,
+    UnknownPath,
+    YouDeleted,
+    YourEdits,
+)
+from ..history.passing import just_undone, newest_step, newest_turn
+from ..history.plan import Errand, Outcome, Plan, Reversal
+from ..history.records import SAVE, Request, RestoreRecord
+from ..history.timeline import History
+from ..history.turns import GAP_LABEL, YOU, Span
+from . import decisions, gitplanning, notes
+from .finding import Finder
+from .gitplanning import GitShare
+from .reversing import Reversing
+from .traces import DiskTraces
+from .working_copy import WorkingCopy
+
+
+class Undoing:
+    def __init__(
+        self,
+        copy: WorkingCopy,
+        history: History,
+        record: RestoreRecord,
+        earlier: RestoreRecord | None,
+        selection: Selection,
+        sessions: Sequence[str],
+    ) -> None:
+        """`earlier` is the unfinished attempt that this one carries on. `sessions` are the caller's."""
+        self._copy, self._history, self._selection, self._sessions = copy, history, selection, sessions
+        self._record, self._request, self._earlier = record, record.request, earlier
+        self._present = copy.files.present(history.now)
+        self._find = Finder(history, self._present)
+        self._traces = DiskTraces(self._present, history, copy.git, record.request.takes_git)
+        self._reversing = Reversing(copy, history, selection, bool(earlier))
+
+    def run(self) -> Outcome:
+        history, selection, request = self._history, self._selection, self._request
+        for path in () if self._earlier else (*request.paths, *filterfalse(os.path.isabs, request.excepted)):
+            if not self._is_known(path):
+                raise DamagedStore(history.damage) if history.damage else self._unknown(path)
+        choice = self._choose()
+        turn, call, spared = choice.turn, choice.call, self._spared(choice)
+        calls = [call] if call else turn.calls if turn else ()
+        calls = [one for one in calls if selection.is_offset(history, one)]
+        changes, beside, folders = self._select(choice.spans, spared)
+        who, spans = call or turn, choice.spans
+        errands = self._traces.errands(who) if who and not selection.paths else []
+        errands = [_limited_alike(errand, request) for errand in errands]
+        git = gitplanning.of_undo(history, selection, spans, who)
+        if who and not selection.paths and not selection.with_git:
+            git = replace(git, left=[*git.left, *self._traces.git_elsewhere(who)])
+        takes_git = bool(git_net(git.taken))
+        if not changes and not calls and not errands and not takes_git:
+            raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice, git)
+        start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
+        reversal = replace(
+            self._reversing.reversal(changes, start, "step" if call else "turn"), beside=beside
+        )
+        reversal, partly, clashing = self._narrowed(reversal)
+        label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
+        gap = None if turn else choice.spans[-1].after.lost_prompt
+        sessions = {one.session for span in choice.spans for one in span.turns} - {""}
+        record = replace(
+            self._record,
+            label=call.about.label if call else GAP_LABEL if gap else label,
+            agent=turn.agent if turn else gap.agent if gap else YOU,
+            turn=turn.key if turn else "",
+            spans=tuple(span.id for span in choice.spans),
+            passed=choice.forced_past,
+            spared=spared,
+            partly=partly,
+            notify=tuple(sorted(sessions)),
+        )
+        outcome = self._reversing.outcome(record, reversal, git, who.name if who else end.name, end)
+        outcome = replace(outcome, plan=outcome.plan + Plan(blocked=clashing))
+        can_act = (
+            calls or outcome.plan.actions or outcome.decisions or any(map(selection.worth_undoing, changes))
+        )
+        if not (can_act or takes_git or errands or self._earlier) and not has_move(changes):
+            message = f"Nothing of {outcome.id} can be brought back."
+            reasons = [*outcome.notes, *self._other_copies(choice)]
+            raise NothingToUndo(message, "`takeback log` shows the history.", reasons)
+        asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
+        if gone := tuple(filter(self._can_be_recovered, outcome.plan.clashes)):
+            outcome = replace(outcome, notes=[*outcome.notes, YouDeleted(gone)])
+        if not self._earlier:
+            outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
+        told = [
+            *outcome.notes,
+            *notes.about_choice(history, self._present, choice, self._traces, selection),
+        ]
+        told = notes.without_doubles(told, outcome.plan.git)
+        told += self._other_copies(choice, in_git=not selection.with_git)
+        told += [Trouble("git config", repo) for repo in self._copy.git.reconfigured(spans) if who]
+        if turn and not self._earlier and turn.session not in self._sessions:
+            told += notes.about_work(history, turn)
+        if choice.passed and choice.passed.because == "running" and not self._earlier:
+            told += notes.about_work(history, choice.passed.turn, is_newer=True)
+        along = tuple(one.path for one in outcome.plan.actions if one.path in folders)
+        record = replace(outcome.record, folders=along)
+        time = turn.last.time if turn and not call else end.time
+        if turn and not call and not request.is_partial:
+            outcome = replace(outcome, conversation=conversation_of(history, turn))
+        return replace(outcome, record=record, time=time, notes=told, calls=calls, errands=errands)
+
+    def _can_be_recovered(self, path: str) -> bool:
+        if self._find.exists(path):
+            return False
+        file = self._find.deletions.file_at(path)
+        return not (file and (file.why_no_copy or file.copied))  # an older copy has a note of its own
+
+    def _choose(self) -> Choice:
+        history, request, earlier = self._history, self._request, self._earlier
+        if earlier:
+            ends = filter(None, map(history.checkpoint, earlier.spans))
+            spans = [span for end in ends if (span := history.span_before(end))]
+            if len(spans) < len(earlier.spans):
+                message = "The turn of the unfinished undo has been cleaned up."
+                raise history.dead_end(message, "`takeback redo` reverses the part that was done.")
+            taken = tuple(span for span in spans if span.id not in earlier.passed)
+            return Choice(taken, history.turn(earlier.turn), forced_past=earlier.passed)
+        if request.step:
+            return choose.step_named(history, request.step)
+        if request.turn:
+            return choose.turn_named(history, request.turn, request.everything, request.paths)
+        may_finish = request.with_git == "yes" and not self._selection.paths
+        if request.step is not None:
+            undone = just_undone(history, self._selection, self._traces, None) if may_finish else None
+            return undone or newest_step(history, self._selection, self._sessions, self._traces)
+        choice = newest_turn(history, self._selection, self._sessions, self._traces)
+        return (just_undone(history, self._selection, self._traces, choice) if may_finish else None) or choice
+
+    def _spared(self, choice: Choice) -> Mapping[str, Sequence[str]]:
+        if self._earlier:
+            return self._earlier.spared
+        who, everything = choice.call or choice.turn, self._selection.everything
+        spared = {span.id: self._history.spared(span, who, everything) for span in choice.spans}
+        made = [(span, one) for span in choice.spans for one in self._history.changes(span)]
+        excepted = {one.path for _, one in made if e.is_under(one.path, self._selection.excepted)}
+        needed = {folder for path in excepted for folder in e.parents(path)}
+        for span, change in made:
+            if change.path in excepted or (change.path in needed and not change.before):
+                spared[span.id].add(change.path)
+        return {span: sorted(paths) for span, paths in spared.items() if paths}
+
+    def _unknown(self, path: str) -> UnknownPath:
+        """`log` may have shown only its name."""
+        name = path.rpartition("/")[2]
+        return UnknownPath(path, [one for one in self._find.changed_paths(name, path) if one != path])
+
+    def _is_known(self, path: str) -> bool:
+        """It exists, or did in a checkpoint, or may have in a skipped folder that is gone."""
+        full = self._present.project.full(path)
+        if os.path.lexists(full):
+            return True
+        for span in self._history.spans():
+            entry = self._present.trees.get(span.before, path)
+            if entry and not (e.hides(entry) and os.path.isdir(os.path.dirname(full))):
+                return True
+            if any(change.path == path for change in self._history.changes(span)):
+                return True
+        return False
+
+    def _select(
+        self, spans: Sequence[Span], spared: Mapping[str, Sequence[str]]
+    ) -> tuple[list[Change], list[Change], set[str]]:
+        """The changes to take back, the others, and the folders that go along for the named files."""
+        history, selection = self._history, self._selection
+        live, unlimited = [], replace(selection, paths=())
+        for span in spans:
+            theirs = set(spared.get(span.id, ()))
+            live += [one for one in unlimited.live(history, span) if one.path not in theirs]
+        above = {folder for one in live if selection.has(one.path) for folder in e.parents(one.path)}
+        folders = {folder for folder in above if not selection.has(folder)}
+        changes, beside = list[Change](), list[Change]()
+        for one in live:
+            goes_along = one.path in folders and not (one.before and one.after)
+            (changes if selection.has(one.path) or goes_along else beside).append(one)
+        return changes, beside, folders
+
+    def _narrowed(self, reversal: Reversal) -> tuple[Reversal, tuple[str, ...], Mapping[str, str]]:
+        """Cut down as the request asks; the paths that keep something; and why those that clash do."""
+        if not (self._request.hunks or self._request.skip_clashes):
+            return reversal, (), {}
+        from . import narrowing
+
+        part, left = narrowing.to_hunks(reversal.changes, self._request.hunks, self._present), set[str]()
+        rounds = 3 if self._request.skip_clashes else 0  # leaving one change out can make another clash
+        for _ in range(rounds):
+            clashes = self._reversing.plan_files(replace(reversal, changes=part.changes), Plan()).clashes
+            if not clashes:
+                break
+            part, left = narrowing.without_clashes(part, clashes, self._present), left.union(clashes)
+        if left and not any(map(self._selection.worth_undoing, part.changes)):
+            hint = "Without --skip-clashes it says more, and what --force would do."
+            raise TakebackError(f"All that is left to take back clashes: {words.listed(sorted(left))}.", hint)
+        why = narrowing.why_left(reversal.changes, sorted(left), self._present)
+        return replace(reversal, changes=part.changes), part.partly, why
+
+    def _other_copies(self, choice: Choice, in_git: bool = True) -> list[Note]:
+        """A file with no copy may lie in a stash or commit of that turn, or have an older copy."""
+        history, found = self._history, list[Note]()
+        harmful = [one.newer for one in choice.harms if isinstance(one, NoCopy)]
+        for turn in [*harmful, *filter(None, [choice.turn])]:
+            spans = history.spans_of(turn)
+            lost = self._reversing.lost([change for span in spans for change in history.owned(span, turn)])
+            if lost and in_git:
+                found += self._copy.git.copies_in(Selection().git_of(history, spans, turn), lost)
+            found += self._find.older_copies(lost)
+        return found
+
+    def _nothing_to_undo(self, choice: Choice, git: GitShare) -> NothingToUndo:
+        history, request, selection = self._history, self._request, self._selection
+        paths, hint = words.listed(request.paths), "`takeback log` shows the history."
+        if request.excepted and choice.spans:
+            what = f'"{words.short(choice.turn.title)}"' if choice.turn else request.turn
+            message = f"Apart from {words.listed(request.excepted)}, nothing of {what} is in effect."
+            return NothingToUndo(message, "For an older turn, add --turn with its id from `takeback log`.")
+        if (given := request.turn or request.step) and git.left:
+            left = GitLeft(tuple(git.left), "step" if choice.call else "turn")
+            return NothingToUndo(f"No change of {given} to a file is in effect.", "", [left])
+        if given:
+            return NothingToUndo(f"Nothing of {given} is in effect{f' in {paths}' if paths else ''}.", hint)
+        reasons: list[Note | Decision] = [*choice.harms, *self._other_copies(choice)]
+        gaps = any(isinstance(one, GapAhead) for one in reasons)
+        reasons += notes.about_choice(history, self._present, choice, self._traces, Selection())
+        if gap := history.checkpoints()[-1].lost_prompt:
+            reasons.append(Trouble("first failed", gap.cause))
+        if history.now.rescue_only or history.checkpoints()[-1].rescue_only:
+            reasons.append(Trouble("rescue only", self._present.project.root))
+        if aside := self._copy.project.store.set_aside_stores():
+            reasons.append(Trouble("older set aside", aside[-1].repo))
+        for span in () if gaps else history.spans():
+            lost_git = deletions(selection.git_in(history, span, None))
+            if lost_git or any(map(counts, selection.live_of(history, span, None))):
+                reasons.append(YourEdits(span.after.name))
+                break
+        reasons += self._deleted_by_you()
+        message = f"No turn is left that changed {paths}." if paths else "No turn is left to take back."
+        return NothingToUndo(message, hint, reasons)
+
+    def _deleted_by_you(self) -> list[YouDeleted]:
+        missing = list(filterfalse(self._find.exists, self._request.paths))
+        every = self._find.deletions if missing else ()
+        paths = tuple(one.path for one in every if one.path in missing and not one.why_no_copy)
+        return [YouDeleted(paths)] if paths else []
+
+
+def _limited_alike(errand: Errand, request: Request) -> Errand:
+    top = errand.root.replace(os.sep, "/")
+    excepted = [path[len(top) + 1 :] for path in request.excepted if e.is_under(path, [top])]
+    there = replace(errand.request, excepted=tuple(excepted), skip_clashes=request.skip_clashes)
+    return replace(errand, request=there)
