@@ -42,7 +42,9 @@ def ms(seconds):
 
 
 def size_of(folder):
-    return sum(path.lstat().st_size for path in Path(folder).rglob("*") if path.is_file())
+    """Without hard links to the project's own files."""
+    infos = [path.lstat() for path in Path(folder).rglob("*") if path.is_file()]
+    return sum(info.st_size for info in infos if info.st_nlink == 1)
 
 
 @cache
@@ -258,6 +260,34 @@ def calls():
     row(ms(ours), ms(base), ours / base, peak)
 
 
+TURN = "Read Grep Read Edit Bash Read Edit Bash Glob Read Edit Bash Bash"
+SHELL = ["pytest -q 2>&1 | tail -5", "ruff format . && ruff check .", "git diff --stat", "npm run build"]
+
+
+def replay_turn(bench):
+    """Only takeback's time is counted. Three of the four commands may write, and one does."""
+    commands, took = iter(SHELL), bench.hook()
+    for tool in TURN.split():
+        path = bench.files[bench.count * 37 % len(bench.files)]
+        arguments = {"command": next(commands)} if tool == "Bash" else {"file_path": str(path)}
+        took += bench.call("PreToolUse", tool, arguments)
+        if tool == "Edit" or arguments.get("command") == SHELL[1]:
+            with path.open("a") as file:
+                file.write(f"# {time.time_ns()}\n")
+        took += bench.call("PostToolUse", tool, arguments)
+    return took + bench.hook("Stop")
+
+
+def turn():
+    table("A turn of 13 calls, in ms", "Tree", "All 28 hooks", "git", "× git")
+    for name in ["Django", *["Linux"] * LINUX.exists()]:
+        bench = Bench(source(name))
+        ours, git = race(
+            lambda b=bench: replay_turn(b), lambda b=bench: (b.git_once_more(), b.git_once_more())[1]
+        )
+        row(name, ms(ours), ms(git), ours / git)
+
+
 def first():
     table("First checkpoint", "Tree", "Hook, s", "git, s", "× git", "Store, MB", "git's, MB")
     for name in ["Django", *["Linux"] * LINUX.exists()]:
@@ -279,28 +309,103 @@ def first():
         )
 
 
+WITHOUT_GIT = """
+import sys, types
+from takeback.parts import Capture
+stand_in = sys.modules["takeback.parts.git"] = types.ModuleType("git")
+class Git:
+    def __init__(self, *_): pass
+    def capture(self, *_): return Capture({}, False, lambda _: None)
+stand_in.Git = Git
+"""
+
+
+def git_state():
+    """Against the same hook with the part that records git cut out, imports and all."""
+    table("What git's state adds on Django, in ms", "Hook", "With", "Without", "Added, %")
+    ours = Bench(source("Django")).copy()
+    bare = ours.copy()
+    main = "import gc; gc.disable()\n{}from takeback.__main__ import main; main()"
+
+    def hook(bench):
+        code = main.format(WITHOUT_GIT * (bench is bare))
+        command = [sys.executable, "-I", "-c", code, "hook", "claude", "--steps", "--rescue"]
+        return bench.run(command, bench.payload("UserPromptSubmit"))
+
+    def afresh(bench):
+        shutil.rmtree(bench.home / ".takeback", ignore_errors=True)
+        os.sync()
+
+    def commit(bench):
+        bench.edit().run(["git", "commit", "-qam", "work"])
+
+    for title, prepare, runs in (
+        ("The first checkpoint", afresh, RUNS),
+        ("One file changed", Bench.edit, 5 * RUNS),
+        ("After `git commit`", commit, 5 * RUNS),
+    ):
+        contestants = [lambda b=bench, p=prepare: (p(b), hook(b))[1] for bench in (ours, bare)]
+        with_git, without = race(*contestants, runs=runs)
+        row(title, ms(with_git), ms(without), round(100 * (with_git / without - 1)))
+    assert list(ours.home.glob(".takeback/*/*/git")) and not list(bare.home.glob(".takeback/*/*/git"))
+
+
+def race_commands(title, bench, prepare=lambda: None):
+    """The turn is put back after each undo, so all rounds take the same one."""
+
+    def undo():
+        took = bench.run([TAKEBACK])
+        bench.run([TAKEBACK, "redo"])
+        return took
+
+    prepare()
+    os.sync()
+    looks = [lambda word=word: bench.run([TAKEBACK, word]) for word in ("-n", "diff", "log")]
+    *ours, python = race(*looks, undo, lambda: bench.run(PASS))
+    row(title, *(f"{ms(one)} ({one / python:.1f})" for one in ours))
+
+
+def with_a_later_edit(bench):
+    bench.hook()
+    path = max(bench.files[:200], key=lambda one: one.stat().st_size)
+    bench.edit(9)
+    path.write_bytes(path.read_bytes() + b"# the agent's\n")
+    bench.hook("Stop")
+    path.write_bytes(b"# yours\n" + path.read_bytes())
+
+
 def commands():
-    table("Commands after a 10-file turn, in ms", "Tree", "Command", "Time", "python", "× python")
-    for name in trees():
+    table("After 20 turns of 10 files, in ms (× python)", "", "`-n`", "`diff`", "`log`", "undo")
+    for name in ["Django", *["Linux"] * LINUX.exists()]:
         bench = Bench(source(name))
         for _ in range(20):
             bench.turn()
-        for arguments in [["-n"], [], ["diff"], ["log"]] if name == "Django" else [["log"]]:
-            ours, python = race(
-                lambda b=bench, a=arguments: b.turn().run([TAKEBACK, *a]), lambda b=bench: b.run(PASS)
-            )
-            row(name, f"`{' '.join(['takeback', *arguments])}`", ms(ours), ms(python), ours / python)
-        if name == "Django":
-            command = [sys.executable, "-I", "-c", ONLY_PYGIT2, "log"]
-            ours, python = race(lambda b=bench, c=command: b.turn().run(c), lambda b=bench: b.run(PASS))
-            row(name, "`takeback log`, if pygit2 read all packs", ms(ours), ms(python), ours / python)
+        race_commands(name, bench)
+        race_commands("with a merge", bench, lambda b=bench: with_a_later_edit(b))
+        race_commands("after a clean-up", bench, lambda b=bench: b.turn().run([TAKEBACK, "prune"]))
+    bench = Bench(source("Django")).copy()
+    bench.run([sys.executable, "-c", STEPS, "625"])
+    race_commands("Django, 10,000 checkpoints", bench)
+    race_commands("after a clean-up", bench, lambda: bench.run([TAKEBACK, "prune"]))
 
 
-ONLY_PYGIT2 = """
-from takeback.__main__ import main
-from takeback.store import packs
-packs.PlainReader.read = lambda *_: None
-main()
+STEPS = """
+import os, sys, json, pathlib, random
+os.fsync = lambda descriptor: None  # only while the history is made up
+from takeback.agents.hook import respond
+choose, files = random.Random(1), sorted(pathlib.Path().rglob("*.py"))
+def send(event, **more):
+    payload = {"hook_event_name": event, "session_id": str(number // 10), "cwd": os.getcwd()}
+    respond(["claude", "--steps"], json.dumps(payload | more).encode())
+for number in range(int(sys.argv[1])):  # 16 checkpoints each, of which 14 are steps
+    send("UserPromptSubmit", prompt=f"turn {number}")
+    for step, path in enumerate(choose.sample(files, 7)):
+        call = {"tool_name": "Edit", "tool_input": {"file_path": str(path.resolve())}}
+        send("PreToolUse", **call, tool_use_id=f"{number} {step}")
+        with path.open("a") as file:
+            file.write(f"# turn {number}\\n")
+        send("PostToolUse", **call, tool_use_id=f"{number} {step}")
+    send("Stop")
 """
 
 
@@ -347,6 +452,48 @@ def history():
     print(f"\nSlowest of {len(times)} hooks while those 10,000 were being packed: {ms(max(times))} ms")
 
 
+TURNS = """
+import os, sys, json, pathlib, random
+os.fsync = lambda descriptor: None  # only while the history is made up
+from takeback.agents.hook import respond
+choose, files = random.Random(1), sorted(pathlib.Path("django").rglob("*.py"))
+for number in range(int(sys.argv[1])):
+    for event in ("UserPromptSubmit", "Stop"):
+        if event == "Stop":
+            for path in [*choose.sample(files, 3), *[pathlib.Path(sys.argv[2])] * (number % 10 == 0)]:
+                with path.open("a") as file:
+                    file.write(f"# turn {number}\\n")
+            if number == 0:
+                os.remove("django/contrib/gis/geos/LICENSE")
+        payload = {"hook_event_name": event, "session_id": str(number // 10), "cwd": os.getcwd()}
+        respond(["claude"], json.dumps(payload | {"prompt": f"turn {number}"}).encode())
+"""
+
+
+def finding():
+    """Each turn edits three files from anywhere in the tree. What is looked for lies in the oldest turn."""
+    table("Finding on Django, in ms", "Command", "Store", "1,000 turns", "× python", "100 turns", "Ratio")
+    long, short, hot = (
+        Bench(source("Django")).copy(),
+        Bench(source("Django")).copy(),
+        "django/db/models/query.py",
+    )
+    long.run([sys.executable, "-c", TURNS, "1000", hot])
+    short.run([sys.executable, "-c", TURNS, "100", hot])
+    for store in ("as hooks left it", "after a clean-up"):
+        for arguments in (
+            ["recover"],
+            ["recover", "-n", "LICENSE"],
+            ["blame", hot],
+            ["log", "-S", "# turn 0"],
+        ):
+            contestants = [lambda b=bench, a=arguments: b.run([TAKEBACK, *a]) for bench in (long, short)]
+            many, few, python = race(*contestants, lambda: long.run(PASS))
+            row(f"`{' '.join(arguments)}`", store, ms(many), many / python, ms(few), many / few)
+        for bench in (long, short):
+            bench.run([TAKEBACK, "prune"])
+
+
 def extras():
     table("On Django, in ms", "Hook", "Time", "Plain hook", "Ratio")
     plain = Bench(source("Django")).copy()
@@ -390,9 +537,8 @@ def memory():
 
 
 if __name__ == "__main__":
-    sections = {
-        section.__name__: section for section in (hooks, calls, first, commands, history, extras, memory)
-    }
+    every = (hooks, calls, turn, first, git_state, commands, history, finding, extras, memory)
+    sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     parser.add_argument("--runs", type=int, default=9)
