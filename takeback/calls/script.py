@@ -15,6 +15,7 @@ from .effects import APPEND, HOLE, REMOVE, WRITE, Effects, Touch
 from .line import Line, is_one_of
 from .listings import found_by, listed_by, looked_at
 from .shell import Simple, State, Walker, input_of
+from .trail import Folders
 from .writers import git_folder, role_of, touches_of
 
 TYPE_CHECKING = False
@@ -95,6 +96,7 @@ class _Follower:
         self.walker = Walker(self._visit)
         self._cd_may_fail = cd_may_fail
         self._depth = 0
+        self._folders = Folders()
 
     def script(self, text: str, state: State, shell: str) -> None:
         """The other shells' readers are imported only for their own commands."""
@@ -157,7 +159,9 @@ class _Follower:
             feeders = simple.substituted or simple.piped  # as in `rm $(find ...)`, or `find | while read`
             if HOLE in words and feeders and role_of(line) == "removed":
                 line = Line(_filled_in(words, HOLE, listed_by(feeders[0].words, cwd)))
-            touches = self._on_files(touches_of(line, cwd, input_of(simple)))
+            touches = self._on_files(touches_of(line, cwd, input_of(simple), self._folders))
+            for touch in touches:
+                self._folders.follow(line.name, touch)
             self.runs.append(Run("program", line, simple, cwd, touches))
             if line.name in ("sudo", "doas") and line.places:
                 self._program(line.arguments[line.places[0] :], simple)
@@ -310,8 +314,8 @@ def _only_reads(run: Run) -> bool:
 
 def _is_followed(run: Run) -> bool:
     """Whether its touches are all that it writes."""
-    is_cleaning = run.line.name == "git" and run.line.operands[:1] == ["clean"]
-    is_known = bool(role_of(run.line)) or is_cleaning or run.line.name in ("find", "sed", "dd")
+    is_plain_git = run.line.name == "git" and run.line.operands[:1] in (["clean"], ["mv"])
+    is_known = bool(role_of(run.line)) or is_plain_git or run.line.name in ("find", "sed", "dd")
     return run.kind == "redirection" or (run.kind == "program" and is_known)
 
 

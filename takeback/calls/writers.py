@@ -11,6 +11,7 @@ from .line import Line, is_one_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .effects import Verb
+    from .trail import Folders
 
 _SQL_WRITES = r"(?i)\b(drop|delete|update|insert|replace|alter|vacuum|restore|import|read)\b"
 
@@ -19,11 +20,11 @@ def role_of(line: Line) -> str:
     return next((role for role, names in programs.WRITERS.items() if is_one_of(line.name, names)), "")
 
 
-def touches_of(line: Line, cwd: str, stdin: str) -> list[Touch]:
+def touches_of(line: Line, cwd: str, stdin: str, folders: "Folders") -> list[Touch]:
     if role_of(line) == "last":
-        return list(_copied(line, cwd))
+        return list(_copied(line, cwd, folders))
     if line.name == "git":
-        return list(_by_git(line, cwd))
+        return list(_by_git(line, cwd, folders))
     verb, paths = _written(line, stdin)
     return [Touch(verb, path, cwd) for path in paths]
 
@@ -72,7 +73,7 @@ def is_remote(line: Line) -> bool:
     return line.name in ("rsync", "scp") and bool(re.match(r"[^/]{2,}:", target_of(line)))
 
 
-def _copied(line: Line, cwd: str) -> Iterator[Touch]:
+def _copied(line: Line, cwd: str, folders: "Folders") -> Iterator[Touch]:
     target = target_of(line)
     has_option = line.values(*programs.OUTPUTS.get(line.name, "").split())
     sources = line.operands if has_option else line.operands[:-1]
@@ -80,7 +81,7 @@ def _copied(line: Line, cwd: str) -> Iterator[Touch]:
         return
     if line.name == "ln" and not sources:
         sources, target = [target], "."
-    goes_inside = HOLE not in cwd + target and os.path.isdir(os.path.join(cwd, target))
+    goes_inside = HOLE not in cwd + target and folders.has(os.path.join(cwd, target))
     goes_inside &= line.name == "rsync" or not line.has("T", "--no-target-directory")
     keeps_what_is_there = line.has("n", "--no-clobber") and line.name in ("cp", "mv")
     for source in sources or [""]:
@@ -98,7 +99,7 @@ def git_folder(line: Line, cwd: str) -> str:
     return os.path.join(cwd, *before_the_action.values("-C"), *before_the_action.values("--work-tree"))
 
 
-def _by_git(line: Line, cwd: str) -> Iterator[Touch]:
+def _by_git(line: Line, cwd: str, folders: "Folders") -> Iterator[Touch]:
     """Only what it does to files that it does not hold itself."""
     action, rest, cwd = "".join(line.operands[:1]), line.operands[1:], git_folder(line, cwd)
     if action == "clean" and not line.has("n", "--dry-run"):
@@ -106,6 +107,8 @@ def _by_git(line: Line, cwd: str) -> Iterator[Touch]:
         yield from (
             Touch(CLEAN, path, cwd, ignored_too=line.has("xX"), spared=spared) for path in rest or ["."]
         )
+    elif action == "mv" and rest and not line.has("n", "--dry-run"):  # a folder takes its ignored files along
+        yield from _copied(Line(["mv", "--", *rest]), cwd, folders)
     elif action == "stash" and line.has("a", "--all"):
         yield Touch(CLEAN, ".", cwd, ignored_too=True)
     elif action == "worktree" and rest[:1] == ["remove"]:

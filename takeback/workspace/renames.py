@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 
 from ..calls.effects import CHANGE, HOLE, MOVE, WRITE, resolve
+from ..calls.trail import Trail
 from ..parts.files.coverage import Coverage
 from ..store import markers
 
@@ -18,35 +19,9 @@ if TYPE_CHECKING:
     from ..project import Project
 
 
-class Trail:
-    """Where things have gone so far."""
-
-    def __init__(self) -> None:
-        self._came_from: dict[str, str] = {}  # a new name -> the path before the command
-
-    def add(self, original: str, arrival: str) -> None:
-        self._came_from[arrival] = original
-
-    def carrier(self, full: str) -> str:
-        """The moved file or folder that is, or holds, what is at this path now. By its old name."""
-        return self._came_from.get(self._new_name_above(full), "")
-
-    def original(self, full: str) -> str:
-        """Where that was before the command."""
-        new = self._new_name_above(full)
-        return self._came_from[new] + full[len(new) :] if new else full
-
-    def _new_name_above(self, full: str) -> str:
-        while full not in self._came_from:
-            if full == (above := os.path.dirname(full)):
-                return ""
-            full = above
-        return full
-
-
 def only_moved(project: Project, touches: list[Touch]) -> set[str]:
     """The sources that need no copy. `touches` are all that the command does, and it removes nothing."""
-    if markers.is_placed(project.store, markers.RESCUE_ONLY):
+    if markers.is_placed(project.store, markers.RESCUE_ONLY) or any(map(_has_an_open_pattern, touches)):
         return set()
     coverage = Coverage(project.root, project.settings, project.memo)
     made = {touch.full for touch in touches if touch.verb == CHANGE}  # as by `mkdir`, to move things into
@@ -54,10 +29,14 @@ def only_moved(project: Project, touches: list[Touch]) -> set[str]:
     for touch in touches:
         if touch.verb == WRITE:
             full = touch.full
-            original = trail.original(full)
-            if _is_a_file(original):  # it is overwritten, or another file takes the name that it has left
-                at_risk |= {trail.carrier(full), original}
-        elif touch.verb == MOVE:
+            original, carrier = trail.original(full), trail.carrier(full)
+            # It is overwritten or merged into, or another file takes the name that it has left.
+            if _is_a_file(original) or (carrier and os.path.isdir(original)):
+                at_risk |= {carrier, original}
+        elif touch.verb != MOVE:
+            if touch.full in moved and _is_a_file(touch.full):  # `touch` or `cp -n` takes its name
+                at_risk.add(touch.full)
+        else:
             source = touch.full
             moved.add(source)
             arrival = "" if HOLE in touch.other else resolve(touch.other, touch.cwd, follow=False)
@@ -66,9 +45,15 @@ def only_moved(project: Project, touches: list[Touch]) -> set[str]:
             takes_its_name = folder in moved and folder not in made  # that folder has left by then
             if not is_seen or takes_its_name or _is_a_file(trail.original(arrival)):
                 at_risk |= {trail.carrier(source), source}
-            if arrival and arrival not in made and not os.path.isdir(trail.original(arrival)):
+            if arrival and not os.path.isdir(trail.original(arrival)):
                 trail.add(trail.original(source), arrival)
     return moved - at_risk
+
+
+def _has_an_open_pattern(touch: Touch) -> bool:
+    """One that matches nothing yet may match what the command moves first."""
+    has_a_wildcard = touch.verb == WRITE and any(sign in touch.other for sign in "*?[")
+    return has_a_wildcard and not os.path.lexists(os.path.join(touch.cwd, touch.other))
 
 
 def _is_a_file(full: str) -> bool:

@@ -1,0 +1,60 @@
+"""How the disk will look by the middle of a command, which has yet to run."""
+
+import os
+
+from .effects import HOLE, Touch
+
+
+class Trail:
+    """Where things have gone so far."""
+
+    def __init__(self) -> None:
+        self._came_from: dict[str, str] = {}  # a new name -> the path before the command
+
+    def add(self, original: str, arrival: str) -> None:
+        self._came_from[arrival] = original
+
+    def carrier(self, full: str) -> str:
+        """The moved file or folder that is, or holds, what is at this path now. By its old name."""
+        return self._came_from.get(self._new_name_above(full), "")
+
+    def original(self, full: str) -> str:
+        """Where that was before the command."""
+        new = self._new_name_above(full)
+        return self._came_from[new] + full[len(new) :] if new else full
+
+    def _new_name_above(self, full: str) -> str:
+        while full not in self._came_from:
+            if full == (above := os.path.dirname(full)):
+                return ""
+            full = above
+        return full
+
+
+class Folders:
+    """`mv` and `cp` put things inside a target that is a folder, also one that the command has just made."""
+
+    def __init__(self) -> None:
+        self._made: set[str] = set()
+        self._trail = Trail()
+
+    def has(self, path: str) -> bool:
+        full = os.path.normpath(path)
+        names = {full, self._trail.original(full)}
+        return os.path.isdir(path) or any(one in self._made or os.path.isdir(one) for one in names)
+
+    def follow(self, program: str, touch: Touch) -> None:
+        if not touch.is_known or HOLE in touch.other:
+            return
+        full = os.path.normpath(os.path.join(touch.cwd, touch.given))
+        if program == "mkdir":
+            while full not in self._made and not os.path.lexists(full):
+                self._made.add(full)
+                full = os.path.dirname(full)
+        elif touch.removes or program == "rmdir":
+            self._made.discard(full)
+        elif touch.other:
+            source = os.path.normpath(os.path.join(touch.cwd, touch.other))
+            self._trail.add(self._trail.original(source), full)
+            if source in self._made:
+                self._made.add(full)
