@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from . import entries as e
-from .entries import FILES, FOLDER, RESCUE, SKIPPED, Change, is_a, same
+from .entries import FILE, FILES, FOLDER, RESCUE, SKIPPED, Change, is_a, same
+from .moved import under_first_names
 
 
 def counts(change: Change) -> bool:
@@ -11,6 +12,8 @@ def counts(change: Change) -> bool:
     before, after = change.before, change.after
     if is_a(SKIPPED, before):
         return False
+    if change.part == RESCUE and is_a(FILE, before):  # whatever has taken its name since
+        return True
     if before and before.private:
         return after is None
     if after and (after.private or after.kind == SKIPPED):
@@ -69,6 +72,8 @@ def stretches(changes: Iterable[Change]) -> dict[str, list[Change]]:
         elif earlier and change.part == RESCUE and _ends_uncopied(earlier[-1]):
             first = earlier.pop()  # the rescue copy is of a version in between, and the older one is wanted
             change = Change(change.path, first.before, change.after and first.after)
+        elif earlier and change.part == RESCUE == earlier[-1].part and _is_replaced(earlier[-1]):
+            change = Change(change.path, earlier.pop().before, change.after, RESCUE)  # likewise
         if not same(change.before, change.after):
             earlier.append(change)
     return {path: stretch for path, stretch in found.items() if stretch}
@@ -78,28 +83,14 @@ def _ends_uncopied(change: Change) -> bool:
     return change.part == FILES and is_a(SKIPPED, change.after) and not is_a(SKIPPED, change.before)
 
 
-def _through_moves(changes: Sequence[Change]) -> list[Change]:
-    """What was moved, and then removed under its new name, comes back under the old one."""
-    plain = [change for change in changes if change.part == FILES]
-    left = {
-        one.before.identity: one.path for one in plain if one.before and one.before.identity and not one.after
-    }
-    removed = {change.path for change in changes if change.part == RESCUE and not change.after}
-    arrivals = [(one.path, one.after.identity) for one in plain if one.after and not one.before]
-    moves = {new: left[identity] for new, identity in arrivals if identity in left and new in removed}
-    found = []
-    for change in changes:
-        new = next((path for path in moves if e.is_under(change.path, [path])), None)
-        if change.part == RESCUE and new:
-            found.append(Change(moves[new] + change.path[len(new) :], change.before, change.after, RESCUE))
-        elif change.path not in moves:
-            found.append(change)
-    return found
+def _is_replaced(change: Change) -> bool:
+    """A rescued file was removed, and a later call made one of its name, which only a checkpoint saw."""
+    return is_a(FILE, change.before) and is_a(SKIPPED, change.after)
 
 
 def by_part(changes: Sequence[Change]) -> dict[str, list[Change]]:
     """Each path goes to one part. A rescue copy has the last word on a file that checkpoints also saw."""
-    changes = _through_moves(changes)
+    changes = under_first_names(changes)
     disputed = {change.path for change in changes if change.part == RESCUE}
     found: dict[str, list[Change]] = {}
     for change in changes:

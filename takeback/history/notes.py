@@ -31,6 +31,7 @@ class Moved(Record):
     paths: tuple[str, ...]
     during: During
     certain: bool
+    is_written: bool = False  # since the move, so that what it held may be gone
 
 
 class Remark(Record):

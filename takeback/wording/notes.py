@@ -62,7 +62,10 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             return f"{happened} {it_is} {_why_left(one, place)}"
         case n.Moved(certain=True):
             moved = f"{words.quoted(one.source)} was moved {_WHEN[one.during]}, and there is no copy of it."
-            return f"{moved} More has changed than its name, so it stays at {listed(one.paths)}."
+            stays = f"so it stays at {listed(one.paths)}"
+            if one.is_written:
+                return f"{moved} It has been written to, {stays}, and may no longer hold what it did."
+            return f"{moved} More has changed than its name, {stays}."
         case n.Moved():
             guess = f"{listed(one.paths)} may have come from {words.quoted(one.source)}"
             return f"{guess}, of which there is no copy, so takeback leaves {it(one.paths)} alone."

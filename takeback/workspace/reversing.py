@@ -8,9 +8,7 @@ from ..history.changes import by_part, is_loss, net
 from ..history.choose import Selection
 from ..history.entries import Change
 from ..history.gitchanges import GitReversal
-from ..history.notes import (
-    During,
-)
+from ..history.notes import During, Moved
 from ..history.plan import Outcome, Plan, Reversal
 from ..history.records import REDO, TO, UNDO, Checkpoint, RestoreRecord
 from ..history.stakes import at_stake
@@ -88,4 +86,11 @@ class Reversing:
                 plans.insert(0, part.plan(replace(reversal, changes=own, beside=beside, vacated=vacated)))
             elif own:
                 plans.insert(0, part.plan(replace(reversal, changes=own, beside=changes.get(e.FILES, []))))
-        return sum(plans, Plan())
+        return _without_false_stays(sum(plans, Plan()))
+
+
+def _without_false_stays(plan: Plan) -> Plan:
+    """A moved file does not stay where a rescued one comes back. That is a clash, and is said as one."""
+    taken = {action.path for action in plan.actions if action.part == e.RESCUE}.intersection(plan.clashes)
+    true = [one for one in plan.notes if not (isinstance(one, Moved) and taken.issuperset(one.paths))]
+    return replace(plan, notes=tuple(true))

@@ -73,9 +73,9 @@ class Moves:
         is_proof = files.is_lasting(entry.identity) and files.is_lasting(now)
         return is_proof or os.path.basename(path) == os.path.basename(old)
 
-    def _leave(self, source: str, paths: Sequence[str], certain: bool) -> None:
+    def _leave(self, source: str, paths: Sequence[str], certain: bool, is_written: bool = False) -> None:
         if paths and not self._selected.isdisjoint([source, *paths]):
-            self.staying.append(Moved(source, tuple(paths), self._reversal.during, certain))
+            self.staying.append(Moved(source, tuple(paths), self._reversal.during, certain, is_written))
 
     @cached_property
     def _places(self) -> dict[str, list[str]]:
@@ -96,7 +96,7 @@ class Moves:
             is_inside_another = not set(self.back.values()).isdisjoint(e.parents(new))
             moved_on = new not in self._added and new not in hidden
             if moved_on or is_inside_another or not self._can_go_back(old, entry, new):
-                self._leave(old, [new], certain=True)
+                self._leave(old, [new], certain=True, is_written=self._is_written(entry, new))
             elif not self._selected.isdisjoint([old, new]):
                 self.back[old] = new
         elif entry.why == e.GIT:
@@ -114,11 +114,13 @@ class Moves:
     def _can_go_back(self, old: str, entry: Entry, new: str) -> bool:
         if self._stat(old) or entry.why == e.WORKTREE:  # git keeps a worktree's path
             return False
-        now = self._present.get(new)
-        if entry.why == e.GIT:
-            return True
-        inside = [path for path, _ in self._present.trees.below(now, new)]
-        return all(map(self._is_old, [new, *inside]))
+        return not self._is_written(entry, new)
+
+    def _is_written(self, entry: Entry, new: str) -> bool:
+        if entry.why in (e.GIT, e.WORKTREE):  # git writes in these all the time
+            return False
+        inside = [path for path, _ in self._present.trees.below(self._present.get(new), new)]
+        return not all(map(self._is_old, [new, *inside]))
 
     def _guess_from_age(self) -> None:
         """Files that are older than the turn may have come out of an ignored folder."""

@@ -1,0 +1,122 @@
+"""Rescue copies of what a turn moves before it destroys it, within one call or across several."""
+
+import time
+from pathlib import Path
+
+import pytest
+from world import posix, wipe
+
+pytestmark = posix
+IGNORED = (".env", ".env.local", "api/.env", "web/.env", "data/a.csv", "data/deep/b.csv")
+TRACKED = (".env.example", "api/main.py", "web/index.js", "seed/a.csv")
+
+
+@pytest.fixture
+def r(w):
+    w.flags = ["--steps", "--rescue"]
+    w.write({".gitignore": ".env\n.env.local\n*.bak\ndata/\nbackup/\n"})
+    w.write({name: f"first {name}" for name in IGNORED + TRACKED})
+    w.commit()
+    time.sleep(0.02)  # files must be older than the turn, by the disk's coarser clock
+    return w
+
+
+def work(w, calls):
+    """Each line is one shell call."""
+    return w.turn("work", lambda: [w.shell(command) for command in calls.splitlines()])
+
+
+def goes_back_and_forth(w, calls):
+    before = w.state()
+    after = work(w, calls)
+    for verb, expected in (("undo", before), ("redo", after), ("undo", before)):
+        outcome = w.restore(verb)
+        assert outcome.finished and not outcome.decisions and w.state() == expected
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv api backend && mv .env backend/",
+        "mv api backend && cd backend && cp ../.env .",
+        "mkdir -p apps/all && mv api apps && cp .env.example apps/api/.env",
+        "mkdir config && mv .env config/ && cp .env.example config/.env",
+        "mkdir config && mv api/.env config && mv web/.env config",
+        "mkdir one && mv one two && mv api/.env two && mv web/.env two",
+        "mkdir one && mv one two && mv .env one && cp .env.example one",
+        "cp -r seed config && mv api/.env config && mv web/.env config",
+        "mkdir config && find api web -name .env -exec mv {} config/ \\;",
+        "mv data sets && cp seed/a.csv sets/",
+        "mv data sets && cp -r seed/. sets/",
+        "mv data sets && mv sets/*.csv seed/",
+        "mv .env .env.bak && cp -n .env.example .env",
+        "mv .env .env.bak && touch .env",
+        "mv -n .env out && cp .env.example out",
+        "git mv api backend && cp .env.example backend/.env",
+        "git mv api backend && rm -rf backend",
+        "git -C api mv -f main.py .env",
+    ],
+)
+def test_a_command_is_followed_through_what_it_has_made_and_moved(r, command):
+    goes_back_and_forth(r, command)
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "mv api backend\ncp .env.example backend/.env",
+        "git mv api backend\nmv .env backend/",
+        "mv .env one.bak\nmv one.bak two.bak\nrm two.bak",
+        "mv .env .env.bak\ncp .env.example .env\nmv .env.bak .env\necho new > a.py",
+        "mv .env .env.bak\ncp .env.example .env\nmv .env.bak .env\necho more >> .env",
+        "mv .env .env.bak\ncp .env.example .env\nrm .env\nmv .env.bak .env\necho new > a.py",
+        "mv .env .env.bak\ncp .env.example .env\nrm .env.bak",
+        "mv .env .env.bak\ncp .env.example .env\nrm .env",
+        "mv data data.bak\ncp -r seed data\nrm -r data\nmv data.bak data\necho new > a.py",
+        "rm .env\ncp .env.example .env",
+        "rm .env\ncp .env.example .env\necho more >> .env",
+    ],
+)
+def test_a_file_is_followed_from_one_call_to_the_next(r, calls):
+    goes_back_and_forth(r, calls)
+
+
+def test_a_move_into_a_new_ignored_folder_goes_back(r):
+    work(r, "mkdir -p backup && mv .env data backup/")
+    r.run()
+    assert (r.read(".env"), r.read("data/a.csv")) == ("first .env", "first data/a.csv")
+    assert not list((r.root / "backup").iterdir())
+
+
+def test_a_plain_git_mv_takes_no_copy(r):
+    before = r.state()
+    work(r, "git mv api backend")
+    assert not list(Path(r.project().store.rescue).glob("*/*"))
+    assert "moved from backend/.env" in r.says() and r.state() == before
+
+
+def test_your_edit_of_the_file_that_took_its_name_is_a_clash(r):
+    work(r, "rm .env\ncp .env.example .env")
+    r.write({".env": "mine"})
+    assert "clash" in r.says(code=3) and r.read(".env") == "mine"
+
+
+def test_another_original_that_took_its_name_is_not_replaced_unasked(r):
+    after = work(r, "rm .env\nmv .env.local .env")
+    assert "stays at" not in r.says(code=3) and r.state() == after
+    r.run("--force")
+    assert r.read(".env") == "first .env"
+    r.run("redo")
+    assert r.state() == after
+
+
+def test_a_moved_and_extended_file_stays_once_its_copy_has_expired(r):
+    work(r, "mv api backend\necho more >> backend/.env")
+    wipe(Path(r.project().store.rescue))
+    r.run()
+    assert r.read("backend/.env") == "first api/.envmore\n"
+
+
+def test_a_moved_file_that_a_script_overwrote_is_not_said_to_be_safe(r):
+    work(r, "mv api backend\nawk 'BEGIN { print 1 > \"backend/.env\" }'")
+    assert "may no longer hold what it did" in r.says()
