@@ -72,8 +72,6 @@ def stretches(changes: Iterable[Change]) -> dict[str, list[Change]]:
         elif earlier and change.part == RESCUE and _ends_uncopied(earlier[-1]):
             first = earlier.pop()  # the rescue copy is of a version in between, and the older one is wanted
             change = Change(change.path, first.before, change.after and first.after)
-        elif earlier and change.part == RESCUE == earlier[-1].part and _is_replaced(earlier[-1]):
-            change = Change(change.path, earlier.pop().before, change.after, RESCUE)  # likewise
         if not same(change.before, change.after):
             earlier.append(change)
     return {path: stretch for path, stretch in found.items() if stretch}
@@ -81,11 +79,6 @@ def stretches(changes: Iterable[Change]) -> dict[str, list[Change]]:
 
 def _ends_uncopied(change: Change) -> bool:
     return change.part == FILES and is_a(SKIPPED, change.after) and not is_a(SKIPPED, change.before)
-
-
-def _is_replaced(change: Change) -> bool:
-    """A rescued file was removed, and a later call made one of its name, which only a checkpoint saw."""
-    return is_a(FILE, change.before) and is_a(SKIPPED, change.after)
 
 
 def by_part(changes: Sequence[Change]) -> dict[str, list[Change]]:

@@ -8,7 +8,6 @@ from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, SQLITE_NAMES, Entr
 from ...history.notes import LeftAlone, Note, Remark
 from ...history.plan import Action, Plan, Reversal
 from ...project import Project
-from ..files.scan import mark_of
 from .vault import Vault
 from .versions import look
 
@@ -27,8 +26,7 @@ def plan(reversal: Reversal, project: Project) -> Plan:
         elif not same(now, want):
             actions.append(Action(path, now, want, part=RESCUE))
             half_done = reversal.resuming and now is None
-            is_as_left = _is_as_left(project.full(path), now, stretch[-1].after, reversal.start.time)
-            if len(stretch) > 1 or not (is_as_left or half_done):
+            if len(stretch) > 1 or not (_is_as_left(now, stretch[-1].after) or half_done):
                 clashes.append(path)
     actions = _without_used_folders(actions, project)
     changing = {project.full(one.path) for one in actions} | {
@@ -42,10 +40,7 @@ def plan(reversal: Reversal, project: Project) -> Plan:
     return replace(found, notes=_notes(actions, expired, reversal))
 
 
-def _is_as_left(full: str, now: Entry | None, left: Entry | None, start: float) -> bool:
-    if left and left.kind == SKIPPED and is_a(FILE, now):  # a later call put it there
-        info = os.lstat(full)
-        return left.mark == mark_of(info) and info.st_mtime >= start  # an older one was moved there
+def _is_as_left(now: Entry | None, left: Entry | None) -> bool:
     return same(now, left) or (is_a(FOLDER, now) and is_a(FOLDER, left))
 
 
