@@ -31,6 +31,7 @@ class Touch(Record):
     other: str = ""  # where it is moved to, or the folder whose files are copied over it
     ignored_too: bool = False  # this and `spared` are for CLEAN
     spared: tuple[str, ...] = ()
+    by_git: bool = False  # for MOVE
 
     @property
     def is_known(self) -> bool:

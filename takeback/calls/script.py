@@ -156,6 +156,9 @@ class _Follower:
         elif line.name == "find":
             self._find(line, simple)
         else:
+            if role_of(line):
+                words = [one for word in words for one in self._folders.expanded(word, cwd)]
+                line = Line(words)
             feeders = simple.substituted or simple.piped  # as in `rm $(find ...)`, or `find | while read`
             if HOLE in words and feeders and role_of(line) == "removed":
                 line = Line(_filled_in(words, HOLE, listed_by(feeders[0].words, cwd)))
@@ -314,8 +317,8 @@ def _only_reads(run: Run) -> bool:
 
 def _is_followed(run: Run) -> bool:
     """Whether its touches are all that it writes."""
-    is_plain_git = run.line.name == "git" and run.line.operands[:1] in (["clean"], ["mv"])
-    is_known = bool(role_of(run.line)) or is_plain_git or run.line.name in ("find", "sed", "dd")
+    is_cleaning = run.line.name == "git" and run.line.operands[:1] == ["clean"]
+    is_known = bool(role_of(run.line)) or is_cleaning or run.line.name in ("find", "sed", "dd")
     return run.kind == "redirection" or (run.kind == "program" and is_known)
 
 

@@ -3,6 +3,7 @@
 import os
 
 from .effects import HOLE, Touch
+from .shell import matching
 
 
 class Trail:
@@ -42,6 +43,17 @@ class Folders:
         full = os.path.normpath(path)
         names = {full, self._trail.original(full)}
         return os.path.isdir(path) or any(one in self._made or os.path.isdir(one) for one in names)
+
+    def expanded(self, word: str, cwd: str) -> list[str]:
+        """A pattern in a moved folder matches nothing yet, so it is tried where that folder still is."""
+        if not any(sign in word for sign in "*?[") or HOLE in cwd + word:
+            return [word]
+        full = os.path.normpath(os.path.join(cwd, word))
+        old = self._trail.carrier(full)
+        pattern = self._trail.original(full)[len(old) + 1 :]
+        if not (old and pattern) or (names := matching(pattern, old)) == [pattern]:
+            return [word]
+        return [full.removesuffix(pattern) + name for name in names]
 
     def follow(self, program: str, touch: Touch) -> None:
         if not touch.is_known or HOLE in touch.other:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from ..basics.record import replace
 from . import programs
 from .effects import APPEND, CHANGE, CLEAN, ERASE, HOLE, MOVE, REMOVE, WRITE, Touch
 from .line import Line, is_one_of
@@ -107,8 +108,9 @@ def _by_git(line: Line, cwd: str, folders: "Folders") -> Iterator[Touch]:
         yield from (
             Touch(CLEAN, path, cwd, ignored_too=line.has("xX"), spared=spared) for path in rest or ["."]
         )
-    elif action == "mv" and rest and not line.has("n", "--dry-run"):  # a folder takes its ignored files along
-        yield from _copied(Line(["mv", "--", *rest]), cwd, folders)
+    elif action == "mv" and rest and not line.has("n", "--dry-run"):
+        # A folder takes its ignored files along.
+        yield from (replace(one, by_git=True) for one in _copied(Line(["mv", "--", *rest]), cwd, folders))
     elif action == "stash" and line.has("a", "--all"):
         yield Touch(CLEAN, ".", cwd, ignored_too=True)
     elif action == "worktree" and rest[:1] == ["remove"]:

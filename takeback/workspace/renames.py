@@ -7,9 +7,11 @@ always be made in reverse.
 from __future__ import annotations
 
 import os
+from pathlib import PurePath
 
-from ..calls.effects import CHANGE, HOLE, MOVE, WRITE, resolve
+from ..calls.effects import CHANGE, HOLE, MOVE, REMOVE, WRITE, resolve
 from ..calls.trail import Trail
+from ..parts import Danger
 from ..parts.files.coverage import Coverage
 from ..store import markers
 
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 def only_moved(project: Project, touches: list[Touch]) -> set[str]:
     """The sources that need no copy. `touches` are all that the command does, and it removes nothing."""
-    if markers.is_placed(project.store, markers.RESCUE_ONLY) or any(map(_has_an_open_pattern, touches)):
+    if markers.is_placed(project.store, markers.RESCUE_ONLY):
         return set()
     coverage = Coverage(project.root, project.settings, project.memo)
     made = {touch.full for touch in touches if touch.verb == CHANGE}  # as by `mkdir`, to move things into
@@ -50,10 +52,22 @@ def only_moved(project: Project, touches: list[Touch]) -> set[str]:
     return moved - at_risk
 
 
-def _has_an_open_pattern(touch: Touch) -> bool:
-    """One that matches nothing yet may match what the command moves first."""
-    has_a_wildcard = touch.verb == WRITE and any(sign in touch.other for sign in "*?[")
-    return has_a_wildcard and not os.path.lexists(os.path.join(touch.cwd, touch.other))
+def under_old_names(touches: list[Touch]) -> list[Danger]:
+    """What the command destroys after it has moved it. The copy has to be taken where that is now."""
+    trail, found = Trail(), list[Danger]()
+    arrivals: dict[str, list[str]] = {}  # by each folder above them
+    for touch in touches:
+        full = touch.full
+        if touch.verb == MOVE and HOLE not in touch.other:
+            arrival = resolve(touch.other, touch.cwd, follow=False)
+            trail.add(trail.original(full), arrival)
+            for folder in PurePath(arrival).parents:
+                arrivals.setdefault(str(folder), []).append(arrival)
+        elif touch.verb in (WRITE, REMOVE):
+            inside = arrivals.pop(full, []) if touch.verb == REMOVE else []
+            doomed = [path for path in (full, *inside) if trail.carrier(path)]
+            found += [Danger(trail.original(path), removed=True, moved_to=path) for path in doomed]
+    return [danger for danger in found if os.path.lexists(danger.full)]
 
 
 def _is_a_file(full: str) -> bool:

@@ -57,9 +57,9 @@ def dangers(project: Project, effects: Effects, is_edit: bool) -> list[Danger]:
     erased = tuple([resolve(one.given, one.cwd, follow) for one in shredded for follow in (True, False)])
     written = Written([touch.full for touch in touches if not touch.removes])
     only_moved = _only_moved(project, effects, touches)
-    found = []
+    found = _destroyed_after_git_mv(touches)
     for touch in touches:
-        if touch.verb == MOVE and touch.full in only_moved:
+        if touch.verb == MOVE and (touch.by_git or touch.full in only_moved):
             continue
         if touch.removes and touch.verb != ERASE:
             found.append(_removal(_widened(project, touch), effects, written))
@@ -104,6 +104,15 @@ def _overwrites(touch: Touch, is_edit: bool) -> list[Danger]:
 
 def _is_small(full: str) -> bool:
     return not os.path.isfile(full) or os.path.getsize(full) <= _WORTH_COPYING_FOR_AN_APPEND
+
+
+def _destroyed_after_git_mv(touches: list[Touch]) -> list[Danger]:
+    """More git commands nearly always follow, so only what is seen to be destroyed gets a copy."""
+    if not any(touch.by_git for touch in touches):
+        return []
+    from . import renames
+
+    return renames.under_old_names(touches)
 
 
 def _only_moved(project: Project, effects: Effects, touches: list[Touch]) -> set[str]:

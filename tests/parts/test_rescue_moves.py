@@ -54,6 +54,8 @@ def goes_back_and_forth(w, calls):
         "mv -n .env out && cp .env.example out",
         "git mv api backend && cp .env.example backend/.env",
         "git mv api backend && rm -rf backend",
+        "mkdir apps && git mv api web apps && rm -rf apps",
+        "git mv api backend && rm backend/.e*",
         "git -C api mv -f main.py .env",
     ],
 )
@@ -68,13 +70,9 @@ def test_a_command_is_followed_through_what_it_has_made_and_moved(r, command):
         "git mv api backend\nmv .env backend/",
         "mv .env one.bak\nmv one.bak two.bak\nrm two.bak",
         "mv .env .env.bak\ncp .env.example .env\nmv .env.bak .env\necho new > a.py",
-        "mv .env .env.bak\ncp .env.example .env\nmv .env.bak .env\necho more >> .env",
         "mv .env .env.bak\ncp .env.example .env\nrm .env\nmv .env.bak .env\necho new > a.py",
-        "mv .env .env.bak\ncp .env.example .env\nrm .env.bak",
         "mv .env .env.bak\ncp .env.example .env\nrm .env",
         "mv data data.bak\ncp -r seed data\nrm -r data\nmv data.bak data\necho new > a.py",
-        "rm .env\ncp .env.example .env",
-        "rm .env\ncp .env.example .env\necho more >> .env",
     ],
 )
 def test_a_file_is_followed_from_one_call_to_the_next(r, calls):
@@ -88,16 +86,55 @@ def test_a_move_into_a_new_ignored_folder_goes_back(r):
     assert not list((r.root / "backup").iterdir())
 
 
-def test_a_plain_git_mv_takes_no_copy(r):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git mv api backend",
+        "git mv api backend && git add -A",
+        "git mv api backend && rm seed/a.csv && echo edited > backend/main.py",
+        "mv api backend && mv backend/*.py web/",
+    ],
+)
+def test_a_move_that_destroys_nothing_ignored_takes_no_copy(r, command):
     before = r.state()
-    work(r, "git mv api backend")
+    work(r, command)
     assert not list(Path(r.project().store.rescue).glob("*/*"))
     assert "moved from backend/.env" in r.says() and r.state() == before
 
 
-def test_your_edit_of_the_file_that_took_its_name_is_a_clash(r):
-    work(r, "rm .env\ncp .env.example .env")
+def test_git_mv_copies_only_what_is_then_destroyed(r):
+    r.write({"api/data/rows.csv": "rows"})
+    time.sleep(0.02)
+    before = r.state()
+    work(r, "git mv api backend && cp .env.example backend/.env")
+    assert [one.read_text() for one in Path(r.project().store.rescue).glob("*/*")] == ["first api/.env"]
+    assert "moved from backend/data" in r.says() and r.state() == before
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "rm .env\ncp .env.example .env",
+        "rm .env\ncp .env.example .env\necho more >> .env",
+        "mv .env .env.bak\ncp .env.example .env\nrm .env.bak",
+        "mv .env .env.bak\ncp .env.example .env\nmv .env.bak .env\necho more >> .env",
+    ],
+)
+def test_a_file_that_was_made_anew_in_a_later_call_goes_back_when_you_say_so(r, calls):
+    before = r.state()
+    after = work(r, calls)
+    assert "--force" in r.says(code=3) and r.state() == after
+    r.run("--force")
+    assert r.state() == before
+
+
+def test_your_edit_of_the_file_that_took_its_name_is_not_replaced_unasked(r):
+    r.prompt("reset the settings")
+    r.shell("rm .env")
+    r.shell("cp .env.example .env")
     r.write({".env": "mine"})
+    r.shell("echo new > a.py")
+    r.stop()
     assert "clash" in r.says(code=3) and r.read(".env") == "mine"
 
 
