@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
-from .cmdlets import paths_in
+from .cmdlets import name_tests, paths_in
 from .effects import HOLE
 from .shell import Simple, State
 
@@ -72,6 +72,6 @@ def _as_posix(words: list[str], state: State) -> list[str]:
         return ["rsync", *deletes, f"{paths[0]}/", paths[1]]
     if name in ("del", "erase") and "/s" in options:
         each = [os.path.split(word.replace("\\", "/")) for word in words[1:] if word.lower() not in options]
-        tests = [word for _, pattern in each for word in ("-o", "-name", pattern)][1:]
+        tests = name_tests([pattern for _, pattern in each])
         return ["find", *{folder or "." for folder, _ in each}, *tests, "-delete"]
     return [_BY_NAME[name], *paths] if name in _BY_NAME else words

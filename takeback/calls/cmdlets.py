@@ -138,7 +138,7 @@ def _translated(cmdlet: Cmdlet, given: dict[str, list[str]], cwd: str, piped: li
     ):
         folder, name = os.path.split(names[0])  # what is no folder is looked for at every depth
         paths, patterns = paths_in([folder or "."], cwd), [*patterns, name]
-    tests = [word for one in patterns for word in ("-o", "-name", one)][1:]
+    tests = name_tests(patterns)
     if like == ["find"]:
         return ["find", *(paths or ["."]), *tests]
     if like == ["rm"] and tests:
@@ -158,6 +158,11 @@ def _translated(cmdlet: Cmdlet, given: dict[str, list[str]], cwd: str, piped: li
         return ["zip", *destination] if like == ["zip"] else ["unzip", *paths, "-d", *destination]
     appends = ["-a"] if "append" in given else []
     return [*like, *appends, *paths, *(destination if "destination" in cmdlet.positions else [])]
+
+
+def name_tests(patterns: list[str]) -> list[str]:
+    """The arguments with which `find` matches any of them."""
+    return [word for one in patterns for word in ("-o", "-name", one)][1:]
 
 
 def paths_in(words: list[str], cwd: str) -> list[str]:

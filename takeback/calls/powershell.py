@@ -10,10 +10,10 @@ from tree_sitter import Language, Node, Parser
 from .cmdlets import Argument, as_posix
 from .effects import HOLE
 from .listings import listed_by
-from .shell import MAX_PIPELINE, MAX_VALUE, Simple, State, text_of
+from .shell import MAX_PIPELINE, MAX_ROUNDS, MAX_VALUE, Simple, State, text_of
 
 _PARSER = Parser(Language(tree_sitter_pwsh.language()))
-_MAX_ROUNDS, _MAX_NODES = 500, 100_000
+_MAX_NODES = 100_000
 _LISTS = ("bareword_argument_list", "array_literal_expression", "array_expression")
 _METHODS = {"delete": "rm", "move": "mv", "copy": "cp", "writealltext": "tee", "writeallbytes": "tee"}
 _METHODS |= {"writealllines": "tee", "downloadstring": "curl"}
@@ -100,14 +100,14 @@ class PowerShell:
         return [*source.substituted, source]
 
     def _for_each(self, name: str, values: list[str], body: Node, state: State) -> list[Simple]:
-        if len(values) > _MAX_ROUNDS:
+        if len(values) > MAX_ROUNDS:
             state.variables[name] = HOLE
             found = self._walk(body, state, [])
             if all(one.words == ["true"] and not one.outputs for one in found):
                 return found  # it only reads, whatever the values are
             self.understood = False
         found = []
-        for value in values[:_MAX_ROUNDS] or [HOLE]:
+        for value in values[:MAX_ROUNDS] or [HOLE]:
             state.variables[name] = value
             found += self._walk(body, state, [])
         return found

@@ -157,8 +157,9 @@ class _Follower:
             self._find(line, simple)
         else:
             if role_of(line):
-                words = [one for word in words for one in self._folders.expanded(word, cwd)]
-                line = Line(words)
+                expanded = [one for word in words for one in self._folders.expanded(word, cwd)]
+                if expanded != words:
+                    words, line = expanded, Line(expanded)
             feeders = simple.substituted or simple.piped  # as in `rm $(find ...)`, or `find | while read`
             if HOLE in words and feeders and role_of(line) == "removed":
                 line = Line(_filled_in(words, HOLE, listed_by(feeders[0].words, cwd)))

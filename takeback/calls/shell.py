@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .heredocs import HereDocument
 
 _LONG = 4000  # characters, from which here-documents are not given to the grammar
-_MAX_BRACES, _MAX_WORDS, _MAX_ROUNDS = 500, 50_000, 500
+_MAX_BRACES, _MAX_WORDS, MAX_ROUNDS = 500, 50_000, 500
 _MAX_BRACE_PAIRS = 100  # in one word
 MAX_PIPELINE = 200
 _PIPE, _MANY_PIPES = r"(?<!\|)\|(?!\|)", 1000
@@ -208,10 +208,10 @@ class Walker:
         listed = node.children_by_field_name("value")
         values = [word for value in listed for word in self._words(value, state, found)]
         name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
-        self.understood &= len(values) <= _MAX_ROUNDS
+        self.understood &= len(values) <= MAX_ROUNDS
         if not (name and body):
             return found
-        for value in values[:_MAX_ROUNDS] or [HOLE]:
+        for value in values[:MAX_ROUNDS] or [HOLE]:
             state.variables[text_of(name)] = value
             found += self._walk(body, state, [], [])
         return found

@@ -2,6 +2,7 @@
 
 import os
 
+from ..system import files
 from .effects import HOLE, Touch
 from .shell import matching
 
@@ -25,11 +26,7 @@ class Trail:
         return self._came_from[new] + full[len(new) :] if new else full
 
     def _new_name_above(self, full: str) -> str:
-        while full not in self._came_from:
-            if full == (above := os.path.dirname(full)):
-                return ""
-            full = above
-        return full
+        return next((path for path in files.upwards(full) if path in self._came_from), "")
 
 
 class Folders:

@@ -184,6 +184,11 @@ def is_under(path: str, tops: Collection[str]) -> bool:
     return False
 
 
+def overlap(one: str, other: str) -> bool:
+    """Whether either path is, or holds, the other."""
+    return is_under(one, [other]) or is_under(other, [one])
+
+
 def sqlite_base(path: str) -> str:
     """The database that this would be a side file of, or else the path itself."""
     return path.rpartition("-")[0] if path.endswith(SQLITE_ENDINGS) else path

@@ -40,7 +40,7 @@ def _without_stand_ins(changes: Sequence[Change]) -> list[Change]:
     found = []
     for change in changes:
         path, old, new = change.path, change.before, change.after
-        if change.part == RESCUE and not stand_ins.keys().isdisjoint([path, *e.parents(path)]):
+        if change.part == RESCUE and e.is_under(path, stand_ins):
             if path in stand_ins and not new:
                 found.append(Change(path, stand_ins[path], None))
             continue

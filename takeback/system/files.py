@@ -49,6 +49,14 @@ def first_line(path: str) -> str:
     return os.fsdecode(read_optional(path)[:10_000]).partition("\n")[0].strip().replace("\0", "")
 
 
+def upwards(path: str) -> list[str]:
+    """The path itself, and then each folder above it."""
+    found = [path]
+    while (above := os.path.dirname(found[-1])) != found[-1]:
+        found.append(above)
+    return found
+
+
 def nearest_existing(path: str) -> str:
     """The path itself, or the nearest one above it that is there."""
     while not os.path.lexists(path) and path != os.path.dirname(path):

@@ -103,7 +103,7 @@ def survey(store: Store, path: str) -> Forgotten:
 def _with_git(found: Forgotten, store: Store, history: list[Checkpoint], copies: set[bytes]) -> Forgotten:
     git, path = Upkeep(store), found.path
     places = {one.unit.at for one in git.repositories(history)}
-    going = {at for at in places if e.is_under(at, [path]) or e.is_under(path, [at])}
+    going = {at for at in places if e.overlap(at, path)}
     spared = [one for one in git.deleted(history) if one.unit.at not in going]
     around = {one.unit.at for one in spared if e.is_under(path, [one.unit.work_tree or ""])}
     return replace(

@@ -7,13 +7,13 @@ always be made in reverse.
 from __future__ import annotations
 
 import os
-from pathlib import PurePath
 
 from ..calls.effects import CHANGE, HOLE, MOVE, REMOVE, WRITE, resolve
 from ..calls.trail import Trail
 from ..parts import Danger
 from ..parts.files.coverage import Coverage
 from ..store import markers
+from ..system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,8 +61,8 @@ def under_old_names(touches: list[Touch]) -> list[Danger]:
         if touch.verb == MOVE and HOLE not in touch.other:
             arrival = resolve(touch.other, touch.cwd, follow=False)
             trail.add(trail.original(full), arrival)
-            for folder in PurePath(arrival).parents:
-                arrivals.setdefault(str(folder), []).append(arrival)
+            for folder in files.upwards(arrival)[1:]:
+                arrivals.setdefault(folder, []).append(arrival)
         elif touch.verb in (WRITE, REMOVE):
             inside = arrivals.pop(full, []) if touch.verb == REMOVE else []
             doomed = [path for path in (full, *inside) if trail.carrier(path)]

@@ -8,7 +8,7 @@ from ..basics.record import replace
 from ..calls.effects import APPEND, CHANGE, CLEAN, ERASE, HOLE, MOVE, REMOVE, WRITE, resolve
 from ..parts import Danger
 from ..parts.files.coverage import Coverage
-from ..system import spelling
+from ..system import files, spelling
 from .locate import work_tree_beside
 
 TYPE_CHECKING = False
@@ -25,18 +25,11 @@ class Written:
 
     def __init__(self, paths: list[str]) -> None:
         self._paths = set(map(os.path.normcase, paths))
-        self._with_folders = {one for path in self._paths for one in _upwards(path)}
+        self._with_folders = {one for path in self._paths for one in files.upwards(path)}
 
     def overlaps(self, full: str) -> bool:
         path = os.path.normcase(full)
-        return path in self._with_folders or not self._paths.isdisjoint(_upwards(path))
-
-
-def _upwards(path: str) -> list[str]:
-    found = [path]
-    while (above := os.path.dirname(found[-1])) != found[-1]:
-        found.append(above)
-    return found
+        return path in self._with_folders or not self._paths.isdisjoint(files.upwards(path))
 
 
 def work_trees(project: Project, effects: Effects) -> list[str]:

@@ -279,12 +279,18 @@ def test_compensation_runs_only_on_request_newest_first_with_json_and_bounded_re
     assert g.in_terminal(keys=b"n\ny\n")[0] == 0 and len(log.read_text().splitlines()) == 5
 
 
-@posix
-@pytest.mark.parametrize("option", ["--turn", "--step"])
-def test_the_offered_way_to_compensate_an_older_turn_leaves_the_newest_alone(g, option):
+def compensate_deploys(g):
+    """Returns the file in which the compensation notes each call."""
     log = g.base / "log"
     offset = ["sh", "-c", f"cat >> '{log}'"]
     g.settings(rule("deploys", "allow", "deploy*", f"compensate = {json.dumps(offset)}"))
+    return log
+
+
+@posix
+@pytest.mark.parametrize("option", ["--turn", "--step"])
+def test_the_offered_way_to_compensate_an_older_turn_leaves_the_newest_alone(g, option):
+    log = compensate_deploys(g)
     g.step("deploy old", {"old.txt": "old"})
     g.stop()
     g.prompt("more")
@@ -301,9 +307,7 @@ def test_the_offered_way_to_compensate_an_older_turn_leaves_the_newest_alone(g, 
 @posix
 @pytest.mark.parametrize("way", ["--force", "--skip-clashes"])
 def test_the_way_past_a_clash_still_compensates(g, way):
-    log = g.base / "log"
-    offset = ["sh", "-c", f"cat >> '{log}'"]
-    g.settings(rule("deploys", "allow", "deploy*", f"compensate = {json.dumps(offset)}"))
+    log = compensate_deploys(g)
     g.step("deploy", {"src/app.py": "deployed", "other.txt": "deployed"})
     g.stop()
     g.write({"src/app.py": "mine"})

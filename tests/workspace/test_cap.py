@@ -236,14 +236,19 @@ def test_a_reader_that_a_clean_up_overtakes_does_not_cry_damage(w, monkeypatch):
         reader.show(oldest, "models/weights.bin")
 
 
-def test_the_pieces_of_a_file_whose_old_version_was_dropped_are_not_removed(w):
-    w.write({"dump.json": (dump := noise(1_200_000))})
-    pieces = {"part.aa": dump[:600_000], "part.ab": dump[600_000:]}
-    w.turn("split", {"dump.json": None, "small.json": "{}", **pieces})
+def split_and_drop_the_old_version(w, files):
+    """Afterwards the split is the next turn to take back."""
+    w.turn("split", files)
     w.turn("later", {"a.txt": "a"})
     w.settings('max_store_size = "2 MB"')
     w.run("prune")
     w.run()
+
+
+def test_the_pieces_of_a_file_whose_old_version_was_dropped_are_not_removed(w):
+    w.write({"dump.json": (dump := noise(1_200_000))})
+    pieces = {"part.aa": dump[:600_000], "part.ab": dump[600_000:]}
+    split_and_drop_the_old_version(w, {"dump.json": None, "small.json": "{}", **pieces})
     assert "may have come from dump.json" in w.says()
     assert {name: (w.root / name).read_bytes() for name in pieces} == pieces and not w.read("small.json")
 
@@ -252,11 +257,7 @@ def test_the_pieces_of_a_file_whose_old_version_was_dropped_are_not_removed(w):
 def test_nor_are_pieces_that_are_each_small(w, name):
     w.write({"data.csv": (data := noise(1_200_000))})
     pieces = {name.format(at): data[at : at + 70_000] for at in range(0, len(data), 70_000)}
-    w.turn("split", {"data.csv": None, "split.py": "code", **pieces})
-    w.turn("later", {"a.txt": "a"})
-    w.settings('max_store_size = "2 MB"')
-    w.run("prune")
-    w.run()
+    split_and_drop_the_old_version(w, {"data.csv": None, "split.py": "code", **pieces})
     assert "may have come from data.csv" in w.says()
     assert {name: (w.root / name).read_bytes() for name in pieces} == pieces and not w.read("split.py")
 
@@ -266,11 +267,7 @@ def test_source_files_beside_the_pieces_are_removed(w, rest):
     w.write({"dump.bin": (dump := noise(1_200_000))})
     pieces = {"xaa": dump[:1_190_000], "xab": dump[1_190_000:]}
     sources = {f"src/{letter}_module.py": letter * 6000 for letter in "abcdefghijklmnopqrst"}
-    w.turn("split", {"dump.bin": rest, "Makefile": "all:", **sources, **pieces})
-    w.turn("later", {"a.txt": "a"})
-    w.settings('max_store_size = "2 MB"')
-    w.run("prune")
-    w.run()
+    split_and_drop_the_old_version(w, {"dump.bin": rest, "Makefile": "all:", **sources, **pieces})
     w.run("--force", code=None)
     assert {name: (w.root / name).read_bytes() for name in pieces} == pieces
     assert not any(map(w.read, ["Makefile", *sources]))

@@ -11,7 +11,7 @@ from ...history.timeline import History
 from ...history.turns import Span
 from ...store import libgit, markers
 from . import renames
-from .hunks import SMALLEST, lines_of
+from .hunks import SMALLEST, lines_of, readable
 from .present import Present
 
 _DROPPED = b"dropped"  # in place of the ids of versions that the size cap has taken
@@ -35,7 +35,7 @@ def blame(history: History, present: Present, path: str) -> list[Line]:
         # What a turn wrote and then put back as it was is not its line.
         if not (following and version.author and following.author == version.author):
             credits.add(version)
-    texts = [line.rstrip(b"\r\n").decode("utf-8", "surrogateescape") for line in lines_of(credits.text)]
+    texts = readable(lines_of(credits.text))
     return [Line(number, *line) for number, line in enumerate(zip(texts, credits.authors, strict=True), 1)]
 
 

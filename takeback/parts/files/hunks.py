@@ -90,9 +90,9 @@ class Hunks:
                 *self._new[hunk.new[1] : end],
             ]
             place = slice(first_now[0] - (first_then[0] - start), last_now[1] + (end - last_then[1]))
-            sides = map(_readable, (before, self._new[start:end], lines[place]))
+            sides = map(readable, (before, self._new[start:end], lines[place]))
             yield ClashingLines(hunk.path, place.start + 1, *sides)
 
 
-def _readable(lines: list[bytes]) -> tuple[str, ...]:
+def readable(lines: list[bytes]) -> tuple[str, ...]:
     return tuple(line.rstrip(b"\r\n").decode("utf-8", "surrogateescape") for line in lines)

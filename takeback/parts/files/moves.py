@@ -95,8 +95,9 @@ class Moves:
         if new := next((path for path in found if self._is_at(entry, old, path)), ""):
             is_inside_another = not set(self.back.values()).isdisjoint(e.parents(new))
             moved_on = new not in self._added and new not in hidden
-            if moved_on or is_inside_another or not self._can_go_back(old, entry, new):
-                self._leave(old, [new], certain=True, is_written=self._is_written(entry, new))
+            is_written = self._is_written(entry, new)
+            if moved_on or is_inside_another or is_written or not self._can_go_back(old, entry):
+                self._leave(old, [new], certain=True, is_written=is_written)
             elif not self._selected.isdisjoint([old, new]):
                 self.back[old] = new
         elif entry.why == e.GIT:
@@ -111,10 +112,8 @@ class Moves:
         folders = [path for path, one in self._added.items() if e.hides(one) and not e.is_cache(path)]
         return ["/".join([folder, *names[start:]]) for folder in folders for start in range(len(names))]
 
-    def _can_go_back(self, old: str, entry: Entry, new: str) -> bool:
-        if self._stat(old) or entry.why == e.WORKTREE:  # git keeps a worktree's path
-            return False
-        return not self._is_written(entry, new)
+    def _can_go_back(self, old: str, entry: Entry) -> bool:
+        return not self._stat(old) and entry.why != e.WORKTREE  # git keeps a worktree's path
 
     def _is_written(self, entry: Entry, new: str) -> bool:
         if entry.why in (e.GIT, e.WORKTREE):  # git writes in these all the time

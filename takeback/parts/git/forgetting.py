@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 
-from ...history.entries import is_under
+from ...history.entries import is_under, overlap
 from ...history.records import Checkpoint
 from ...store.objects import TREE, tree_of, tree_rows
 from ...store.repo import Store
@@ -34,7 +34,7 @@ def without(
     units = []
     for mode, name, unit in tree_rows(read(tree)):
         at = Snapshot(unit, read).unit.at
-        if not (is_under(at, [path]) or is_under(path, [at])):
+        if not overlap(at, path):
             rows = [
                 (*row[:2], cleaned(row[2], True) if row[1] == CONTENT else row[2])
                 for row in tree_rows(read(unit))

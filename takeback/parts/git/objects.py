@@ -74,14 +74,17 @@ class ObjectFolder:
         return len(packed)
 
 
+def alternates_in(content: bytes) -> list[str]:
+    return [line for line in os.fsdecode(content).splitlines() if line and not line.startswith("#")]
+
+
 def borrowed_folders(objects: str, listed_in: str = "", depth: int = 0) -> list[str]:
     """Its alternates, and theirs. `listed_in` is where that folder lies for the moment."""
     found = []
-    text = os.fsdecode(files.read_optional(os.path.join(listed_in or objects, "info", "alternates")))
-    for line in text.splitlines() if depth < 5 else ():
-        if line and not line.startswith("#"):
-            found.append(os.path.normpath(os.path.join(objects, line)))
-            found += borrowed_folders(found[-1], "", depth + 1)
+    content = files.read_optional(os.path.join(listed_in or objects, "info", "alternates"))
+    for line in alternates_in(content) if depth < 5 else ():
+        found.append(os.path.normpath(os.path.join(objects, line)))
+        found += borrowed_folders(found[-1], "", depth + 1)
     return found
 
 

@@ -9,7 +9,7 @@ from ...system import copying, files, host
 from .folders import Snapshot
 from .links import Links
 from .locks import make_folders
-from .objects import is_sound
+from .objects import alternates_in, is_sound
 
 
 def sound_files(snapshot: Snapshot, links: Links) -> tuple[list[str], list[str]]:
@@ -28,17 +28,13 @@ def _stem(name: str) -> str:
 
 def lacks(snapshot: Snapshot) -> list[str]:
     """What it borrows, or holds without takeback having a copy."""
-    found = [f"the objects that it borrows from {line}" for line in _alternates(snapshot)]
+    alternates = alternates_in(snapshot.read("objects/info/alternates"))
+    found = [f"the objects that it borrows from {line}" for line in alternates]
     if any(path.endswith(".promisor") for path in snapshot.below("objects/pack")):
         found.append("what a partial clone has yet to fetch")
     if (objects := snapshot.get("objects")) and objects.kind == "link":
         found.append(f"the objects that it borrows from {os.fsdecode(snapshot.content(objects))}")
     return found + [f"some of {snapshot.unit.at}/{name}" for name in snapshot.unit.left_out]
-
-
-def _alternates(snapshot: Snapshot) -> list[str]:
-    lines = os.fsdecode(snapshot.read("objects/info/alternates")).splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
 
 
 def build(snapshot: Snapshot, object_files: Iterable[str], links: Links, target: str) -> None:

@@ -8,7 +8,7 @@ import time
 
 from ...basics import fastjson
 from ...basics.record import replace
-from ...history.entries import GIT, OWN_NAME, is_under, join
+from ...history.entries import GIT, OWN_NAME, join, overlap
 from ...store import codec, markers
 from ...store.objects import BLOB, TREE, TREE_MODE, object_id, short_hash, tree_of
 from ...store.writer import Writer
@@ -149,7 +149,7 @@ class Survey:
 
     def _unit(self, full: str) -> Row | None:
         at = self._project.name_of(full)
-        if any(is_under(at, [path]) or is_under(path, [at]) for path in self._forgotten):
+        if any(overlap(at, path) for path in self._forgotten):
             return None
         name = short_hash(at).encode()
         try:
