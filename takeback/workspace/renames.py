@@ -60,14 +60,25 @@ def under_old_names(touches: list[Touch]) -> list[Danger]:
         full = touch.full
         if touch.verb == MOVE and HOLE not in touch.other:
             arrival = resolve(touch.other, touch.cwd, follow=False)
+            if trail.carrier(full) and _is_a_file(trail.original(arrival)):  # an undo will replace it there
+                found.append(Danger(trail.original(full), removed=True, moved_to=arrival))
             trail.add(trail.original(full), arrival)
             for folder in files.upwards(arrival)[1:]:
                 arrivals.setdefault(folder, []).append(arrival)
+        elif touch.verb == WRITE and trail.carrier(full) and (source := _merged_folder(touch, trail)):
+            found.append(Danger(trail.original(full), like=source, moved_to=full))
         elif touch.verb in (WRITE, REMOVE):
             inside = arrivals.pop(full, []) if touch.verb == REMOVE else []
             doomed = [path for path in (full, *inside) if trail.carrier(path)]
             found += [Danger(trail.original(path), removed=True, moved_to=path) for path in doomed]
     return [danger for danger in found if os.path.lexists(danger.full)]
+
+
+def _merged_folder(touch: Touch, trail: Trail) -> str:
+    """The folder whose files are copied over those of the same names, if it is one."""
+    is_named = touch.other and HOLE not in touch.other
+    source = trail.original(resolve(touch.other, touch.cwd, follow=True)) if is_named else ""
+    return source if os.path.isdir(source) else ""
 
 
 def _is_a_file(full: str) -> bool:

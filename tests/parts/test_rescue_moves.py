@@ -56,6 +56,8 @@ def goes_back_and_forth(w, calls):
         "git mv api backend && rm -rf backend",
         "mkdir apps && git mv api web apps && rm -rf apps",
         "git mv api backend && rm backend/.e*",
+        "git mv api backend && mv backend/.env .env",
+        "git mv api backend && cp -r web/. backend/",
         "git -C api mv -f main.py .env",
     ],
 )
@@ -92,6 +94,7 @@ def test_a_move_into_a_new_ignored_folder_goes_back(r):
         "git mv api backend",
         "git mv api backend && git add -A",
         "git mv api backend && rm seed/a.csv && echo edited > backend/main.py",
+        "git mv api backend && cp -r seed/. backend/",
         "mv api backend && mv backend/*.py web/",
     ],
 )
@@ -152,6 +155,14 @@ def test_a_moved_and_extended_file_stays_once_its_copy_has_expired(r):
     wipe(Path(r.project().store.rescue))
     r.run()
     assert r.read("backend/.env") == "first api/.envmore\n"
+
+
+@pytest.mark.parametrize("move", ["mv", "git mv"])
+def test_a_file_that_one_command_moved_and_edited_stays_once_its_copy_has_expired(r, move):
+    work(r, f"{move} api backend && perl -pi -e s/first/edited/ backend/.env")
+    wipe(Path(r.project().store.rescue))
+    r.run()
+    assert (r.read("backend/.env"), r.read("api/main.py")) == ("edited api/.env", "first api/main.py")
 
 
 def test_a_moved_file_that_a_script_overwrote_is_not_said_to_be_safe(r):

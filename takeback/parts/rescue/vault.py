@@ -92,14 +92,11 @@ class Vault:
         """Once a copy has expired, its change is one like any other to a file with no copy."""
         batches, found = set(files.listing(self.folder)), []
         copied = [one.before for one in changes if one.before and one.before.identity]
-        gone = {
-            entry.identity: entry.oid for entry in copied if entry.identity.partition("/")[0] not in batches
-        }
-        lost_versions = set(gone.values())
+        gone = {entry.identity for entry in copied if entry.identity.partition("/")[0] not in batches}
         for change in changes:
             has_expired = change.before and change.before.identity in gone
-            # Where such a file was moved to, it is now the only one, so an undo must not remove it.
-            is_the_last = not change.before and change.after and change.after.oid in lost_versions
+            # Such a file may have been moved here, and edited. It is now the only one, so it must not go.
+            is_the_last = gone and not change.before and change.after and change.after.kind != FOLDER
             if has_expired or is_the_last:
                 after = change.after and skipped("expired", "after")
                 change = Change(change.path, skipped("expired", "before"), after, RESCUE, change.late_for)
