@@ -1,5 +1,6 @@
 """`watch`. These wait for what must happen, and assert nothing about how long it takes."""
 
+import contextlib
 import errno
 import logging
 import os
@@ -99,12 +100,10 @@ def test_a_hooked_turn_stays_whole(w):
 @linux
 def test_skipped_folders_get_no_watches_and_raise_no_hint(w):
     def watched():
-        lines = [
-            line
-            for fd in os.listdir("/proc/self/fdinfo")
-            if os.path.exists(f"/proc/self/fd/{fd}")
-            for line in (w.root / "/proc/self/fdinfo" / fd).read_text().splitlines()
-        ]
+        lines = []
+        for fd in os.listdir("/proc/self/fdinfo"):
+            with contextlib.suppress(FileNotFoundError):  # the watcher's thread may close it at any time
+                lines += (w.root / "/proc/self/fdinfo" / fd).read_text().splitlines()
         return {int(line.split("ino:")[1].split()[0], 16) for line in lines if line.startswith("inotify")}
 
     w.write({"web/node_modules/a/b.js": "", "web/src/deep/a.js": "", "dist/a/b": "", "server.log": ""})
