@@ -35,7 +35,9 @@ class Moved(Record):
 
 
 class Remark(Record):
-    about: Literal["kept folders", "lock files", "databases", "inside", "dropped", "only rescued"]
+    about: Literal[
+        "kept folders", "used folders", "lock files", "databases", "inside", "dropped", "only rescued"
+    ]
     paths: tuple[str, ...]
 
 

@@ -38,12 +38,20 @@ _TROUBLE = {
 }
 _REMARKS = {
     "kept folders": "{} stays, for the ignored or skipped files in it.",
+    "used folders": "{} stays, for the other files in it.",
     "lock files": "{} changes, but installed packages do not. Reinstall them.",
     "databases": "{} is a SQLite database. Restart whatever has it open.",
     "dropped": "Older versions of {} went to fit max_store_size, so the states that were tried had "
     "the present one. If the command depends on that, the answer may be wrong.",
     "only rescued": "Of {}, only the files that were rescued earlier have copies. Any others stay gone.",
     "inside": "Something changed inside {} during this turn. That is ignored, and stays as it is.",
+}
+_PLURAL_REMARKS = {
+    "kept folders": "{} stay, for the ignored or skipped files in them.",
+    "used folders": "{} stay, for the other files in them.",
+    "lock files": "{} change, but installed packages do not. Reinstall them.",
+    "databases": "{} are SQLite databases. Restart whatever has them open.",
+    "inside": "Something changed inside {} during this turn. Those are ignored, and stay as they are.",
 }
 _PASSED = {
     "harmless": "which has nothing to take back",
@@ -70,8 +78,10 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             guess = f"{listed(one.paths)} may have come from {words.quoted(one.source)}"
             return f"{guess}, of which there is no copy, so takeback leaves {it(one.paths)} alone."
         case n.Remark():
-            paths = [path + "/" for path in one.paths] if one.about == "kept folders" else one.paths
-            return _REMARKS[one.about].format(listed(paths))
+            are_folders = one.about in ("kept folders", "used folders")
+            paths = [path + "/" for path in one.paths] if are_folders else one.paths
+            remarks = _REMARKS | _PLURAL_REMARKS if len(paths) > 1 else _REMARKS
+            return remarks[one.about].format(listed(paths))
         case n.Withheld():
             them, cover = it(one.paths), place.command("forget", "--cover-again", paths=one.paths[:1])
             lost = f"This ends the ignore rule for {listed(one.paths)}, so take care not to commit {them}."

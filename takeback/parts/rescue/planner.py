@@ -1,10 +1,11 @@
 """Plans bringing rescued files back. They are never merged: one that has changed since is a clash."""
 
 import os
+from collections.abc import Collection
 
 from ...basics.record import replace
 from ...history.changes import stretches
-from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, SQLITE_NAMES, Entry, is_a, same
+from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, SQLITE_NAMES, Entry, is_a, parents, same
 from ...history.notes import LeftAlone, Note, Remark
 from ...history.plan import Action, Plan, Reversal
 from ...project import Project
@@ -28,16 +29,26 @@ def plan(reversal: Reversal, project: Project) -> Plan:
             half_done = reversal.resuming and now is None
             if len(stretch) > 1 or not (_is_as_left(now, stretch[-1].after) or half_done):
                 clashes.append(path)
+    unwanted = {one.path for one in actions if one.want is None}
     actions = _without_used_folders(actions, project)
+    used = unwanted - {action.path for action in actions}
     changing = {project.full(one.path) for one in actions} | {
         project.full(one.path) for one in reversal.beside
     }
     vault = Vault(project.store)
     blocked = {one.path: why for one in actions if (why := _obstacle(one, project, vault, changing))}
-    actions = [action for action in actions if action.path not in blocked]
+    actions = _without(blocked, actions)
     planned = {action.path for action in actions}
     found = Plan(tuple(actions), tuple(path for path in clashes if path in planned), blocked=blocked)
-    return replace(found, notes=_notes(actions, expired, reversal))
+    return replace(found, notes=_notes(actions, expired, used, reversal))
+
+
+def _without(blocked: Collection[str], actions: list[Action]) -> list[Action]:
+    """A moved file that cannot have its old name back must not lose its new one."""
+    homeless = {one.want.oid for one in actions if one.path in blocked and one.want and one.want.kind == FILE}
+    kept = {one.path for one in actions if one.now and not one.want and one.now.oid in homeless}
+    kept |= {folder for path in kept for folder in parents(path)}
+    return [one for one in actions if one.path not in blocked and (one.want or one.path not in kept)]
 
 
 def _is_as_left(now: Entry | None, left: Entry | None) -> bool:
@@ -85,10 +96,12 @@ def _obstacle(action: Action, project: Project, vault: Vault, changing: set[str]
     return "" if os.access(above, os.W_OK | os.X_OK) or above in changing else f"{above} cannot be written"
 
 
-def _notes(actions: list[Action], expired: list[str], reversal: Reversal) -> tuple[Note, ...]:
+def _notes(actions: list[Action], expired: list[str], used: set[str], reversal: Reversal) -> tuple[Note, ...]:
     found: list[Note] = []
     if expired:
         found.append(LeftAlone(tuple(expired), "no copy", "changed", reversal.during, "expired"))
+    if tops := tuple(sorted(path for path in used if used.isdisjoint(parents(path)))):
+        found.append(Remark("used folders", tops))
     if databases := tuple(one.path for one in actions if one.want and one.path.endswith(SQLITE_NAMES)):
         found.append(Remark("databases", databases))
     return tuple(found)
