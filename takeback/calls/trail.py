@@ -12,9 +12,12 @@ class Trail:
 
     def __init__(self) -> None:
         self._came_from: dict[str, str] = {}  # a new name -> the path before the command
+        self._arrived_in: dict[str, set[str]] = {}  # a folder -> the new names in it
 
     def add(self, original: str, arrival: str) -> None:
         self._came_from[arrival] = original
+        folder, name = os.path.split(arrival)
+        self._arrived_in.setdefault(folder, set()).add(name)
 
     def carrier(self, full: str) -> str:
         """The moved file or folder that is, or holds, what is at this path now. By its old name."""
@@ -24,6 +27,15 @@ class Trail:
         """Where that was before the command."""
         new = self._new_name_above(full)
         return self._came_from[new] + full[len(new) :] if new else full
+
+    def arrivals(self, pattern: str) -> list[str]:
+        """The new names that a full path with wildcards in its last name matches, as in a shell."""
+        from fnmatch import fnmatchcase
+
+        folder, wanted = os.path.split(pattern)
+        names = sorted(self._arrived_in.get(folder, ()))
+        visible = [name for name in names if wanted.startswith(".") or not name.startswith(".")]
+        return [os.path.join(folder, name) for name in visible if fnmatchcase(name, wanted)]
 
     def _new_name_above(self, full: str) -> str:
         return next((path for path in files.upwards(full) if path in self._came_from), "")
@@ -42,14 +54,14 @@ class Folders:
         return os.path.isdir(path) or any(one in self._made or os.path.isdir(one) for one in names)
 
     def expanded(self, word: str, cwd: str) -> list[str]:
-        """A pattern in a moved folder matches nothing yet, so it is tried where that folder still is."""
+        """A pattern for moved files matches nothing yet, so it is tried on them where they still are."""
         if not any(sign in word for sign in "*?[") or HOLE in cwd + word:
             return [word]
         full = os.path.normpath(os.path.join(cwd, word))
         old = self._trail.carrier(full)
         pattern = self._trail.original(full)[len(old) + 1 :]
         if not (old and pattern) or (names := matching(pattern, old)) == [pattern]:
-            return [word]
+            return self._trail.arrivals(full) or [word]
         return [full.removesuffix(pattern) + name for name in names]
 
     def follow(self, program: str, touch: Touch) -> None:

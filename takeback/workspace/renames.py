@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from ..calls.effects import CHANGE, HOLE, MOVE, REMOVE, WRITE, resolve
+from ..calls.effects import APPEND, CHANGE, HOLE, MOVE, REMOVE, WRITE, resolve
 from ..calls.trail import Trail
 from ..parts import Danger
 from ..parts.files.coverage import Coverage
@@ -29,7 +29,7 @@ def only_moved(project: Project, touches: list[Touch]) -> set[str]:
     made = {touch.full for touch in touches if touch.verb == CHANGE}  # as by `mkdir`, to move things into
     trail, moved, at_risk = Trail(), set[str](), set[str]()
     for touch in touches:
-        if touch.verb == WRITE:
+        if touch.verb in (WRITE, APPEND):
             full = touch.full
             original, carrier = trail.original(full), trail.carrier(full)
             # It is overwritten or merged into, or another file takes the name that it has left.
@@ -42,7 +42,7 @@ def only_moved(project: Project, touches: list[Touch]) -> set[str]:
             source = touch.full
             moved.add(source)
             arrival = "" if HOLE in touch.other else resolve(touch.other, touch.cwd, follow=False)
-            is_seen = arrival and _is_seen(project, coverage, source) and _is_seen(project, coverage, arrival)
+            is_seen = arrival and _can_be_followed(project, coverage, trail.original(source), arrival)
             folder = os.path.dirname(arrival)
             takes_its_name = folder in moved and folder not in made  # that folder has left by then
             if not is_seen or takes_its_name or _is_a_file(trail.original(arrival)):
@@ -50,6 +50,17 @@ def only_moved(project: Project, touches: list[Touch]) -> set[str]:
             if arrival and not os.path.isdir(trail.original(arrival)):
                 trail.add(trail.original(source), arrival)
     return moved - at_risk
+
+
+def out_of_sight(project: Project, touches: list[Touch]) -> list[Danger]:
+    """What `git mv` takes to where an undo would not find it."""
+    coverage, found = Coverage(project.root, project.settings, project.memo), list[Danger]()
+    for touch in touches:
+        if touch.by_git and touch.verb == MOVE and HOLE not in touch.other and os.path.isdir(touch.full):
+            arrival = resolve(touch.other, touch.cwd, follow=False)
+            if not _can_be_followed(project, coverage, touch.full, arrival):
+                found.append(Danger(touch.full, removed=True, moved_to=arrival))
+    return found
 
 
 def under_old_names(touches: list[Touch]) -> list[Danger]:
@@ -85,7 +96,18 @@ def _is_a_file(full: str) -> bool:
     return os.path.lexists(full) and not os.path.isdir(full)
 
 
-def _is_seen(project: Project, coverage: Coverage, full: str) -> bool:
+def _can_be_followed(project: Project, coverage: Coverage, source: str, arrival: str) -> bool:
     """Checkpoints follow a move only between two places that they see."""
-    folder = project.inside(os.path.dirname(full))
-    return folder is not None and not (folder and coverage.why_skipped(folder, True))
+    if not all(_is_seen_into(project, coverage, os.path.dirname(full)) for full in (source, arrival)):
+        return False
+    if not os.path.isdir(source) or os.path.islink(source):
+        return True
+    if _is_seen_into(project, coverage, source):  # what it holds is followed file by file
+        return _is_seen_into(project, coverage, arrival)
+    # Where the disk reuses identities, a folder is recognised only if it keeps its name.
+    return files.is_lasting(files.identity(source)) or os.path.basename(source) == os.path.basename(arrival)
+
+
+def _is_seen_into(project: Project, coverage: Coverage, folder: str) -> bool:
+    path = project.inside(folder)
+    return path is not None and not (path and coverage.why_skipped(path, True))
