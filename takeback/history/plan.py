@@ -23,9 +23,11 @@ class Reversal(Record):
     unburies: bool = False  # an edit that the changes overwrote comes back even if they then undid themselves
     beside: Sequence[Change] = ()  # made along with them, and not selected
     vacated: Collection[str] = ()  # paths that another part removes
+    rescued: Collection[bytes] = ()  # contents that another part brings back
     rebuilt: Collection[str] = ()  # paths that another part brings back, so that none is moved
     since: Callable[[], Iterable[Sequence[Change]]] = list  # each span from `start` to now
     moves: Mapping[str, str] = {}  # what the restore that a redo reverses had moved: from -> to
+    with_copies: Collection[str] = ()  # folders in which rescue copies account for changes
 
 
 class Action(Record):
@@ -36,6 +38,12 @@ class Action(Record):
     source: str = ""  # for something with no copy: where it is moved back from
     part: str = FILES
     inside: Mapping[str, Entry] = {}  # for a folder that cannot be read: what it held
+    carried_by: "Action | None" = None  # the move of a folder above it, which comes first
+
+    @property
+    def now_at(self) -> str:
+        move = self.carried_by
+        return move.source + self.path[len(move.path) :] if move else self.path
 
     @property
     def unlocks(self) -> bool:

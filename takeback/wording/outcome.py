@@ -87,7 +87,7 @@ def _listed(outcome: Outcome) -> list[Action]:
     """A folder is named only when no file in it is."""
     actions = outcome.succeeding()
     implied = {folder for action in actions for folder in parents(action.path)}
-    shown = [one for one in actions if one.path not in implied or one.verb == "reverted"]
+    shown = [one for one in actions if one.path not in implied or one.verb == "reverted" or one.source]
     shown = [one for one in shown if one.path or len(actions) == 1]
     shown.sort(key=lambda action: list(_COLOURS).index(action.verb))
     if len(shown) > _SHORT_LIST:  # it may be cut, or not read to its end

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..basics.record import replace
 from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
-from ..history.entries import GIT, GITS_OWN, parents
-from ..history.gitchanges import GitPlan
+from ..history.entries import GIT, GITS_OWN, is_under, parents
 from ..history.notes import (
     Across,
     AtWork,
@@ -23,6 +22,7 @@ from ..history.notes import (
     WentBeyond,
 )
 from ..history.passing import afterwards, left_as_yours
+from ..history.plan import Plan
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Restore, Turn
@@ -42,14 +42,20 @@ def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
             yield GitChanged(began, now.git, replaced)
 
 
-def without_doubles(notes: list[Note], planned: GitPlan) -> list[Note]:
-    """To the files and to the guard a `.git` is out of reach. Where git's part knows better, it speaks."""
-    comes_back = any(action.is_whole and action.after for action in planned.actions)
+def without_doubles(notes: list[Note], plan: Plan) -> list[Note]:
+    """To the files and to the guard a `.git` is out of reach. Where git's part knows better, it speaks.
+
+    Nobody misses the copy of something that is moved back, either.
+    """
+    comes_back = any(action.is_whole and action.after for action in plan.git.actions)
+    moved_back = {action.path for action in plan.actions if action.source}
     offered = {change.repo for one in notes if isinstance(one, GitLeft) for change in one.changes}
 
     def is_outdated(one: Note) -> bool:
         if isinstance(one, WentBeyond):
             return comes_back and one.call.reason.endswith(GITS_OWN)
+        if isinstance(one, NotRescued):
+            return all(is_under(path, moved_back) for path in one.call.missed)
         return isinstance(one, LeftAlone) and offered.issuperset(one.paths)
 
     return [one for one in notes if not is_outdated(one)]

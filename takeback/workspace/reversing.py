@@ -19,13 +19,16 @@ from .working_copy import WorkingCopy
 
 
 class Reversing:
-    def __init__(self, copy: WorkingCopy, history: History, selection: Selection, resuming: bool) -> None:
-        self._copy, self._history, self._selection, self._resuming = copy, history, selection, resuming
+    def __init__(
+        self, copy: WorkingCopy, history: History, selection: Selection, earlier: RestoreRecord | None
+    ) -> None:
+        """`earlier` is the unfinished attempt that this one carries on."""
+        self._copy, self._history, self._selection, self._earlier = copy, history, selection, earlier
         self._present = copy.files.present(history.now)
 
     def reversal(self, changes: Sequence[Change], start: Checkpoint, during: During) -> Reversal:
         history = self._history
-        reversal = Reversal(changes, start, history.now, during, self._selection.named, self._resuming)
+        reversal = Reversal(changes, start, history.now, during, self._selection.named, bool(self._earlier))
 
         def since() -> Iterator[list[Change]]:
             for span in history.between(start, history.now):
@@ -75,6 +78,15 @@ class Reversing:
         return [path for path in lost if path not in rescued and not self._present.get(path)]
 
     def plan_files(self, reversal: Reversal, for_git: Plan) -> Plan:
+        if all(change.part != e.RESCUE for change in (*reversal.changes, *reversal.beside)):
+            return self._plan_parts(reversal, for_git)
+        from . import carrying
+
+        moved_already = self._earlier.moves if self._earlier else {}
+        joined = carrying.under_present_names(reversal, self._present, moved_already)
+        return carrying.after_the_moves(self._plan_parts(joined, for_git))
+
+    def _plan_parts(self, reversal: Reversal, for_git: Plan) -> Plan:
         """Rescue goes first: the folders that it empties can then go too."""
         changes, plans = by_part(reversal.changes), [for_git]
         for part in reversed(self._copy.parts):
@@ -83,7 +95,9 @@ class Reversing:
                 vacated = {one.path for plan in plans for one in plan.actions if one.want is None}
                 vacated |= {one.repo for one in for_git.git.actions if one.is_whole and not one.new}
                 beside = by_part(reversal.beside).get(e.FILES, [])
-                plans.insert(0, part.plan(replace(reversal, changes=own, beside=beside, vacated=vacated)))
+                rescued = {one.want.oid for plan in plans for one in plan.actions if one.want}
+                share = replace(reversal, changes=own, beside=beside, vacated=vacated, rescued=rescued)
+                plans.insert(0, part.plan(share))
             elif own:
                 plans.insert(0, part.plan(replace(reversal, changes=own, beside=changes.get(e.FILES, []))))
         return _without_false_stays(sum(plans, Plan()))

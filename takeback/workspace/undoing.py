@@ -55,7 +55,7 @@ class Undoing:
         self._present = copy.files.present(history.now)
         self._find = Finder(history, self._present)
         self._traces = DiskTraces(self._present, history, copy.git, record.request.takes_git)
-        self._reversing = Reversing(copy, history, selection, bool(earlier))
+        self._reversing = Reversing(copy, history, selection, earlier)
 
     def run(self) -> Outcome:
         history, selection, request = self._history, self._selection, self._request
@@ -105,7 +105,9 @@ class Undoing:
             reasons = [*outcome.notes, *self._other_copies(choice)]
             raise NothingToUndo(message, "`takeback log` shows the history.", reasons)
         asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
-        if gone := tuple(filter(self._can_be_recovered, outcome.plan.clashes)):
+        carried = {action.path for action in outcome.plan.actions if action.carried_by and action.now}
+        clashes = [path for path in outcome.plan.clashes if path not in carried]
+        if gone := tuple(filter(self._can_be_recovered, clashes)):
             outcome = replace(outcome, notes=[*outcome.notes, YouDeleted(gone)])
         if not self._earlier:
             outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
@@ -113,7 +115,7 @@ class Undoing:
             *outcome.notes,
             *notes.about_choice(history, self._present, choice, self._traces, selection),
         ]
-        told = notes.without_doubles(told, outcome.plan.git)
+        told = notes.without_doubles(told, outcome.plan)
         told += self._other_copies(choice, in_git=not selection.with_git)
         told += [Trouble("git config", repo) for repo in self._copy.git.reconfigured(spans) if who]
         if turn and not self._earlier and turn.session not in self._sessions:

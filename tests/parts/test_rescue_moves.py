@@ -4,21 +4,26 @@ import time
 from pathlib import Path
 
 import pytest
-from world import posix, wipe
+from faults import with_fault
+from world import World, posix, wipe
 
 pytestmark = posix
 IGNORED = (".env", ".env.local", "api/.env", "web/.env", "data/a.csv", "data/deep/b.csv")
 TRACKED = (".env.example", "api/main.py", "web/index.js", "seed/a.csv")
 
 
-@pytest.fixture
-def r(w):
+def furnish(w):
     w.flags = ["--steps", "--rescue"]
     w.write({".gitignore": ".env\n.env.local\n*.bak\ndata/\nbackup/\n"})
     w.write({name: f"first {name}" for name in IGNORED + TRACKED})
     w.commit()
     time.sleep(0.02)  # files must be older than the turn, by the disk's coarser clock
     return w
+
+
+@pytest.fixture
+def r(w):
+    return furnish(w)
 
 
 def work(w, calls):
@@ -59,6 +64,9 @@ def goes_back_and_forth(w, calls):
         "git mv api backend && mv backend/.env .env",
         "git mv api backend && cp -r web/. backend/",
         "git -C api mv -f main.py .env",
+        "mkdir tmp && mv api/.env tmp/ && mv tmp/.e* . && rmdir tmp",
+        "mv .env out && echo more >> out",
+        "mv data sets && mv sets/deep other",
     ],
 )
 def test_a_command_is_followed_through_what_it_has_made_and_moved(r, command):
@@ -79,6 +87,100 @@ def test_a_command_is_followed_through_what_it_has_made_and_moved(r, command):
 )
 def test_a_file_is_followed_from_one_call_to_the_next(r, calls):
     goes_back_and_forth(r, calls)
+
+
+IN_A_MOVED_FOLDER = [
+    "cp .env data/deep/b.csv\nmv data old.bak",
+    "sed -i s/first/one/ data/a.csv\nmv data old.bak\nsed -i s/one/two/ old.bak/a.csv",
+    "rm data/a.csv\nmv data old.bak",
+    "mv data old.bak\nrm -r old.bak/deep",
+    "mv data/deep api && mv data api",
+    "mv .env data/new.csv\nmv data old.bak",
+]
+
+
+@pytest.mark.parametrize("calls", IN_A_MOVED_FOLDER)
+def test_a_folder_is_moved_back_with_what_was_rescued_in_it(r, calls):
+    identity = (r.root / "data").stat().st_ino
+    goes_back_and_forth(r, calls)
+    assert (r.root / "data").stat().st_ino == identity
+
+
+def test_the_preview_names_both_the_moved_folder_and_the_file_in_it(r):
+    work(r, IN_A_MOVED_FOLDER[0])
+    said = r.says("-n")
+    assert "restored  data/  (moved from old.bak)" in said and "reverted  data/deep/b.csv" in said
+
+
+def test_your_edits_in_such_a_folder_go_along_or_clash(r):
+    work(r, IN_A_MOVED_FOLDER[0])
+    r.write({"old.bak/a.csv": "mine", "old.bak/deep/b.csv": "mine too"})
+    yours = r.state()
+    said = r.says(code=3)
+    assert "data/deep/b.csv  (clashes" in said and "deleted" not in said and r.state() == yours
+    r.run("--force")
+    assert (r.read("data/a.csv"), r.read("data/deep/b.csv")) == ("mine", "first data/deep/b.csv")
+    r.run("redo")
+    assert r.state() == yours
+
+
+@pytest.mark.parametrize("fault", ["death", "full disk"])
+def test_a_fault_between_the_move_and_the_rescued_file_loses_neither_version(tmp_path, fault):
+    number, reached = 0, True
+    while reached:
+        r = furnish(World(tmp_path / str(number := number + 1)))
+        before = r.state()
+        after = work(r, "cp .env data/deep/b.csv; mv .env.local data/new\nmv data old.bak\nrm old.bak/a.csv")
+        reached = with_fault(number, fault, r.restore)
+        if r.workspace().read().history.unfinished() or not r.read("data/a.csv"):
+            assert r.restore().finished
+        assert r.state() == before
+        assert r.restore("redo").finished and r.state() == after
+        wipe(r.base)
+    assert number > 10
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "mv api old.bak",
+        "git mv api data/",
+        "mv api old.bak\nsed -i s/first/edited/ old.bak/.env",
+        "rm -r data\nmv api data",
+        "perl -e 'rename q(api), q(backup)'",
+    ],
+)
+def test_ignored_files_come_back_from_a_folder_that_was_moved_out_of_sight(r, calls):
+    before = r.state()
+    after = work(r, calls)
+    assert "no copy" not in r.says() and before.items() <= r.state().items()
+    r.run("redo")
+    assert r.state() == after
+
+
+def test_they_come_back_under_their_old_names_when_that_folder_is_removed_too(r):
+    before = r.state()
+    work(r, "mv api old.bak\nrm -r old.bak")
+    r.run()
+    assert before.items() <= r.state().items()
+
+
+def test_a_moved_file_that_cannot_have_its_old_name_keeps_its_new_one(r):
+    work(r, "mv .env old.bak && cp -r data .env")
+    assert "a folder is there now" in r.says("--force", code=None)
+    assert r.read("old.bak") == "first .env"
+
+
+def test_a_folder_that_stays_for_other_files_is_named(r):
+    work(r, "mv data one.bak && touch one.bak/new && python3 -c pass")
+    assert "one.bak/ stays, for the other files in it." in r.says()
+    assert (r.read("data/a.csv"), r.read("one.bak/new")) == ("first data/a.csv", "")
+
+
+def test_a_remark_on_several_files_is_in_the_plural(r):
+    r.write({"data/one.db": "one", "data/two.db": "two"})
+    work(r, "rm data/*.db")
+    assert "data/one.db and data/two.db are SQLite databases." in r.says()
 
 
 def test_a_move_into_a_new_ignored_folder_goes_back(r):

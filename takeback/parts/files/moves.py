@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
@@ -18,6 +19,7 @@ from .scan import mark_of
 from .trees import top_of
 
 _MOST_FOLDERS = 10_000
+_MOST_HIDING_PLACES = 50
 LARGE_PIECE = 100_000  # enough to be what is left of a large file
 
 
@@ -90,12 +92,12 @@ class Moves:
         return found
 
     def _follow(self, old: str, entry: Entry) -> None:
-        hidden = self._hiding_places(old) if entry.why == e.GIT else []
+        hidden = self._hiding_places(old) if entry.why == e.GIT or not e.is_disposable(old) else []
         found = self._places.get(entry.identity.partition(":")[0], []) + hidden
         if new := next((path for path in found if self._is_at(entry, old, path)), ""):
             is_inside_another = not set(self.back.values()).isdisjoint(e.parents(new))
             moved_on = new not in self._added and new not in hidden
-            is_written = self._is_written(entry, new)
+            is_written = self._is_written(entry, old, new)
             if moved_on or is_inside_another or is_written or not self._can_go_back(old, entry):
                 self._leave(old, [new], certain=True, is_written=is_written)
             elif not self._selected.isdisjoint([old, new]):
@@ -106,17 +108,33 @@ class Moves:
         elif not e.hides(entry):  # a copy keeps the size and may keep the time
             self._leave(old, self._places.get(entry.mark, []), certain=False)
 
+    @cached_property
+    def _newly_hidden(self) -> dict[str, list[str]]:
+        """The new folders that no checkpoint looks into, by each name that they hold."""
+        found: dict[str, list[str]] = {}
+        for path, entry in self._added.items():
+            if e.hides(entry) and not e.is_cache(path):
+                with suppress(OSError):
+                    for name in os.listdir(self._present.project.full(path)):
+                        found.setdefault(name, []).append(path)
+        return found
+
     def _hiding_places(self, old: str) -> list[str]:
-        """A repository may have been given a name that is ignored, where no checkpoint looks inside."""
-        names = old.split("/")
-        folders = [path for path, one in self._added.items() if e.hides(one) and not e.is_cache(path)]
-        return ["/".join([folder, *names[start:]]) for folder in folders for start in range(len(names))]
+        """It, or a folder above it, may have gone into one of those, or have become one."""
+        names, found = old.split("/"), list[str]()
+        for start, name in enumerate(names):
+            folders = self._newly_hidden.get(name, [])[:_MOST_HIDING_PLACES]
+            found += ["/".join([folder, *names[start:]]) for folder in folders]
+        return found
 
     def _can_go_back(self, old: str, entry: Entry) -> bool:
         return not self._stat(old) and entry.why != e.WORKTREE  # git keeps a worktree's path
 
-    def _is_written(self, entry: Entry, new: str) -> bool:
+    def _is_written(self, entry: Entry, old: str, new: str) -> bool:
         if entry.why in (e.GIT, e.WORKTREE):  # git writes in these all the time
+            return False
+        with_copies = self._reversal.with_copies
+        if e.hides(self._present.get(new)) and (old in with_copies or new in with_copies):
             return False
         inside = [path for path, _ in self._present.trees.below(self._present.get(new), new)]
         return not all(map(self._is_old, [new, *inside]))
@@ -128,6 +146,7 @@ class Moves:
         new = {path: oid for path, oid in new.items() if known.isdisjoint([path, *e.parents(path)])}
         renamed = self._renamed_since(new) if any(e.hides(one.before) for one in self._changes) else set()
         stored = {change.before.oid for change in self._changes if change.before}
+        stored.update(self._reversal.rescued)
         old = [
             path for path, oid in new.items() if oid not in stored and (oid in renamed or self._is_old(path))
         ]

@@ -40,9 +40,11 @@ class Restorer:
         watched = []
         for count, action in enumerate(self._actions):
             progress.report("Preparing rescued files", count, len(self._actions))
-            full, now = self._project.full(action.path), action.now
+            full, now = self._project.full(action.now_at), action.now
             kept = now and self._vault.keep(full, now, f"{self._batch}/{count}", True, _NO_LIMIT)
-            watched.append(Watched(action.path, kept, stamp_at(full)))
+            watched.append(Watched(action.now_at, kept, stamp_at(full)))
+            if action.carried_by:
+                watched.append(Watched(action.path, None))
             if action.want and action.want.kind != FOLDER:
                 self._stage(action.path, action.want)
         if os.path.isdir(folder := self._vault.path_of(self._batch)):
@@ -102,15 +104,22 @@ class Restorer:
 
     def clear(self) -> None:
         self._has_begun = True
-        self._each(self._actions[::-1], self._remove)
+        self._each([one for one in self._actions[::-1] if not one.carried_by], self._remove)
 
     def apply(self) -> None:
+        carried = [one for one in self._actions[::-1] if one.carried_by]
+        self._each(carried, self._check_moved)
+        self._each(carried, self._remove)
         self._each(self._actions, self._create)
         self._each(self._actions[::-1], self._set_folder_mode)
         sync_folders_of(self._project.full(action.path) for action in self._actions)
 
     def _each(self, actions: list[Action], step: Step) -> None:
         run_step(step, actions, self._project.full, self.failed, "Restoring rescued files")
+
+    def _check_moved(self, action: Action, full: str) -> None:
+        if action.carried_by and os.path.lexists(self._project.full(action.carried_by.source)):
+            raise OSError(errno.EBUSY, "Its folder was not moved back")
 
     def _remove(self, action: Action, full: str) -> None:
         if action.now and (action.want is None or is_a(FOLDER, action.now) != is_a(FOLDER, action.want)):
