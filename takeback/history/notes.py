@@ -34,10 +34,22 @@ class Moved(Record):
     is_written: bool = False  # since the move, so that what it held may be gone
 
 
+Topic = Literal[
+    "kept folders",
+    "used folders",
+    "rest",
+    "brought along",
+    "moved there",
+    "lock files",
+    "databases",
+    "inside",
+    "dropped",
+    "only rescued",
+]
+
+
 class Remark(Record):
-    about: Literal[
-        "kept folders", "used folders", "lock files", "databases", "inside", "dropped", "only rescued"
-    ]
+    about: Topic
     paths: tuple[str, ...]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from ..basics.record import Record
 from .conversations import Conversation
-from .entries import FILE, FILES, FOLDER, UNREADABLE, Change, Entry, hides, is_a, parents
+from .entries import FILE, FILES, FOLDER, UNREADABLE, Change, Entry, hides, is_a, is_under, parents
 from .gitchanges import GitChange, GitPlan
 from .notes import Across, AtWork, Decision, During, Note
 from .records import Checkpoint, Request, RestoreRecord
@@ -26,8 +26,12 @@ class Reversal(Record):
     rescued: Collection[bytes] = ()  # contents that another part brings back
     rebuilt: Collection[str] = ()  # paths that another part brings back, so that none is moved
     since: Callable[[], Iterable[Sequence[Change]]] = list  # each span from `start` to now
+    rescued_since: Callable[[], Iterable[Sequence[Change]]] = list  # the same, for rescue's changes
     moves: Mapping[str, str] = {}  # what the restore that a redo reverses had moved: from -> to
-    with_copies: Collection[str] = ()  # folders in which rescue copies account for changes
+
+    def is_asked_for(self, paths: Iterable[str]) -> bool:
+        """Whether any of these is meant whole, and not just for a named file in it."""
+        return not self.named or any(is_under(path, self.named) for path in paths)
 
 
 class Action(Record):
@@ -83,6 +87,7 @@ class Plan(Record):
     withheld: tuple[str, ...] = ()  # what is to count as ignored afterwards, without a rule
     git: GitPlan = GitPlan()
     respelt: tuple[str, ...] = ()  # folders that stay, under the spelling of one that comes back
+    recorded_as: Mapping[str, Collection[str]] = {}  # a path in a renamed folder -> its names in the changes
 
     def __add__(self, other: "Plan") -> "Plan":
         actions, clashes = self.actions + other.actions, self.clashes + other.clashes
@@ -90,7 +95,8 @@ class Plan(Record):
         left, notes = self.left + other.left, self.notes + other.notes
         blocked, withheld = {**self.blocked, **other.blocked}, self.withheld + other.withheld
         git, respelt = self.git + other.git, self.respelt + other.respelt
-        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld, git, respelt)
+        recorded_as = {**self.recorded_as, **other.recorded_as}
+        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld, git, respelt, recorded_as)
 
     def touched(self) -> tuple[str, ...]:
         """The planned paths, without those inside a folder that comes or goes whole."""

@@ -1,90 +1,101 @@
-"""Restores rescued files inside a folder that is itself moved back.
+"""Follows rescued files when the ignored folder that holds them gets another name.
 
-A copy bears the name that its file had at that call, which may have been before the move or after it. So
-rescue plans under the present names, and acts once the folder has its old one again.
+A copy bears the name that its file had at that call. Rescue plans under the name that it has now. If the
+restore also moves the folder back, the file goes along, and is restored once it is there.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from ..basics.record import Record, replace
-from ..history.entries import FILES, RESCUE, SKIPPED, Change, is_a, parents, same
+from ..basics.record import replace
+from ..history.entries import RESCUE, Change, hides, parents, same
+from ..history.notes import LeftAlone, Note
 from ..history.plan import Action, Plan, Reversal
-from ..parts.files.moves import Moves
 from ..parts.files.present import Present
 from ..parts.rescue.versions import look
+from ..system import files
 
 
-class Move(Record):
-    old: str
-    new: str
-    now: str  # the new name, unless a restore that was killed has moved it back already
+class Carrying:
+    def __init__(self, reversal: Reversal, present: Present) -> None:
+        self._reversal, self._present = reversal, present
+        self._folders = dict(_renamed_folders(reversal, present))
+        self._by_present_name: dict[str, list[Change]] = {}
+        self._others: list[Change] = []
+        for change in reversal.changes:
+            if change.part == RESCUE and (path := _renamed(change.path, self._folders)):
+                self._by_present_name.setdefault(path, []).append(change)
+            else:
+                self._others.append(change)
+
+    def under_present_names(self) -> Reversal:
+        joined = [one for path, own in self._by_present_name.items() for one in self._joined(path, own)]
+        return replace(self._reversal, changes=self._others + joined)
+
+    def after_the_moves(self, plan: Plan) -> Plan:
+        """`plan` is that of `under_present_names`."""
+        moves = {action.source: action for action in plan.actions if action.source}
+        old_names = {source: move.path for source, move in moves.items()}
+
+        def final(path: str) -> str:
+            return _renamed(path, old_names) or path
+
+        def carried(action: Action) -> Action:
+            move = next((moves[folder] for folder in parents(action.path) if folder in moves), None)
+            is_carried = move and action.part == RESCUE
+            return replace(action, path=final(action.path), carried_by=move) if is_carried else action
+
+        def reworded(note: Note) -> Note:
+            return replace(note, paths=tuple(map(final, note.paths))) if isinstance(note, LeftAlone) else note
+
+        recorded_as = {final(path): {one.path for one in own} for path, own in self._by_present_name.items()}
+        return replace(
+            plan,
+            actions=tuple(map(carried, plan.actions)),
+            clashes=tuple(map(final, plan.clashes)),
+            notes=tuple(map(reworded, plan.notes)),
+            recorded_as=recorded_as,
+        )
+
+    def _joined(self, path: str, changes: Sequence[Change]) -> list[Change]:
+        """One file's changes under all of its names, without the comings and goings of its folder."""
+        ordered = list(changes)
+        for at, (one, following) in enumerate(pairwise(changes)):
+            if not one.before and not following.after and one.path != following.path:
+                ordered[at : at + 2] = following, one  # a checkpoint lists them by name, but it left first
+        found = []
+        ending = Change(path, look(self._present.project.full(path)), None)
+        for one, following in pairwise([*ordered, ending]):
+            only_went_along = not one.after and same(one.before, following.before)
+            if not only_went_along:
+                found.append(Change(path, one.before, one.after, RESCUE))
+        return found
 
 
-class Story(Record):
-    """One path's rescue changes, under its name before the move and under its name after it."""
-
-    earlier: list[Change]
-    later: list[Change]
+def _renamed(path: str, folders: Mapping[str, str]) -> str:
+    """Empty unless one of these folders holds it."""
+    return next((folders[folder] + path[len(folder) :] for folder in parents(path) if folder in folders), "")
 
 
-def under_present_names(reversal: Reversal, present: Present, moved_already: Mapping[str, str]) -> Reversal:
-    """`moved_already` is from the new name to the old."""
-    rescued = [one for one in (*reversal.changes, *reversal.beside) if one.part == RESCUE]
-    moves = _moves(reversal, rescued, present, moved_already)
-    selected = {change.path for change in reversal.changes}
-    joined, replaced = list[Change](), set[str]()
-    for path, story in _stories(moves, rescued).items():
-        names = {change.path for change in (*story.earlier, *story.later)}
-        replaced |= names
-        joined += _joined(path, story, present) if names & selected else []
-    others = [one for one in reversal.changes if one.part != RESCUE or one.path not in replaced]
-    return replace(reversal, changes=others + joined, with_copies={move.new for move in moves})
-
-
-def after_the_moves(plan: Plan) -> Plan:
-    moves = {action.source: action for action in plan.actions if action.source}
-
-    def carried(action: Action) -> Action:
-        move = next((moves[folder] for folder in parents(action.path) if folder in moves), None)
-        if not move or action.part != RESCUE:
-            return action
-        return replace(action, path=move.path + action.path[len(move.source) :], carried_by=move)
-
-    actions = tuple(map(carried, plan.actions))
-    names = {action.now_at: action.path for action in actions if action.carried_by}
-    return replace(plan, actions=actions, clashes=tuple(names.get(path, path) for path in plan.clashes))
-
-
-def _moves(
-    reversal: Reversal, rescued: Sequence[Change], present: Present, moved_already: Mapping[str, str]
-) -> list[Move]:
-    """Those that go back, and under whose names rescue has not seen some other thing come or go."""
-    holding = {folder for one in rescued if not is_a(SKIPPED, one.before) for folder in parents(one.path)}
-    changes = [one for one in reversal.changes if one.part == FILES]
-    beside = [one for one in reversal.beside if one.part == FILES]
-    back = Moves(replace(reversal, changes=changes, beside=beside, with_copies=holding), present).back
-    found = [Move(old, new, now=old) for new, old in moved_already.items() if present.get(old)]
-    found += [Move(old, new, now=new) for old, new in back.items()]
-    paths = {change.path for change in rescued}
-    return [move for move in found if paths.isdisjoint([move.old, move.new])]
-
-
-def _stories(moves: Sequence[Move], changes: Sequence[Change]) -> dict[str, Story]:
-    """By the path's present name."""
-    ends = {end: move for move in moves for end in (move.old, move.new)}
-    found: dict[str, Story] = {}
-    for change in changes:
-        if end := next((folder for folder in parents(change.path) if folder in ends), ""):
-            move = ends[end]
-            story = found.setdefault(move.now + change.path[len(end) :], Story([], []))
-            (story.earlier if end == move.old else story.later).append(change)
-    return found
-
-
-def _joined(path: str, story: Story, present: Present) -> list[Change]:
-    earlier, later = story.earlier, story.later
-    if earlier and not earlier[-1].after:
-        arrived_as = later[0].before if later else look(present.project.full(path))
-        if same(earlier[-1].before, arrived_as):  # it was seen to go, but had only gone along
-            earlier = earlier[:-1]
-    return [Change(path, change.before, change.after, RESCUE) for change in (*earlier, *later)]
+def _renamed_folders(reversal: Reversal, present: Present) -> Iterator[tuple[str, str]]:
+    """Each name that an ignored folder has had since the start, with the one that it has now."""
+    holders: dict[str, set[str]] = {}  # a name -> the identities of the folders that have had it
+    for change in (one for span in reversal.since() for one in span):
+        for side in (change.before, change.after):
+            if side and hides(side):
+                holders.setdefault(change.path, set()).add(side.identity)
+    # Where rescue saw a folder itself come or go, its copies tell the whole story.
+    copied = {change.path for span in reversal.rescued_since() for change in span}
+    names: dict[str, list[str]] = {}
+    for name, identities in holders.items():
+        if len(identities) == 1 and name not in copied:
+            names.setdefault(identities.pop(), []).append(name)
+    for identity, own in names.items():
+        existing = [name for name in own if present.get(name)]
+        # `to` and `recover` put a named file at that very path.
+        stays_put = reversal.during == "since" and not reversal.is_asked_for(own)
+        if len(own) > 1 and len(existing) == 1 and not stays_put:
+            is_that_folder = files.identity(present.project.full(existing[0])) == identity
+            is_certain = files.is_lasting(identity) or len({name.rpartition("/")[2] for name in own}) == 1
+            if is_that_folder and is_certain:
+                yield from ((name, existing[0]) for name in own)

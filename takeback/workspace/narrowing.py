@@ -49,7 +49,8 @@ def without_clashes(part: Part, clashes: Collection[str], present: Present) -> P
     found, partly, was_cut = [], set(part.partly), set(part.partly)
     for change in net(part.changes):
         is_concerned = not databases.isdisjoint([e.sqlite_base(change.path), *e.parents(change.path)])
-        if not is_concerned and not (change.path in above and not change.before):
+        is_needed = change.path in above and not change.before and not e.hides(change.after)
+        if not is_concerned and not is_needed:
             found.append(change)
             continue
         partly.add(change.path)

@@ -45,10 +45,11 @@ def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
 def without_doubles(notes: list[Note], plan: Plan) -> list[Note]:
     """To the files and to the guard a `.git` is out of reach. Where git's part knows better, it speaks.
 
-    Nobody misses the copy of something that is moved back, either.
+    Nor does a note hold that is about something which the plan follows to its new name.
     """
     comes_back = any(action.is_whole and action.after for action in plan.git.actions)
     moved_back = {action.path for action in plan.actions if action.source}
+    followed_into = {folder for path in plan.recorded_as for folder in parents(path)}
     offered = {change.repo for one in notes if isinstance(one, GitLeft) for change in one.changes}
 
     def is_outdated(one: Note) -> bool:
@@ -56,6 +57,8 @@ def without_doubles(notes: list[Note], plan: Plan) -> list[Note]:
             return comes_back and one.call.reason.endswith(GITS_OWN)
         if isinstance(one, NotRescued):
             return all(is_under(path, moved_back) for path in one.call.missed)
+        if isinstance(one, Remark):
+            return one.about == "inside" and followed_into.issuperset(one.paths)
         return isinstance(one, LeftAlone) and offered.issuperset(one.paths)
 
     return [one for one in notes if not is_outdated(one)]

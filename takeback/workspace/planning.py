@@ -68,7 +68,7 @@ class Planning:
             request.takes_git,
             e.Paths(request.excepted),
         )
-        self._reversing = Reversing(copy, history, self._selection, self._earlier)
+        self._reversing = Reversing(copy, history, self._selection, bool(self._earlier))
         key = self._earlier.key if self._earlier else history.now.id
         self._record = RestoreRecord(key, request.verb, request, paths=tuple(paths))
         if self._earlier:

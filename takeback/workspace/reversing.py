@@ -1,6 +1,7 @@
 """What every kind of restore shares: from the changes that it reverses to a plan."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ..basics.record import replace
 from ..history import entries as e
@@ -8,7 +9,7 @@ from ..history.changes import by_part, is_loss, net
 from ..history.choose import Selection
 from ..history.entries import Change
 from ..history.gitchanges import GitReversal
-from ..history.notes import During, Moved
+from ..history.notes import During, LeftAlone, Moved, Note, Remark
 from ..history.plan import Outcome, Plan, Reversal
 from ..history.records import REDO, TO, UNDO, Checkpoint, RestoreRecord
 from ..history.stakes import at_stake
@@ -19,22 +20,19 @@ from .working_copy import WorkingCopy
 
 
 class Reversing:
-    def __init__(
-        self, copy: WorkingCopy, history: History, selection: Selection, earlier: RestoreRecord | None
-    ) -> None:
-        """`earlier` is the unfinished attempt that this one carries on."""
-        self._copy, self._history, self._selection, self._earlier = copy, history, selection, earlier
+    def __init__(self, copy: WorkingCopy, history: History, selection: Selection, resuming: bool) -> None:
+        self._copy, self._history, self._selection, self._resuming = copy, history, selection, resuming
         self._present = copy.files.present(history.now)
 
     def reversal(self, changes: Sequence[Change], start: Checkpoint, during: During) -> Reversal:
         history = self._history
-        reversal = Reversal(changes, start, history.now, during, self._selection.named, bool(self._earlier))
+        reversal = Reversal(changes, start, history.now, during, self._selection.named, self._resuming)
 
-        def since() -> Iterator[list[Change]]:
+        def since(part: str) -> Iterator[list[Change]]:
             for span in history.between(start, history.now):
-                yield [change for change in history.changes(span) if change.part == e.FILES]
+                yield [change for change in history.changes(span) if change.part == part]
 
-        return replace(reversal, since=since)
+        return replace(reversal, since=partial(since, e.FILES), rescued_since=partial(since, e.RESCUE))
 
     def outcome(
         self, record: RestoreRecord, reversal: Reversal, git: GitShare, name: str, end: Checkpoint
@@ -78,13 +76,12 @@ class Reversing:
         return [path for path in lost if path not in rescued and not self._present.get(path)]
 
     def plan_files(self, reversal: Reversal, for_git: Plan) -> Plan:
-        if all(change.part != e.RESCUE for change in (*reversal.changes, *reversal.beside)):
+        if all(change.part != e.RESCUE for change in reversal.changes):
             return self._plan_parts(reversal, for_git)
-        from . import carrying
+        from .carrying import Carrying
 
-        moved_already = self._earlier.moves if self._earlier else {}
-        joined = carrying.under_present_names(reversal, self._present, moved_already)
-        return carrying.after_the_moves(self._plan_parts(joined, for_git))
+        carrying = Carrying(reversal, self._present)
+        return carrying.after_the_moves(self._plan_parts(carrying.under_present_names(), for_git))
 
     def _plan_parts(self, reversal: Reversal, for_git: Plan) -> Plan:
         """Rescue goes first: the folders that it empties can then go too."""
@@ -100,7 +97,7 @@ class Reversing:
                 plans.insert(0, part.plan(share))
             elif own:
                 plans.insert(0, part.plan(replace(reversal, changes=own, beside=changes.get(e.FILES, []))))
-        return _without_false_stays(sum(plans, Plan()))
+        return _with_exceptions(_without_false_stays(sum(plans, Plan())))
 
 
 def _without_false_stays(plan: Plan) -> Plan:
@@ -108,3 +105,18 @@ def _without_false_stays(plan: Plan) -> Plan:
     taken = {action.path for action in plan.actions if action.part == e.RESCUE}.intersection(plan.clashes)
     true = [one for one in plan.notes if not (isinstance(one, Moved) and taken.issuperset(one.paths))]
     return replace(plan, notes=tuple(true))
+
+
+def _with_exceptions(plan: Plan) -> Plan:
+    """A new ignored folder is not quite left alone if files are taken back out of it."""
+    going = [one.source or one.path for one in plan.actions if one.source or not one.want]
+    drawn_on = {folder for path in going for folder in e.parents(path)}
+    told = list[Note]()
+    for note in plan.notes:
+        if isinstance(note, LeftAlone) and note.happened == "added" and not drawn_on.isdisjoint(note.paths):
+            told.append(Remark("rest", tuple(path for path in note.paths if path in drawn_on)))
+            untouched = tuple(path for path in note.paths if path not in drawn_on)
+            told += [replace(note, paths=untouched)] if untouched else []
+        else:
+            told.append(note)
+    return replace(plan, notes=tuple(told))

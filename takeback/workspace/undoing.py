@@ -55,7 +55,7 @@ class Undoing:
         self._present = copy.files.present(history.now)
         self._find = Finder(history, self._present)
         self._traces = DiskTraces(self._present, history, copy.git, record.request.takes_git)
-        self._reversing = Reversing(copy, history, selection, earlier)
+        self._reversing = Reversing(copy, history, selection, bool(earlier))
 
     def run(self) -> Outcome:
         history, selection, request = self._history, self._selection, self._request
@@ -105,6 +105,7 @@ class Undoing:
             reasons = [*outcome.notes, *self._other_copies(choice)]
             raise NothingToUndo(message, "`takeback log` shows the history.", reasons)
         asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
+        # A file in a folder that is yet to be moved back only seems to be gone.
         carried = {action.path for action in outcome.plan.actions if action.carried_by and action.now}
         clashes = [path for path in outcome.plan.clashes if path not in carried]
         if gone := tuple(filter(self._can_be_recovered, clashes)):
@@ -213,11 +214,12 @@ class Undoing:
         part, left = narrowing.to_hunks(reversal.changes, self._request.hunks, self._present), set[str]()
         rounds = 3 if self._request.skip_clashes else 0  # leaving one change out can make another clash
         for _ in range(rounds):
-            clashes = self._reversing.plan_files(replace(reversal, changes=part.changes), Plan()).clashes
+            plan = self._reversing.plan_files(replace(reversal, changes=part.changes), Plan())
+            clashes = [name for path in plan.clashes for name in plan.recorded_as.get(path, [path])]
             if not clashes:
                 break
             part, left = narrowing.without_clashes(part, clashes, self._present), left.union(clashes)
-        if left and not any(map(self._selection.worth_undoing, part.changes)):
+        if left and not any(map(self._selection.worth_undoing, part.changes)) and not has_move(part.changes):
             hint = "Without --skip-clashes it says more, and what --force would do."
             raise TakebackError(f"All that is left to take back clashes: {words.listed(sorted(left))}.", hint)
         why = narrowing.why_left(reversal.changes, sorted(left), self._present)

@@ -95,6 +95,8 @@ IN_A_MOVED_FOLDER = [
     "rm data/a.csv\nmv data old.bak",
     "mv data old.bak\nrm -r old.bak/deep",
     "mv data/deep api && mv data api",
+    "mv data one.bak\nsed -i s/first/one/ one.bak/a.csv\nmv one.bak data",
+    "mv data one.bak\nsed -i s/first/one/ one.bak/a.csv\nmv one.bak two.bak",
     "mv .env data/new.csv\nmv data old.bak",
 ]
 
@@ -122,6 +124,55 @@ def test_your_edits_in_such_a_folder_go_along_or_clash(r):
     assert (r.read("data/a.csv"), r.read("data/deep/b.csv")) == ("mine", "first data/deep/b.csv")
     r.run("redo")
     assert r.state() == yours
+
+
+@pytest.mark.parametrize(
+    "calls", ["echo x > data/a.csv\nmv data old.bak", "mv data old.bak\necho x > old.bak/a.csv"]
+)
+def test_a_clash_in_such_a_folder_can_be_skipped(r, calls):
+    before = r.state()
+    work(r, calls)
+    r.write({"old.bak/a.csv": "mine"})
+    assert "moved from old.bak" in r.says("--skip-clashes", code=4) and r.read("data/a.csv") == "mine"
+    r.run("--force")
+    assert r.state() == before
+
+
+def test_a_change_in_such_a_folder_that_has_no_copy_is_told(r):
+    work(r, IN_A_MOVED_FOLDER[0])
+    assert "More has changed" not in r.says("-n")
+    r.write({"old.bak/a.csv": "unseen"})
+    assert "More has changed inside data/ than there are copies of" in r.says()
+
+
+def test_naming_one_file_in_such_a_folder_does_not_move_the_folder(r):
+    before = r.state()
+    work(r, "sed -i s/first/one/ data/a.csv\nmv data old.bak")
+    r.run("data/a.csv")
+    assert r.read("old.bak/a.csv") == "first data/a.csv" and not (r.root / "data").exists()
+    r.run()
+    assert r.state() == before
+
+
+def test_recover_puts_a_file_at_the_path_that_you_name(r):
+    work(r, "rm data/a.csv\nmv data old.bak")
+    r.run("recover", "data/a.csv")
+    assert r.read("data/a.csv") == "first data/a.csv"
+
+
+@pytest.mark.parametrize("the_move_first", [False, True])
+def test_a_move_and_a_later_turn_in_that_folder_go_back_in_either_order(r, the_move_first):
+    before = r.state()
+    r.turn("move", lambda: r.shell("mv data old.bak"))
+    work(r, "sed -i s/first/one/ old.bak/a.csv")
+    r.run(*(["--turn", r.id_of("move")] if the_move_first else []))
+    assert "!" not in r.says() and r.state() == before
+
+
+def test_an_expired_copy_in_such_a_folder_is_named_where_the_file_will_be(r):
+    work(r, IN_A_MOVED_FOLDER[0])
+    wipe(Path(r.project().store.rescue))
+    assert "data/deep/b.csv was changed" in r.says() and r.read("data/a.csv") == "first data/a.csv"
 
 
 @pytest.mark.parametrize("fault", ["death", "full disk"])
@@ -156,6 +207,24 @@ def test_ignored_files_come_back_from_a_folder_that_was_moved_out_of_sight(r, ca
     assert "no copy" not in r.says() and before.items() <= r.state().items()
     r.run("redo")
     assert r.state() == after
+
+
+def test_dependencies_are_moved_back_out_of_that_folder_and_the_rest_is_said_to_stay(r):
+    r.write({"api/node_modules/left-pad/index.js": "pad"})
+    time.sleep(0.02)
+    work(r, "mv api old.bak")
+    said = r.says()
+    assert "old.bak/ is new and ignored, so whatever else it holds stays there." in said
+    assert "alone" not in said and "deleted" not in said
+    assert r.read("api/node_modules/left-pad/index.js") == "pad"
+
+
+@pytest.mark.parametrize("part", [["--except", "api/.env"], ["old.bak"], ["--skip-clashes"]])
+def test_a_moved_file_stays_if_its_old_name_is_left_out(r, part):
+    work(r, "mv api old.bak")
+    r.write({"api/.env": "mine"})
+    assert "old.bak/.env stays, as it was moved there" in r.says(*part, code=None)
+    assert (r.read("old.bak/.env"), r.read("api/.env")) == ("first api/.env", "mine")
 
 
 def test_they_come_back_under_their_old_names_when_that_folder_is_removed_too(r):

@@ -14,12 +14,13 @@ from ...history.entries import FILE, SKIPPED, Change, Entry, is_a
 from ...history.notes import Moved
 from ...history.plan import Reversal
 from ...system import files
+from .inside import Inside
 from .present import Present
 from .scan import mark_of
 from .trees import top_of
 
 _MOST_FOLDERS = 10_000
-_MOST_HIDING_PLACES = 50
+_MOST_HIDING_PLACES = 50  # for one name, so that many new folders times many lost files stays quick
 LARGE_PIECE = 100_000  # enough to be what is left of a large file
 
 
@@ -30,10 +31,12 @@ class Moves:
         self._reversal, self._present = reversal, present
         self._changes = net([*reversal.changes, *reversal.beside])
         self._added = {one.path: one.after for one in self._changes if one.after and not one.before}
+        self._inside = Inside(reversal)
         self._selected = {change.path for change in reversal.changes}
         redone = reversal.moves.items()
         self.back = {old: new for old, new in redone if self._stat(new) and not self._stat(old)}
         self.staying: list[Moved] = []
+        self.with_other_changes: list[str] = []  # of those that go back: more has changed than was rescued
         uncopied = {one.path: old for one in self._changes if (old := one.before) and old.kind == SKIPPED}
         for path, entry in uncopied.items():
             is_settled = path in self.back or path in reversal.rebuilt
@@ -92,16 +95,19 @@ class Moves:
         return found
 
     def _follow(self, old: str, entry: Entry) -> None:
-        hidden = self._hiding_places(old) if entry.why == e.GIT or not e.is_disposable(old) else []
+        hidden = [] if e.is_cache(old) else self._hiding_places(old)
         found = self._places.get(entry.identity.partition(":")[0], []) + hidden
         if new := next((path for path in found if self._is_at(entry, old, path)), ""):
             is_inside_another = not set(self.back.values()).isdisjoint(e.parents(new))
             moved_on = new not in self._added and new not in hidden
-            is_written = self._is_written(entry, old, new)
+            rescued = self._rescued_in(entry, old, new)
+            is_written = self._is_written(entry, new) and not rescued
             if moved_on or is_inside_another or is_written or not self._can_go_back(old, entry):
                 self._leave(old, [new], certain=True, is_written=is_written)
             elif not self._selected.isdisjoint([old, new]):
                 self.back[old] = new
+                if rescued and self._inside.has_other_changes(self._present.project.full(new), rescued):
+                    self.with_other_changes.append(old)
         elif entry.why == e.GIT:
             repositories = [path for path, one in self._added.items() if one.why == e.GIT]
             self._leave(old, [] if entry.identity else repositories, certain=False)  # format 1 has none
@@ -130,14 +136,16 @@ class Moves:
     def _can_go_back(self, old: str, entry: Entry) -> bool:
         return not self._stat(old) and entry.why != e.WORKTREE  # git keeps a worktree's path
 
-    def _is_written(self, entry: Entry, old: str, new: str) -> bool:
+    def _is_written(self, entry: Entry, new: str) -> bool:
         if entry.why in (e.GIT, e.WORKTREE):  # git writes in these all the time
-            return False
-        with_copies = self._reversal.with_copies
-        if e.hides(self._present.get(new)) and (old in with_copies or new in with_copies):
             return False
         inside = [path for path, _ in self._present.trees.below(self._present.get(new), new)]
         return not all(map(self._is_old, [new, *inside]))
+
+    def _rescued_in(self, entry: Entry, old: str, new: str) -> set[str]:
+        """Writes that are known and can be taken back are no reason for an ignored folder to stay."""
+        is_meant = e.hides(self._present.get(new)) and self._reversal.is_asked_for([old, new])
+        return self._inside.rescued(entry.identity, old) if is_meant else set()
 
     def _guess_from_age(self) -> None:
         """Files that are older than the turn may have come out of an ignored folder."""

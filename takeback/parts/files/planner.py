@@ -70,6 +70,8 @@ class Planner:
         staying = [change for path, change in self._left.items() if path not in self._reversal.vacated]
         left = about_left(self._present, staying, self._reversal.during)
         notes: list[Note] = [*left, *self._moves.staying]
+        if self._moves.with_other_changes:
+            notes.append(Remark("brought along", tuple(self._moves.with_other_changes)))
         if self._unlocks:
             notes.append(Unlocked(tuple(action.path for action in self._unlocks), self._reversal.start.id))
         kept = set(self._kept_folders)

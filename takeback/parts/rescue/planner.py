@@ -37,18 +37,29 @@ def plan(reversal: Reversal, project: Project) -> Plan:
     }
     vault = Vault(project.store)
     blocked = {one.path: why for one in actions if (why := _obstacle(one, project, vault, changing))}
-    actions = _without(blocked, actions)
+    homes = _only_homes(actions, blocked, reversal, project)
+    staying = homes | {folder for path in homes for folder in parents(path)}
+    actions = [one for one in actions if one.path not in blocked and (one.want or one.path not in staying)]
     planned = {action.path for action in actions}
     found = Plan(tuple(actions), tuple(path for path in clashes if path in planned), blocked=blocked)
-    return replace(found, notes=_notes(actions, expired, used, reversal))
+    moved_there = (Remark("moved there", tuple(sorted(homes))),) if homes else ()
+    return replace(found, left=tuple(homes), notes=moved_there + _notes(actions, expired, used, reversal))
 
 
-def _without(blocked: Collection[str], actions: list[Action]) -> list[Action]:
-    """A moved file that cannot have its old name back must not lose its new one."""
-    homeless = {one.want.oid for one in actions if one.path in blocked and one.want and one.want.kind == FILE}
-    kept = {one.path for one in actions if one.now and not one.want and one.now.oid in homeless}
-    kept |= {folder for path in kept for folder in parents(path)}
-    return [one for one in actions if one.path not in blocked and (one.want or one.path not in kept)]
+def _only_homes(
+    actions: list[Action], blocked: Collection[str], reversal: Reversal, project: Project
+) -> set[str]:
+    """A moved file that does not get its old name back must not lose its new one."""
+    going = {one.path: one.now.oid for one in actions if one.now and one.now.kind == FILE and not one.want}
+    returning = {one.before.oid for one in reversal.changes if one.before and one.path not in blocked}
+    in_doubt, homeless = set(going.values()) - returning, set[bytes]()
+    for span in reversal.rescued_since() if in_doubt else ():
+        arrived = in_doubt & {one.after.oid for one in span if one.after and not one.before}
+        for change in span:
+            old = change.before
+            if old and old.oid in arrived and not same(old, look(project.full(change.path))):
+                homeless.add(old.oid)
+    return {path for path, content in going.items() if content in homeless}
 
 
 def _is_as_left(now: Entry | None, left: Entry | None) -> bool:
