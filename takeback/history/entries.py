@@ -8,7 +8,7 @@ from ..system.files import same_identity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Mapping
     from typing import Final, Literal
 
     Kind = Literal["file", "link", "folder", "skipped"]
@@ -182,6 +182,11 @@ def is_under(path: str, tops: Collection[str]) -> bool:
         if path in tops:
             return True
     return False
+
+
+def renamed(path: str, folders: Mapping[str, str]) -> str:
+    """Its name once the folder that holds it has its new one. Empty if none of these holds it."""
+    return next((folders[folder] + path[len(folder) :] for folder in parents(path) if folder in folders), "")
 
 
 def overlap(one: str, other: str) -> bool:

@@ -40,6 +40,7 @@ Topic = Literal[
     "rest",
     "brought along",
     "moved there",
+    "renamed",
     "lock files",
     "databases",
     "inside",

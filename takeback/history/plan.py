@@ -23,7 +23,7 @@ class Reversal(Record):
     unburies: bool = False  # an edit that the changes overwrote comes back even if they then undid themselves
     beside: Sequence[Change] = ()  # made along with them, and not selected
     vacated: Collection[str] = ()  # paths that another part removes
-    rescued: Collection[bytes] = ()  # contents that another part brings back
+    contents_back: Collection[bytes] = ()  # ids of what another part brings back
     rebuilt: Collection[str] = ()  # paths that another part brings back, so that none is moved
     since: Callable[[], Iterable[Sequence[Change]]] = list  # each span from `start` to now
     rescued_since: Callable[[], Iterable[Sequence[Change]]] = list  # the same, for rescue's changes

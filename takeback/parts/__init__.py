@@ -43,6 +43,7 @@ class Danger(Record):
     like: str = ""  # only the files that this other folder has too
     moved_to: str = ""  # an undo also removes what arrives there
     guessed: bool = False  # it may or may not be meant, so only what is quick to keep is kept
+    only_files: bool = False  # not ignored folders, which an undo can move back whole
     may_be_new: bool = False  # if it is not there yet, an undo removes it
     cleaned: bool = False  # only what `git clean` removes; the next two say more
     ignored_too: bool = True

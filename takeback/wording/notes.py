@@ -39,9 +39,10 @@ _TROUBLE = {
 _REMARKS = {
     "kept folders": "{} stays, for the ignored or skipped files in it.",
     "used folders": "{} stays, for the other files in it.",
-    "rest": "{} is new and ignored, so whatever else it holds stays there.",
-    "brought along": "More has changed inside {} than there are copies of. That goes along as it is now.",
-    "moved there": "{} stays, as it was moved there and does not get its old name back.",
+    "rest": "{} is new and ignored, so only those files are taken out of it.",
+    "brought along": "Other things changed inside {} too. They have no copy, and stay as they are now.",
+    "moved there": "{} stays: it was moved there, and its old name does not hold the same.",
+    "renamed": "{} had another name then, so its files are taken back under this one.",
     "lock files": "{} changes, but installed packages do not. Reinstall them.",
     "databases": "{} is a SQLite database. Restart whatever has it open.",
     "dropped": "Older versions of {} went to fit max_store_size, so the states that were tried had "
@@ -52,12 +53,14 @@ _REMARKS = {
 _PLURAL_REMARKS = {
     "kept folders": "{} stay, for the ignored or skipped files in them.",
     "used folders": "{} stay, for the other files in them.",
-    "rest": "{} are new and ignored, so whatever else they hold stays there.",
-    "moved there": "{} stay, as they were moved there and do not get their old names back.",
+    "rest": "{} are new and ignored, so only those files are taken out of them.",
+    "moved there": "{} stay: they were moved there, and their old names do not hold the same.",
+    "renamed": "{} had other names then, so their files are taken back under these.",
     "lock files": "{} change, but installed packages do not. Reinstall them.",
     "databases": "{} are SQLite databases. Restart whatever has them open.",
     "inside": "Something changed inside {} during this turn. Those are ignored, and stay as they are.",
 }
+_ABOUT_FOLDERS = ("kept folders", "used folders", "rest", "brought along", "renamed")
 _PASSED = {
     "harmless": "which has nothing to take back",
     "running": "which has changed no covered file so far",
@@ -83,8 +86,7 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             guess = f"{listed(one.paths)} may have come from {words.quoted(one.source)}"
             return f"{guess}, of which there is no copy, so takeback leaves {it(one.paths)} alone."
         case n.Remark():
-            are_folders = one.about in ("kept folders", "used folders", "rest", "brought along")
-            paths = [path + "/" for path in one.paths] if are_folders else one.paths
+            paths = [path + "/" for path in one.paths] if one.about in _ABOUT_FOLDERS else one.paths
             remarks = _REMARKS | _PLURAL_REMARKS if len(paths) > 1 else _REMARKS
             return remarks[one.about].format(listed(paths))
         case n.Withheld():

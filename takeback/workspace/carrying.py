@@ -4,12 +4,12 @@ A copy bears the name that its file had at that call. Rescue plans under the nam
 restore also moves the folder back, the file goes along, and is restored once it is there.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from ..basics.record import replace
-from ..history.entries import RESCUE, Change, hides, parents, same
-from ..history.notes import LeftAlone, Note
+from ..history.entries import RESCUE, Change, hides, is_under, parents, renamed, same
+from ..history.notes import LeftAlone, Note, Remark
 from ..history.plan import Action, Plan, Reversal
 from ..parts.files.present import Present
 from ..parts.rescue.versions import look
@@ -19,11 +19,13 @@ from ..system import files
 class Carrying:
     def __init__(self, reversal: Reversal, present: Present) -> None:
         self._reversal, self._present = reversal, present
-        self._folders = dict(_renamed_folders(reversal, present))
+        holders = _holders(reversal)
+        self._folders = dict(_present_names(holders, reversal, present))
+        self._shared_names = {name for name, identities in holders.items() if len(identities) > 1}
         self._by_present_name: dict[str, list[Change]] = {}
         self._others: list[Change] = []
         for change in reversal.changes:
-            if change.part == RESCUE and (path := _renamed(change.path, self._folders)):
+            if change.part == RESCUE and (path := renamed(change.path, self._folders)):
                 self._by_present_name.setdefault(path, []).append(change)
             else:
                 self._others.append(change)
@@ -38,7 +40,7 @@ class Carrying:
         old_names = {source: move.path for source, move in moves.items()}
 
         def final(path: str) -> str:
-            return _renamed(path, old_names) or path
+            return renamed(path, old_names) or path
 
         def carried(action: Action) -> Action:
             move = next((moves[folder] for folder in parents(action.path) if folder in moves), None)
@@ -46,16 +48,30 @@ class Carrying:
             return replace(action, path=final(action.path), carried_by=move) if is_carried else action
 
         def reworded(note: Note) -> Note:
-            return replace(note, paths=tuple(map(final, note.paths))) if isinstance(note, LeftAlone) else note
+            if isinstance(note, LeftAlone | Remark):
+                return replace(note, paths=tuple(map(final, note.paths)))
+            return note
 
         recorded_as = {final(path): {one.path for one in own} for path, own in self._by_present_name.items()}
         return replace(
             plan,
             actions=tuple(map(carried, plan.actions)),
-            clashes=tuple(map(final, plan.clashes)),
-            notes=tuple(map(reworded, plan.notes)),
+            clashes=tuple(map(final, dict.fromkeys([*plan.clashes, *self._maybe_others(plan)]))),
+            notes=(*map(reworded, plan.notes), *self._about_new_names(plan, moves.keys())),
             recorded_as=recorded_as,
         )
+
+    def _maybe_others(self, plan: Plan) -> list[str]:
+        """Where two folders have had one name, the file that is there now may be the other folder's."""
+        replaced = [one.path for one in plan.actions if one.part == RESCUE and one.now]
+        return [path for path in replaced if is_under(path, self._shared_names)]
+
+    def _about_new_names(self, plan: Plan, going_back: Collection[str]) -> list[Note]:
+        followed = [one.path for one in plan.actions if one.path in self._by_present_name]
+        folders = {folder for path in followed for folder in parents(path) if folder in self._folders}
+        start, trees = self._reversal.start, self._present.trees
+        staying = sorted(one for one in folders if one not in going_back and not trees.get(start, one))
+        return [Remark("renamed", tuple(staying))] if staying else []
 
     def _joined(self, path: str, changes: Sequence[Change]) -> list[Change]:
         """One file's changes under all of its names, without the comings and goings of its folder."""
@@ -72,24 +88,26 @@ class Carrying:
         return found
 
 
-def _renamed(path: str, folders: Mapping[str, str]) -> str:
-    """Empty unless one of these folders holds it."""
-    return next((folders[folder] + path[len(folder) :] for folder in parents(path) if folder in folders), "")
-
-
-def _renamed_folders(reversal: Reversal, present: Present) -> Iterator[tuple[str, str]]:
-    """Each name that an ignored folder has had since the start, with the one that it has now."""
-    holders: dict[str, set[str]] = {}  # a name -> the identities of the folders that have had it
+def _holders(reversal: Reversal) -> dict[str, set[str]]:
+    """For each name, the identities of the ignored folders that have come or gone under it."""
+    found: dict[str, set[str]] = {}
     for change in (one for span in reversal.since() for one in span):
         for side in (change.before, change.after):
             if side and hides(side):
-                holders.setdefault(change.path, set()).add(side.identity)
+                found.setdefault(change.path, set()).add(side.identity)
     # Where rescue saw a folder itself come or go, its copies tell the whole story.
     copied = {change.path for span in reversal.rescued_since() for change in span}
+    return {name: identities for name, identities in found.items() if name not in copied}
+
+
+def _present_names(
+    holders: Mapping[str, set[str]], reversal: Reversal, present: Present
+) -> Iterator[tuple[str, str]]:
+    """Each name that an ignored folder has had since the start, with the one that it has now."""
     names: dict[str, list[str]] = {}
-    for name, identities in holders.items():
-        if len(identities) == 1 and name not in copied:
-            names.setdefault(identities.pop(), []).append(name)
+    for name, (identity, *others) in holders.items():
+        if not others:
+            names.setdefault(identity, []).append(name)
     for identity, own in names.items():
         existing = [name for name in own if present.get(name)]
         # `to` and `recover` put a named file at that very path.

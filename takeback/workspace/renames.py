@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from ..basics.record import replace
 from ..calls.effects import APPEND, CHANGE, HOLE, MOVE, REMOVE, WRITE, resolve
 from ..calls.trail import Trail
 from ..parts import Danger
@@ -52,14 +53,18 @@ def only_moved(project: Project, touches: list[Touch]) -> set[str]:
     return moved - at_risk
 
 
-def out_of_sight(project: Project, touches: list[Touch]) -> list[Danger]:
-    """What `git mv` takes to where an undo would not find it."""
+def out_of_sight(project: Project, moves: list[Touch]) -> list[Danger]:
+    """What folders take along to where no checkpoint looks. These moves get no other copy."""
     coverage, found = Coverage(project.root, project.settings, project.memo), list[Danger]()
-    for touch in touches:
-        if touch.by_git and touch.verb == MOVE and HOLE not in touch.other and os.path.isdir(touch.full):
-            arrival = resolve(touch.other, touch.cwd, follow=False)
-            if not _can_be_followed(project, coverage, touch.full, arrival):
-                found.append(Danger(touch.full, removed=True, moved_to=arrival))
+    for move in moves:
+        if HOLE not in move.other and os.path.isdir(move.full):
+            danger = Danger(move.full, removed=True, moved_to=resolve(move.other, move.cwd, follow=False))
+            was_seen = _is_seen_into(project, coverage, move.full)
+            if not _can_be_followed(project, coverage, move.full, danger.moved_to):
+                found.append(danger)
+            elif was_seen and not _is_seen_into(project, coverage, danger.moved_to):
+                # An undo finds its files there only as long as nothing replaces them.
+                found.append(replace(danger, only_files=True, guessed=True))
     return found
 
 
@@ -100,10 +105,8 @@ def _can_be_followed(project: Project, coverage: Coverage, source: str, arrival:
     """Checkpoints follow a move only between two places that they see."""
     if not all(_is_seen_into(project, coverage, os.path.dirname(full)) for full in (source, arrival)):
         return False
-    if not os.path.isdir(source) or os.path.islink(source):
+    if not os.path.isdir(source) or os.path.islink(source) or _is_seen_into(project, coverage, source):
         return True
-    if _is_seen_into(project, coverage, source):  # what it holds is followed file by file
-        return _is_seen_into(project, coverage, arrival)
     # Where the disk reuses identities, a folder is recognised only if it keeps its name.
     return files.is_lasting(files.identity(source)) or os.path.basename(source) == os.path.basename(arrival)
 

@@ -92,8 +92,8 @@ class Reversing:
                 vacated = {one.path for plan in plans for one in plan.actions if one.want is None}
                 vacated |= {one.repo for one in for_git.git.actions if one.is_whole and not one.new}
                 beside = by_part(reversal.beside).get(e.FILES, [])
-                rescued = {one.want.oid for plan in plans for one in plan.actions if one.want}
-                share = replace(reversal, changes=own, beside=beside, vacated=vacated, rescued=rescued)
+                contents = {one.want.oid for plan in plans for one in plan.actions if one.want}
+                share = replace(reversal, changes=own, beside=beside, vacated=vacated, contents_back=contents)
                 plans.insert(0, part.plan(share))
             elif own:
                 plans.insert(0, part.plan(replace(reversal, changes=own, beside=changes.get(e.FILES, []))))
@@ -109,6 +109,8 @@ def _without_false_stays(plan: Plan) -> Plan:
 
 def _with_exceptions(plan: Plan) -> Plan:
     """A new ignored folder is not quite left alone if files are taken back out of it."""
+    if not plan.notes:
+        return plan
     going = [one.source or one.path for one in plan.actions if one.source or not one.want]
     drawn_on = {folder for path in going for folder in e.parents(path)}
     told = list[Note]()

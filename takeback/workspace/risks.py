@@ -50,7 +50,7 @@ def dangers(project: Project, effects: Effects, is_edit: bool) -> list[Danger]:
     erased = tuple([resolve(one.given, one.cwd, follow) for one in shredded for follow in (True, False)])
     written = Written([touch.full for touch in touches if not touch.removes])
     only_moved = _only_moved(project, effects, touches)
-    found = _lost_by_git_mv(project, touches)
+    found = _lost_despite_a_plain_move(project, touches, only_moved)
     for touch in touches:
         if touch.verb == MOVE and (touch.by_git or touch.full in only_moved):
             continue
@@ -99,13 +99,15 @@ def _is_small(full: str) -> bool:
     return not os.path.isfile(full) or os.path.getsize(full) <= _WORTH_COPYING_FOR_AN_APPEND
 
 
-def _lost_by_git_mv(project: Project, touches: list[Touch]) -> list[Danger]:
-    """More git commands nearly always follow, so only what is seen to be lost gets a copy."""
-    if not any(touch.by_git for touch in touches):
+def _lost_despite_a_plain_move(project: Project, touches: list[Touch], only_moved: set[str]) -> list[Danger]:
+    moves = [one for one in touches if one.verb == MOVE and (one.by_git or one.full in only_moved)]
+    if not moves:
         return []
     from . import renames
 
-    return [*renames.out_of_sight(project, touches), *renames.under_old_names(touches)]
+    # More git commands nearly always follow `git mv`, so only what is seen to be destroyed gets a copy.
+    destroyed = renames.under_old_names(touches) if any(move.by_git for move in moves) else []
+    return [*renames.out_of_sight(project, moves), *destroyed]
 
 
 def _only_moved(project: Project, effects: Effects, touches: list[Touch]) -> set[str]:

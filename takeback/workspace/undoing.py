@@ -96,7 +96,9 @@ class Undoing:
             notify=tuple(sorted(sessions)),
         )
         outcome = self._reversing.outcome(record, reversal, git, who.name if who else end.name, end)
-        outcome = replace(outcome, plan=outcome.plan + Plan(blocked=clashing))
+        moves = {action.source: action.path for action in outcome.plan.actions if action.source}
+        skipped = {e.renamed(path, moves) or path: why for path, why in clashing.items()}
+        outcome = replace(outcome, plan=outcome.plan + Plan(blocked=skipped))
         can_act = (
             calls or outcome.plan.actions or outcome.decisions or any(map(selection.worth_undoing, changes))
         )

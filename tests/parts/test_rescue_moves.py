@@ -133,16 +133,16 @@ def test_a_clash_in_such_a_folder_can_be_skipped(r, calls):
     before = r.state()
     work(r, calls)
     r.write({"old.bak/a.csv": "mine"})
-    assert "moved from old.bak" in r.says("--skip-clashes", code=4) and r.read("data/a.csv") == "mine"
+    assert "NOT RESTORED  data/a.csv" in r.says("--skip-clashes", code=4) and r.read("data/a.csv") == "mine"
     r.run("--force")
     assert r.state() == before
 
 
 def test_a_change_in_such_a_folder_that_has_no_copy_is_told(r):
     work(r, IN_A_MOVED_FOLDER[0])
-    assert "More has changed" not in r.says("-n")
+    assert "Other things" not in r.says("-n")
     r.write({"old.bak/a.csv": "unseen"})
-    assert "More has changed inside data/ than there are copies of" in r.says()
+    assert "Other things changed inside data/ too." in r.says()
 
 
 def test_naming_one_file_in_such_a_folder_does_not_move_the_folder(r):
@@ -152,6 +152,24 @@ def test_naming_one_file_in_such_a_folder_does_not_move_the_folder(r):
     assert r.read("old.bak/a.csv") == "first data/a.csv" and not (r.root / "data").exists()
     r.run()
     assert r.state() == before
+
+
+def test_a_file_of_another_folder_that_took_the_name_is_not_replaced_unasked(r):
+    r.write({"backup/a.csv": "the only one"})
+    after = work(r, "sed -i s/first/one/ data/a.csv\nmv data old.bak\nmv backup data")
+    assert "data/a.csv  (clashes" in r.says(code=3) and r.state() == after
+
+
+def test_undo_says_when_it_follows_a_folder_that_you_renamed(r):
+    work(r, "sed -i s/first/one/ data/a.csv")
+    (r.root / "data").rename(r.root / "old.bak")
+    assert "old.bak/ had another name then" in r.says() and r.read("old.bak/a.csv") == "first data/a.csv"
+
+
+def test_a_database_in_such_a_folder_is_named_where_it_will_be(r):
+    r.write({"data/one.db": "one"})
+    work(r, "rm data/one.db\nmv data old.bak")
+    assert "! data/one.db is a SQLite database." in r.says()
 
 
 def test_recover_puts_a_file_at_the_path_that_you_name(r):
@@ -166,7 +184,7 @@ def test_a_move_and_a_later_turn_in_that_folder_go_back_in_either_order(r, the_m
     r.turn("move", lambda: r.shell("mv data old.bak"))
     work(r, "sed -i s/first/one/ old.bak/a.csv")
     r.run(*(["--turn", r.id_of("move")] if the_move_first else []))
-    assert "!" not in r.says() and r.state() == before
+    assert "stays" not in r.says() and r.state() == before
 
 
 def test_an_expired_copy_in_such_a_folder_is_named_where_the_file_will_be(r):
@@ -209,21 +227,27 @@ def test_ignored_files_come_back_from_a_folder_that_was_moved_out_of_sight(r, ca
     assert r.state() == after
 
 
-def test_dependencies_are_moved_back_out_of_that_folder_and_the_rest_is_said_to_stay(r):
-    r.write({"api/node_modules/left-pad/index.js": "pad"})
+def test_what_is_slow_to_copy_is_moved_back_out_of_that_folder(r):
+    slow = {
+        "api/node_modules/pad/index.js": "pad",
+        "api/data/rows.csv": "rows",
+        "api/big.bak": "x" * 2_000_000,
+    }
+    r.write(slow)
     time.sleep(0.02)
     work(r, "mv api old.bak")
+    assert [one.read_text() for one in Path(r.project().store.rescue).glob("*/*")] == ["first api/.env"]
     said = r.says()
-    assert "old.bak/ is new and ignored, so whatever else it holds stays there." in said
+    assert "old.bak/ is new and ignored, so only those files are taken out of it." in said
     assert "alone" not in said and "deleted" not in said
-    assert r.read("api/node_modules/left-pad/index.js") == "pad"
+    assert {name: r.read(name) for name in slow} == slow
 
 
 @pytest.mark.parametrize("part", [["--except", "api/.env"], ["old.bak"], ["--skip-clashes"]])
 def test_a_moved_file_stays_if_its_old_name_is_left_out(r, part):
     work(r, "mv api old.bak")
     r.write({"api/.env": "mine"})
-    assert "old.bak/.env stays, as it was moved there" in r.says(*part, code=None)
+    assert "old.bak/.env stays: it was moved there" in r.says(*part, code=None)
     assert (r.read("old.bak/.env"), r.read("api/.env")) == ("first api/.env", "mine")
 
 

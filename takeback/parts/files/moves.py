@@ -154,7 +154,7 @@ class Moves:
         new = {path: oid for path, oid in new.items() if known.isdisjoint([path, *e.parents(path)])}
         renamed = self._renamed_since(new) if any(e.hides(one.before) for one in self._changes) else set()
         stored = {change.before.oid for change in self._changes if change.before}
-        stored.update(self._reversal.rescued)
+        stored.update(self._reversal.contents_back)
         old = [
             path for path, oid in new.items() if oid not in stored and (oid in renamed or self._is_old(path))
         ]

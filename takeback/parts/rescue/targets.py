@@ -60,7 +60,8 @@ class Targets:
         walked: list[str] = []
         for at, entry in [(path, top), *below] if top else ():
             why = e.IGNORED if entry.private else entry.why
-            if why and not e.is_under(at, walked[-1:]) and self._is_at_risk(at, why):
+            is_wanted = why and not (self._danger.only_files and e.hides(entry))
+            if is_wanted and not e.is_under(at, walked[-1:]) and self._is_at_risk(at, why):
                 walked.append(at)
                 yield from self._walk(self._project.full(at))
 
