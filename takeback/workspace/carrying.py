@@ -4,6 +4,7 @@ A copy bears the name that its file had at that call. Rescue plans under the nam
 restore also moves the folder back, the file goes along, and is restored once it is there.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -21,7 +22,7 @@ class Carrying:
         self._reversal, self._present = reversal, present
         holders = _holders(reversal)
         self._folders = dict(_present_names(holders, reversal, present))
-        self._shared_names = {name for name, identities in holders.items() if len(identities) > 1}
+        self._shared_names = _shared_names(holders)
         self._by_present_name: dict[str, list[Change]] = {}
         self._others: list[Change] = []
         for change in reversal.changes:
@@ -98,6 +99,13 @@ def _holders(reversal: Reversal) -> dict[str, set[str]]:
     # Where rescue saw a folder itself come or go, its copies tell the whole story.
     copied = {change.path for span in reversal.rescued_since() for change in span}
     return {name: identities for name, identities in found.items() if name not in copied}
+
+
+def _shared_names(holders: Mapping[str, set[str]]) -> set[str]:
+    """Those that several folders have had, of which one was moved. One that is only made anew is no rival."""
+    names_had = Counter(identity for identities in holders.values() for identity in identities)
+    moved = {identity for identity, count in names_had.items() if count > 1}
+    return {name for name, identities in holders.items() if len(identities) > 1 and identities & moved}
 
 
 def _present_names(
