@@ -184,6 +184,12 @@ def is_under(path: str, tops: Collection[str]) -> bool:
     return False
 
 
+def outermost(paths: Collection[str]) -> list[str]:
+    """Those that lie in none of the others, in their order."""
+    every = set(paths)
+    return [path for path in paths if every.isdisjoint(parents(path))]
+
+
 def renamed(path: str, folders: Mapping[str, str]) -> str:
     """Its name once the folder that holds it has its new one. Empty if none of these holds it."""
     return next((folders[folder] + path[len(folder) :] for folder in parents(path) if folder in folders), "")

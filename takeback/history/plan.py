@@ -98,6 +98,10 @@ class Plan(Record):
         recorded_as = {**self.recorded_as, **other.recorded_as}
         return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld, git, respelt, recorded_as)
 
+    def moves(self) -> dict[str, str]:
+        """What has no copy and is moved back: from -> to."""
+        return {action.source: action.path for action in self.actions if action.source}
+
     def touched(self) -> tuple[str, ...]:
         """The planned paths, without those inside a folder that comes or goes whole."""
         whole = {one.path for one in self.actions if is_a(FOLDER, one.now) != is_a(FOLDER, one.want)}

@@ -12,6 +12,7 @@ from . import host, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 TEMP_PREFIX = "tmp_"
@@ -114,6 +115,11 @@ def identity(path: str) -> str:
 def is_lasting(identity: str) -> bool:
     """Whether no later file can get this identity."""
     return not identity.endswith(":")
+
+
+def is_recognisable(identity: str, paths: Iterable[str]) -> bool:
+    """Whether it shows these paths to be one thing. Where inodes are reused, the name has to match too."""
+    return is_lasting(identity) or len(set(map(os.path.basename, paths))) == 1
 
 
 def same_identity(one: str, other: str) -> bool:

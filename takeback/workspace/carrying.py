@@ -38,7 +38,7 @@ class Carrying:
     def after_the_moves(self, plan: Plan) -> Plan:
         """`plan` is that of `under_present_names`."""
         moves = {action.source: action for action in plan.actions if action.source}
-        old_names = {source: move.path for source, move in moves.items()}
+        old_names = plan.moves()
 
         def final(path: str) -> str:
             return renamed(path, old_names) or path
@@ -81,7 +81,8 @@ class Carrying:
             if not one.before and not following.after and one.path != following.path:
                 ordered[at : at + 2] = following, one  # a checkpoint lists them by name, but it left first
         found = []
-        ending = Change(path, look(self._present.project.full(path)), None)
+        is_seen_to_go = not ordered[-1].after  # only then is the file worth reading
+        ending = Change(path, look(self._present.project.full(path)) if is_seen_to_go else None, None)
         for one, following in pairwise([*ordered, ending]):
             only_went_along = not one.after and same(one.before, following.before)
             if not only_went_along:
@@ -122,6 +123,5 @@ def _present_names(
         stays_put = reversal.during == "since" and not reversal.is_asked_for(own)
         if len(own) > 1 and len(existing) == 1 and not stays_put:
             is_that_folder = files.identity(present.project.full(existing[0])) == identity
-            is_certain = files.is_lasting(identity) or len({name.rpartition("/")[2] for name in own}) == 1
-            if is_that_folder and is_certain:
+            if is_that_folder and files.is_recognisable(identity, own):
                 yield from ((name, existing[0]) for name in own)

@@ -48,7 +48,7 @@ def without_doubles(notes: list[Note], plan: Plan) -> list[Note]:
     Nor does a note hold that is about something which the plan follows to its new name.
     """
     comes_back = any(action.is_whole and action.after for action in plan.git.actions)
-    moved_back = {action.path for action in plan.actions if action.source}
+    moved_back = set(plan.moves().values())
     followed_into = {folder for path in plan.recorded_as for folder in parents(path)}
     offered = {change.repo for one in notes if isinstance(one, GitLeft) for change in one.changes}
 

@@ -92,7 +92,7 @@ class Planning:
             outcome.record,
             agreed={**agreed, **{one.reason: one.paths for one in asked}},
             touched=plan.touched(),
-            moves={**earlier.moves, **{one.source: one.path for one in plan.actions if one.source}},
+            moves={**earlier.moves, **plan.moves()},
             wiped={**earlier.wiped, **outcome.record.wiped},
             left=(*plan.in_the_way, *plan.blocked, *plan.left),
         )

@@ -107,8 +107,7 @@ def _can_be_followed(project: Project, coverage: Coverage, source: str, arrival:
         return False
     if not os.path.isdir(source) or os.path.islink(source) or _is_seen_into(project, coverage, source):
         return True
-    # Where the disk reuses identities, a folder is recognised only if it keeps its name.
-    return files.is_lasting(files.identity(source)) or os.path.basename(source) == os.path.basename(arrival)
+    return files.is_recognisable(files.identity(source), [source, arrival])
 
 
 def _is_seen_into(project: Project, coverage: Coverage, folder: str) -> bool:

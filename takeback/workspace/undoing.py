@@ -96,7 +96,7 @@ class Undoing:
             notify=tuple(sorted(sessions)),
         )
         outcome = self._reversing.outcome(record, reversal, git, who.name if who else end.name, end)
-        moves = {action.source: action.path for action in outcome.plan.actions if action.source}
+        moves = outcome.plan.moves()
         skipped = {e.renamed(path, moves) or path: why for path, why in clashing.items()}
         outcome = replace(outcome, plan=outcome.plan + Plan(blocked=skipped))
         can_act = (

@@ -1,7 +1,7 @@
 """What rescue has seen change inside an ignored folder, where no checkpoint looks."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -20,20 +20,6 @@ class Inside:
         names = {first_name, *self._later_names.get(identity, ())}
         return {path for name in names for path in self._by_folder.get(name, ())}
 
-    def has_other_changes(self, full: str, rescued: Collection[str]) -> bool:
-        known = {one for path in rescued for one in (path, *parents(path))}
-        every = (os.path.join(at, name) for at, folders, files in os.walk(full) for name in folders + files)
-        for inner in islice(every, _MOST_NAMES):
-            if inner[len(full) + 1 :].replace(os.sep, "/") not in known and self._is_new(inner):
-                return True
-        return False
-
-    def _is_new(self, full: str) -> bool:
-        try:
-            return os.lstat(full).st_mtime >= self._reversal.start.time
-        except OSError:
-            return True
-
     @cached_property
     def _by_folder(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
@@ -50,3 +36,13 @@ class Inside:
             if change.after and hides(change.after):
                 found.setdefault(change.after.identity, set()).add(change.path)
         return found
+
+
+def not_rescued(full: str, rescued: Collection[str]) -> Iterator[str]:
+    """The other paths within that folder, among its first names."""
+    known = {one for path in rescued for one in (path, *parents(path))}
+    every = (os.path.join(at, name) for at, folders, files in os.walk(full) for name in folders + files)
+    for inner in islice(every, _MOST_NAMES):
+        path = inner[len(full) + 1 :].replace(os.sep, "/")
+        if path not in known:
+            yield path

@@ -14,7 +14,7 @@ from ...history.entries import FILE, SKIPPED, Change, Entry, is_a
 from ...history.notes import Moved
 from ...history.plan import Reversal
 from ...system import files
-from .inside import Inside
+from .inside import Inside, not_rescued
 from .present import Present
 from .scan import mark_of
 from .trees import top_of
@@ -74,9 +74,7 @@ class Moves:
         now = files.identity(self._present.project.full(path))
         if not (entry.identity and files.same_identity(entry.identity, now)):
             return False
-        # Where a reused inode would look the same, the name has to match too.
-        is_proof = files.is_lasting(entry.identity) and files.is_lasting(now)
-        return is_proof or os.path.basename(path) == os.path.basename(old)
+        return all(files.is_recognisable(one, [old, path]) for one in (entry.identity, now))
 
     def _leave(self, source: str, paths: Sequence[str], certain: bool, is_written: bool = False) -> None:
         if paths and not self._selected.isdisjoint([source, *paths]):
@@ -106,7 +104,8 @@ class Moves:
                 self._leave(old, [new], certain=True, is_written=is_written)
             elif not self._selected.isdisjoint([old, new]):
                 self.back[old] = new
-                if rescued and self._inside.has_other_changes(self._present.project.full(new), rescued):
+                others = not_rescued(self._present.project.full(new), rescued) if rescued else ()
+                if not all(self._is_old(f"{new}/{path}") for path in others):
                     self.with_other_changes.append(old)
         elif entry.why == e.GIT:
             repositories = [path for path, one in self._added.items() if one.why == e.GIT]

@@ -74,8 +74,7 @@ class Planner:
             notes.append(Remark("brought along", tuple(self._moves.with_other_changes)))
         if self._unlocks:
             notes.append(Unlocked(tuple(action.path for action in self._unlocks), self._reversal.start.id))
-        kept = set(self._kept_folders)
-        if tops := [path for path in self._kept_folders if kept.isdisjoint(parents(path))]:
+        if tops := e.outermost(self._kept_folders):
             notes.append(Remark("kept folders", tuple(tops)))
         return *notes, *about_actions(actions, sorted(self._databases))
 

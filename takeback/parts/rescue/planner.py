@@ -5,7 +5,18 @@ from collections.abc import Collection
 
 from ...basics.record import replace
 from ...history.changes import stretches
-from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, SQLITE_NAMES, Entry, is_a, parents, same
+from ...history.entries import (
+    FILE,
+    FOLDER,
+    RESCUE,
+    SKIPPED,
+    SQLITE_NAMES,
+    Entry,
+    is_a,
+    outermost,
+    parents,
+    same,
+)
 from ...history.notes import LeftAlone, Note, Remark
 from ...history.plan import Action, Plan, Reversal
 from ...project import Project
@@ -111,7 +122,7 @@ def _notes(actions: list[Action], expired: list[str], used: set[str], reversal: 
     found: list[Note] = []
     if expired:
         found.append(LeftAlone(tuple(expired), "no copy", "changed", reversal.during, "expired"))
-    if tops := tuple(sorted(path for path in used if used.isdisjoint(parents(path)))):
+    if tops := tuple(sorted(outermost(used))):
         found.append(Remark("used folders", tops))
     if databases := tuple(one.path for one in actions if one.want and one.path.endswith(SQLITE_NAMES)):
         found.append(Remark("databases", databases))
