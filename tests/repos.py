@@ -1,7 +1,6 @@
 """Repositories of each kind, and what git itself says of them."""
 
 import os
-import re
 import shutil
 from dataclasses import dataclass
 
@@ -67,7 +66,7 @@ def seen_by_git(w, tree=None):
         branch or git("rev-parse", "HEAD"),
         git("stash", "list", "--format=%H %gs"),
         git("ls-files", "--stage", "-v"),
-        re.sub(r"(?m)^\? .*\.takeback~.*\n", "", status),  # `assert_sound` looks for those
+        status,
     )
 
 

@@ -173,7 +173,7 @@ def deletions(changes: Sequence[GitChange]) -> list[GitChange]:
     """The changes that bring deleted repositories back, which is all that a plain undo does to git."""
     overall = [change for change in git_net(changes) if change.is_whole]
     gone = {change.repo for change in overall if change.is_deletion}
-    tops = [repo for repo in gone if repo.endswith(".git")]
+    tops = list(gone)
     replaced = [change.repo for change in overall if change.before and change.after]
     gone |= {change.repo for change in overall if not change.after and is_under(change.repo, tops)}
     gone |= {change.repo for change in overall if change.moved and gone}

@@ -179,6 +179,13 @@ class WorktreeLeft(Record):
     change: GitChange
 
 
+class RepositoryLeft(Record):
+    """Changes inside it stay, because some of its files from another moment would corrupt it."""
+
+    path: str
+    start: str  # a checkpoint that has all of it, if one does
+
+
 class Borrowed(Record):
     """A git folder comes back without this, of which there is no copy."""
 
@@ -212,7 +219,7 @@ AboutFiles = (
 )
 AboutYou = YourEdits | YouDeleted | SetAside | Afterwards
 AboutTurns = PassedOver | Across | AtWork | OtherProject | InProject | WentBeyond
-AboutGit = GitChanged | GitLeft | Borrowed | WorktreeLeft | InCommit
+AboutGit = GitChanged | GitLeft | Borrowed | WorktreeLeft | RepositoryLeft | InCommit
 Note = AboutFiles | AboutYou | AboutTurns | AboutGit | RemovedLater | Trouble
 
 

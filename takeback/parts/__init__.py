@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..history.entries import Change
     from ..history.plan import Action, Plan, Reversal
     from ..history.records import Checkpoint
+    from ..restore.drafts import Drafts
 
     class Part(Protocol):
         name: str  # its changes and actions carry this
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
         def capture(self, tip: Checkpoint | None, draft: Checkpoint, policy: Policy) -> Capture: ...
         def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]: ...
         def plan(self, reversal: Reversal) -> Plan: ...
-        def apply(self, actions: Sequence[Action]) -> Applying: ...
+        def apply(self, actions: Sequence[Action], drafts: Drafts) -> Applying: ...
 
     class Applying(Protocol):
         """Every part is staged before any is changed, so that a full disk changes nothing."""
@@ -71,4 +72,4 @@ class Capture(Record):
     misread: Sequence[str] = ()  # other programs' files that had a say, and could not be understood
     secured: Collection[str] = ()  # the dangers that can do no harm now
     missed: Mapping[str, str] = {}  # path -> why it has no rescue copy
-    work_trees: Sequence[str] | None = None  # the folders that hold a `.git`, if it has looked at all
+    git_paths: Sequence[str] | None = None  # each `.git` and other git folder, if it has looked at all

@@ -64,7 +64,7 @@ class Project:
             device = os.stat(self.root).st_dev
             if not self.memo.get(f"disk {self.root}", device):
                 is_shared = os.stat(self.store.folder).st_dev == device
-                name = f"{OWN_NAME}{short_hash(self.root)[:8]}{os.urandom(4).hex()}"  # a scan clears it away
+                name = temporary_prefix(self.root) + os.urandom(4).hex()
                 found = probe(os.path.join(self.store.folder if is_shared else self.root, name))
                 if is_shared:  # one folder can ignore case by itself
                     found = replace(
@@ -86,6 +86,11 @@ class Project:
                 if old.exists():
                     os.rename(old.repo, new.repo)
         self.store = new
+
+
+def temporary_prefix(root: str) -> str:
+    """Of what takeback puts among the files for a moment. Eight digits follow. A scan clears it away."""
+    return OWN_NAME + short_hash(root)[:8]
 
 
 def store_for(root: str) -> Store:

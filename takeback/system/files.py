@@ -137,8 +137,8 @@ def free_space_if_low(folder: str, needed: int = 0) -> int | None:
 def remove_tree(path: str) -> None:
     import shutil
 
-    for folder, _, names in os.walk(path):
-        for name in names:
+    for folder, _, names in os.walk(path, topdown=False):
+        for name in sorted(names, reverse=True):  # a `.gitignore` goes after what it hides
             host.remove(os.path.join(folder, name))
     shutil.rmtree(path, ignore_errors=True)
 

@@ -13,6 +13,8 @@ WATCHES_WHOLE_TREES = sys.platform == "darwin"
 SHARED_TEMP = ["/var/tmp", "/tmp", "/dev/shm"]
 _GET_INODE_GENERATION, _FICLONE, _CLONE_NOFOLLOW = 0x80087601, 0x40049409, 1
 _DATALESS = 0x40000000
+_ACL, _COPY_ACL_AND_ATTRIBUTES = "system.posix_acl_access", 1 | 4
+_ABOUT_THE_CONTENT = {"security.capability", "security.ima", "security.evm"}  # a write ends these too
 
 
 def can_create(name: str) -> bool:
@@ -157,6 +159,26 @@ def adopt_owner(path: str, like: str) -> None:
             os.lchown(path, owner.st_uid, owner.st_gid)
         except OSError:
             pass
+
+
+def copy_attributes(source: str, target: str) -> None:
+    """Gives a new file another's group, extended attributes and ACL, as far as the system allows."""
+    from contextlib import suppress
+
+    with suppress(OSError):
+        os.chown(target, -1, os.lstat(source).st_gid)
+    if sys.platform == "darwin":
+        import ctypes
+
+        ctypes.CDLL(None).copyfile(os.fsencode(source), os.fsencode(target), None, _COPY_ACL_AND_ATTRIBUTES)
+    elif sys.platform == "linux":
+        with suppress(OSError):
+            os.removexattr(target, _ACL)  # the one that its folder gives to new files
+        with suppress(OSError):
+            names = set(os.listxattr(source, follow_symlinks=False)) - _ABOUT_THE_CONTENT
+            for name in sorted(names, key=lambda name: name == _ACL):  # that may make it read-only
+                with suppress(OSError):
+                    os.setxattr(target, name, os.getxattr(source, name, follow_symlinks=False))
 
 
 def keyboard_reaches_children() -> bool:

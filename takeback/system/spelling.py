@@ -86,3 +86,13 @@ def _as_listed(folder: str, name: str) -> str:
 def real(path: str) -> str:
     """A full path with no links in it, as the disk spells it."""
     return spelt(os.path.realpath(path))
+
+
+def respell(old: str, new: str) -> None:
+    """Of a folder. Some disks ignore a rename of case alone."""
+    os.rename(old, new)
+    parent, name = os.path.split(new)
+    if name not in os.listdir(parent):
+        between = f"{new}.{os.urandom(2).hex()}"  # no temporary name: after a kill, that would be deleted
+        os.rename(old, between)
+        os.rename(between, new)

@@ -18,6 +18,7 @@ TEMP_FOLDERS = SHARED_TEMP = [os.path.expanduser("~/AppData/Local/Temp")]
 _PORTS = [port + digit for port in ("com", "lpt") for digit in "123456789¹²³"]
 _DEVICES = {"con", "prn", "aux", "nul", "conin$", "conout$", *_PORTS}
 _JUNCTION, _OFFLINE_OR_RECALLED = 0xA0000003, 0x1000 | 0x400000
+_ACCESS_RULES = 4  # DACL_SECURITY_INFORMATION
 
 
 def can_create(name: str) -> bool:
@@ -133,6 +134,16 @@ def remove(path: str) -> None:
 
 def adopt_owner(path: str, like: str) -> None:
     """New files inherit their folder's access rules."""
+
+
+def copy_attributes(source: str, target: str) -> None:
+    """Its access rules. Named streams are not copied."""
+    ctypes = __import__("ctypes")
+    security, size = ctypes.windll.advapi32, ctypes.c_ulong()
+    security.GetFileSecurityW(source, _ACCESS_RULES, None, 0, ctypes.byref(size))
+    rules = ctypes.create_string_buffer(size.value)
+    if security.GetFileSecurityW(source, _ACCESS_RULES, rules, size, ctypes.byref(size)):
+        security.SetFileSecurityW(target, _ACCESS_RULES, rules)
 
 
 def keyboard_reaches_children() -> bool:

@@ -1,6 +1,5 @@
 """Finds the row after which a test fails, by trying older states in the project itself."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 
@@ -10,7 +9,7 @@ from ..basics.record import Record, replace
 from ..history import choose
 from ..history.authors import Author
 from ..history.bisection import Point, Result, Search, points
-from ..history.entries import THINNED, is_cache
+from ..history.entries import THINNED
 from ..history.notes import Remark
 from ..history.plan import Outcome
 from ..history.records import BISECT, NOW, Request
@@ -18,8 +17,8 @@ from ..history.rows import Row, rows_ending_at
 from ..history.sessions import own_sessions
 from ..history.timeline import History
 from ..project import Project
+from ..restore import safeguard
 from ..store.repo import BISECT_LOCK
-from ..system import files
 from .read import Reader, require_tip
 from .restore import Consent, require_writable, restore
 
@@ -104,16 +103,8 @@ class Bisection:
 
     def _without_litter(self, outcome: Outcome) -> Outcome:
         """A folder of an older state stays for what the command has left in it. Caches need not."""
-        staying = []
-        for path in (path for one in outcome.notes if isinstance(one, Remark) for path in one.paths):
-            top = self._project.full(path)
-            inside = [
-                os.path.join(folder, name)[len(top) :] for folder, _, names in os.walk(top) for name in names
-            ]
-            if all(is_cache(one.replace(os.sep, "/")) for one in inside):
-                files.remove_tree(top)
-            else:
-                staying.append(path)
+        kept = [path for one in outcome.notes if isinstance(one, Remark) for path in one.paths]
+        staying = [path for path in kept if not safeguard.remove_if_only_caches(self._project.full(path))]
         others = [one for one in outcome.notes if not isinstance(one, Remark)]
         return replace(
             outcome, notes=[*others, Remark("kept folders", tuple(staying))] if staying else others

@@ -44,7 +44,7 @@ def of_undo(history: History, selection: Selection, spans: Sequence[Span], who: 
 def of_redo(history: History, restore: Restore, spans: Sequence[Span]) -> GitShare:
     touched = set(restore.about.git_touched)
     changes = [one for span in spans for one in history.git_changes(span, True)] if touched else []
-    return GitShare([change for change in changes if change.key in touched])
+    return GitShare([change for change in changes if change.key in touched], spans=spans)
 
 
 def of_to(copy: WorkingCopy, history: History, selection: Selection, target: Checkpoint) -> GitShare:
@@ -64,9 +64,8 @@ def of_to(copy: WorkingCopy, history: History, selection: Selection, target: Che
     return GitShare([*gone.values(), *places], [] if selection.paths else left)
 
 
-def of_recover(history: History, spans: Collection[Span], paths: Sequence[str]) -> GitShare:
-    """The repositories among the paths, and in the folders among them."""
-    tops = [path for path in paths if path.rpartition("/")[2] == ".git"]
+def of_recover(history: History, spans: Collection[Span], tops: Sequence[str]) -> GitShare:
+    """`tops` are the git folders that come back."""
     made = {span.id: deletions(history.git_changes(span)) for span in spans if tops}
     own = {span: [one for one in its if is_under(one.repo, tops)] for span, its in made.items()}
     by_span = {span: [one.key for one in its] for span, its in own.items() if its}

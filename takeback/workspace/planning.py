@@ -189,7 +189,8 @@ class Planning:
         sessions = sorted({turn.session for span in spans for turn in span.turns} - {""})
         record = replace(self._record, label=newest.author.label, agent=newest.author.agent, wiped=wiped)
         reversal = self._reversing.reversal([one.change for one in found], found[0].span.before, "since")
-        git = gitplanning.of_recover(history, spans, [one.path for one in found])
+        tops = [one.path for one in found if one.change.before and one.change.before.why == e.GIT]
+        git = gitplanning.of_recover(history, spans, tops)
         outcome = self._reversing.outcome(
             replace(record, notify=tuple(sessions)), reversal, git, newest.author.id, newest.span.after
         )

@@ -230,6 +230,7 @@ class Reader:
     def fork(self, given: str, folder: str, dry_run: bool = False) -> Forked:
         """A checkpoint as a new folder."""
         from ..parts.files.restorer import Restorer
+        from ..restore.drafts import Drafts
 
         source = choose.resolve(self.history, given)
         if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
@@ -241,13 +242,14 @@ class Reader:
         found = list(self.present.trees.below(top_of(source)))
         actions = [Action(path, None, entry) for path, entry in found if entry.kind != e.SKIPPED]
         top = [] if os.path.isdir(folder) else [Action("", None, top_of(source))]
-        restorer = Restorer(folder, top + actions, self.present.objects.chunks)
+        drafts = Drafts(folder)
+        restorer = Restorer(folder, top + actions, self.present.objects.chunks, drafts)
         if not dry_run:
             try:
                 restorer.stage()
                 restorer.apply()
             finally:
-                restorer.discard()
+                drafts.discard()
         copied = [one.path for one in actions if not one.is_folder and one.path not in restorer.failed]
         left_out = [path for path, entry in found if entry.kind == e.SKIPPED and not e.is_cache(path)]
         return Forked(copied, left_out, restorer.failed)

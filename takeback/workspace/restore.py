@@ -25,6 +25,7 @@ from ..history.records import (
 )
 from ..parts import Policy
 from ..project import Project
+from ..restore.drafts import Drafts
 from ..store import markers
 from .locate import open_project
 from .planning import Planning
@@ -152,9 +153,11 @@ def _apply(shares: list[Planned], force: bool) -> list[Outcome]:
 def _stage(share: Planned, clean_up: ExitStack) -> list["Applying"]:
     share.transaction.objects.flush()
     actions, parts = share.outcome.plan.actions, share.transaction.copy.parts
-    work = [part.apply([action for action in actions if action.part == part.name]) for part in parts]
-    if share.outcome.plan.git.actions:  # last, as a git folder needs the folder that holds it
-        work.append(share.transaction.copy.git.apply(share.outcome.plan.git, share.outcome.record.verb))
+    drafts, in_git = Drafts(share.transaction.project.root), share.outcome.plan.git
+    clean_up.callback(drafts.discard)
+    work = [part.apply([action for action in actions if action.part == part.name], drafts) for part in parts]
+    if in_git.actions:  # last, as a git folder needs the folder that holds it
+        work.append(share.transaction.copy.git.apply(in_git, drafts, share.outcome.record.verb))
     for one in work:
         clean_up.callback(one.discard)
         one.stage()

@@ -16,6 +16,7 @@ from ..history.stakes import at_stake
 from ..history.timeline import History
 from . import decisions, gitplanning, notes
 from .gitplanning import GitShare
+from .repositories import without_parts_of_repositories
 from .working_copy import WorkingCopy
 
 
@@ -76,6 +77,8 @@ class Reversing:
         return [path for path in lost if path not in rescued and not self._present.get(path)]
 
     def plan_files(self, reversal: Reversal, for_git: Plan) -> Plan:
+        reversal, left = without_parts_of_repositories(reversal, self._copy.files, self._selection.paths)
+        for_git += Plan(notes=tuple(left))
         if all(change.part != e.RESCUE for change in reversal.changes):
             return self._plan_parts(reversal, for_git)
         from .carrying import Carrying

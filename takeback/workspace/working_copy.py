@@ -75,7 +75,7 @@ class WorkingCopy:
         for part in self.parts:  # each sees what the ones before it found
             captures.append(part.capture(self.tip, replace(draft, parts=trees), policy))
             trees = trees | dict(captures[-1].trees)
-        captures.append(self.git.capture(self.tip, draft, captures[0].work_trees))
+        captures.append(self.git.capture(self.tip, draft, captures[0].git_paths))
         trees = trees | dict(captures[-1].trees)
         inode, mode, git = "", Checkpoint.mode, None
         if os.path.isdir(root := self.project.root) and host.is_folder(info := os.lstat(root)):

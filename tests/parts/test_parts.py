@@ -34,7 +34,7 @@ class Dial:
         now = self._entry(reversal.now)
         return Plan(tuple(Action("/dial", now, one.before, part=self.name) for one in reversal.changes[:1]))
 
-    def apply(self, actions):
+    def apply(self, actions, drafts):
         return Turning(self, actions)
 
 

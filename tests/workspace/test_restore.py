@@ -5,7 +5,7 @@ from world import LINES
 
 from takeback.basics.errors import TakebackError
 from takeback.history.records import Hunk, Request
-from takeback.parts.files.restorer import temporary_name
+from takeback.restore.drafts import Drafts
 
 TWO_HUNKS = LINES.replace("line 3\n", "FIRST\n").replace("line 30\n", "SECOND\n")
 
@@ -124,8 +124,9 @@ def test_now_names_a_running_call_and_no_turn_when_nothing_has_changed(w):
     assert w.json("undo", "--step", "now")["label"] == "Write a.txt"
 
 
-def test_temporary_names_cannot_collide_in_a_large_restore():
-    assert len({temporary_name("/project") for _ in range(400_000)}) == 400_000
+def test_temporary_names_cannot_collide_in_a_large_restore(tmp_path):
+    drafts = Drafts("/project")
+    assert len({drafts.new_in(str(tmp_path)) for _ in range(400_000)}) == 400_000
 
 
 def test_a_cache_that_hides_itself_from_git_does_not_come_back_empty(w):

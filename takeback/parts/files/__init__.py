@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ...history.plan import Action, Plan, Reversal
     from ...history.records import Checkpoint
     from ...project import Project
+    from ...restore.drafts import Drafts
     from ...store.writer import Preview
     from .. import Applying, Policy
     from .present import Present
@@ -66,10 +67,8 @@ class Files:
         if top and top.extra:
             trees["extra"] = top.extra.hex()
         changed = not tip or tip.parts["files"] != trees["files"]
-        work_trees = None if more else scan.work_trees() if top else []
-        return Capture(
-            trees | more, changed, scan.finish, self.coverage.broken_files(), work_trees=work_trees
-        )
+        git_paths = None if more else scan.git_paths() if top else []
+        return Capture(trees | more, changed, scan.finish, self.coverage.broken_files(), git_paths=git_paths)
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return self.trees.changes(before, after)
@@ -86,10 +85,11 @@ class Files:
         present = self.present(reversal.now)
         return with_withheld(Planner(present, reversal).plan(), reversal, present)
 
-    def apply(self, actions: Sequence[Action]) -> Applying:
+    def apply(self, actions: Sequence[Action], drafts: Drafts) -> Applying:
         from .restorer import Restorer
 
-        return Restorer(self.project.root, actions, self.project.store.chunks, self.project.disk().has_modes)
+        project = self.project
+        return Restorer(project.root, actions, project.store.chunks, drafts, project.disk().has_modes)
 
 
 def _as_last_scanned(tip: Checkpoint) -> Checkpoint:

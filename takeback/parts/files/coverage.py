@@ -101,11 +101,13 @@ class Coverage:
         held += ((folder, adopted),) if adopted else ()
         return Scope(rules, held, repo, fold_case, text, inputs)
 
+    def is_skipped_by_choice(self, path: str, is_folder: bool = True) -> bool:
+        return any(self._matcher.ignores(chain, path, is_folder) for chain in self._skip)
+
     def judge(self, path: str, is_folder: bool, scope: Scope, inherited: Why) -> Verdict:
         ignores = self._matcher.ignores
-        for chain in self._skip:
-            if ignores(chain, path, is_folder):
-                return Verdict(SETTING)
+        if self.is_skipped_by_choice(path, is_folder):
+            return Verdict(SETTING)
         ignored = inherited == IGNORED or self._ignores(scope.rules, scope, path, is_folder)
         if not ignored and scope.held != scope.rules:
             ignored = self._ignores(scope.held, scope, path, is_folder)
@@ -133,6 +135,11 @@ class Coverage:
     def tracked(self, repo: str, path: str) -> bool | None:
         inside = self._as_git_spells(repo, path[len(repo) + 1 :] if repo else path)
         return self.repo(repo).tracks(inside, self._memo)
+
+    def is_tracked(self, path: str) -> bool:
+        """By the nearest repository above it."""
+        above = (folder for folder in parents(path) if os.path.lexists(self.full(f"{folder}/.git")))
+        return bool(self.tracked(next(above, ""), path))
 
     def _as_git_spells(self, repo: str, path: str) -> str:
         if path.isascii() or not self.repo(repo).config(self._memo).is_on("core.precomposeunicode"):

@@ -5,35 +5,23 @@ there. Then each one is renamed into place, unless its target has changed since 
 """
 
 import errno
-import itertools
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from ...basics import progress
 from ...basics.errors import cause_of
-from ...history.entries import FILE, FOLDER, LINK, Entry, is_a, is_git_name, parents, same
+from ...history.entries import FILE, FOLDER, LINK, Entry, is_a, is_git_name, parents
 from ...history.plan import Action
-from ...store.objects import BLOB, object_id
-from ...store.writer import Source, SourceError
-from ...system import files, host
-from .scan import temporary_prefix
+from ...restore import safeguard
+from ...restore.drafts import Drafts, keep_attributes
+from ...restore.safeguard import CHANGED, Blocked, Stored
+from ...system import files, host, spelling
 
 Chunks = Callable[[bytes], Iterator[bytes]]
 Step = Callable[[Action, str], None]  # it also gets the full path
-_NUMBERS = itertools.count(int.from_bytes(os.urandom(4)))
-CHANGED = "it changed while takeback was working"
-
-
-def temporary_name(root: str) -> str:
-    """Counted, since among 30,000 random names of this length two are often the same."""
-    number = next(_NUMBERS) + os.getpid() * 0x9E3779B1  # a forked process inherits the count
-    return f"{temporary_prefix(root)}{number & 0xFFFFFFFF:08x}"
-
-
-class Blocked(Exception):
-    """One path cannot be restored. The others go ahead."""
 
 
 def run_step(
@@ -55,15 +43,17 @@ def sync_folders_of(paths: Iterable[str]) -> None:
             host.sync_folder(folder)
 
 
-def put_in_place(temporary: str, full: str, want: Entry) -> None:
-    host.adopt_owner(temporary, full if os.path.lexists(full) else os.path.dirname(full))
+def put_in_place(draft: str, full: str, want: Entry, stored: Stored | None) -> None:
+    host.adopt_owner(draft, full if os.path.lexists(full) else os.path.dirname(full))
     if want.kind == FILE:
-        files.set_mode(temporary, want.mode)
-    host.replace(temporary, full)
+        files.set_mode(draft, want.mode)
+    safeguard.overwrite(full, draft, stored)
 
 
 class Restorer:
-    def __init__(self, root: str, actions: Sequence[Action], chunks: Chunks, has_modes: bool = True) -> None:
+    def __init__(
+        self, root: str, actions: Sequence[Action], chunks: Chunks, drafts: Drafts, has_modes: bool = True
+    ) -> None:
         self.root = root
         self._chmod = os.chmod if has_modes else files.set_mode
         in_order = sorted(actions, key=lambda action: action.path.split("/"))
@@ -71,7 +61,7 @@ class Restorer:
         self._unlocks = [action for action in in_order if action.unlocks]
         self.failed: dict[str, str] = {}
         self.trees: dict[str, str] = {}
-        self._chunks = chunks
+        self._chunks, self._drafts = chunks, drafts
         self._staged: dict[str, str] = {}
         self._unsynced: list[str] = []
         self._planned = {action.path: action for action in actions}
@@ -101,6 +91,7 @@ class Restorer:
                     self.failed[action.path] = _reason(error)
         for temporary in self._unsynced:  # all together, which is several times as fast as one by one
             files.sync(temporary)
+        keep_attributes(self.actions, self._staged, self._full)
 
     def _staging_folder(self, path: str) -> str:
         """The nearest folder that is there now and will stay, so the rename stays on one disk."""
@@ -114,7 +105,7 @@ class Restorer:
         return self.root if usable or "" not in self._planned else folder_above(self.root)
 
     def _stage(self, path: str, want: Entry) -> None:
-        temporary = os.path.join(self._staging_folder(path), temporary_name(self.root))
+        temporary = self._drafts.new_in(self._staging_folder(path))
         self._staged[path] = temporary
         if want.kind == LINK:
             host.make_link(os.fsdecode(b"".join(self._chunks(want.oid))), temporary, self._full(path))
@@ -129,10 +120,7 @@ class Restorer:
         self._unsynced.append(temporary)
 
     def discard(self) -> None:
-        for temporary in self._staged.values():
-            with suppress(OSError):
-                host.remove(temporary)
-        self._staged.clear()
+        """It leaves nothing but drafts."""
 
     def clear(self) -> None:
         """No other part needs the place of a covered file."""
@@ -145,6 +133,7 @@ class Restorer:
         self._each(self.actions, self._move_back)  # out of folders that are about to go
         self._each(self.actions[::-1], self._remove_folder)
         self._each(self.actions, self._create)
+        self._drafts.discard_empty()  # while the project's folder can still be written
         self._each(self.actions[::-1], self._set_folder_mode)
         paths = [path for action in self.actions for path in (action.path, action.source or action.path)]
         sync_folders_of(map(self._full, paths))
@@ -179,8 +168,10 @@ class Restorer:
         if action.now and action.now.kind != FOLDER and (action.want is None or action.want.kind == FOLDER):
             with suppress(FileNotFoundError):
                 self._check_way_to(action.path)
-                _check_unchanged(full, action.now)
-                host.remove(full)
+                safeguard.remove(full, self._stored(action.now))
+
+    def _stored(self, entry: Entry | None) -> Stored | None:
+        return Stored(partial(self._chunks, entry.oid)) if entry and entry.kind in (FILE, LINK) else None
 
     def _move_back(self, action: Action, full: str) -> None:
         if action.source:
@@ -189,9 +180,7 @@ class Restorer:
                     self._create(self._planned[folder], self._full(folder))
             self._check_way_to(action.source)
             self._check_way_to(action.path)
-            if os.path.lexists(full):
-                raise Blocked(CHANGED)
-            os.rename(self._full(action.source), full)
+            safeguard.rename(self._full(action.source), full)
 
     def _remove_folder(self, action: Action, full: str) -> None:
         if is_a(FOLDER, action.now) and not is_a(FOLDER, action.want):
@@ -207,12 +196,12 @@ class Restorer:
         if want.kind == FOLDER:
             _make_folder(full, want.mode | 0o700)
             return
-        _check_unchanged(full, None if is_a(FOLDER, now) else now)
+        if now and now.kind == FILE and os.path.lexists(full) and _mode_of(full) != now.mode:
+            raise Blocked(CHANGED)
         if action.mode_only:
             self._chmod(full, want.mode)
-            return
-        put_in_place(self._staged[action.path], full, want)
-        del self._staged[action.path]
+        else:
+            put_in_place(self._staged[action.path], full, want, self._stored(now))
 
     def _set_folder_mode(self, action: Action, full: str) -> None:
         if action.want and action.want.kind == FOLDER and not action.source:
@@ -250,39 +239,14 @@ def _make_folder(full: str, mode: int) -> None:
             raise Blocked(CHANGED) from None
         spellings = [other for other in os.listdir(parent) if other.casefold() == name.casefold()]
         if spellings and name not in spellings:  # this disk ignores case
-            _respell(os.path.join(parent, spellings[0]), full)
+            spelling.respell(os.path.join(parent, spellings[0]), full)
     host.adopt_owner(full, parent)
     files.set_mode(full, mode)
 
 
-def _respell(old: str, new: str) -> None:
-    """Some disks ignore a rename of case alone."""
-    os.rename(old, new)
-    parent, name = os.path.split(new)
-    if name not in os.listdir(parent):
-        between = f"{new}.{os.urandom(2).hex()}"  # no temporary name: after a kill, that would be deleted
-        os.rename(old, between)
-        os.rename(between, new)
-
-
-def _check_unchanged(full: str, expected: Entry | None) -> None:
-    """Only bytes that are in the store may be replaced, so they are compared, not their timestamps."""
-    try:
-        info = os.lstat(full)
-    except FileNotFoundError:
-        return
-    try:
-        if stat.S_ISLNK(info.st_mode):
-            found = Entry(LINK, 0, object_id(BLOB, os.fsencode(os.readlink(full))))
-        else:
-            with Source(full) as source:
-                found = Entry(FILE, host.permissions(info), source.blob_id())
-    except SourceError as error:
-        if isinstance(error.__cause__, FileNotFoundError):
-            return  # under FUSE the system remembers another spelling of a file that has just gone
-        raise Blocked(CHANGED) from None
-    if not same(found, expected):
-        raise Blocked(CHANGED)
+def _mode_of(full: str) -> int | None:
+    info = os.lstat(full)
+    return host.permissions(info) if stat.S_ISREG(info.st_mode) else None
 
 
 def _reason(error: Exception) -> str:

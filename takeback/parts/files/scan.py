@@ -10,9 +10,10 @@ from ...basics import MB, progress
 from ...basics.errors import TooBig
 from ...history import entries as e
 from ...history.entries import FILE, FOLDER, LINK, Entry, join, parents, skipped
+from ...project import temporary_prefix
 from ...project.settings import takeback_home
-from ...store.objects import BLOB, short_hash
-from ...system import files, host
+from ...store.objects import BLOB
+from ...system import files, host, repositories
 from . import gitconfig, statcache, trees
 from .coverage import COVERED, Adopted, Scope, Verdict
 from .statcache import DISTRUSTED, Seen, StatCache, Watch
@@ -34,11 +35,6 @@ _MAX_DEPTH = 200
 def mark_of(info: os.stat_result) -> str:
     """All that is kept of a skipped path: enough to say later that it changed or moved."""
     return FOLDER if stat.S_ISDIR(info.st_mode) else f"{info.st_size} {info.st_mtime_ns}"
-
-
-def temporary_prefix(root: str) -> str:
-    """Of the files that a restore of this project stages. Eight digits follow."""
-    return e.OWN_NAME + short_hash(root)[:8]
 
 
 def is_racy(info: os.stat_result, scan_started: int) -> bool:
@@ -132,9 +128,10 @@ class Scan:
         for path in self._leftovers:
             files.remove_any(path)
 
-    def work_trees(self) -> list[str]:
-        """The folders that hold a `.git`, once it has run."""
-        return sorted([folder for folder, watch in self._cache.watches.items() if watch.has_git])
+    def git_paths(self) -> list[str]:
+        """Each `.git`, and each git folder of another name, once it has run."""
+        watches = self._cache.watches.items()
+        return sorted([join(folder, name) for folder, watch in watches for name in watch.git])
 
     def _stamp_of(self, path: str) -> int:
         if path not in self._stamps:
@@ -237,6 +234,8 @@ class Scan:
         if why := self._always_skipped(path, name, info):
             return self._skipped(why, path, info)
         is_folder = stat.S_ISDIR(info.st_mode)
+        if is_folder and self._is_git_folder(visit, path, old):
+            return self._skipped(e.GIT, path, info)
         verdict = self._verdict(visit, path, is_folder, old)
         if visit.folder.private and not verdict.why:  # a private folder can hold nothing else
             verdict = Verdict(e.IGNORED)
@@ -300,6 +299,15 @@ class Scan:
         if os.access(full + "/.git", os.F_OK) and self._coverage.repo(path).is_linked_worktree:
             return e.WORKTREE
         return e.TOO_DEEP if path.count("/") >= _MAX_DEPTH else ""
+
+    def _is_git_folder(self, visit: Visit, path: str, old: Entry | None) -> bool:
+        """Under any name. One that the project tracks, such as a test's sample, is plain files."""
+        full, repo = self._coverage.full(path), visit.scope.repo
+        is_wrecked = old and old.why == e.GIT and repositories.may_be_wrecked_git_folder(full)
+        if not (is_wrecked or repositories.is_git_folder(full)) or self._coverage.is_skipped_by_choice(path):
+            return False
+        visit.asked[path] = repo, (tracked := self._coverage.tracked(repo, path))
+        return not tracked or os.path.realpath(self._coverage.repo(repo).common) == os.path.realpath(full)
 
     def _verdict(self, visit: Visit, path: str, is_folder: bool, old: Entry | None) -> Verdict:
         last = _last_verdict(old, is_folder)
@@ -376,8 +384,8 @@ class Scan:
         for repo, _ in visit.asked.values():
             self._indexes[repo] = self._stamp_of(self._coverage.repo(repo).index)
         inputs = {source: self._stamp_of(source) for source in visit.scope.inputs}
-        has_git = ".git" in entries and not visit.folder.private
-        watch = Watch(inputs, visit.asked, visit.unsettled, visit.private, visit.inherited, has_git)
+        git = [name for name, entry in entries.items() if entry.why == e.GIT and not visit.folder.private]
+        watch = Watch(inputs, visit.asked, visit.unsettled, visit.private, visit.inherited, git)
         infos = list(visit.infos.values())
         # What made a file unreadable may pass without any stamp changing.
         unreadable = any(e.UNREADABLE in (entry.why, entry.cause) for entry in entries.values())

@@ -27,7 +27,7 @@ DISTRUSTED = 0
 LARGE = 1_500_000
 _WORTH_A_FORK = 400  # folders
 _FEW_FOLDERS = 60
-_LAYOUT = 5
+_LAYOUT = 6
 _BASE = "scan-base"
 _ENCODING = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
@@ -55,7 +55,7 @@ class Watch(Record):
     unsettled: bool = False  # a verdict would change if the present rules were adopted
     private: int = 0  # its share of the allowance for private copies
     inherited: Why = ""  # why its untracked content is skipped
-    has_git: bool = False
+    git: Sequence[str] = ()  # the names in it that are git's own
 
 
 class Seen(Record):

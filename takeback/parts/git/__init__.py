@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ...history.records import Checkpoint, GitState
     from ...history.turns import Span
     from ...project import Project
+    from ...restore.drafts import Drafts
     from ...store.writer import Preview
     from .. import Applying
     from .compare import Snapshots
@@ -33,15 +34,15 @@ class Git:
         self._project, self._objects = project, objects
         self._snapshots: Snapshots | None = None
 
-    def capture(self, tip: Checkpoint | None, draft: Checkpoint, work_trees: Sequence[str] | None) -> Capture:
-        """`work_trees` are the folders that hold a `.git`. None if this checkpoint has not looked."""
+    def capture(self, tip: Checkpoint | None, draft: Checkpoint, git_paths: Sequence[str] | None) -> Capture:
+        """`git_paths` are each `.git` and other git folder. None if this checkpoint has not looked."""
         last, store = tip.parts.get(GIT, "") if tip else "", self._project.store
         unchanged = Capture({GIT: last} if last and not draft.rescue_only else {}, False, lambda _: None)
-        if work_trees is None or (not work_trees and last == _NONE):
+        if git_paths is None or (not git_paths and last == _NONE):
             return unchanged
-        if not work_trees and not last:
+        if not git_paths and not last:
             return Capture({GIT: self._objects.add(TREE, b"").hex()}, False, lambda _: None)
-        basis = [self._project.root, list(work_trees), list(draft.forgotten)]
+        basis = [self._project.root, list(git_paths), list(draft.forgotten)]
         last = last if os.path.isdir(store.git) else ""  # else every link has to be made again
         cached = files.load_cache(store.cache_path("git"))
         is_telling = self._project.disk().has_folder_times
@@ -49,7 +50,7 @@ class Git:
             return unchanged
         from .survey import Survey
 
-        return Survey(self._project, self._objects, last, draft.forgotten).capture(work_trees, basis)
+        return Survey(self._project, self._objects, last, draft.forgotten).capture(git_paths, basis)
 
     @property
     def snapshots(self) -> Snapshots:
@@ -104,10 +105,10 @@ class Git:
 
         return plan(reversal, self._project, self.snapshots)
 
-    def apply(self, plan: GitPlan, verb: str) -> Applying:
+    def apply(self, plan: GitPlan, drafts: Drafts, verb: str) -> Applying:
         from .restorer import Restorer
 
-        return Restorer(self._project, self.snapshots, plan, verb)
+        return Restorer(self._project, self.snapshots, plan, drafts, verb)
 
 
 def _digest(paths: bytes) -> int | None:

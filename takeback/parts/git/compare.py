@@ -27,6 +27,10 @@ _FILES: dict[Kind, tuple[str, ...]] = {
     "staged": ("index",),
     "place": ("config",),
 }
+_GITS_NOTES = re.compile(
+    r"(logs|objects|refs|reftable)/|(packed-refs|info/refs|[A-Z_]+|gc\.log)$|(shared)?index"
+)
+_FETCHED = ("refs/remotes/", "refs/prefetch/")
 _BRANCH_SECTION = re.compile(rb"(?m)^\[branch .*\n?(?:(?![ \t]*\[).+\n?)*")
 
 
@@ -64,6 +68,14 @@ class Snapshots:
         if not tree or not life_of(self.get(tree)):
             return {}
         return summary_of(self.get(tree).unit, self.state(tree))
+
+    def belongings(self, tree: bytes) -> dict[str, object]:
+        """All that somebody may have put in a git folder, without what git writes when it only looks."""
+        snapshot, state = self.get(tree), self.state(tree)
+        own = [(path, item) for path, item in snapshot.walk() if not _GITS_NOTES.match(path)]
+        found: dict[str, object] = {path: item.oid for path, item in own if item.kind != "folder"}
+        found |= {name: value for name, value in state.refs("refs/").items() if not name.startswith(_FETCHED)}
+        return found | {f"staged {path}": value for path, value in state.values("staged").items()}
 
     def changes(self, before: Checkpoint, after: Checkpoint, staging: bool) -> list[GitChange]:
         trees = before.parts.get(GIT), after.parts.get(GIT)
@@ -159,6 +171,8 @@ def head_in_reftable(snapshots: Snapshots, checkpoint: Checkpoint) -> tuple[GitS
 
 
 def kinds_of(unit: Unit) -> tuple[Kind, ...]:
+    if unit.is_remote:
+        return ()
     own = OWN if unit.work_tree is not None else ()
     place: tuple[Kind, ...] = () if unit.at.endswith(".git") else ("place",)
     return {"repository": (*SHARED, *own, *place), "worktree": own}.get(unit.form, ())

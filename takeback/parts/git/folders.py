@@ -75,9 +75,12 @@ class Snapshot:
             if item.kind == "folder":
                 yield from self.walk(join(folder, name))
 
-    def content(self, item: Item) -> bytes:
+    def pieces(self, item: Item) -> Iterator[bytes]:
         ids = [oid for _, _, oid in tree_rows(self._read(item.oid))] if item.kind == "pieces" else [item.oid]
-        return b"".join(map(self._read, ids))
+        return map(self._read, ids)
+
+    def content(self, item: Item) -> bytes:
+        return b"".join(self.pieces(item))
 
     def read(self, path: str) -> bytes:
         item = self.get(path)

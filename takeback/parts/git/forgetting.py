@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from ...history.entries import is_under, overlap
 from ...history.records import Checkpoint
-from ...store.objects import TREE, tree_of, tree_rows
+from ...store.objects import TREE, TREE_MODE, tree_of, tree_rows
 from ...store.repo import Store
 from .compare import Snapshots
 from .folders import OnDisk, Snapshot
@@ -23,8 +24,18 @@ def without(
 ) -> bytes:
     """A checkpoint's git tree without the folders that `path` names, and without git's files of patches."""
 
+    @cache
+    def holds_a_work_tree(folder: bytes) -> bool:
+        """Checkpoints of format 2 took one that lay inside a bare repository for a part of it."""
+        rows = tree_rows(read(folder))
+        return any(
+            name.endswith(b" .git") or (mode == TREE_MODE and holds_a_work_tree(oid))
+            for mode, name, oid in rows
+        )
+
     def cleaned(folder: bytes, is_top: bool) -> bytes:
         rows = [row for row in tree_rows(read(folder)) if row[1].partition(b" ")[2] not in _QUOTING_FILES]
+        rows = [row for row in rows if row[0] != TREE_MODE or not holds_a_work_tree(row[2])]
         inner = {name for _, name, _ in rows if is_top and name.endswith(b" rebase-merge")}
         return write(
             TREE,

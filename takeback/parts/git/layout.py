@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...basics.record import Record
+from ...history.entries import OWN_NAME, is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ ABOUT, OBJECTS, CONTENT = b"about", b"objects", b"content"
 IN_PIECES = b"+"  # after the permissions in a row's name
 WHOLE_UP_TO = 32_000
 _SMALLEST_PIECE = 4000
+_PASSING = ("lfs/tmp", "lfs/incomplete", "lfs/cache", "gc.pid", "fsmonitor--daemon", "fsmonitor--daemon.ipc")
 
 
 class Unit(Record):
@@ -30,6 +32,7 @@ class Unit(Record):
     common: str = ""  # where a linked worktree's branches and objects are
     id_size: int = 20
     left_out: tuple[str, ...] = ()
+    is_remote: bool = False  # it serves no work tree here, so what reaches it was pushed
 
     @property
     def home(self) -> str:
@@ -48,3 +51,20 @@ def pieces(data: bytes, mark: bytes) -> Iterator[bytes]:
         yield data[start : found + len(mark)]
         start = found + len(mark)
     yield data[start:]
+
+
+def is_recorded(path: str) -> bool:
+    """Whether a path in a git folder goes into checkpoints. Object files are linked instead."""
+    if path.startswith("objects/"):
+        is_a_folder = path in ("objects/info", "objects/pack")
+        return is_a_folder or path.endswith(("alternates", ".promisor", ".keep"))
+    return path != "lfs/objects" and path not in _PASSING and OWN_NAME not in path
+
+
+def is_derived(path: str) -> bool:
+    """Whether git can do without this file, or makes it again by itself."""
+    if path.startswith("objects/"):
+        name = path.rpartition("/")[2]
+        holds_objects = name.endswith(".pack") or not name.strip("0123456789abcdef")
+        return not holds_objects and not is_recorded(path)
+    return path.endswith(".lock") or OWN_NAME in path or is_under(path, _PASSING)

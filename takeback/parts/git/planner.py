@@ -99,6 +99,11 @@ class Planner:
 
     def _has_changed_since(self, live: bytes, changes: Sequence[GitChange]) -> bool:
         """Whether anybody else has worked in a repository that is to go whole."""
+        ends = [self._snapshots.at(after).get(changes[0].repo) for _, after in self._reversal.spans[-1:]]
+        if any(
+            end and self._snapshots.belongings(end.tree) != self._snapshots.belongings(live) for end in ends
+        ):
+            return True
         values = self._snapshots.summary(live)
         for change in reversed(changes):
             if change.is_whole:

@@ -6,18 +6,23 @@ Staging takes git's locks, checks that nothing has moved, and writes everything 
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from ...basics.errors import TakebackError, cause_of
-from ...history.entries import is_under
+from ...history.entries import is_under, join
 from ...history.gitchanges import BRANCH, GitChange, GitPlan
 from ...project import Project
-from ...system import files, host
-from ..files.restorer import CHANGED, folder_above, sync_folders_of, temporary_name
+from ...restore import safeguard
+from ...restore.drafts import Drafts
+from ...restore.safeguard import CHANGED, Blocked, Stored
+from ...system import host
+from ..files.restorer import folder_above, sync_folders_of
 from . import program, rebuild
 from .compare import Snapshots, summary_of
 from .edits import Edit, Edits
 from .folders import OnDisk
 from .graph import Graph, needed_by, shallow_in
+from .layout import is_derived
 from .links import Links
 from .locks import Locks, lock_names, make_folders, remove_file, temporary
 from .objects import is_sound
@@ -28,7 +33,9 @@ _AGAIN = "Nothing was changed. Run this again when git is done."
 
 
 class Restorer:
-    def __init__(self, project: Project, snapshots: Snapshots, plan: GitPlan, verb: str) -> None:
+    def __init__(
+        self, project: Project, snapshots: Snapshots, plan: GitPlan, drafts: Drafts, verb: str
+    ) -> None:
         self.failed: dict[str, str] = {}
         self.trees: dict[str, str] = {}
         self._project, self._snapshots, self._plan, self._verb = project, snapshots, plan, verb
@@ -37,7 +44,8 @@ class Restorer:
         self._built: dict[str, str] = {}  # a git folder -> where it waits
         # A git folder -> each path, and its new file if it has one.
         self._edits: dict[str, list[tuple[str, str]]] = {}
-        self._temporary: list[str] = []
+        self._drafts = drafts
+        self._temporary: list[str] = []  # inside git's folders
         self._items: dict[str, list[GitChange]] = {}
         for action in [one for one in plan.actions if not one.is_whole]:
             self._items.setdefault(action.repo, []).append(action)
@@ -67,8 +75,7 @@ class Restorer:
             folder = folder_above(os.path.dirname(self._project.full(repo)))
         else:
             folder = root if os.path.isdir(root) else folder_above(root)
-        self._temporary.append(os.path.join(folder, temporary_name(root)))
-        return self._temporary[-1]
+        return self._drafts.new_in(folder)
 
     def _stage_whole(self, action: GitChange) -> None:
         if action.before and not self._is_as_recorded(action):
@@ -143,25 +150,44 @@ class Restorer:
         for action in [one for one in self._wholes if one.old]:
             if not is_under(action.repo, gone):
                 try:
-                    os.rename(self._project.full(action.repo), aside := self._temporary_for(action.repo))
+                    self._remove_whole(action.repo)
                     gone.append(action.repo)
-                    files.remove_any(aside)
+                except Blocked as error:
+                    self.failed[action.repo] = str(error)
                 except OSError as error:
                     self.failed[action.repo] = cause_of(error).lower()
+
+    def _remove_whole(self, repo: str) -> None:
+        stored: dict[str, Stored] = {}
+        for action in [one for one in self._wholes if one.old and is_under(one.repo, [repo])]:
+            inner, snapshot = action.repo[len(repo) + 1 :], self._snapshots.get(action.old)
+            if pointer := snapshot.unit.pointer:
+                stored[inner] = Stored(partial(iter, [os.fsencode(pointer)]))
+            for path, item in snapshot.walk():
+                stored[join(inner, path)] = Stored(partial(snapshot.pieces, item))
+            for name in snapshot.object_files():
+                stored[join(inner, name)] = safeguard.stored_at(self._links.path_of(name))
+        folders = [one.repo[len(repo) + 1 :] for one in self._wholes if is_under(one.repo, [repo])]
+
+        def needs_no_copy(path: str) -> bool:
+            own = max((one for one in folders if is_under(path, [one])), key=len)
+            return path not in stored and is_derived(path[len(own) :].lstrip("/"))
+
+        safeguard.remove_whole(self._project.full(repo), self._temporary_for(repo), stored, needs_no_copy)
 
     def apply(self) -> None:
         for repo in sorted({*self._built, *self._edits}):
             try:
                 if not is_under(repo, self.failed):
                     (self._move_in if repo in self._built else self._edit)(repo)
-            except OSError as error:
+            except (OSError, Blocked) as error:
                 self.failed[repo] = cause_of(error).lower()
 
     def _move_in(self, repo: str) -> None:
         target = self._project.full(repo)
         if not os.path.lexists(target):
             make_folders(os.path.dirname(target))
-            os.rename(self._built[repo], target)
+            safeguard.rename(self._built[repo], target)
             sync_folders_of([target])
         elif (
             self._snapshots.get(next(one.new for one in self._wholes if one.repo == repo)).unit.form
@@ -187,6 +213,6 @@ class Restorer:
     def discard(self) -> None:
         for path in self._temporary:
             with suppress(OSError):
-                files.remove_any(path)
+                host.remove(path)
         with suppress(OSError):
             self._locks.release()

@@ -8,7 +8,7 @@ import time
 
 from ...basics import fastjson
 from ...basics.record import replace
-from ...history.entries import GIT, OWN_NAME, join, overlap
+from ...history.entries import GIT, join, overlap
 from ...store import codec, markers
 from ...store.objects import BLOB, TREE, TREE_MODE, object_id, short_hash, tree_of
 from ...store.writer import Writer
@@ -16,7 +16,7 @@ from ...system import files, host
 from .. import Capture
 from ..files.scan import is_racy
 from ..files.statcache import DISTRUSTED, digest_of, stamp
-from .layout import ABOUT, CONTENT, IN_PIECES, OBJECTS, WHOLE_UP_TO, Unit, pieces
+from .layout import ABOUT, CONTENT, IN_PIECES, OBJECTS, WHOLE_UP_TO, Unit, is_recorded, pieces
 from .objectfiles import ObjectFiles
 
 TYPE_CHECKING = False
@@ -36,7 +36,6 @@ _ESSENTIAL = {
     *("refs", "logs", "reftable", "packed-refs", "index", "sharedindex", "HEAD", "config", "shallow"),
     *("objects", "info", "modules", "worktrees", "rebase-merge", "rebase-apply", "sequencer"),
 }
-_NOT_NEEDED = ("lfs/objects", "lfs/tmp", "lfs/incomplete", "lfs/cache", "gc.pid", "fsmonitor--daemon")
 _OTHER_BYTES, _OTHER_MINIMUM = 50_000_000, 25_000  # for anything else, such as `hooks`: 2,000 files
 
 
@@ -69,16 +68,20 @@ class Survey:
         self._ids: set[bytes] = set()
         self._watched: dict[str, os.stat_result] = {}
         self._waiting: dict[str, str | None] = {}  # a full path -> the work tree that it serves
+        self._remotes: list[str] = []
         self._locks: list[str] = []
         self._is_whole = True
 
-    def capture(self, work_trees: Sequence[str], basis: object) -> Capture:
+    def capture(self, git_paths: Sequence[str], basis: object) -> Capture:
+        work_trees = [path.rpartition("/")[0] for path in git_paths if path.rpartition("/")[2] == ".git"]
         self._pointed_to = {tree: to for tree, to in self._pointed_to.items() if tree not in work_trees}
         orphans = list(self._pointed_to)
         for work_tree in work_trees:
             self._find(work_tree)
         for work_tree in orphans:
             self._follow(work_tree)
+        self._remotes = [full for full in map(self._project.full, git_paths) if full not in self._waiting]
+        self._waiting |= dict.fromkeys(self._remotes)
         rows: dict[str, Row | None] = {}
         while full := next((one for one in self._waiting if one not in rows), ""):
             rows[full] = self._unit(full)
@@ -192,6 +195,7 @@ class Survey:
             common=common and self._project.name_of(common),
             id_size=32 if b"objectformat=sha256" in config else 20,
             left_out=tuple(walk.left_out),
+            is_remote=full in self._remotes,
         )
         first_file = f"{full}/{unit.birth_file}"
         return replace(unit, birth=os.lstat(first_file).st_mtime_ns) if first_file in self._files else unit
@@ -202,7 +206,7 @@ class Survey:
             path = join(inner, name)
             if name.endswith(".lock"):
                 self._locks.append(f"{walk.full}/{path}")
-            elif _is_needed(path):
+            elif is_recorded(path):
                 try:
                     rows += self._entry(walk, path, watch=len(names) <= _FEW or not inner)
                 except FileNotFoundError:
@@ -222,7 +226,9 @@ class Survey:
             return []
         if top.partition(".")[0] not in _ESSENTIAL:
             cost = walk.spent.get(top, 0) + max(info.st_size, _OTHER_MINIMUM)
-            if cost > _OTHER_BYTES or top == "annex" or not (is_link or os.access(full, os.R_OK)):
+            is_a_work_tree = is_folder and os.path.lexists(f"{full}/.git")  # a project of its own
+            is_readable = is_link or os.access(full, os.R_OK)
+            if cost > _OTHER_BYTES or top == "annex" or is_a_work_tree or not is_readable:
                 walk.left_out += [] if top in walk.left_out else [top]
                 return []
             walk.spent[top] = cost
@@ -265,11 +271,3 @@ class Survey:
 def _common_of(git: str) -> str:
     common = files.first_line(f"{git}/commondir")
     return common and os.path.realpath(os.path.join(git, common))
-
-
-def _is_needed(path: str) -> bool:
-    """Object files are linked, and what git only derives from them is left for it to make again."""
-    if path.startswith("objects/"):
-        is_a_folder = path in ("objects/info", "objects/pack")
-        return is_a_folder or path.endswith(("alternates", ".promisor", ".keep"))
-    return path not in _NOT_NEEDED and OWN_NAME not in path

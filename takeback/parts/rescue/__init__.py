@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ...history.entries import Change
     from ...history.plan import Action, Plan, Reversal
     from ...history.records import Checkpoint
+    from ...restore.drafts import Drafts
     from .. import Applying, Policy
     from ..files import Files
 
@@ -54,7 +55,7 @@ class Rescue:
 
         return plan(reversal, self._files.project)
 
-    def apply(self, actions: Sequence[Action]) -> Applying:
+    def apply(self, actions: Sequence[Action], drafts: Drafts) -> Applying:
         from .restorer import Restorer
 
-        return Restorer(self._files.project, self._files.objects, actions, self._captured)
+        return Restorer(self._files.project, self._files.objects, actions, drafts, self._captured)

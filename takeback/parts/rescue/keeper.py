@@ -18,7 +18,7 @@ from . import ledger
 from .ledger import Batch, Ledger, Watched
 from .targets import Targets, forgotten_anywhere
 from .vault import Vault, new_batch, time_of
-from .versions import READ_WHOLE, look
+from .versions import READ_WHOLE, is_behind_a_link, look
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _FORMATTED = 20  # files
 
 def stamp_at(full: str) -> int:
     try:
-        return stamp(os.lstat(full))
+        return 0 if is_behind_a_link(full) else stamp(os.lstat(full))
     except OSError:
         return 0
 

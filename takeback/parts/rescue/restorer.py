@@ -7,31 +7,37 @@ from contextlib import suppress
 
 from ...basics import progress
 from ...basics.record import replace
-from ...history.entries import FOLDER, LINK, OWN_NAME, Entry, is_a, same
+from ...history.entries import FOLDER, LINK, Entry, is_a, same
 from ...history.plan import Action
 from ...project import Project
-from ...store.objects import digest, short_hash
+from ...restore import safeguard
+from ...restore.drafts import Drafts, keep_attributes
+from ...restore.safeguard import CHANGED, Stored
 from ...store.writer import Preview
 from ...system import copying, files, host
-from ..files.restorer import CHANGED, Step, put_in_place, run_step, sync_folders_of, temporary_name
+from ..files.restorer import Step, put_in_place, run_step, sync_folders_of
 from . import ledger
 from .keeper import stamp_at
 from .ledger import Batch, Ledger, Watched
 from .vault import Vault, new_batch
-from .versions import look
+from .versions import is_behind_a_link, look
 
 _NO_LIMIT = float("inf")
 
 
 class Restorer:
-    def __init__(self, project: Project, objects: Preview, actions: Sequence[Action], captured: str) -> None:
+    def __init__(
+        self, project: Project, objects: Preview, actions: Sequence[Action], drafts: Drafts, captured: str
+    ) -> None:
         self.failed: dict[str, str] = {}
         self.trees: dict[str, str] = {}
         self._project, self._objects, self._captured = project, objects, captured
         self._actions = sorted(actions, key=lambda action: action.path.split("/"))
         self._vault = Vault(project.store)
         self._batch = new_batch(by_a_restore=True)
+        self._drafts = drafts
         self._staged: dict[str, str] = {}
+        self._set_aside: dict[str, Stored] = {}
         self._handed_over: dict[str, Entry] = {}  # copies that become the files themselves, for want of room
         self._has_begun = False
 
@@ -43,10 +49,13 @@ class Restorer:
             full, now = self._project.full(action.now_at), action.now
             kept = now and self._vault.keep(full, now, f"{self._batch}/{count}", True, _NO_LIMIT)
             watched.append(Watched(action.now_at, kept, stamp_at(full)))
+            if kept and kept.identity:
+                self._set_aside[action.path] = safeguard.stored_at(self._vault.path_of(kept.identity))
             if action.carried_by:
                 watched.append(Watched(action.path, None))
             if action.want and action.want.kind != FOLDER:
                 self._stage(action.path, action.want)
+        keep_attributes(self._actions, self._staged, self._project.full)
         if os.path.isdir(folder := self._vault.path_of(self._batch)):
             host.sync_folder(folder)
         if watched:
@@ -63,8 +72,7 @@ class Restorer:
         )
 
     def _stage(self, path: str, want: Entry) -> None:
-        kept, temporary = self._vault.path_of(want.identity), self._temporary_for(self._project.full(path))
-        host.remove(temporary)
+        kept, temporary = self._vault.path_of(want.identity), self._draft_for(self._project.full(path))
         self._staged[path] = temporary
         if want.kind == LINK:
             os.symlink(os.fsdecode(files.read(kept)), temporary)
@@ -80,25 +88,16 @@ class Restorer:
                 raise
             self._handed_over[path] = want
 
-    def _temporary_for(self, full: str) -> str:
-        """A scan clears a killed restore's files from the project. Elsewhere, a retry reuses the name."""
+    def _draft_for(self, full: str) -> str:
+        """In the project's own folder if that will do, because there the next checkpoint looks."""
         above, root = os.path.dirname(full), self._project.root
         while not os.path.isdir(above) or os.path.realpath(above) != above:
             above = os.path.dirname(above)
-        if (
-            files.contains(root, above)
-            and os.stat(above).st_dev == os.stat(root).st_dev
-            and os.access(root, os.W_OK)
-        ):
-            return os.path.join(root, temporary_name(root))
-        # With 16 digits, no project's scan copies it.
-        name = OWN_NAME + short_hash(root)[:4] + digest(os.fsencode(full)).hex()[:12]
-        return os.path.join(above, name)
+        is_near = files.contains(root, above) and os.stat(above).st_dev == os.stat(root).st_dev
+        return self._drafts.new_in(root if is_near and os.access(root, os.W_OK) else above)
 
     def discard(self) -> None:
         with suppress(OSError):
-            for temporary in self._staged.values():
-                host.remove(temporary)
             if not self._has_begun:  # its links are to files that live on
                 self._vault.remove(self._batch)
 
@@ -111,6 +110,7 @@ class Restorer:
         self._each(carried, self._check_moved)
         self._each(carried, self._remove)
         self._each(self._actions, self._create)
+        self._drafts.discard_empty()
         self._each(self._actions[::-1], self._set_folder_mode)
         sync_folders_of(self._project.full(action.path) for action in self._actions)
 
@@ -124,7 +124,10 @@ class Restorer:
     def _remove(self, action: Action, full: str) -> None:
         if action.now and (action.want is None or is_a(FOLDER, action.now) != is_a(FOLDER, action.want)):
             _check_unchanged(full, action.now)
-            os.rmdir(full) if action.now.kind == FOLDER else host.remove(full)
+            if action.now.kind == FOLDER:
+                os.rmdir(full)
+            else:
+                safeguard.remove(full, self._set_aside.get(action.path))
 
     def _create(self, action: Action, full: str) -> None:
         now, want = action.now, action.want
@@ -137,8 +140,7 @@ class Restorer:
             files.set_mode(full, want.mode | 0o700)
             return
         _check_unchanged(full, None if is_a(FOLDER, now) else now)
-        put_in_place(self._staged[action.path], full, want)
-        del self._staged[action.path]
+        put_in_place(self._staged[action.path], full, want, self._set_aside.get(action.path))
         self._vault.drop([self._handed_over.get(action.path)])
 
     def _set_folder_mode(self, action: Action, full: str) -> None:
@@ -147,7 +149,7 @@ class Restorer:
 
 
 def _check_no_link_above(full: str) -> None:
-    if os.path.realpath(os.path.dirname(full)) != os.path.dirname(full):
+    if is_behind_a_link(full):
         raise OSError(errno.ELOOP, "A link has taken the place of a folder above it")
 
 

@@ -13,8 +13,16 @@ READ_WHOLE = 1 << 20  # up to here a version is git's id for the content
 _SAMPLE = 1 << 16
 
 
+def is_behind_a_link(full: str) -> bool:
+    """Then what it leads to is a file of another place, and this one is gone."""
+    folder = os.path.dirname(full)
+    return os.path.realpath(folder) != folder
+
+
 def look(full: str) -> Entry | None:
     """What is there now. It is a skipped entry if that can be neither copied nor compared."""
+    if is_behind_a_link(full):
+        return None
     try:
         info = os.lstat(full)
         if stat.S_ISLNK(info.st_mode):
