@@ -1,6 +1,6 @@
 """Ctrl+Z for AI coding agents. The names in `__all__` are the public API; all else is private."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BlameLine",
     "DecisionNeeded",

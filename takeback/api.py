@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .agents.registry import hook_files
-from .basics.errors import DecisionNeeded, NoCheckpoints, PartlyDone, TakebackError
+from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
 from .basics.record import replace
 from .calls.call import ToolCall
 from .guard.policy import Verdict
@@ -210,8 +210,7 @@ class Project:
 
         with self._open().bisection([self._session], self._cwd) as bisection:
             found = bisection.run(test, good, force)
-        if (way_back := bisection.way_back) and (left := show.not_restored(way_back)):
-            raise PartlyDone(f"{', '.join(left)} could not be put back")
+        way_back = bisection.way_back
         for note in show.notes(way_back, AT_THE_ROOT) if way_back else ():
             warnings.warn(note, stacklevel=2)
         return _entry(culprit(found))

@@ -75,3 +75,15 @@ def test_a_misspelt_field_or_kind_fails_mypy(w):
     w.write({"typos.py": "\n".join(lines)})
     done = w.spawn([sys.executable, "-m", "mypy", "--strict", "typos.py"], env={"MYPYPATH": str(REPO)})
     assert re.findall(r"(?m)^typos.py:(\d+): error", done.stdout) == ["5", "6", "7", "8", "9", "10"]
+
+
+def test_a_restore_destroys_files_only_through_the_safeguard():
+    destroying = r"\b(?:os|host|files|shutil)\.(?:remove\w*|unlink|replace|rename|rmtree|move|truncate)\("
+    restorers = [
+        "parts/files/restorer.py",
+        "parts/rescue/restorer.py",
+        "workspace/restore.py",
+        "workspace/bisect.py",
+    ]
+    for file in restorers:
+        assert not re.findall(destroying, (PACKAGE / file).read_text("utf-8")), file

@@ -26,13 +26,25 @@ class DecisionNeeded(TakebackError):
 
 
 class PartlyDone(TakebackError):
-    """The one error that comes after files have changed."""
+    """It comes after files have changed."""
 
     exit_code = 4
 
     def __init__(self, cause: str) -> None:
         hint = "`takeback` finishes it, and `takeback redo` reverses it."
         super().__init__(f"The restore stopped partway: {cause}.", hint)
+
+
+class FilesAreNotBack(TakebackError):
+    """After a bisect."""
+
+    exit_code = 4
+
+    def __init__(self, cause: str, hint: str) -> None:
+        message = (
+            f"The bisect could not put your files back, so some are older versions: {cause.rstrip('.')}."
+        )
+        super().__init__(message, f"Nothing was lost. {hint}")
 
 
 class DamagedStore(TakebackError):

@@ -117,7 +117,7 @@ def bisect(
         terminal.complain("Stopped.")
         raise typer.Exit(128 + runner.signals[0]) from None
     finally:
-        is_back = _report_way_back(bisection.way_back, place)
+        _report_way_back(bisection.way_back, place)
     if runner.last_failure:
         lines = [f"  │ {words.plain(line.expandtabs(4))}" for line in runner.last_failure]
         terminal.say(
@@ -125,21 +125,13 @@ def bisect(
         )
     row = wording.culprit(found)
     terminal.emit(row_json(row, steps=False)) if as_json else terminal.say(*_verdict(row, place))
-    raise typer.Exit(0 if is_back else 4)
 
 
-def _report_way_back(outcome: Outcome | None, place: Place) -> bool:
-    """Whether all went back."""
-    if not outcome:
-        return True
-    left = show.not_restored(outcome)
-    for path, why in left.items():
-        terminal.warn(place.adapt(f"{path} is not back: {why}. Correct that, and run `takeback`."))
-    for text in show.notes(outcome, place):
-        terminal.warn(text)
-    if not left:
+def _report_way_back(outcome: Outcome | None, place: Place) -> None:
+    if outcome:
+        for text in show.notes(outcome, place):
+            terminal.warn(text)
         terminal.say("Your files are back.", stream=sys.stderr)
-    return not left
 
 
 def _verdict(row: Row, place: Place) -> list[str]:

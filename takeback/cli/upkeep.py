@@ -1,20 +1,24 @@
 """projects, prune and forget."""
 
 import time
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from ..basics import words
-from ..basics.errors import UsageError
+from ..basics.errors import NoCheckpoints, UsageError
 from ..basics.record import fields_of
 from ..project import all_stores, settings, settings_file
+from ..store.repo import Store
 from ..wording.hooks import overflow
 from ..workspace import health
 from ..workspace import prune as pruning
 from ..workspace.cleanup import Limits
 from . import terminal
 from .options import DryRun, Folder, Json, open_workspace, place_of, project_paths
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", "--force", help="Do not ask.")]
 
 
 def projects(as_json: Json = False, folder: Folder = None) -> None:
@@ -39,39 +43,72 @@ def projects(as_json: Json = False, folder: Folder = None) -> None:
 def prune(
     keep: Annotated[str | None, typer.Option(metavar="AGE", help="Such as 7d. By default, `keep`.")] = None,
     gone: Annotated[bool, typer.Option("--gone", help="Also drop projects whose folder is gone.")] = False,
+    yes: Yes = False,
     dry_run: DryRun = False,
     as_json: Json = False,
-    folder: Folder = None,
+    folder: Annotated[str | None, typer.Option("-C", metavar="DIR", help="Only this project.")] = None,
 ) -> None:
-    """Free space in all projects by dropping old checkpoints. A damaged store is set aside."""
+    """Free space in all projects by dropping old checkpoints. A damaged store is set aside.
+
+    Named checkpoints stay, unless you give --keep.
+    """
     try:
         seconds = None if keep is None else settings_file.duration(keep)
     except ValueError as error:
         raise UsageError(f"--keep takes {error}, not {keep}.") from None
     limits = Limits(settings.load("", settings.Memo()), time.time(), seconds, gone)
     limits.settings.require_valid()
-    results = [pruning.prune(store, limits, dry_run, verify=True) for store in all_stores() if store.exists()]
+    stores = [store for store in all_stores() if store.exists()] if folder is None else [_store_of(folder)]
+    is_drastic = folder is None and seconds is not None and seconds < limits.settings.keep
+    if is_drastic and terminal.can_ask() and not (yes or dry_run or as_json):
+        _ask_before_pruning(stores, limits)
+    results = [pruning.prune(store, limits, dry_run, verify=True) for store in stores]
     if as_json:
         rows = [fields_of(one) | {"overflow": one.overflow and fields_of(one.overflow)} for one in results]
         terminal.emit({"applied": not dry_run, "projects": rows})
     else:
-        for one in results:
-            if one.problem:
-                terminal.warn(f"{one.root}: {one.problem}")
-            elif one.dropped:
-                did = f"{'would drop' if dry_run else 'dropped'} {words.count(one.dropped, 'checkpoint')}"
-                terminal.say(f"{words.plain(one.root)}: {did}, {one.kept:,} kept")
-            if one.overflow:
-                terminal.note(f"{one.root}: {overflow(one.overflow, limits.settings.user_file, dry_run)}")
-        freed = words.size(sum(one.freed for one in results))
-        did = "Would free about" if dry_run else "Freed"
-        terminal.say(f"{did} {freed} in {words.count(len(results), 'project')}.")
+        _print_pruned(results, limits, dry_run)
     raise typer.Exit(4 if any(one.problem for one in results) else 0)
+
+
+def _store_of(folder: str) -> Store:
+    project = open_workspace(folder).project
+    if not project.store.exists():
+        raise NoCheckpoints(
+            f"{project.root} has no checkpoints.", "`takeback projects` lists those that have."
+        )
+    return project.store
+
+
+def _ask_before_pruning(stores: Sequence[Store], limits: Limits) -> None:
+    planned = [pruning.prune(store, limits, dry_run=True) for store in stores]
+    if not any(one.dropped or one.freed for one in planned):
+        return
+    _print_pruned(planned, limits, dry_run=True)
+    terminal.say("That cannot be undone. For one project alone, add -C FOLDER.")
+    if not terminal.confirm("Prune them all?"):
+        terminal.say("Nothing was changed.")
+        raise typer.Exit(3)
+
+
+def _print_pruned(results: Sequence[pruning.Pruned], limits: Limits, dry_run: bool) -> None:
+    for one in results:
+        if one.problem:
+            terminal.warn(f"{one.root}: {one.problem}")
+        elif one.dropped:
+            did = f"{'would drop' if dry_run else 'dropped'} {words.count(one.dropped, 'checkpoint')}"
+            named = f" ({one.named:,} named)" if one.named else ""
+            terminal.say(f"{words.plain(one.root)}: {did}{named}, {one.kept:,} kept")
+        if one.overflow:
+            terminal.note(f"{one.root}: {overflow(one.overflow, limits.settings.user_file, dry_run)}")
+    freed = words.size(sum(one.freed for one in results))
+    did = "Would free about" if dry_run else "Freed"
+    terminal.say(f"{did} {freed} in {words.count(len(results), 'project')}.")
 
 
 def forget(
     path: Annotated[str, typer.Argument(metavar="PATH", help="A file or folder.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", "--force", help="Do not ask.")] = False,
+    yes: Yes = False,
     cover_again: Annotated[bool, typer.Option("--cover-again", help="Cover a forgotten path again.")] = False,
     dry_run: DryRun = False,
     as_json: Json = False,

@@ -212,7 +212,7 @@ def turn_named(history: History, given: str, everything: bool = False, paths: Se
     turn = turn or history.turn(checkpoint.turn) or (span.turns[0] if span and span.turns else None)
     if not turn:  # a `save` names the changes that follow it
         following = [one for span in history.between(checkpoint, history.now)[:1] for one in span.turns]
-        turn = next((one for one in following if not one.hooked), None)
+        turn = next((one for one in following if not one.hooked and one.start is checkpoint), None)
     if not turn and checkpoint.kind == NOW:
         raise TakebackError("Nothing has changed since the newest checkpoint.", "See `takeback log`.")
     if not turn:

@@ -154,4 +154,11 @@ class Outcome(Record):
 
     @property
     def only_failed(self) -> bool:
-        return bool(self.failed) and not self.succeeding() and not self.succeeding_in_git()
+        """And changed nothing. What takes several steps may have failed at the second."""
+        swaps = [
+            one
+            for one in self.plan.actions
+            if one.now and one.want and is_a(FOLDER, one.now) != is_a(FOLDER, one.want)
+        ]
+        in_git = [one for one in self.plan.git.actions if not one.is_whole or (one.old and one.new)]
+        return bool(self.failed) and not (self.succeeding() or self.succeeding_in_git() or swaps or in_git)

@@ -240,6 +240,11 @@ class Checkpoint(Record):
         return f"{SCANNED}files" in self.parts
 
     @property
+    def is_named(self) -> bool:
+        """By the user, so that it outlasts `keep`."""
+        return self.kind == SAVE and bool(self.label) and not self.agent
+
+    @property
     def starts_turn(self) -> bool:
         return self.turn == self.id
 

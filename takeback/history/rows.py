@@ -141,9 +141,10 @@ def _all_rows(history: History, everything: bool, wanted: Wanted | None, since: 
         if span.after.time < since:
             return
         yield from _rows_at(history, span, everything, wanted)
-    first = history.checkpoints()[-1]
+    first = history.beginning()
     if first.kind == SAVE or everything or first.parent:
         yield _first_row(first)
+    yield from map(_save_row, history.before_the_beginning())
 
 
 def rows(

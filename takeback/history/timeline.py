@@ -7,7 +7,7 @@ from .changes import counts
 from .entries import FOLDER, Change, is_a, is_under, parents
 from .gitchanges import GitChange
 from .owners import Who, owner_of
-from .records import BISECT, BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord
+from .records import BISECT, BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord, next_id
 from .turns import Call, Chapter, Restore, Span, Turn
 
 Compare = Callable[[Checkpoint, Checkpoint], list[Change]]
@@ -27,6 +27,7 @@ class History:
         self.complete = False  # whether all of it has been read
         self.damage = ""  # why it ends early, if it does
         self._older = older
+        self._apart: list[Checkpoint] = []
         self._compare, self._compare_git = compare, compare_git
         self._checkpoints = [now]  # these three lists run from the newest
         self._spans: list[Span] = []
@@ -46,7 +47,7 @@ class History:
             return False
         older = self._next_chapter()
         chapter = Chapter([*reversed(older), self._checkpoints[-1]])
-        for checkpoint in older:
+        for checkpoint in [*older, *self._apart]:
             self._ages[checkpoint.id] = len(self._checkpoints)
             self._checkpoints.append(checkpoint)
             for key, seen in checkpoint.alive.items():
@@ -64,6 +65,9 @@ class History:
         awaited = _refers_to(self._checkpoints[-1])
         try:
             for checkpoint in self._older:
+                if next_id(checkpoint.id) != (found or self._checkpoints)[-1].id:
+                    self._apart = [checkpoint, *self._older]
+                    break
                 found.append(checkpoint)
                 awaited = (awaited | _refers_to(checkpoint)) - {checkpoint.id}
                 if len(found) >= _CHAPTER and not awaited and _ends_all_before(checkpoint):
@@ -88,6 +92,14 @@ class History:
         while self._read_on():
             pass
         return self._checkpoints
+
+    def beginning(self) -> Checkpoint:
+        """Where the spans begin."""
+        return self.checkpoints()[len(self._spans)]
+
+    def before_the_beginning(self) -> list[Checkpoint]:
+        """Named checkpoints that have outlasted all around them, newest first. No span leads to one."""
+        return self.checkpoints()[len(self._spans) + 1 :]
 
     def age(self, checkpoint: Checkpoint) -> int:
         """How many checkpoints are newer."""

@@ -136,7 +136,7 @@ class Workspace:
     def copies_of(self, path: str) -> Forgotten:
         from .forget import survey
 
-        return survey(self.project.store, path)
+        return survey(self.project, path)
 
     def forget(self, path: str) -> None:
         from .forget import forget

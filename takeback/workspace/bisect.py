@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from ..basics import HOUR, words
-from ..basics.errors import BisectIsRunning, DecisionNeeded, TakebackError
+from ..basics.errors import BisectIsRunning, DecisionNeeded, FilesAreNotBack, TakebackError, cause_of
 from ..basics.record import Record, replace
 from ..history import choose
 from ..history.authors import Author
@@ -54,23 +54,39 @@ class Bisection:
 
     def __exit__(self, *_: object) -> None:
         try:
-            if self._has_left and (tip := self._project.store.tip()) and tip.bisecting:
-                back = self._without_litter(self._go(""))
-                doubts = [Remark("dropped", tuple(sorted(self._dropped)))] if self._dropped else []
-                self.way_back = replace(back, notes=[*back.notes, *doubts])
+            if self._has_left:
+                self._come_back()
         finally:
             self._lock.release()
+
+    def _come_back(self) -> None:
+        again = "Correct that, and `takeback` puts them back."
+        try:
+            if not (tip := self._project.store.tip()) or not tip.bisecting:
+                return
+            back = self._without_litter(self._go(""))
+        except Exception as error:
+            raise FilesAreNotBack(cause_of(error), again) from error
+        for path, why in back.failed.items():
+            raise FilesAreNotBack(f"{path}: {why}", again)
+        for path, obstacle in back.plan.in_the_way.items():
+            command = f"takeback to {back.end.id} {words.quoted(path)}"
+            raise FilesAreNotBack(f"{obstacle} has no stored copy", f"Move it away, and run `{command}`.")
+        doubts = [Remark("dropped", tuple(sorted(self._dropped)))] if self._dropped else []
+        self.way_back = replace(back, notes=[*back.notes, *doubts])
 
     def run(self, test: Test, good: str, force: bool) -> Bisected:
         reader = Reader(self._project)
         history = reader.history
         _check(history, self._callers, force)
-        covered = [one for one in history.checkpoints() if one.inode and not one.rescue_only]
+        unbroken = history.checkpoints()[: history.age(history.beginning()) + 1]
+        covered = [one for one in unbroken if one.inode and not one.rescue_only]
         if not history.now.inode or history.now.rescue_only:
             raise TakebackError(
                 "There are no checkpoints of these files as they are.", "See `takeback status`."
             )
-        every = points(history, choose.resolve(history, good) if good else covered[-1])
+        start = choose.resolve(history, good) if good else covered[-1]
+        every = points(history, min(start, history.beginning(), key=history.age))
         if len(every) < 2:
             since = f"since {good}" if good else "in all the checkpoints"
             raise TakebackError(f"The files have stayed the same {since}.", "See `takeback log`.")
@@ -97,7 +113,7 @@ class Bisection:
         # Python's bytecode and some build tools know a file by its size and its time in whole seconds.
         time.sleep(min(max(int(self._written) + 1.02 - time.time(), 0), 1.02))
         request = Request(BISECT, target=target, excepted=(self._folder,) if target and self._folder else ())
-        outcome = restore(self._project, request, self._callers, Consent(force=True))
+        outcome = restore(self._project, request, self._callers, Consent(force=True, never_gives_up=True))
         self._written = time.time()
         return outcome
 

@@ -32,15 +32,20 @@ class Version(Record):
 
 class Cuts(Record):
     overflow: Overflow
-    oldest: Checkpoint  # that stays
+    dropped: int = 0  # of the oldest checkpoints
     versions: Sequence[Version] = ()
 
 
 def plan(
-    store: Store, history: History, oldest: Checkpoint, promised: int, sizes: Mapping[bytes, int], cap: int
+    store: Store,
+    history: History,
+    checkpoints: Sequence[Checkpoint],
+    promised: int,
+    sizes: Mapping[bytes, int],
+    cap: int,
 ) -> Cuts | None:
-    """For the history back to `oldest`, of which the newest `promised` + 1 stay whole. None if it fits."""
-    checkpoints, reachable = history.checkpoints()[: history.age(oldest) + 1], Reachable(store)
+    """For these checkpoints, of which the newest `promised` + 1 stay whole. None if they fit."""
+    reachable = Reachable(store)
     needs = [reachable.add(checkpoint) for checkpoint in checkpoints]
     sizes = _as_freed(store, sizes, needs)
     costs = [sum(sizes.get(oid, 0) for oid in its) for its in needs]
@@ -48,10 +53,10 @@ def plan(
     if total + files.size_below(store.cache) <= cap:
         return None
     older = {oid: sizes.get(oid, 0) for its in needs[promised + 1 :] for oid in its}
-    versions = _old_versions(history, oldest, older)
+    versions = _old_versions(history, checkpoints[-1], older)
     excess = total - max(HEADROOM * cap, 1.05 * floor)
     if excess < total / 20:  # the project itself fills the store, and its history is next to nothing
-        return Cuts(Overflow(cap, "nothing", *_heaviest(store, history, versions, sizes)), oldest)
+        return Cuts(Overflow(cap, "nothing", *_heaviest(store, history, versions, sizes)))
     dropped: dict[bytes, Version] = {}
     for version in _least_needed_first(versions, total):
         if excess > 0:
@@ -66,7 +71,7 @@ def plan(
         overflow = replace(overflow, spent="turns")
     elif any(version.size < LARGE for version in dropped.values()):
         overflow = replace(overflow, spent="steps")
-    return Cuts(overflow, checkpoints[count - 1], list(dropped.values()))
+    return Cuts(overflow, len(checkpoints) - count, list(dropped.values()))
 
 
 def _as_freed(store: Store, sizes: Mapping[bytes, int], needs: Sequence[list[bytes]]) -> dict[bytes, int]:

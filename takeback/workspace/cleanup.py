@@ -49,20 +49,22 @@ class CleanUp:
         newest_turn = _reach_of_newest_turn(history) if limits.keep is None else 0
         self._promised = max(newest_turn, _reach_of_bisect(history))  # the age up to which all stays
 
-    def oldest_young(self) -> Checkpoint:
-        limits = self._limits
+    def young_or_named(self) -> list[Checkpoint]:
+        """Newest first. Only `prune --keep` and the size cap drop a named one."""
+        limits, every = self._limits, self.history.checkpoints()
         keep = limits.settings.keep if limits.keep is None else limits.keep
-        return self.history.checkpoints()[max(self._promised, _reach_since(self.history, limits.now - keep))]
+        young = max(self._promised, _reach_since(self.history, limits.now - keep)) + 1
+        return every[:young] + [one for one in every[young:] if one.is_named and limits.keep is None]
 
-    def cuts(self, oldest: Checkpoint) -> cap.Cuts | None:
+    def cuts(self, staying: list[Checkpoint]) -> cap.Cuts | None:
         limit = self._limits.settings.max_store_size
-        return cap.plan(self._store, self.history, oldest, self._promised, self._sizes, limit)
+        return cap.plan(self._store, self.history, staying, self._promised, self._sizes, limit)
 
-    def _back_to(self, oldest: Checkpoint) -> tuple[list[Checkpoint], Reachable]:
-        staying, kept = self.history.checkpoints()[: self.history.age(oldest) + 1], Reachable(self._store)
+    def _needed_by(self, staying: list[Checkpoint]) -> Reachable:
+        kept = Reachable(self._store)
         for checkpoint in staying:
             kept.add(checkpoint)
-        return staying, kept
+        return kept
 
     def _room_beside(self, kept: Reachable) -> int:
         """Git's files get the room that checkpoints leave, and never push one out."""
@@ -73,17 +75,19 @@ class CleanUp:
         little = self._limits.settings.max_store_size // 20  # not worth a deleted branch
         return self._git.let_go(staying, self._promised, max(room, little), dry_run)
 
-    def _expire_copies(self, oldest: Checkpoint, dry_run: bool) -> int:
-        is_cut = oldest is not self.history.checkpoints()[-1]
-        return expire_rescue_copies(self._store, self._limits, oldest.time if is_cut else 0, dry_run)
+    def _expire_copies(self, staying: list[Checkpoint], dry_run: bool) -> int:
+        ages = map(self.history.age, staying)
+        unbroken = sum(age == place for place, age in enumerate(ages))
+        oldest = min(staying[unbroken - 1], self.history.beginning(), key=self.history.age)
+        return expire_rescue_copies(self._store, self._limits, oldest.time if oldest.parent else 0, dry_run)
 
-    def estimate(self, oldest: Checkpoint, cuts: cap.Cuts | None) -> int:
+    def estimate(self, staying: list[Checkpoint], cuts: cap.Cuts | None) -> int:
         """The bytes that would be freed."""
-        staying, kept = self._back_to(oldest)
+        kept = self._needed_by(staying)
         kept.ids.difference_update(version.oid for version in (cuts.versions if cuts else ()))
         unneeded = sum(self._sizes[oid] for oid in self._sizes.keys() - kept.ids)
         in_git = self._let_git_go(staying, self._room_beside(kept), dry_run=True)
-        return unneeded + in_git + self._expire_copies(oldest, dry_run=True)
+        return unneeded + in_git + self._expire_copies(staying, dry_run=True)
 
     @contextmanager
     def _locked(self) -> Iterator[list[Checkpoint]]:
@@ -95,12 +99,15 @@ class CleanUp:
                 raise TakebackError("The store was replaced during the clean-up.")
             yield list(takewhile(lambda one: one.id != tip.id, store.walk(newest)))
 
-    def keep_from(self, oldest_id: str, capped: bool = False) -> int:
-        """Drops all that is older, and packs the rest. Returns the size of the rescue copies that went."""
-        store, oldest = self._store, self.history.checkpoint(oldest_id)
-        assert oldest
-        staying, kept = self._back_to(oldest)
-        rescued, room = self._expire_copies(oldest, dry_run=False), self._room_beside(kept)
+    def keep_only(self, staying: list[Checkpoint], capped: bool = False) -> int:
+        """Drops the others, and packs the rest. Returns the size of the rescue copies that went."""
+        store, oldest = self._store, staying[-1]
+        if self.history.age(oldest) >= len(staying):  # named ones stay, and some that came after them go
+            self._rewrite(staying, Rewriter(store))
+            linked = CleanUp(store, self._limits)
+            return linked.keep_only(linked.history.checkpoints())
+        kept = self._needed_by(staying)
+        rescued, room = self._expire_copies(staying, dry_run=False), self._room_beside(kept)
         for oid in kept.ids - self._sizes.keys():  # nothing is dropped from a store that is not whole
             store.verify(oid)
 
@@ -132,7 +139,8 @@ class CleanUp:
             self._drop_versions(cuts)
             clean_up = CleanUp(self._store, self._limits)
         if cuts.overflow.spent != "nothing":
-            rescued = clean_up.keep_from(cuts.oldest.id, capped=True)
+            every = clean_up.history.checkpoints()
+            rescued = clean_up.keep_only(every[: len(every) - cuts.dropped], capped=True)
         overflow.note(self._store, cuts.overflow)
         return rescued
 
@@ -144,14 +152,17 @@ class CleanUp:
             is_dropped = entry.kind == e.FILE and entry.oid in oids and not entry.private
             return e.skipped(e.THINNED, f"{entry.oid.hex()[:16]} {entry.mode:o}") if is_dropped else entry
 
-        rewriter = Rewriter(self._store, {path for one in cuts.versions for path in one.paths}, change)
-        for checkpoint in reversed(self.history.checkpoints()):
+        paths = {path for one in cuts.versions for path in one.paths}
+        markers.place(self._store, markers.THINNED)
+        self._rewrite(self.history.checkpoints(), Rewriter(self._store, paths, change))
+
+    def _rewrite(self, staying: list[Checkpoint], rewriter: Rewriter) -> None:
+        for checkpoint in reversed(staying):
             rewriter.add(rewriter.with_files_changed(checkpoint))
         rewriter.objects.flush()
         with self._locked() as newer:
             for checkpoint in reversed(newer):
                 rewriter.add(checkpoint)
-            markers.place(self._store, markers.THINNED)
             rewriter.publish()
 
 

@@ -6,12 +6,13 @@ from contextlib import nullcontext, suppress
 from functools import cache
 from itertools import pairwise
 
-from ..basics import progress
+from ..basics import progress, words
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
 from ..calls.naming import names_path
 from ..guard import audit
 from ..history import entries as e
+from ..history.authors import TAKEBACK
 from ..history.entries import FOLDER, Entry
 from ..history.records import SAVE, Checkpoint
 from ..parts import Policy
@@ -77,9 +78,11 @@ def _rescue_copies(store: Store) -> list[tuple[str, Entry]]:
     return [copy for tree in trees for copy in ledger.copies(tree, Preview(store))]
 
 
-def survey(store: Store, path: str) -> Forgotten:
+def survey(project: Project, path: str) -> Forgotten:
     if not path:
-        raise TakebackError("That is the whole project.", "To drop its history: `takeback prune --keep 0d`.")
+        hint = f"To drop its history: `takeback prune --keep 0d -C {words.quoted(project.root)}`."
+        raise TakebackError("That is the whole project.", hint)
+    store = project.store
     found = Forgotten(path, len(store.set_aside_stores()), audit.erase(store, path, dry_run=True))
     trees = Trees(store.read)
     try:
@@ -140,7 +143,7 @@ def cover_again(project: Project, path: str) -> None:
 
 def _save(project: Project, tip: Checkpoint | None, forgotten: tuple[str, ...], label: str) -> Checkpoint:
     transaction = Transaction(project, tip)
-    draft = replace(transaction.copy.draft(), kind=SAVE, label=label, forgotten=forgotten)
+    draft = replace(transaction.copy.draft(), kind=SAVE, agent=TAKEBACK, label=label, forgotten=forgotten)
     in_a_turn = any(session.open for session in draft.sessions.values())
     snapshot = transaction.copy.snapshot(draft, Policy("hold" if in_a_turn else "adopt"))
     return transaction.commit(snapshot, snapshot.checkpoint)

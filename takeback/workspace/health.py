@@ -107,7 +107,7 @@ def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
     is_capped, capped = markers.is_placed(project.store, markers.CAPPED), overflow.last(project.store)
     return replace(
         found,
-        capped_at=reader.history.checkpoints()[-1].time if is_capped else 0.0,
+        capped_at=reader.history.beginning().time if is_capped else 0.0,
         overflow=capped if capped and capped.cap == project.settings.max_store_size else None,
         last_ran={one.agent: one.time for one in reversed(recent) if one.marker},
         last_failure=next((one.gaps[-1] for one in recent if one.gaps), None),

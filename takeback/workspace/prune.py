@@ -29,6 +29,7 @@ class Pruned(Record):
     freed: int = 0
     problem: str = ""
     overflow: Overflow | None = None  # if it is over the size cap
+    named: int = 0  # among those dropped
 
 
 def prune(store: Store, limits: Limits, dry_run: bool = False, verify: bool = False) -> Pruned:
@@ -70,35 +71,39 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
     if not os.path.isdir(tip.root):
         return _prune_missing(store, tip, limits, dry_run)
     clean_up = CleanUp(store, limits)
-    total, oldest = len(clean_up.history.checkpoints()), clean_up.oldest_young()
+    every, staying = clean_up.history.checkpoints(), clean_up.young_or_named()
     if dry_run:
-        cuts = clean_up.cuts(oldest)
-        oldest = cuts.oldest if cuts else oldest
-        count, freed = clean_up.history.age(oldest) + 1, clean_up.estimate(oldest, cuts)
+        cuts = clean_up.cuts(staying)
+        count = len(staying) - (cuts.dropped if cuts else 0)
+        freed = clean_up.estimate(staying[:count], cuts)
     else:
-        count, cuts = clean_up.history.age(oldest) + 1, None
-        rescued = clean_up.keep_from(oldest.id)  # packing comes first, as it may be enough
+        count, cuts = len(staying), None
+        rescued = clean_up.keep_only(staying)  # packing comes first, as it may be enough
         if files.size_below(store.repo) + files.size_below(store.cache) > limits.settings.max_store_size:
             clean_up = CleanUp(store, limits)
-            cuts = clean_up.cuts(clean_up.history.checkpoints()[-1])
+            cuts = clean_up.cuts(clean_up.history.checkpoints())
         if cuts:
-            count -= len(clean_up.history.checkpoints()) - clean_up.history.age(cuts.oldest) - 1
+            count -= cuts.dropped
             rescued += clean_up.apply(cuts)
         _note_clean_up(store, tip.written)
         freed = max(size_before - store.size(), 0) + rescued
-    return Pruned(tip.root, total - count, count, freed, overflow=cuts.overflow if cuts else None)
+    named = sum(one.is_named for one in every) - sum(one.is_named for one in staying[:count])
+    overflow = cuts.overflow if cuts else None
+    return Pruned(tip.root, len(every) - count, count, freed, overflow=overflow, named=named)
 
 
 def _prune_missing(store: Store, tip: Checkpoint, limits: Limits, dry_run: bool) -> Pruned:
     """That the folder is gone may be the very disaster that the user wants undone."""
-    size, total = store.size(), sum(1 for _ in store.walk(tip))
+    size, are_named = store.size(), [one.is_named for one in store.walk(tip)]
+    total, is_held = len(are_named), any(are_named) and limits.keep is None
     if not dry_run:
         expire_rescue_copies(store, limits, 0, dry_run)
-    if not limits.gone and limits.now - tip.time <= max(limits.settings.keep, limits.keep or 0):
+    is_young = limits.now - tip.time <= max(limits.settings.keep, limits.keep or 0)
+    if not limits.gone and (is_young or is_held):
         return Pruned(tip.root, kept=total)
     if not dry_run:
         _remove(store, tip.commit, everything=limits.gone)
-    return Pruned(tip.root, dropped=total, freed=size)
+    return Pruned(tip.root, dropped=total, freed=size, named=sum(are_named))
 
 
 def _remove(store: Store, tip: bytes, everything: bool) -> None:

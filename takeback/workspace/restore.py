@@ -42,6 +42,7 @@ class Consent(Record):
     force: bool = False
     shown: str = ""  # the fingerprint of the plan that was agreed to
     careful: bool = False
+    never_gives_up: bool = False  # on files that stay blocked, as forcing an unfinished restore does
 
     def covers(self, outcome: Outcome) -> bool:
         if self.shown:
@@ -75,7 +76,9 @@ def restore(project: Project, request: Request, callers: Sequence[str], consent:
             return planned
         # The lead comes last. If this is killed, it is then the one that knows what is left to do.
         with _noticing_damage(project):
-            *done, last = _apply(_linked([*others.values(), lead]), consent.force)
+            *done, last = _apply(
+                _linked([*others.values(), lead]), consent.force and not consent.never_gives_up
+            )
         return as_one(last, dict(zip(others, done, strict=True)))
 
 
@@ -134,7 +137,7 @@ def require_writable(project: Project) -> None:
         raise StoreIsReadOnly(message) from None
 
 
-def _apply(shares: list[Planned], force: bool) -> list[Outcome]:
+def _apply(shares: list[Planned], may_give_up: bool) -> list[Outcome]:
     """Everything is staged everywhere, and every intent recorded, before any file changes."""
     with ExitStack() as clean_up:
         staged = [_stage(share, clean_up) for share in shares]
@@ -147,7 +150,7 @@ def _apply(shares: list[Planned], force: bool) -> list[Outcome]:
                     one.apply()
         except Exception as error:
             raise PartlyDone(cause_of(error)) from error
-    return [_finish(share, one, force) for share, one in zip(shares, begun, strict=True)]
+    return [_finish(share, one, may_give_up) for share, one in zip(shares, begun, strict=True)]
 
 
 def _stage(share: Planned, clean_up: ExitStack) -> list["Applying"]:
@@ -176,10 +179,10 @@ def _begin(share: Planned, work: Sequence["Applying"]) -> Begun:
     return Begun(share.transaction.commit(share.snapshot, intent), work)
 
 
-def _finish(share: Planned, begun: Begun, force: bool) -> Outcome:
+def _finish(share: Planned, begun: Begun, may_give_up: bool) -> Outcome:
     outcome, before, work = share.outcome, begun.before, begun.work
     failed = {path: why for one in work for path, why in one.failed.items()}
-    finished = not failed or (outcome.resumed and force)  # forcing it again gives up on what stays blocked
+    finished = not failed or (outcome.resumed and may_give_up)
     # Whatever stood for the present is stored now, under an id that lasts.
     outcome = replace(outcome, id=outcome.end.id, way_back=Request(REDO), failed=failed, finished=finished)
     is_redo = outcome.record.verb == REDO

@@ -1,4 +1,4 @@
-"""Writes a history anew without some of its files. Commits change; ids, being fields, survive."""
+"""Writes a history anew without some files or checkpoints. Commits change; ids, being fields, survive."""
 
 import os
 from collections.abc import Callable, Collection
@@ -19,7 +19,12 @@ _MOST_HELD = 5000  # objects in memory
 class Rewriter:
     """Takes the checkpoints oldest first. Only `publish` needs the store's lock, but all needs clean-up's."""
 
-    def __init__(self, store: Store, paths: Collection[str], change: Callable[[str, Entry], Entry]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        paths: Collection[str] = (),
+        change: Callable[[str, Entry], Entry] = lambda _, entry: entry,
+    ) -> None:
         """`change` is asked what is to stand in place of each entry at one of the `paths`."""
         self.objects = Writer(store)
         self._newest: Checkpoint | None = None
@@ -42,6 +47,8 @@ class Rewriter:
         return folder if is_unchanged else write_folder(folder, new, rules, self.objects.add)
 
     def with_files_changed(self, checkpoint: Checkpoint) -> Checkpoint:
+        if not self._paths:
+            return checkpoint
         parts = dict(checkpoint.parts)
         for prefix in ("", SCANNED) if checkpoint.is_partial else ("",):
             oid, extra = (bytes.fromhex(parts.get(prefix + name, "")) for name in ("files", "extra"))

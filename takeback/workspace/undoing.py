@@ -254,9 +254,9 @@ class Undoing:
         reasons: list[Note | Decision] = [*choice.harms, *self._other_copies(choice)]
         gaps = any(isinstance(one, GapAhead) for one in reasons)
         reasons += notes.about_choice(history, self._present, choice, self._traces, Selection())
-        if gap := history.checkpoints()[-1].lost_prompt:
+        if gap := history.beginning().lost_prompt:
             reasons.append(Trouble("first failed", gap.cause))
-        if history.now.rescue_only or history.checkpoints()[-1].rescue_only:
+        if history.now.rescue_only or history.beginning().rescue_only:
             reasons.append(Trouble("rescue only", self._present.project.root))
         if aside := self._copy.project.store.set_aside_stores():
             reasons.append(Trouble("older set aside", aside[-1].repo))

@@ -1,5 +1,6 @@
 """bisect: the right row, and the files back whatever happens."""
 
+import errno
 import itertools
 import os
 import signal
@@ -12,6 +13,7 @@ from faults import with_fault
 from world import TAKEBACK, posix
 
 import takeback
+from takeback.parts.files.restorer import Restorer
 from takeback.workspace import bisect
 
 pytestmark = posix
@@ -200,6 +202,29 @@ def test_a_death_at_any_write_loses_nothing(w, project):
         if not died:
             break
     assert number > 40 and project.undo().label == "turn 1"
+
+
+@pytest.mark.parametrize("place", ["stage", "_create"])
+def test_a_disk_that_fills_meanwhile_is_exit_4_and_takeback_then_puts_them_back(
+    w, project, monkeypatch, place
+):
+    now = turns(w, 3, 1)
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+
+        def test():
+            if w.state() != now:
+                patch.setattr(Restorer, place, full)
+            return is_sound(w)
+
+        with pytest.raises(takeback.TakebackError, match="o space left") as caught:
+            project.bisect(test)
+    assert caught.value.exit_code == 4 and w.state() != now
+    w.paste(caught.value.hint, "takeback")
+    assert w.state() == now and project.undo().label == "turn 2"
 
 
 def test_the_guard_judges_the_command_that_it_would_run(w):

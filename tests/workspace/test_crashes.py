@@ -27,6 +27,9 @@ OPERATIONS = {
     "save": lambda w: w.workspace().record(Event("save", label="faulty")),
     "restore": lambda w: w.restore(),
     "prune": lambda w: prune.prune(w.project().store, prune.Limits(settings.Settings(), time.time(), keep=0)),
+    "prune but for a name": lambda w: prune.prune(
+        w.project().store, prune.Limits(settings.Settings(keep=0), time.time())
+    ),
     "forget": lambda w: w.workspace().forget("secret.txt"),
 }
 
@@ -39,7 +42,11 @@ def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
         w.write({"secret.txt": "hunter2-value", ".env": None, "swap": "a file"})
         (w.root / "link").symlink_to("src")
         good = w.turn("good", {"a.txt": "a"})
+        if name == "prune but for a name":
+            w.workspace().record(Event("save", label="named"))
         kept = {w.project().store.tip().id: good}
+        if name == "prune but for a name":
+            w.turn("to be dropped", {"a.txt": "b"})
         bad = w.turn("bad", {"src/app.py": "x", "docs": None, "link": None, "swap": None, "swap/inner": "x"})
         newest = w.project().store.tip().id
         kept[newest] = bad

@@ -1,11 +1,13 @@
 """What clean-up drops, and what it never does."""
 
 import os
+import sys
 import time
 
 import pytest
-from world import wipe
+from world import posix, wipe
 
+import takeback
 from takeback.project import all_stores
 from takeback.system import files, process
 from takeback.workspace.transaction import clean_up_is_due
@@ -102,3 +104,121 @@ def test_a_missing_folders_history_goes_only_when_all_is_old_or_on_request(w, lo
     w.run("prune", *flags)
     assert [one["exists"] for one in w.json("projects")] == [False] * stays
     assert not stays or len(w.json("-C", w.root, "log")) == 2
+
+
+def two_projects(w):
+    shop = w.root
+    for root in (shop.with_name("blog"), shop):
+        w.root = root
+        w.write({"a.txt": "0"})
+        for number in (1, 2):
+            w.turn(f"turn {number}", {"a.txt": str(number)})
+    return shop, shop.with_name("blog")
+
+
+def turns_in(w, root):
+    return [row["label"] for row in w.json("log", "-C", root) if row["kind"] == "turn"]
+
+
+def test_with_a_folder_only_that_project_is_pruned(w):
+    shop, blog = two_projects(w)
+    pruned = w.json("prune", "--keep", "0d", "-C", shop / "src")["projects"]
+    assert [one["root"] for one in pruned] == [str(shop)]
+    assert (turns_in(w, shop), turns_in(w, blog)) == ([], ["turn 2", "turn 1"])
+    (w.base / "other").mkdir()
+    assert "has no checkpoints" in w.says("prune", "--keep", "0d", "-C", w.base / "other", code=1)
+    w.turn("turn 3", {"a.txt": "3"})
+    w.paste(w.says("forget", ".", code=1), "prune")
+    assert (turns_in(w, shop), turns_in(w, blog)) == ([], ["turn 2", "turn 1"])
+
+
+@posix
+def test_a_terminal_is_shown_the_projects_and_asked_before_a_shorter_keep(w):
+    shop, blog = two_projects(w)
+    for flags in ([], ["--keep", "60d"], ["--keep", "1d"], ["--keep", "0d", "-n"]):
+        code, screen = w.in_terminal("prune", *flags)
+        assert code == 0 and "[y/N]" not in screen
+    code, screen = w.in_terminal("prune", "--keep", "0d", keys=b"\n")
+    assert code == 3 and f"{shop}: would drop" in screen and f"{blog}: would drop" in screen
+    assert turns_in(w, shop) == turns_in(w, blog) == ["turn 2", "turn 1"]
+    assert w.in_terminal("prune", "--keep", "0d", keys=b"y\n")[0] == 0
+    assert turns_in(w, shop) == turns_in(w, blog) == []
+
+
+@pytest.fixture
+def named(w, long_ago):
+    """Two named checkpoints among old turns, and a new turn, after a clean-up. By name: id and files."""
+    saved, project = {}, takeback.Project(w.root)
+    for days, name in ((90, "first"), (60, "second")):
+        long_ago(days)
+        w.turn(f"before {name}", {"a.txt": name, "secret.txt": f"hunter2-{name}"})
+        saved[name] = project.save(name), w.state()
+        w.turn(f"after {name}", {"a.txt": f"in-between-{name}"})
+        project.save()
+        w.turn(f"long after {name}", {"a.txt": "later", "secret.txt": None})
+    long_ago(0)
+    w.turn("new", {"b.txt": "b"})
+    clean_up(w)
+    return saved
+
+
+def test_named_checkpoints_outlast_keep_without_the_history_since(w, named):
+    rows = [(row["kind"], row["label"]) for row in w.json("log")]
+    assert [row for row in rows if row[0] != "start"] == [
+        ("turn", "new"),
+        ("save", "second"),
+        ("save", "first"),
+    ]
+    assert "in-between" not in w.stored_bytes()
+    w.fsck()
+    now = w.state()
+    for checkpoint, then in named.values():
+        w.run("to", checkpoint[:5])
+        assert w.state() == then
+        w.run("redo")
+        assert w.state() == now
+    assert w.json("prune")["projects"][0]["dropped"] == 0
+
+
+def test_what_happened_since_such_a_checkpoint_is_nobodys_change(w, named):
+    second = named["second"][0]
+    assert w.json("recover") == [] and w.json("blame", "a.txt")[0]["agent"] == ""
+    assert "never passed" in w.says(
+        "bisect",
+        second,
+        "--",
+        sys.executable,
+        "-c",
+        "exit(not __import__('os').path.exists('secret.txt'))",
+        code=1,
+    )
+    assert "not part of a turn" in w.says("undo", "--turn", second, code=1)
+    assert w.json()["label"] == "new"
+    assert "No turn is left" in w.says(code=1) and w.read("a.txt") == "later"
+
+
+def test_they_go_with_an_explicit_keep_and_forget_reaches_them(w, named):
+    w.run("forget", "secret.txt", "--yes")
+    assert "hunter2" not in w.stored_bytes()
+    assert "(1 named)" in w.says("prune", "--keep", "70d")
+    w.run("show", named["first"][0], "a.txt", code=1)
+    assert w.run("show", named["second"][0], "a.txt").stdout == "second"
+    w.fsck()
+
+
+def test_they_go_for_the_size_cap(w):
+    w.write({f"data/{number}": os.urandom(100_000) for number in range(20)})
+    saved = w.json("save", "with the data")["id"]
+    w.write({"data": None})
+    for number in range(2):
+        w.turn("edit", {"a.txt": str(number)})
+    w.settings('keep = "0d"\nmax_store_size = "1 MB"')
+    assert w.json("prune")["projects"][0]["named"] == 1
+    w.run("show", saved, "src/app.py", code=1)
+
+
+def test_a_missing_folders_named_checkpoint_stays(w, named, long_ago):
+    wipe(w.root)
+    w.settings('keep = "0d"')
+    w.run("prune")
+    assert w.run("-C", w.root, "show", named["first"][0], "a.txt").stdout == "first"

@@ -40,7 +40,7 @@ def blame(history: History, present: Present, path: str) -> list[Line]:
 
 
 def _unknown(history: History) -> Author:
-    oldest = history.checkpoints()[-1]
+    oldest = history.beginning()
     return Author(oldest.id, "", "older than the checkpoints", oldest.time)
 
 

@@ -226,9 +226,8 @@ class Survey:
             return []
         if top.partition(".")[0] not in _ESSENTIAL:
             cost = walk.spent.get(top, 0) + max(info.st_size, _OTHER_MINIMUM)
-            is_a_work_tree = is_folder and os.path.lexists(f"{full}/.git")  # a project of its own
             is_readable = is_link or os.access(full, os.R_OK)
-            if cost > _OTHER_BYTES or top == "annex" or is_a_work_tree or not is_readable:
+            if cost > _OTHER_BYTES or top == "annex" or _is_a_work_tree(full) or not is_readable:
                 walk.left_out += [] if top in walk.left_out else [top]
                 return []
             walk.spent[top] = cost
@@ -266,6 +265,11 @@ class Survey:
             self._objects.held[oid] = kind, data
         self._ids.add(oid)
         return oid
+
+
+def _is_a_work_tree(full: str) -> bool:
+    """People keep them inside a bare clone. Each is a project of its own."""
+    return os.path.lexists(f"{full}/.git")
 
 
 def _common_of(git: str) -> str:

@@ -21,7 +21,7 @@ from ...history.notes import LeftAlone, Note, Remark
 from ...history.plan import Action, Plan, Reversal
 from ...project import Project
 from .vault import Vault
-from .versions import look
+from .versions import is_behind_a_link, look
 
 
 def plan(reversal: Reversal, project: Project) -> Plan:
@@ -107,8 +107,10 @@ def _obstacle(action: Action, project: Project, vault: Vault, changing: set[str]
     if is_a(FILE, action.want) and is_a(FOLDER, action.now) and not changing.issuperset(_inside(full)):
         return "a folder is there now"
     above = os.path.dirname(full)
-    while not os.path.lexists(above) or (
-        above in changing and (os.path.islink(above) or not os.path.isdir(above))
+    while (
+        not os.path.lexists(above)
+        or is_behind_a_link(above)
+        or (above in changing and (os.path.islink(above) or not os.path.isdir(above)))
     ):
         above = os.path.dirname(above)
     if os.path.realpath(above) != above:
