@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 import time
 
 from . import files, host
@@ -60,7 +61,9 @@ def _copy_bytes(source: str, target: str, deadline: float) -> None:
 
 
 def _next_data(descriptor: int, position: int, size: int) -> int:
+    if sys.platform != "linux":  # macOS can report a hole where data lies
+        return position
     try:
-        return os.lseek(descriptor, position, getattr(os, "SEEK_DATA", os.SEEK_SET))
+        return os.lseek(descriptor, position, os.SEEK_DATA)
     except OSError as error:
         return size if error.errno == errno.ENXIO else position

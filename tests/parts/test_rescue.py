@@ -595,4 +595,19 @@ def test_a_copy_keeps_the_holes_and_the_time(tmp_path, monkeypatch):
     assert (
         target.read_bytes() == source.read_bytes() and target.stat().st_mtime_ns == source.stat().st_mtime_ns
     )
-    assert target.stat().st_blocks <= source.stat().st_blocks + 4096
+    assert sys.platform != "linux" or target.stat().st_blocks <= source.stat().st_blocks + 4096
+
+
+def test_a_copy_has_the_data_that_macos_reports_as_a_hole(tmp_path, monkeypatch):
+    real_lseek = os.lseek
+
+    def lseek(descriptor, position, whence):
+        return real_lseek(descriptor, max(position, 4096) if whence == os.SEEK_DATA else position, whence)
+
+    (source := tmp_path / "data").write_bytes(b"x" * 10_000)
+    with monkeypatch.context() as patch:
+        patch.setattr(host, "clone", lambda *_: False)
+        patch.setattr(os, "lseek", lseek)
+        patch.setattr(sys, "platform", "darwin")
+        copying.copy(str(source), str(tmp_path / "copy"))
+    assert (tmp_path / "copy").read_bytes() == b"x" * 10_000
