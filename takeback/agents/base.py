@@ -39,7 +39,6 @@ class Agent:
     folder_variable = ""
     hook_file = "settings.json"
     project_file = ""
-    retired_file = ""  # beside its hook file: what an earlier release wrote, and `init` takes away
     skills = "codex-skills"  # the bundled folder; these go to ~/.agents/skills
     session_variable = ""  # what holds its session id in the commands that it runs
     process_variable = ""  # and what holds its process id, there and in its hooks

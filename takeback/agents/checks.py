@@ -102,9 +102,6 @@ def _tested(state: AgentState, setup: Setup, project: Project) -> AgentState:
     """Runs the prompt hook as the agent would, but on a scratch project and a scratch store."""
     agent = setup.agent
     event = next(name for name, kind in agent.events.items() if kind == PROMPT)
-    if not agent.template and setup.is_for_another_shell(event):
-        cause = "Its hook command is not the one for the shell that it uses"
-        return replace(state, problem=f"{cause}. Run `takeback init {agent.name}`.")
     if not (arguments := setup.own_arguments(event)):
         return replace(state, edited=_modified(setup.path) > (state.last_ran or 0))
     with tempfile.TemporaryDirectory(prefix="takeback-") as scratch:

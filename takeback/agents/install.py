@@ -48,16 +48,11 @@ class Setup(Record):
     config: Json = {}
     commands: dict[str, str] = {}  # ours, by event
     receipt: Json = {}  # what init needs to remember about the file
-    retired: str = ""  # the text of the agent's retired file, if it has hooks of ours
 
     @property
     def options(self) -> Options:
-        flags = re.findall(r"""['" ]--(\w+)""", " ".join([*self.commands.values(), self.retired]))
+        flags = re.findall(r"""['" ]--(\w+)""", " ".join(self.commands.values()))
         return Options(steps="steps" in flags, guard="guard" in flags, rescue="rescue" in flags)
-
-    @property
-    def retired_path(self) -> str:
-        return os.path.join(os.path.dirname(self.path), self.agent.retired_file)
 
     @property
     def receipt_path(self) -> str:
@@ -67,7 +62,6 @@ class Setup(Record):
         """Every event has its hook, and the Python that it starts is still there."""
         steps = self.options.steps
         needed = [event for event, kind in self.agent.events.items() if steps or kind not in (PRE, POST)]
-        needed = [event for event in needed if event != "postToolUseFailure"]  # older installs lack it
         if not self.agent.template and not self.commands.keys() >= set(needed):
             return False
         programs = [_PROGRAM.search(command) for command in self.commands.values()]
@@ -77,31 +71,17 @@ class Setup(Record):
         """Why these hooks will not run in that project. With no `root`, why they will run in none."""
         return self.agent.switched_off(root) or self.agent.obstacle(self.path, self.config, self.receipt)
 
-    def is_for_another_shell(self, event: str) -> bool:
-        """Whether `init` once wrote this command, and now writes it otherwise for this agent."""
-        written = [shells.never_failing(self._arguments(event), shell) for shell in ("sh", shells.POWERSHELL)]
-        return self.commands.get(event) in written and not self.own_arguments(event)
-
     def own_arguments(self, event: str) -> list[str]:
         """What an event's hook starts, if its text is one that `init` writes. No other is safe to run."""
-        agent, arguments = self.agent, self._arguments(event)
-        if agent.template:
-            return (
-                arguments if json.dumps(arguments).replace(', "--', " --") in self.commands["plugin"] else []
-            )
-        entry = agent.entry(event, arguments)
-        is_ours = self.commands.get(event) == command_of(next(iter(items(entry.get("hooks"))), entry))
-        return arguments if is_ours else []
-
-    def _arguments(self, event: str) -> list[str]:
-        """A project's file may have come with a clone, so there it has to name this very Python."""
         agent, command = self.agent, self.commands.get("plugin" if self.agent.template else event, "")
+        arguments = hook_arguments(agent, self.options, PRE if agent.template else agent.events[event])
+        # A project's file may have come with a clone, so there it has to name this very Python.
         found = _PROGRAM.search(command)
-        python = found[found.lastindex or 0] if found and not self.project else sys.executable
-        return [
-            python,
-            *hook_arguments(agent, self.options, PRE if agent.template else agent.events[event])[1:],
-        ]
+        arguments[0] = found[found.lastindex or 0] if found and not self.project else sys.executable
+        if agent.template:
+            return arguments if json.dumps(arguments).replace(', "--', " --") in command else []
+        entry = agent.entry(event, arguments)
+        return arguments if command == command_of(next(iter(items(entry.get("hooks"))), entry)) else []
 
 
 def bundled(name: str) -> Path:
@@ -129,10 +109,6 @@ def _ours_in(entries: list[object]) -> list[tuple[list[str | int], Json]]:
 
 def read_setup(agent: Agent, project: str = "") -> Setup:
     setup = Setup(agent, project, agent.hooks_path(project))
-    if agent.retired_file and re.search(
-        OUR_COMMAND, old := os.fsdecode(files.read_optional(setup.retired_path))
-    ):
-        setup = replace(setup, retired=old)
     with suppress(ValueError):
         setup = replace(setup, receipt=table(json.loads(files.read_optional(setup.receipt_path))))
     try:
@@ -175,9 +151,8 @@ def hook_arguments(agent: Agent, options: Options, kind: str) -> list[str]:
 def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
     """The edits that give the file these hooks, or with None, none of ours."""
     agent, receipt = setup.agent, dict(setup.receipt)
-    retired = [Edit(setup.retired_path, None)] if setup.retired else []
     if options is None and not setup.commands:
-        return retired
+        return []
     if agent.template:
         if setup.text and not setup.commands:
             hint = "Move it away, then run `takeback init` again."
@@ -187,9 +162,7 @@ def plan_hooks(setup: Setup, options: Options | None) -> list[Edit]:
         text = options and re.sub(r"(?m)^(const COMMAND = ).*", lambda found: found[1] + command, template)
         own = [] if text == setup.text else [Edit(setup.path, text.encode() if text else None)]
         others = [Edit(*one) for one in agent.other_edits(setup.path, wanted=bool(options))]
-        return (
-            [*own, *others, *retired] if options else [*others, *own, *retired]
-        )  # nothing names a missing file
+        return [*own, *others] if options else [*others, *own]  # nothing names a missing file
     if not setup.commands:  # note what is there without us, so that --remove leaves just that
         events = list(setup.config.get("hooks", {}))
         receipt = {"file": os.path.lexists(setup.path), "keys": list(setup.config), "events": events}

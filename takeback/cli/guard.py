@@ -113,7 +113,6 @@ def audit(
     answer: Annotated[
         str | None, typer.Option(metavar="WORD", help="allow, log, ask, deny, approved.")
     ] = None,
-    text_option: Annotated[str | None, typer.Option("--text", hidden=True)] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Check that no line was edited or cut.")] = False,
     metrics: Annotated[bool, typer.Option("--metrics", help="Print counts as Prometheus text.")] = False,
     as_json: Json = False,
@@ -134,7 +133,7 @@ def audit(
         raise typer.Exit(bool(problem))
     start = moment(since, "--since") if since else 0
     end = moment(until, "--until") if until else float("inf")
-    wanted = fastjson.dumps(text or text_option or "")[1:-1].lower()
+    wanted = fastjson.dumps(text or "")[1:-1].lower()
 
     def is_wanted(call: record.Line) -> bool:
         name, said = str(call.get("tool")), [value for key, value in call.items() if key != "hash"]

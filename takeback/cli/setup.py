@@ -140,7 +140,7 @@ def _installed(setup: Setup) -> Options:
     if not setup.commands and setup.project:
         with suppress(TakebackError):
             setup = install.read_setup(setup.agent)
-    return setup.options if setup.commands or setup.retired else Options(steps=True, rescue=True)
+    return setup.options if setup.commands else Options(steps=True, rescue=True)
 
 
 def _options(old: Options, steps: bool | None, rescue: bool | None, guard: bool | None) -> Options:

@@ -72,27 +72,25 @@ def test_a_plain_init_keeps_the_guard_and_remove_leaves_nothing(w, name):
     assert left == []
 
 
-def test_init_replaces_a_released_command_that_never_got_its_input(w):
-    agent = registry.load("cursor")
-    arguments = install.hook_arguments(agent, install.Options(True, True), "pre")
-    hooks = {event: [{"command": shells.never_failing(arguments, agent.shell())}] for event in agent.events}
-    for event in ("beforeSubmitPrompt", "stop"):
-        own = install.hook_arguments(agent, install.Options(True), agent.events[event])
-        hooks[event] = [{"command": shells.never_failing(own, agent.shell())}]
-    w.write({agent.hooks_path(): json.dumps({"version": 1, "hooks": hooks})})
-    assert "Run `takeback init cursor`" in w.says("status", code=1)
-    assert w.json("init")["agents"][0]["guard"] and w.json("status")["agents"][0]["tested"]
+@pytest.mark.parametrize("name", ["cursor", "copilot"])
+def test_status_reports_an_install_that_misses_failed_calls(w, name):
+    w.run("init", name)
+    path = registry.load(name).hooks_path()
+    config = json.loads(w.read(path))
+    del config["hooks"]["postToolUseFailure"]
+    w.write({path: json.dumps(config)})
+    assert "Some of its hooks are missing" in w.says("status", code=1)
+    w.run("init", name)
+    assert w.json("status")["agents"][0]["tested"]
 
 
 @pytest.mark.parametrize(
     "layer", ["# mine\n[]\n", "- id: skill-office\r\n  disabled: true\r\n", "\ufeff- id: a\n", "[{id: a}]\n"]
 )
 def test_deepseeks_list_of_patches_gets_our_plugin_and_loses_it_again(w, layer):
-    old = json.dumps({"command": "python -m takeback hook deepseek --steps --guard"})
-    w.write({w.home / ".dsh/cordis.patch.yml": layer, w.home / ".dsh/takeback-hooks.json": old})
+    w.write({w.home / ".dsh/cordis.patch.yml": layer})
     (report,) = w.json("init", "deepseek")["agents"]
-    assert report["guard"] and bool(report["to_do"]) == layer.startswith("[{")
-    assert not os.path.exists(w.home / ".dsh/takeback-hooks.json")
+    assert bool(report["to_do"]) == layer.startswith("[{")
     assert ("takeback.mjs" in w.read(w.home / ".dsh/cordis.patch.yml")) != layer.startswith("[{")
     w.run("init", "deepseek", "--remove")
     assert w.read(w.home / ".dsh/cordis.patch.yml") == layer

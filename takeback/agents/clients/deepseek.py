@@ -16,7 +16,6 @@ class DeepSeek(Agent):
     name, title, program = "deepseek", "DeepSeek Harness", "dsh"
     folder, folder_variable = ".dsh", "DSH_HOME"
     hook_file, project_file = "takeback.mjs", ".dsh/takeback.mjs"
-    retired_file = "takeback-hooks.json"
     session_variable = "DSH_SESSION_ID"
     events = Agent.events | {"PostToolUseFailure": POST}
     template = "deepseek.mjs"
