@@ -49,7 +49,7 @@ def state_of(
     try:
         setups = [one for where in ("", root) if (one := install.read_setup(agent, where)).commands]
     except TakebackError as error:
-        return replace(state, problem=error.message)
+        return replace(state, problem=str(error))
     if setups:
         setup = min(setups, key=lambda one: bool(one.obstacle(root)))
         state = _of_setup(replace(state, installed=True), setup, project)

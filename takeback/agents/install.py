@@ -115,7 +115,7 @@ def read_setup(agent: Agent, project: str = "") -> Setup:
         return _with_file(setup) if os.path.exists(setup.path) else setup
     except (OSError, ValueError, RecursionError) as error:
         cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else cause_of(error)
-        hint = "It was left as it is. Correct it, then run `takeback init` again."
+        hint = "Nothing in it was changed. Run `takeback init` once it is corrected."
         raise TakebackError(f"{setup.path} cannot be read: {cause}.", hint) from None
 
 

@@ -24,7 +24,7 @@ class _Node:
 
 class Document:
     def __init__(self, text: str, allows_comments: bool) -> None:
-        """Raises json.JSONDecodeError."""
+        """Raises ValueError."""
         self.text = text
         self._lenient = allows_comments
         self._newline = "\r\n" if "\r\n" in text else "\n"
@@ -34,7 +34,13 @@ class Document:
 
     def value(self) -> Any:
         blanked = _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), self.text)
-        return json.loads(blanked if self._lenient else self.text)
+        try:
+            return json.loads(blanked if self._lenient else self.text)
+        except json.JSONDecodeError as error:
+            if self._lenient or not self.text.startswith(("//", "/*", "#"), error.pos):
+                raise
+            cause = f"line {error.lineno} has a comment, and this file must be plain JSON"
+            raise ValueError(f"{cause}. Remove the comment") from None
 
     def _skip(self, position: int) -> int:
         found = _BLANK.match(self.text, position)

@@ -13,7 +13,7 @@ from .jsonedit import Document
 class Layer(Record):
     path: str
     values: Json
-    is_broken: bool = False
+    problem: str = ""  # why it cannot be read
 
     def get(self, key: str) -> object:
         """A dotted key. None if it is not set."""
@@ -42,8 +42,8 @@ def read(paths: Iterable[str], allows_comments: bool = False) -> list[Layer]:
                     tomllib.loads(text) if path.endswith(".toml") else Document(text, allows_comments).value()
                 )
                 layers.append(Layer(path, table(parsed)))
-        except (ValueError, RecursionError):
-            layers.append(Layer(path, {}, is_broken=True))
+        except (ValueError, RecursionError) as error:
+            layers.append(Layer(path, {}, problem=str(error)))
     return layers
 
 

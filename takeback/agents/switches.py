@@ -73,8 +73,8 @@ def claude_layers(user_file: str, root: str) -> list[Layer]:
 
 def claude(user_file: str, root: str, as_plugin: bool) -> str:
     managed, every = _claudes_managed(), claude_layers(user_file, root)
-    if broken := [layer.path for layer in managed if layer.is_broken]:
-        return f"No hook runs while {broken[0]} is not valid JSON."
+    if broken := [layer for layer in managed if layer.problem]:
+        return f"No hook runs while {broken[0].path} is not valid JSON: {broken[0].problem}."
     # A project's shared file can switch hooks off, but not on again.
     not_shared = [layer for layer in every if layer.path != _claudes_project_files(root)[0]]
     switches = [strongest(some, "disableAllHooks") for some in (not_shared, every)]

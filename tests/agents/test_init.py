@@ -226,3 +226,14 @@ def test_a_bad_settings_file_is_named_and_never_ends_protection(w, text, complai
     w.stop()
     w.run()
     assert w.state() == before and "hunter2" not in w.stored_bytes() and "local-only" not in w.stored_bytes()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "cursor", "copilot"])
+@pytest.mark.parametrize("comment", ["// mine", "/* mine\n */"])
+def test_a_comment_in_plain_json_is_named_with_its_line(w, agent, comment):
+    path, text = load(agent).hooks_path(), f'{{\n  "url": "https://example.org",\n  {comment}\n  "a": 1\n}}'
+    w.write({path: text})
+    for said in (w.says("init", agent, code=1), w.says("status", code=1)):
+        assert f"{path} cannot be read: line 3 has a comment" in said
+        assert "Remove the comment" in said and "takeback init" in said
+    assert w.read(path) == text
