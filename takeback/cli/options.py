@@ -1,6 +1,7 @@
 """The options that commands share, and finding the project that they are run in."""
 
 import os
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -85,11 +86,13 @@ def moment(given: str, flag: str) -> float:
 
     from ..project.settings_file import duration
 
-    text, today = given.strip().lower(), date.today()
+    in_minutes = re.sub(r"(?<=[\d ])m\b", "min", given)  # a capital M often means months, and is refused
+    text, today = in_minutes.strip().lower(), date.today()
     text = str({"today": today, "yesterday": today - timedelta(days=1)}.get(text, text))
-    with suppress(ValueError):
-        return time.time() - duration(text.removesuffix("ago").replace("last ", "1"))
+    if text[-1:].isalpha():  # a bare number could count anything, or be a date
+        with suppress(ValueError):
+            return time.time() - duration(text.removesuffix("ago").replace("last ", "1"))
     with suppress(ValueError, OverflowError, OSError):
         return datetime.fromisoformat(text.upper()).timestamp()
-    hint = "It takes a time such as 30m, 2h, 3d or 1w, today, yesterday, or a date such as 2026-01-31 14:00."
+    hint = "It takes a time such as 30min, 2h, 3d or 1w, today, yesterday, or a date like 2026-01-31 14:00."
     raise UsageError(f"{flag} cannot read {given!r}.", hint)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROJECT_FILE = ".takeback.toml"
+_READING = 2  # raise it when the same file would be read otherwise, so that no remembered value lives on
 
 
 class Settings(Record):
@@ -94,13 +95,14 @@ def _read(path: str, memo: Memo, in_project: bool) -> tuple[dict[str, Any], list
     if not os.path.lexists(path):
         return {}, []
     raw = files.read_optional(path)  # if it cannot be read, `parse` says why
-    parsed = memo.get(path, raw) if raw else None
+    key = f"settings {_READING} {path}"
+    parsed = memo.get(key, raw) if raw else None
     if parsed is None:
         from .settings_file import parse
 
         values, problems = parse(path, in_project)
-        last_good = _without_loosening((memo.last(path) or ({}, []))[0])
-        parsed = memo.put(path, raw, (last_good | values if problems else values, problems))
+        last_good = _without_loosening((memo.last(key) or ({}, []))[0])
+        parsed = memo.put(key, raw, (last_good | values if problems else values, problems))
     return parsed[0], parsed[1]
 
 

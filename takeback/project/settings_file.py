@@ -13,29 +13,43 @@ from typing import Any
 from ..basics import DAY, HOUR, MB
 from ..basics.errors import TakebackError
 
-_SIZES = {"": 1, "k": 1000, "m": MB, "g": 1000 * MB, "t": MB * MB}
+_SIZES = {"k": 1000, "m": MB, "g": 1000 * MB, "t": MB * MB}
 _SIZES |= {f"{letter}i": 1024**power for power, letter in enumerate("kmgt", 1)}
-_UNITS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": 7 * DAY}
+_BYTES = {"b": 1} | _SIZES | {f"{prefix}b": size for prefix, size in _SIZES.items()}
+# There is no "m": it may mean minutes or months.
+_UNITS = {"s sec second": 1, "min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": 7 * DAY}
 _SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
 _AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)\s*")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _PROJECT_KEYS = ("skip", "include", "rule")
 
 
-def size(value: object) -> int:
+def _amount(value: object, wanted: str) -> tuple[float, str]:
+    """The number, and its unit in lower case."""
     found = _AMOUNT.fullmatch(str(value).lower())
-    if not found or (unit := _SIZES.get(found[2].removesuffix("b"))) is None or not float(found[1]):
-        raise ValueError('a size such as "100 MB"')
-    return int(float(found[1]) * unit)
+    if not found:
+        raise ValueError(wanted)
+    if _MAY_BE_THOUSANDS.fullmatch(found[1]):
+        raise ValueError(f"{wanted}, with no separator for thousands and up to two decimals")
+    return float(found[1]), found[2]
+
+
+def size(value: object) -> int:
+    wanted = 'a size with its unit, such as "500 kB", "100 MB" or "2 GB"'
+    number, unit = _amount(value, wanted)
+    if unit not in _BYTES or not number:
+        raise ValueError(wanted)
+    return int(number * _BYTES[unit])
 
 
 def duration(value: object) -> float:
     """Seconds. A bare number counts days."""
-    found = _AMOUNT.fullmatch(str(value).lower())
-    unit = found[2] or "d" if found else ""
-    seconds = _SECONDS.get(unit.removesuffix("s") if len(unit) > 2 else unit)
-    if not found or not seconds:
-        raise ValueError('a time such as "30d", "12h" or "2w"')
-    return float(found[1]) * seconds
+    wanted = 'a time such as "90min", "12h", "30d" or "2w" (six months are "180d")'
+    number, unit = _amount(value, wanted)
+    seconds = _SECONDS.get(unit.removesuffix("s") if len(unit) > 2 else unit or "d")
+    if not seconds:
+        raise ValueError(wanted)
+    return number * seconds
 
 
 def _texts(value: object) -> list[str]:

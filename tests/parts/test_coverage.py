@@ -466,7 +466,7 @@ def test_history_follows_a_rename(w):
 
 
 def test_save_names_what_it_could_not_take(w):
-    w.settings("max_file_size = 100")
+    w.settings('max_file_size = "100 B"')
     assert "over max_file_size: src/app.py and src/util.py" in w.says("save")
 
 

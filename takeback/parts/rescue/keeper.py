@@ -121,7 +121,8 @@ class Keeper:
     def _tidy(self, stored: Checkpoint) -> None:
         self._vault.drop(self._unneeded)
         needed = [one.before for one in self._changes.values() if one.before and one.before.identity]
-        if needed:  # not before: a call that never ran must cost no older copy
+        # Not before: a call that never ran must cost no older copy. Nor must a mistyped max_rescue_size.
+        if needed and not self._project.settings.problems:
             newest = {entry.identity.partition("/")[0] for entry in needed}
             self._vault.fit(self._project.settings.max_rescue_size, {*newest, *self._busy})
         for entry in needed:
