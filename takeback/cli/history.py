@@ -37,6 +37,7 @@ from .present import (
 _RANGE = typer.Argument(metavar="[FROM [TO]]", help="Ids from `takeback log`.", autocompletion=complete_id)
 Range = Annotated[list[str] | None, _RANGE]
 _STAT = typer.Option("--stat", help="Only count the changed lines of each file.")
+_COMMANDS = typer.Option("--commands", help="With each call's arguments, which may hold secrets.")
 
 
 def diff(
@@ -156,6 +157,7 @@ def fork(
 def export(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A page (.html), or data (.json).")],
     ids: Range = None,
+    commands: Annotated[bool, _COMMANDS] = False,
     dry_run: DryRun = False,
     force: Annotated[bool, typer.Option("--force", help="Overwrite a file that is no export.")] = False,
     folder: Folder = None,
@@ -171,11 +173,12 @@ def export(
         raise TakebackError(
             f"{file} exists, and is no earlier export.", "Choose another name, or add --force."
         )
-    data = replay.collect(open_workspace(folder).read(), *(ids or ()))
+    data = replay.collect(open_workspace(folder).read(), *(ids or ()), commands=commands)
     if not dry_run:
         replay.write(data, path)
     what = f"{words.count(len(data['turns']), 'turn')} to {words.plain(file)}"
-    terminal.say(f"{'Would write' if dry_run else 'Wrote'} {what}. It holds your prompts and code.")
+    holds = "prompts, code and commands" if commands else "prompts and code"
+    terminal.say(f"{'Would write' if dry_run else 'Wrote'} {what}. It holds your {holds}.")
 
 
 def ui(folder: Folder = None) -> None:

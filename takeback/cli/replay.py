@@ -18,30 +18,35 @@ from ..system import files
 from ..wording import git
 from ..workspace.read import Reader
 from .present import excerpt, row_json
+from .redacting import program_of, without_arguments
 
 Json = dict[str, Any]  # the export itself, as it is written
 _SIGNATURE = "takeback replay"
 _MAX_LINES = 200_000  # in the whole file
 
 
-def collect(reader: Reader, start: str = "", end: str = "") -> Json:
+def collect(reader: Reader, start: str = "", end: str = "", *, commands: bool) -> Json:
     """The rows from `start` to `end`, both included, oldest first."""
     found, room = list(reader.rows_between(start, end)), _MAX_LINES
 
-    def describe(row: Row) -> Json:
+    def describe(whole: Row) -> Json:
         nonlocal room
+        row = whole if commands else without_arguments(whole)
         shown = excerpt(reader, row.changes, 400, min(room, 3000))
         diff = [{"path": path, "lines": [text for text, _ in lines]} for path, lines in shown]
         room -= sum(len(one["lines"]) for one in diff)
+        steps = [describe(step) for step in reversed(row.steps)]
         lost = [f"{one.path} was destroyed, and there is no copy" for one in row.changes if is_loss(one)]
-        for one in (row, *reversed(row.steps)):
+        for one in (whole, *reversed(whole.steps)):
             if one.call.is_beyond and not one.call.denied:
-                lost.append(f"{one.label}: it {one.call.reason}")
+                lost.append(
+                    f"{one.label}: it {one.call.reason}" if commands else without_arguments(one).label
+                )
         hidden = set(reader.printable(row.changes)[1])
         about = {"files": [path for path in row.files if path not in hidden], "diff": diff}
         about["in_git"] = list(git.did(row.git))
-        steps = [describe(step) for step in reversed(row.steps)]
-        return row_json(row, steps=False) | about | {"cannot_be_undone": lost, "steps": steps}
+        more = {"program": program_of(whole), "cannot_be_undone": lost, "steps": steps}
+        return row_json(row, steps=False) | about | more
 
     turns: list[Json] = []
     for row in found:  # newest first, so that it is the oldest diffs that are cut
@@ -93,7 +98,7 @@ def _frame(one: Json, number: int) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one["time"]))
     facts = [one["id"], one["agent"], when, words.count(len(one["files"]), "file")]
     if one["kind"] == "step":
-        facts.append(f"{one['reach']}: it {one['reason']}" if one["reach"] else "")
+        facts.append(f"{one['reach']}: it {one['reason']}" if one["reason"] else one["reach"])
         facts += [f"guard: {one['answer']}" if one["answer"] else "", one["result"]]
     parts = [f"<h2>{_text(one['label'])}{_badges(one)}</h2>"]
     parts.append(f'<p class="facts">{_text(" · ".join(filter(None, facts)))}</p>')

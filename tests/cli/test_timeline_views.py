@@ -138,13 +138,13 @@ def replayed(w):
 
 def test_export_as_data_leaves_out_ignored_files_and_cuts_huge_diffs(replayed):
     w = replayed
-    w.run("export", "../all.json")
+    w.run("export", "../all.json", "--commands")
     text = (w.root / "../all.json").read_text()
     first, second = json.loads(text)["turns"]
     assert "local-only-value" not in text and first["files"] == ["huge.txt", "page.html"] and second["undone"]
     assert first["diff"][0]["lines"][-1].startswith("Cut: 4,601 more lines")
     assert first["steps"][1]["answer"] == "ask" and "git push" in first["cannot_be_undone"][0]
-    w.run("export", "../all.json", second["id"])
+    w.run("export", "../all.json", second["id"], "--commands")
     assert json.loads((w.root / "../all.json").read_text())["turns"] == [second]
     w.run("export", "page.html", code=1)
     assert w.read("page.html") == MARKUP
@@ -159,7 +159,7 @@ def test_the_page_in_a_browser(replayed):
     from playwright.sync_api import sync_playwright
 
     file = replayed.base / "replay.html"
-    replayed.run("export", file)
+    replayed.run("export", file, "--commands")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=browser_path, args=["--disable-background-networking"]
