@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -25,8 +26,9 @@ from .options import (
     working_folder,
 )
 from .present import (
+    WHOLE_FILE,
+    Patches,
     patches_json,
-    patches_of,
     print_with_patches,
     row_in_full,
     row_json,
@@ -79,11 +81,17 @@ def diff(
         terminal.complain(explained(nothing, place).message, hint)
         changes = []
     shown, left_out = reader.printable(changes, paths)
-    found = patches_of(reader, shown, stat, as_json)
+    patches = Patches(reader, as_json)
+    files = patches_json(patches.of(shown)) if as_json else []
+    if not as_json:
+        print_with_patches(stat_lines(patches.counts(shown)) if stat else patches.of(shown))
+    # A text file's absence shows to whoever reads the patch. A binary patch is made only to be applied.
+    if patches.are_for_programs and not stat and any(patches.too_large.values()):
+        hint = f"{WHOLE_FILE} For a patch of the others, name their paths after `--`."
+        raise TakebackError(patches.why_too_large(), hint)
     if as_json:
-        terminal.emit({"files": patches_json(found), "left_out": left_out})
-    else:
-        print_with_patches(stat_lines(list(found)) if stat else found)
+        terminal.emit({"files": files, "left_out": left_out})
+    patches.warn()
     for line in () if as_json else why_left_out(changes, left_out, paths):
         terminal.warn(line)
 
@@ -108,12 +116,15 @@ def show(
     reader = open_workspace(folder).read()
     row = reader.find.row(checkpoint)
     shown, left_out = reader.printable(row.changes)
-    found = list(patches_of(reader, shown, stat, as_json))
+    patches = Patches(reader, as_json)
     if as_json:
-        terminal.emit(row_json(row, steps=True) | {"patches": patches_json(found), "left_out": left_out})
+        about = {"patches": patches_json(patches.of(shown)), "left_out": left_out}
+        terminal.emit(row_json(row, steps=True) | about)
         return
+    found = patches.counts(shown)
     counts = [*stat_lines(found), ""] if found else []
-    print_with_patches([*row_in_full(row), "", *counts, *([] if stat else found)])
+    print_with_patches(chain(row_in_full(row), ["", *counts], () if stat else patches.of(shown)))
+    patches.warn()
     for line in why_left_out(row.changes, left_out):
         terminal.warn(line)
 

@@ -114,7 +114,7 @@ def _shown(reader: Reader, piece: Piece, stream: TextIO) -> Iterator[str]:
     if piece.old_name:
         return
     if piece.hunk:
-        patches = reader.patches(reader.narrowed([change], piece.hunk)) or []
+        patches = reader.hunk_patches(change, piece.hunk)
         lines = [line for patch in patches for line in patch_lines(patch.text)]
     else:
         lines = [line for _, its in excerpt(reader, [change], 30, 30) for line in its]

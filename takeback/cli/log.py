@@ -9,6 +9,7 @@ import typer
 from ..basics import words
 from ..basics.errors import NoCheckpoints, UsageError
 from ..basics.record import replace
+from ..history.entries import Change
 from ..history.rows import Row
 from ..wording.place import Place
 from ..workspace.finding import Query
@@ -16,10 +17,10 @@ from ..workspace.read import Reader
 from . import terminal
 from .options import Folder, Json, moment, open_workspace, place_of, project_paths
 from .present import (
+    Patches,
     extent,
     marks,
     patches_json,
-    patches_of,
     print_with_patches,
     row_json,
     stat_lines,
@@ -83,25 +84,27 @@ def log(
             for row in rows
         ]
 
-    def patches(row: Row) -> "list[FilePatch]":
-        shown, _ = reader.printable([one for one in row.changes if not wanted or wanted.change(one)], paths)
-        return list(patches_of(reader, shown, not patch, as_json))
+    patches = Patches(reader, as_json)
+
+    def shown(row: Row) -> list[Change]:
+        return reader.printable([one for one in row.changes if not wanted or wanted.change(one)], paths)[0]
 
     def with_patches() -> "Iterator[str | FilePatch]":
         for row, line in _table(rows, steps):
-            found = patches(row) if (patch or stat) and not (steps and row.steps) else []
+            found = shown(row) if (patch or stat) and not (steps and row.steps) else []
             yield line
-            yield from stat_lines(found) if stat and found else ()
-            yield from found if patch else ()
+            yield from stat_lines(counts) if stat and (counts := patches.counts(found)) else ()
+            yield from patches.of(found) if patch else ()
             left_out = reader.printable(row.changes)[1] if (patch or stat) and not wanted else []
             yield from (f" {line}" for line in why_left_out(row.changes, left_out))
             yield from [""] if found else ()
 
     if as_json:
-        more = [{"patches": patches_json(patches(row))} if patch or stat else {} for row in rows]
+        more = [{"patches": patches_json(patches.of(shown(row)))} if patch or stat else {} for row in rows]
         terminal.emit([row_json(row, steps) | its for row, its in zip(rows, more, strict=True)])
     elif rows:
         print_with_patches(with_patches())
+        patches.warn()
         terminal.say(*_about_deleted(reader, query, place_of(workspace, folder)))
     else:
         terminal.say(words.plain(place_of(workspace, folder).adapt(_nothing(given, text, since))))

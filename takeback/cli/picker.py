@@ -217,9 +217,7 @@ class Picker(App[str]):
             text.append(f"git: {did}\n", "magenta")
         changes = item.changes
         try:
-            if item.hunk:
-                changes = [self.reader.narrowed(changes, item.hunk)]
-            for path, lines in excerpt(self.reader, changes, 1000 if item.path else 200, in_all=600):
+            for path, lines in excerpt(self.reader, changes, 1000 if item.path else 200, 600, item.hunk):
                 text.append(f"\n{words.plain(path)}\n", "bold underline")
                 for line, colour in lines:
                     text.append(f"{line}\n", colour)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ..basics import words
-from ..basics.record import fields_of
+from ..basics import MB, words
+from ..basics.record import fields_of, replace
 from ..history.entries import RESCUE, THINNED, Change
+from ..history.records import Hunk
 from ..history.rows import Row
+from ..parts.files.present import LIMIT
 from ..wording import git
 from ..workspace.read import Reader
 from . import terminal
@@ -17,7 +19,9 @@ from .terminal import paint
 if TYPE_CHECKING:
     from ..parts.files.patch import FilePatch
 
-_MAX_FILE = 1_000_000
+_MAX_EXCERPTED = 1_000_000  # bytes of a file
+_MAX_HELD = 50_000_000  # bytes of all patches together, where they are printed in one go
+WHOLE_FILE = "`takeback show ID PATH` prints one version of a file, whatever its size."
 _CUT = "Cut: {}. `takeback show ID` has it all."
 
 
@@ -79,11 +83,40 @@ def patches_json(patches: "Iterable[FilePatch]") -> list[dict[str, object]]:
     return found
 
 
-def patches_of(reader: Reader, changes: Iterable[Change], stat: bool, as_json: bool) -> "Iterator[FilePatch]":
-    """`stat` if only their counts are printed."""
-    needs_bytes = as_json or not (stat or sys.stdout.isatty())
-    for change in changes:
-        yield from (reader.patches(change) or ()) if needs_bytes else reader.summary(change)
+class Patches:
+    """Makes the patches of one command, in bounded memory."""
+
+    def __init__(self, reader: Reader, as_json: bool) -> None:
+        self._reader = reader
+        self.are_for_programs = as_json or not sys.stdout.isatty()
+        is_streamed = self.are_for_programs and not as_json
+        self._room = float("inf") if is_streamed else _MAX_HELD
+        self.too_large: dict[str, bool] = {}  # each path, and whether it is binary
+
+    def counts(self, changes: Iterable[Change]) -> "list[FilePatch]":
+        """Without their text."""
+        return [replace(one, text=b"") for change in changes for one in self._reader.patches(change)]
+
+    def of(self, changes: Iterable[Change]) -> "Iterator[FilePatch]":
+        from ..parts.files.patch import too_large
+
+        for change in changes:
+            for patch in self._reader.patches(change, with_binary=self.are_for_programs):
+                if len(patch.text) > self._room:
+                    patch = replace(patch, text=too_large(change, patch.binary).text, too_large=True)
+                if patch.too_large:
+                    self.too_large[patch.path] = patch.binary
+                self._room -= len(patch.text)
+                yield patch
+
+    def why_too_large(self) -> str:
+        together = "" if self._room == float("inf") else f", and all patches to {_MAX_HELD // MB} MB"
+        limits = f"A file is limited to {LIMIT}{together}."
+        return f"Too large for a patch: {words.listed(list(self.too_large))}. {limits}"
+
+    def warn(self) -> None:
+        if self.too_large:
+            terminal.warn(f"{self.why_too_large()} {WHOLE_FILE}")
 
 
 def why_left_out(changes: Sequence[Change], paths: Sequence[str], named: Sequence[str] = ()) -> list[str]:
@@ -106,6 +139,7 @@ def stat_lines(found: "Sequence[FilePatch]") -> Iterator[str]:
     for one in found:
         counts = f"{paint(f'+{one.added}', 'green')} {paint(f'-{one.removed}', 'red')}"
         name = words.padded(words.plain(one.path), widest)
+        counts = "too large to compare" if one.too_large else counts
         yield f" {name}  {one.status:<7}  {'binary' if one.binary else counts}"
     added, removed = sum(one.added for one in found), sum(one.removed for one in found)
     yield f" {words.count(len({one.path for one in found}), 'file')} changed, +{added:,} -{removed:,}"
@@ -129,8 +163,8 @@ def patch_lines(patch: bytes) -> Iterator[tuple[str, str]]:
     """A patch for people to read: each line made harmless, with its colour."""
     in_header = True
     for line in patch.decode("utf-8", "surrogateescape").removesuffix("\n").split("\n"):
-        if line == "GIT binary patch":
-            yield "(binary)", "dim"
+        if line.startswith(("Binary files ", "Files too large ")):
+            yield "(binary)" if line.startswith("Binary") else "(too large to show)", "dim"
             return
         in_header &= not line.startswith("@@")
         colour = "bold" if in_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")
@@ -138,17 +172,19 @@ def patch_lines(patch: bytes) -> Iterator[tuple[str, str]]:
 
 
 def excerpt(
-    reader: Reader, changes: Sequence[Change], per_file: int, in_all: int
+    reader: Reader, changes: Sequence[Change], per_file: int, in_all: int, hunk: Hunk | None = None
 ) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """Each file's diff lines, cut to a readable length with a note. Ignored files are left out."""
     shown = reader.printable(changes)[0]
+    if hunk:
+        shown = [one for one in shown if one.after and one.after.oid.hex() == hunk.blob][:1]
     for number, change in enumerate(shown):
         if in_all <= 0:
             yield "…", [(_CUT.format(words.count(len(shown) - number, "more file")), "dim")]
             return
-        found = reader.patches(change, _MAX_FILE)
-        if found is None:
-            yield change.path, [(_CUT.format("this file is over 1 MB"), "dim")]
+        found = reader.hunk_patches(change, hunk) if hunk else reader.patches(change, limit=_MAX_EXCERPTED)
+        if any(one.too_large for one in found):
+            yield change.path, [("Cut: this file is too large. `takeback show ID PATH` prints it.", "dim")]
             continue
         every = (line for one in found for line in patch_lines(one.text) if line[1] != "bold")
         first = islice(every, per_file)

@@ -91,7 +91,9 @@ def emit(value: object) -> None:
 
 
 def page(lines: Iterable[str]) -> None:
-    text = "".join(f"{line}\n" for line in lines)
+    buffer = io.StringIO()  # a list of millions of lines would take several times their size
+    buffer.writelines(f"{line}\n" for line in lines)
+    text = buffer.getvalue()
     clear_progress()
     if is_fancy(sys.stdout) and can_ask() and text.count("\n") >= os.get_terminal_size().lines > 0:
         import shutil

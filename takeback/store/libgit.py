@@ -119,13 +119,14 @@ def _scratch() -> tuple[_InMemory, pygit2.Repository]:
     return memory, repository
 
 
-def _diff(old: Sequence[File], new: Sequence[File]) -> pygit2.Diff:
+def _diff(old: Sequence[File], new: Sequence[File], with_binary: bool = False) -> pygit2.Diff:
     memory, repository = _scratch()
     trees = []
     for side in (old, new):
         rows = [(mode, name, memory.add(BLOB, data).raw) for mode, name, data in side]
         trees.append(repository[memory.add(TREE, tree_of(rows))].peel(pygit2.Tree))
-    return trees[0].diff_to_tree(trees[1], flags=pygit2.enums.DiffOption.SHOW_BINARY)
+    options = pygit2.enums.DiffOption
+    return trees[0].diff_to_tree(trees[1], flags=options.SHOW_BINARY if with_binary else options.NORMAL)
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
@@ -139,8 +140,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     return (result.contents or "").encode("latin-1") if result.automergeable else None
 
 
-def patches(old: Sequence[File], new: Sequence[File]) -> list[pygit2.Patch]:
-    return [patch for patch in _diff(old, new) if patch]
+def patches(old: Sequence[File], new: Sequence[File], with_binary: bool) -> list[pygit2.Patch]:
+    return [patch for patch in _diff(old, new, with_binary) if patch]
 
 
 def hunks(old: bytes, new: bytes, context: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:

@@ -15,7 +15,7 @@ from ..history.entries import Change
 from ..history.notes import OlderCopy
 from ..history.rows import Row, Wanted, rows, rows_ending_at
 from ..history.timeline import History
-from ..parts.files.present import Present
+from ..parts.files.present import LIMIT, Present
 from ..parts.files.trees import top_of
 from .sieve import Sieve
 
@@ -47,7 +47,7 @@ class Finder:
     def wanted(self, query: Query) -> Wanted | None:
         """None if it is about no particular changes."""
         paths = set(query.paths)
-        alters = self._alters(paths, lambda text: text.count(os.fsencode(query.text)))
+        alters = self._alters(paths, lambda oid: self._occurrences(os.fsencode(query.text), oid))
 
         def is_wanted(change: Change) -> bool:
             is_there = (
@@ -58,16 +58,23 @@ class Finder:
         sieve = Sieve(self._history, self._present.project.store, is_wanted)
         return Wanted(is_wanted, sieve) if paths or query.text else None
 
-    def _alters(self, named: set[str], look_for: Callable[[bytes], object]) -> Callable[[Change], bool]:
-        """Whether a change alters what is found in a file. An ignored one is read only if it is named."""
+    def _occurrences(self, text: bytes, oid: bytes) -> int:
+        """It is read in pieces, so any size will do. A binary file has none."""
+        found, tail = 0, b""
+        for chunk in self._present.objects.chunks(oid):
+            if b"\0" in chunk:
+                return 0
+            *before, rest = (tail + chunk).split(text)
+            found, tail = found + len(before), rest[max(len(rest) - len(text) + 1, 0) :]
+        return found
 
-        @cache
-        def in_blob(oid: bytes) -> object:
-            return look_for((self._present.text(oid) or b"") if oid else b"")
+    def _alters(self, named: set[str], look_for: Callable[[bytes], int]) -> Callable[[Change], bool]:
+        """Whether a change alters what is found in a blob. An ignored file is read only if it is named."""
+        in_blob = cache(look_for)
 
-        def found_in(entry: e.Entry | None, path: str) -> object:
+        def found_in(entry: e.Entry | None, path: str) -> int:
             is_readable = entry and entry.kind == e.FILE and (not entry.private or path in named)
-            return in_blob(entry.oid if entry and is_readable else b"")
+            return in_blob(entry.oid) if entry and is_readable else 0
 
         def alters(one: Change) -> bool:
             if one.part != e.FILES or any(side and side.why == e.THINNED for side in (one.before, one.after)):
@@ -80,10 +87,11 @@ class Finder:
         """In prompts, commands, paths and ids, and in the lines that were changed. Case is ignored."""
         wanted = text.casefold()
 
-        def lines_with_it(content: bytes) -> int:
-            whole = content.decode(errors="surrogateescape")
-            lines = whole.splitlines() if wanted in whole.casefold() else []
-            return hash(tuple(line for line in lines if wanted in line.casefold()))
+        def lines_with_it(oid: bytes) -> int:
+            whole = (self._present.text(oid) or b"").decode(errors="surrogateescape")
+            if wanted not in whole.casefold():
+                return 0
+            return hash(tuple(line for line in whole.splitlines() if wanted in line.casefold()))
 
         alters = self._alters(set(), lines_with_it)
         for row in rows(self._history, steps=True):
@@ -148,5 +156,5 @@ class Finder:
         if entry.kind != e.FILE:
             raise TakebackError(f"{path or '.'} is a {entry.kind}.", log)
         if self._present.text(entry.oid) is None:
-            raise TakebackError(f"{path} is binary, or over 16 MB.", log)
+            raise TakebackError(f"{path} is binary, or over {LIMIT}.", log)
         return blame(self._history, self._present, path)

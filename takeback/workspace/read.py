@@ -17,6 +17,7 @@ from ..history.records import BEFORE, PROMPT, REDO, SAVE, Checkpoint, Hunk, Requ
 from ..history.rows import Row, rows
 from ..parts import Policy
 from ..parts.files import statcache
+from ..parts.files.present import MAX_BYTES
 from ..parts.files.trees import top_of
 from ..project import Project
 from ..store import markers
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from ..parts.files.patch import FilePatch
 
 _USUAL_ROWS = Query()
-_LARGE = 1_000_000
 
 
 class Forked(Record):
@@ -137,30 +137,32 @@ class Reader:
     def has_dropped_versions(self) -> bool:
         return markers.is_placed(self.present.project.store, markers.THINNED)
 
-    def summary(self, change: Change) -> "list[FilePatch]":
-        """For where a binary file's bytes are not printed. Making a large one's patch takes long."""
-        from ..parts.files.patch import binary_outline
+    def patches(self, change: Change, with_binary: bool = False, limit: int = MAX_BYTES) -> "list[FilePatch]":
+        """A binary file's bytes take long to encode, and only programs need them."""
+        from ..parts.files.patch import patches, too_large
 
-        if (found := self.patches(change, _LARGE)) is not None:
-            return found
-        sides = [one.oid for one in (change.before, change.after) if one and one.kind == e.FILE]
-        is_binary = any(b"\0" in next(self.present.objects.chunks(oid), b"")[:8000] for oid in sides)
-        return [binary_outline(change)] if is_binary else self.patches(change) or []
+        before, after = change.before, change.after
+        if before and after and (before.kind, before.oid) == (after.kind, after.oid):
+            return list(patches(change, b"", b"", with_binary))  # only its mode has changed
+        old, new = (self._content(change, side, limit) for side in (before, after))
+        if old is None or new is None:
+            is_binary = change.part == e.FILES and any(map(self.present.is_binary, (before, after)))
+            return [too_large(change, is_binary)]
+        return list(patches(change, old, new, with_binary))
 
-    def patches(self, change: Change, limit: int | None = None) -> "list[FilePatch] | None":
-        """None if either version is larger than `limit` bytes."""
+    def hunk_patches(self, change: Change, hunk: Hunk) -> "list[FilePatch]":
+        """As if the change had made no other hunk."""
         from ..parts.files.patch import patches
 
-        objects, texts = self.present.objects, list[bytes | None]()
-        for side in (change.before, change.after):
-            if not side or side.kind == e.FOLDER:
-                texts.append(b"")
-            elif change.part == e.RESCUE:
-                texts.append(self._rescued(change.path, side))
-            else:
-                texts.append(objects.read_up_to(side.oid, limit) if limit else objects.read(side.oid))
-        old, new = texts
-        return None if old is None or new is None else list(patches(change, old, new))
+        hunks, same_mode = self._hunks_of(change), Change(change.path, change.after, change.after)
+        return list(patches(same_mode, hunks.without([hunk]), hunks.without([]), with_binary=False))
+
+    def _content(self, change: Change, side: e.Entry | None, limit: int) -> bytes | None:
+        if not side or side.kind == e.FOLDER:
+            return b""
+        if change.part == e.RESCUE:
+            return self._rescued(change.path, side)
+        return self.present.content(side.oid, limit)
 
     def _rescued(self, path: str, entry: e.Entry) -> bytes | None:
         """A small file's bytes, from its copy or, if it still is that version, from the file itself."""
@@ -198,11 +200,6 @@ class Reader:
 
     def clashes(self, change: Change, hunk: Hunk) -> bool:
         return self._hunks_of(change).fates[hunk] == "clash"
-
-    def narrowed(self, changes: Sequence[Change], hunk: Hunk) -> Change:
-        """The one of these that has this hunk, as if it had made no other."""
-        change = next(one for one in changes if one.after and one.after.oid.hex() == hunk.blob)
-        return self._hunks_of(change).narrowed([hunk])
 
     def show(self, given: str, path: str) -> Iterator[bytes]:
         checkpoint = choose.resolve(self.history, given)

@@ -191,7 +191,7 @@ def test_the_plugin_has_the_same_events_and_version_as_init(agent):
 def test_settings_read_the_same_however_they_were_saved(w, encoding):
     w.settings(
         (
-            'skip = ["données/"]\r\nmax_file_size = "1.5 MiB"\r\nkeep = "2 weeks"\r\nmax_store_size = "5000 B"'
+            'skip = ["données/"]\r\nmax_file_size = "1.5 MiB"\r\nkeep = "2 weeks"\r\nmax_store_size = "5 kB"'
         ).encode(encoding)
     )
     found = w.project().settings

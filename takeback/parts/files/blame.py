@@ -83,17 +83,18 @@ class Credits:
     def __init__(self, present: Present, unknown: Author) -> None:
         self._present, self._unknown = present, unknown
         self.text = b""
-        self._has_hole = False  # the last version was dropped, so nobody knows who wrote what is new
+        self._hole = ""  # why the last version could not be read. Then nobody knows who wrote what is new.
         self.authors: Sequence[Author] = []
         self._earlier: dict[bytes, Sequence[Author]] = {}  # by version, oldest first
 
     def add(self, version: Version) -> None:
-        follows_a_hole, self._has_hole = self._has_hole, version.oid == _DROPPED
-        if self._has_hole:
+        text = None if version.oid == _DROPPED else self._read(version.oid)
+        if text is None:
+            self._hole = "dropped" if version.oid == _DROPPED else "too large"
             return
-        unsure = replace(self._unknown, label="unknown: a version was dropped")
-        version = Version(version.oid, unsure) if follows_a_hole else version
-        text = self._read(version.oid)
+        if self._hole:
+            unsure = replace(self._unknown, label=f"unknown: a version was {self._hole}")
+            version, self._hole = Version(version.oid, unsure), ""
         if not version.author and version.oid in self._earlier:
             self.authors = self._earlier[version.oid]
         else:
@@ -101,15 +102,17 @@ class Credits:
             for oid, authors in () if version.author else reversed(self._earlier.items()):
                 if all(found):
                     break
-                older = _carried(self._read(oid), authors, text)
+                older = _carried(self._read(oid) or b"", authors, text)
                 found = [one or other for one, other in zip(found, older, strict=True)]
             self.authors = [one or version.author or self._unknown for one in found]
         self.text = text
         self._earlier.pop(version.oid, None)
         self._earlier[version.oid] = self.authors
 
-    def _read(self, oid: bytes) -> bytes:
-        return (self._present.text(oid) or b"") if oid else b""
+    def _read(self, oid: bytes) -> bytes | None:
+        """None if it is too large. A binary version has no lines."""
+        content = self._present.content(oid) if oid else b""
+        return b"" if content and b"\0" in content else content
 
 
 def _carried(old: bytes, authors: Sequence[Author], new: bytes) -> list[Author | None]:

@@ -11,7 +11,6 @@ from ...history.notes import ClashingLines
 from ...history.records import Hunk
 from ...store import libgit
 from ...store.objects import BLOB
-from .merge import Clashes, take_back
 from .present import Present
 
 Fate = Literal["free", "back already", "clash"]
@@ -37,13 +36,18 @@ class Hunks:
     def _text(self, entry: Entry | None) -> bytes | None:
         return self._present.text(entry.oid) if entry and entry.kind == FILE else None
 
-    def narrowed(self, hunks: Collection[Hunk]) -> Change:
-        """The change as if it had made only these."""
-        after, lines = self.change.after, list(self._new)
-        assert after
+    def without(self, hunks: Collection[Hunk]) -> bytes:
+        """The new text, with these taken back."""
+        lines = list(self._new)
         for hunk in sorted(hunks, key=lambda hunk: hunk.new, reverse=True):
             lines[slice(*hunk.new)] = self._old[slice(*hunk.old)]
-        oid = self._present.objects.add(BLOB, b"".join(lines))
+        return b"".join(lines)
+
+    def narrowed(self, hunks: Collection[Hunk]) -> Change:
+        """The change as if it had made only these. Its old text stays in memory, so this is for a plan."""
+        after = self.change.after
+        assert after
+        oid = self._present.objects.add(BLOB, self.without(hunks))
         return Change(self.change.path, Entry(FILE, after.mode, oid, after.private), after)
 
     @cached_property
@@ -65,11 +69,11 @@ class Hunks:
         return found
 
     def _tried(self, hunk: Hunk) -> Fate:
-        try:
-            result = take_back(self.narrowed([hunk]), self._now, self._present)
-        except Clashes:
+        now = self._text(self._now)
+        merged = None if now is None else libgit.merge(b"".join(self._new), now, self.without([hunk]))
+        if merged is None:
             return "clash"
-        return "back already" if result and self._now and result.oid == self._now.oid else "free"
+        return "back already" if merged == now else "free"
 
     def standing(self) -> list[Hunk]:
         return [hunk for hunk, fate in self.fates.items() if fate != "back already"]

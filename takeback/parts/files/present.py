@@ -10,7 +10,9 @@ from ...store.writer import Preview
 from ...system import files
 from .trees import Trees
 
-_MAX_TEXT = 16_000_000
+# A larger version is never compared. That takes about ten times its bytes, and 300 more for each line.
+MAX_BYTES, MAX_LINES = 16_000_000, 500_000
+LIMIT = f"{MAX_BYTES // 1_000_000} MB or {MAX_LINES:,} lines"
 
 
 class Present:
@@ -23,14 +25,24 @@ class Present:
     def get(self, path: str) -> Entry | None:
         return self.trees.get(self._now, path) if self._now.inode else None
 
+    def content(self, oid: bytes, limit: int = MAX_BYTES) -> bytes | None:
+        """None if it is too large to compare."""
+        data = self.objects.read_up_to(oid, limit)
+        return None if data is None or data.count(b"\n") > MAX_LINES else data
+
     def text(self, oid: bytes) -> bytes | None:
-        """The content, if it is text that is small enough to merge."""
-        data = self.objects.read_up_to(oid, _MAX_TEXT)
+        """The content, if it is text that is small enough to compare."""
+        data = self.content(oid)
         return None if data is None or b"\0" in data else data
 
+    def is_binary(self, entry: Entry | None) -> bool:
+        return b"\0" in self._start(entry)[:8000]  # as git tells
+
     def is_database(self, entry: Entry | None) -> bool:
-        start = next(self.objects.chunks(entry.oid), b"") if entry and entry.kind == FILE else b""
-        return start.startswith(b"SQLite format 3\0")
+        return self._start(entry).startswith(b"SQLite format 3\0")
+
+    def _start(self, entry: Entry | None) -> bytes:
+        return next(self.objects.chunks(entry.oid), b"") if entry and entry.kind == FILE else b""
 
     def not_covered_folders(self, paths: Sequence[str]) -> tuple[str, ...]:
         """Naming `config/` is not naming `config/.env`, unless that folder is itself ignored."""
