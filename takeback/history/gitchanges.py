@@ -24,6 +24,7 @@ Why = Literal[
     "incomplete",
     "not kept",
     "no program",
+    "refs elsewhere",
     "unreadable",
 ]
 BRANCH, TAG = "refs/heads/", "refs/tags/"

@@ -155,6 +155,9 @@ def _why_not(stop: GitStop) -> str:
             return f"{name} cannot be removed, as there is no copy of all of {change.repo}/{detail}."
         case "no program":
             return f"{name} is in a reftable, which takes git 2.45 or newer on the PATH to change."
+        case "refs elsewhere":
+            cause = f"extensions.refStorage puts them in {detail}"
+            return f"The refs of {change.repo} are not recorded: {cause}. `git reflog` shows what they were."
         case "unreadable":
             return f"The {detail} of {change.repo} cannot be understood. `git status` shows what is wrong."
     assert_never(stop.why)
@@ -173,5 +176,6 @@ def what_force_does(stop: GitStop) -> str:
         return "puts the staging area back as before; redo brings yours back"
     if stop.why == "incomplete":
         return "brings back the rest of it"
-    is_about_all = stop.why in ("locked", "under way", "no objects", "no program", "unreadable")
-    return f"leaves {'git' if is_about_all else subject(stop.change)} as it is, and does whatever else it can"
+    about_all = ("locked", "under way", "no objects", "no program", "refs elsewhere", "unreadable")
+    left = "git" if stop.why in about_all else subject(stop.change)
+    return f"leaves {left} as it is, and does whatever else it can"

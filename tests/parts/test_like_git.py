@@ -10,6 +10,7 @@ import pytest
 from repos import use_current_git
 from world import World, posix
 
+from takeback.parts.files.gitformat import is_bare
 from takeback.parts.files.trees import Trees, top_of
 
 pytestmark = posix
@@ -204,3 +205,93 @@ def test_private_copies_reach_into_an_ignored_repository(w):
     w.turn("tidy", {"api/main.py": None})
     w.run()
     assert w.state() == before
+
+
+@pytest.fixture
+def current(tmp_path):
+    world = World(tmp_path, git=False)
+    use_current_git(world)
+    return world
+
+
+def ignore_markdown_if(w, condition):
+    w.write({w.home / "rules": "*.md\n", w.home / "more": "[core]\nexcludesFile = ~/rules\n"})
+    w.git("config", "--global", f"includeIf.{condition}.path", "~/more")
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("worktree:work/shop", True),
+        ("worktree:work/", True),
+        ("worktree:shop/", False),
+        ("worktree:shop/.git", False),
+        ("worktree:SHOP", False),
+        ("worktree/i:SHOP", True),
+    ],
+)
+def test_a_config_is_included_by_the_work_trees_path(current, condition, holds):
+    current.git("init", "-q")
+    ignore_markdown_if(current, condition)
+    assert covered(current) == listed_by_git(current)
+    assert ("docs/guide.md" not in stored(current)) == holds
+
+
+def test_a_bare_repository_has_no_work_tree_to_match(current):
+    current.git("init", "-q")
+    current.git("config", "core.bare", "true")
+    ignore_markdown_if(current, "worktree:shop")
+    assert "excludesfile" not in current.git("config", "--list") and "docs/guide.md" in covered(current)
+
+
+def init_with_refs_elsewhere(w, form):
+    (refs := w.base / "refs").mkdir()
+    w.spawn(["git", "init", "-q", "-b", "main"], env={"GIT_REFERENCE_BACKEND": f"{form}://{refs}"})
+    return refs
+
+
+def test_the_branch_is_known_where_the_refs_lie_elsewhere(current):
+    init_with_refs_elsewhere(current, "files")
+    ignore_markdown_if(current, "onbranch:main")
+    assert covered(current) == listed_by_git(current) and "docs/guide.md" not in stored(current)
+
+
+@pytest.mark.parametrize("form", ["files", "reftable"])
+def test_refs_that_lie_elsewhere_are_named_and_git_is_not_taken_back_in_part(current, form):
+    w, refs = current, init_with_refs_elsewhere(current, form)
+    w.commit()
+    w.turn("commit", lambda: (w.write({"new.txt": "x"}), w.commit()))
+    assert f"extensions.refStorage puts in {refs}" in w.says("status", code=None)
+    assert "extensions.refStorage" in w.says("--git", code=3)
+    w.run("--git", "--force", code=None)
+    assert w.git("status", "--short") == " D new.txt\n"
+
+
+@pytest.mark.parametrize("bare", [True, False])
+def test_core_bare_decides_whether_the_main_repository_has_its_branch_checked_out(w, bare):
+    w.git("worktree", "add", "-q", "../tree")
+    if bare:
+        w.git("config", "core.bare", "true")
+    else:
+        (w.root / ".git/index").unlink()
+    w.root = w.root.parent / "tree"
+    other = w.git("commit-tree", "-m", "other", "HEAD^{tree}").strip()
+    w.turn("move", lambda: (w.write({"a": "x"}), w.git("update-ref", "refs/heads/main", other)))
+    is_free = w.spawn(["git", "branch", "-f", "main", "main"]).returncode == 0
+    assert is_free == bare == bool(w.json("log")[0]["git"])
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "[core]\n\tbare\n",
+        '[CORE] Bare = "yes" ; a comment\r\n',
+        "[core]\nbare = true\nbare = 0\n",
+        '[core]\n# bare = true\n[core "x"]\nbare = true\n',
+        '[core]\npager = "less; bare"\n[alias]\nbare = true\n',
+    ],
+)
+def test_core_bare_is_read_as_git_reads_it(w, config):
+    w.write({"config": config})
+    said = w.git("config", "--file", "config", "--type=bool", "--default=false", "core.bare")
+    assert is_bare(config.encode(), b"") == (said == "true\n")

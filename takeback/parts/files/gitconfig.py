@@ -7,6 +7,7 @@ import os
 from ...store.objects import digest
 from ...system import files
 from . import ignore
+from .gitformat import is_bare, is_true, refs_elsewhere
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def from_environment() -> list[Setting]:
 def outer_files() -> list[str]:
     """The system's and the user's, weakest first."""
     get = os.environ.get
-    system = [] if _is_true(get("GIT_CONFIG_NOSYSTEM", "")) else [get("GIT_CONFIG_SYSTEM", "/etc/gitconfig")]
+    system = [] if is_true(get("GIT_CONFIG_NOSYSTEM", "")) else [get("GIT_CONFIG_SYSTEM", "/etc/gitconfig")]
     usual = [os.path.join(user_folder(), "config"), os.path.expanduser("~/.gitconfig")]
     return system + ([os.environ["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in os.environ else usual)
 
@@ -49,10 +50,6 @@ def user_folder() -> str:
 
 def _concerns_us(text: str) -> bool:
     return any(word in text.lower() for word in _WORDS)
-
-
-def _is_true(value: str) -> bool:
-    return value.lower() in ("true", "yes", "on") or (value.lstrip("-").isdecimal() and int(value) != 0)
 
 
 def _spelt(key: str) -> str:
@@ -67,7 +64,7 @@ def expand(path: str) -> str:
 
 class GitConfig:
     def __init__(self, work_tree: str, git: str, common: str, memo: Memo) -> None:
-        self._work_tree, self._git, self._memo = work_tree, git, memo
+        self._work_tree, self._git, self._common, self._memo = work_tree, git, common, memo
         self._files = [os.path.join(work_tree, path) for path in outer_files() if path]
         self.inputs: list[str] = []  # every file that had a say, or would have if it were there
         self.broken: list[str] = []  # their last good settings stand in
@@ -75,13 +72,13 @@ class GitConfig:
         self._files.append(local)
         own = dict(self._own_settings(local))  # git takes a repository's format from no other file
         self.id_size = 32 if own.get("extensions.objectformat") == "sha256" else 20
-        if _is_true(own.get("extensions.worktreeconfig", "")):
+        if is_true(own.get("extensions.worktreeconfig", "")):
             self._files.append(os.path.join(git, "config.worktree"))
         self._settings = [one for path in self._files for one in self._read(path, 0)]
         self._settings += self._with_includes(from_environment(), "", 0)
 
     def is_on(self, key: str) -> bool:
-        return _is_true(dict(self._settings).get(key, ""))
+        return is_true(dict(self._settings).get(key, ""))
 
     def excludes_file(self) -> str:
         usual = os.path.join(user_folder(), "ignore")
@@ -129,21 +126,36 @@ class GitConfig:
         if kind == "hasconfig" and pattern.startswith("remote.*.url:"):
             return any(self._has_remote(path, pattern[13:]) for path in self._files)
         pattern += "**" if pattern.endswith("/") else ""
-        head = os.path.join(self._git, "HEAD")
         if kind == "onbranch":
-            self.inputs.append(head)
-            _, on_branch, branch = (
-                os.fsdecode(files.read_optional(head)).strip().partition("ref: refs/heads/")
-            )
-            return bool(on_branch) and self._matches(pattern, branch)
-        if kind not in ("gitdir", "gitdir/i") or not os.path.exists(head):
+            branch = self._branch()
+            return bool(branch) and self._matches(pattern, branch)
+        if not os.path.exists(os.path.join(self._git, "HEAD")):
+            return False
+        if kind in ("gitdir", "gitdir/i"):
+            places = [os.path.realpath(self._git), os.path.abspath(self._git)]
+        elif kind in ("worktree", "worktree/i") and not self._is_bare():
+            places = [os.path.realpath(self._work_tree)]
+        else:
             return False
         if pattern.startswith(("./", "~/")):
             top = folder if pattern[0] == "." else os.path.expanduser("~")
             pattern = os.path.realpath(top).replace(os.sep, "/") + pattern[1:]
         pattern = expand(pattern) if os.path.isabs(expand(pattern)) else f"**/{pattern}"
-        places = (os.path.realpath(self._git), os.path.abspath(self._git))
-        return any(self._matches(pattern, one.replace(os.sep, "/"), kind == "gitdir/i") for one in places)
+        return any(self._matches(pattern, one.replace(os.sep, "/"), kind.endswith("/i")) for one in places)
+
+    def _branch(self) -> str:
+        place = refs_elsewhere(files.read_optional(os.path.join(self._common, "config")))
+        head = os.path.join(self._common, place, os.path.relpath(self._git, self._common), "HEAD")
+        self.inputs.append(head)
+        branch = files.first_line(head).partition("ref: refs/heads/")[2]
+        return "" if branch == ".invalid" else branch  # that stands in for the HEAD in a reftable
+
+    def _is_bare(self) -> bool:
+        """A bare repository's linked worktrees are not, and have no `config` of their own."""
+        own = [files.read_optional(os.path.join(self._git, name)) for name in ("config", "config.worktree")]
+        key, basis = f"git bare {self._git}", digest(b"".join(own))
+        known = self._memo.get(key, basis)
+        return bool(self._memo.put(key, basis, is_bare(*own)) if known is None else known)
 
     def _matches(self, pattern: str, text: str, fold_case: bool = False) -> bool:
         # As an ignore rule that is tied to its folder. Those cannot hold an empty name, as a URL does.

@@ -11,6 +11,7 @@ from ...history.gitchanges import BRANCH, GitChange, Kind
 from ...history.records import Checkpoint, GitState
 from ...store.objects import tree_rows
 from ...system import files
+from ..files.gitformat import is_bare
 from ..files.gitinfo import branch_mark
 from .folders import Snapshot
 from .layout import Unit
@@ -192,7 +193,7 @@ def summary_of(unit: Unit, state: State) -> dict[tuple[str, str], str]:
 
 def _is_without_files(snapshot: Snapshot) -> bool:
     """A bare repository has a HEAD too."""
-    return snapshot.unit.form == "repository" and not snapshot.get("index")
+    return is_bare(snapshot.read("config"), snapshot.read("config.worktree"))
 
 
 def _is_the_same(old: Unit, new: Unit) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ...basics import progress
 from ...basics.errors import DamagedStore
 from ...system import copying, files, host
+from ..files.gitformat import refs_elsewhere
 from .folders import Snapshot
 from .links import Links
 from .locks import make_folders
@@ -34,6 +35,8 @@ def lacks(snapshot: Snapshot) -> list[str]:
         found.append("what a partial clone has yet to fetch")
     if (objects := snapshot.get("objects")) and objects.kind == "link":
         found.append(f"the objects that it borrows from {os.fsdecode(snapshot.content(objects))}")
+    if place := refs_elsewhere(snapshot.read("config")):
+        found.append(f"its branches, tags and stashes, which extensions.refStorage puts in {place}")
     return found + [f"some of {snapshot.unit.at}/{name}" for name in snapshot.unit.left_out]
 
 

@@ -8,6 +8,7 @@ from ...history.entries import is_under, parents
 from ...history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, Why
 from ...history.records import UNDO
 from ...project import Project
+from ..files.gitformat import refs_elsewhere
 from . import program
 from .compare import OWN, Snapshots
 from .graph import Graph, needed_by, shallow_in
@@ -73,6 +74,9 @@ class Safety:
         base = rebuilt.get(home) or (self._live[home].tree if home in self._live else b"")
         if not base:
             self._hold(self._items(home), "gone")
+            return
+        if place := refs_elsewhere(self._snapshots.get(base).read("config")):
+            self._hold(self._items(home), "refs elsewhere", place)  # the index makes sense only with HEAD
             return
         id_size, shallow = (
             self._snapshots.get(base).unit.id_size,
