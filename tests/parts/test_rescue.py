@@ -215,6 +215,17 @@ def test_a_refused_call_costs_no_older_copy(r):
     assert (r.root / "models/big.pt").exists()
 
 
+def test_a_refused_size_costs_no_older_copy(r):
+    r.settings('max_file_size = "2 MB"\nmax_rescue_size = "4 MB"\n')
+    r.write({"second.pt": os.urandom(3_000_000)})
+    r.turn("first", lambda: r.shell("rm models/big.pt"))
+    r.settings('max_file_size = "2 MB"\nmax_rescue_size = 40\n')
+    r.prompt("second")
+    r.shell("rm second.pt")
+    r.stop()
+    assert len(copies(r)) == 2
+
+
 def test_a_refused_call_spoils_no_later_rescue_and_claims_no_later_edit(r):
     r.prompt("tidy")
     refuse(r, "rm .env")
