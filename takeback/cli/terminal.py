@@ -87,7 +87,9 @@ def warn(text: str) -> None:
 
 
 def emit(value: object) -> None:
-    say(json.dumps(value, indent=2))
+    buffer = io.StringIO()  # `dumps` would first list millions of small pieces
+    json.dump(value, buffer, indent=2)
+    say(buffer.getvalue())
 
 
 def page(lines: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from .present import Present
 
 Fate = Literal["free", "back already", "clash"]
 AS_GIT_ASKS, SMALLEST = 3, 0  # lines of context, which also join the changes that lie within them
-_MOST_TRIED = 100
+_MOST_TRIED, _MOST_LINES_MERGED = 100, 2_000_000  # each try merges the whole file
 
 
 def lines_of(text: bytes) -> list[bytes]:
@@ -64,8 +64,9 @@ class Hunks:
         """Only a real merge can tell, so that is tried where later edits come near."""
         near = [hunk for hunk in self.all if self._touching(hunk)]
         found: dict[Hunk, Fate] = dict.fromkeys(self.all, "free")
+        tries = min(_MOST_TRIED, _MOST_LINES_MERGED // (len(self._new) + 1))
         for number, hunk in enumerate(near):
-            found[hunk] = self._tried(hunk) if number < _MOST_TRIED else "clash"
+            found[hunk] = self._tried(hunk) if number < tries else "clash"
         return found
 
     def _tried(self, hunk: Hunk) -> Fate:
