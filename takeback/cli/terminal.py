@@ -87,11 +87,15 @@ def warn(text: str) -> None:
 
 
 def emit(value: object) -> None:
-    say(json.dumps(value, indent=2))
+    buffer = io.StringIO()  # `dumps` would first list millions of small pieces
+    json.dump(value, buffer, indent=2)
+    say(buffer.getvalue())
 
 
 def page(lines: Iterable[str]) -> None:
-    text = "".join(f"{line}\n" for line in lines)
+    buffer = io.StringIO()  # a list of millions of lines would take several times their size
+    buffer.writelines(f"{line}\n" for line in lines)
+    text = buffer.getvalue()
     clear_progress()
     if is_fancy(sys.stdout) and can_ask() and text.count("\n") >= os.get_terminal_size().lines > 0:
         import shutil

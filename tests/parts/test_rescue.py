@@ -215,6 +215,17 @@ def test_a_refused_call_costs_no_older_copy(r):
     assert (r.root / "models/big.pt").exists()
 
 
+def test_a_refused_size_costs_no_older_copy(r):
+    r.settings('max_file_size = "2 MB"\nmax_rescue_size = "4 MB"\n')
+    r.write({"second.pt": os.urandom(3_000_000)})
+    r.turn("first", lambda: r.shell("rm models/big.pt"))
+    r.settings('max_file_size = "2 MB"\nmax_rescue_size = 40\n')
+    r.prompt("second")
+    r.shell("rm second.pt")
+    r.stop()
+    assert len(copies(r)) == 2
+
+
 def test_a_refused_call_spoils_no_later_rescue_and_claims_no_later_edit(r):
     r.prompt("tidy")
     refuse(r, "rm .env")
@@ -595,4 +606,19 @@ def test_a_copy_keeps_the_holes_and_the_time(tmp_path, monkeypatch):
     assert (
         target.read_bytes() == source.read_bytes() and target.stat().st_mtime_ns == source.stat().st_mtime_ns
     )
-    assert target.stat().st_blocks <= source.stat().st_blocks + 4096
+    assert sys.platform != "linux" or target.stat().st_blocks <= source.stat().st_blocks + 4096
+
+
+def test_a_copy_has_the_data_that_macos_reports_as_a_hole(tmp_path, monkeypatch):
+    real_lseek = os.lseek
+
+    def lseek(descriptor, position, whence):
+        return real_lseek(descriptor, max(position, 4096) if whence == os.SEEK_DATA else position, whence)
+
+    (source := tmp_path / "data").write_bytes(b"x" * 10_000)
+    with monkeypatch.context() as patch:
+        patch.setattr(host, "clone", lambda *_: False)
+        patch.setattr(os, "lseek", lseek)
+        patch.setattr(sys, "platform", "darwin")
+        copying.copy(str(source), str(tmp_path / "copy"))
+    assert (tmp_path / "copy").read_bytes() == b"x" * 10_000

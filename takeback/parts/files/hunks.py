@@ -11,12 +11,11 @@ from ...history.notes import ClashingLines
 from ...history.records import Hunk
 from ...store import libgit
 from ...store.objects import BLOB
-from .merge import Clashes, take_back
 from .present import Present
 
 Fate = Literal["free", "back already", "clash"]
 AS_GIT_ASKS, SMALLEST = 3, 0  # lines of context, which also join the changes that lie within them
-_MOST_TRIED = 100
+_MOST_TRIED, _MOST_LINES_MERGED = 100, 2_000_000  # each try merges the whole file
 
 
 def lines_of(text: bytes) -> list[bytes]:
@@ -37,13 +36,18 @@ class Hunks:
     def _text(self, entry: Entry | None) -> bytes | None:
         return self._present.text(entry.oid) if entry and entry.kind == FILE else None
 
-    def narrowed(self, hunks: Collection[Hunk]) -> Change:
-        """The change as if it had made only these."""
-        after, lines = self.change.after, list(self._new)
-        assert after
+    def without(self, hunks: Collection[Hunk]) -> bytes:
+        """The new text, with these taken back."""
+        lines = list(self._new)
         for hunk in sorted(hunks, key=lambda hunk: hunk.new, reverse=True):
             lines[slice(*hunk.new)] = self._old[slice(*hunk.old)]
-        oid = self._present.objects.add(BLOB, b"".join(lines))
+        return b"".join(lines)
+
+    def narrowed(self, hunks: Collection[Hunk]) -> Change:
+        """The change as if it had made only these. Its old text stays in memory, so this is for a plan."""
+        after = self.change.after
+        assert after
+        oid = self._present.objects.add(BLOB, self.without(hunks))
         return Change(self.change.path, Entry(FILE, after.mode, oid, after.private), after)
 
     @cached_property
@@ -60,16 +64,17 @@ class Hunks:
         """Only a real merge can tell, so that is tried where later edits come near."""
         near = [hunk for hunk in self.all if self._touching(hunk)]
         found: dict[Hunk, Fate] = dict.fromkeys(self.all, "free")
+        tries = min(_MOST_TRIED, _MOST_LINES_MERGED // (len(self._new) + 1))
         for number, hunk in enumerate(near):
-            found[hunk] = self._tried(hunk) if number < _MOST_TRIED else "clash"
+            found[hunk] = self._tried(hunk) if number < tries else "clash"
         return found
 
     def _tried(self, hunk: Hunk) -> Fate:
-        try:
-            result = take_back(self.narrowed([hunk]), self._now, self._present)
-        except Clashes:
+        now = self._text(self._now)
+        merged = None if now is None else libgit.merge(b"".join(self._new), now, self.without([hunk]))
+        if merged is None:
             return "clash"
-        return "back already" if result and self._now and result.oid == self._now.oid else "free"
+        return "back already" if merged == now else "free"
 
     def standing(self) -> list[Hunk]:
         return [hunk for hunk, fate in self.fates.items() if fate != "back already"]
