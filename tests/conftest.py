@@ -1,6 +1,8 @@
 import os
+import sys
 
 import pytest
+import warm
 from hypothesis import HealthCheck, settings
 from world import World
 
@@ -9,6 +11,29 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 NO_SKIPS = bool(os.environ.get("TAKEBACK_NO_SKIPS"))
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-shortcuts", action="store_true", help="start Python for every command, and really sync the disk"
+    )
+
+
+def takes_shortcuts(config):
+    # Windows has no fork, and macOS's libraries are not safe in one.
+    return sys.platform == "linux" and not config.getoption("--no-shortcuts")
+
+
+def pytest_configure(config):
+    if takes_shortcuts(config):
+        warm.is_enabled = True
+        os.fsync = os.fstat  # only a power cut would show the difference; a bad descriptor still fails
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, which stay busy while a test waits. None leaves it to pytest-xdist."""
+    return len(os.sched_getaffinity(0)) + 1 if takes_shortcuts(config) else None
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ import pytest
 from repos import assert_sound, seen_by_git
 from world import REPO, TAKEBACK, approve_codex
 
+pytestmark = pytest.mark.clients
 CLIENTS = Path(__file__).parent / "clients"
 SKILL = "takeback-undo-changes-or-see-old-file-versions"
 WRECK = ["rm -r src", "echo broken > docs/guide.md; mkdir junk; echo x > junk/x"]

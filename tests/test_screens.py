@@ -12,6 +12,8 @@ import pytest
 from test_clients import CLIENTS, Client
 from world import TAKEBACK
 
+pytestmark = pytest.mark.clients
+
 
 @contextmanager
 def screen_of(w, agent, *arguments):

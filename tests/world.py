@@ -1,4 +1,4 @@
-"""A scratch home and project. Commands run as real processes, in an environment built from nothing."""
+"""A scratch home and project. Commands run in child processes, in an environment built from nothing."""
 
 import ctypes
 import hashlib
@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import warm
 
 from takeback.agents.hook import respond
 from takeback.history.records import Request
@@ -143,7 +144,7 @@ class World:
         """In this process, for speed."""
         return self.workspace().restore(Request(*verb, **request), force=force)
 
-    def spawn(self, command, cwd=None, env=None, **options):
+    def spawn(self, command, cwd=None, env=None, runner=subprocess.run, **options):
         cwd = cwd or (self.root if self.root.is_dir() else self.base)
         options = {
             "capture_output": True,
@@ -152,7 +153,7 @@ class World:
             "input": "",
             "timeout": 200,
         } | options
-        return subprocess.run([str(word) for word in command], cwd=cwd, env=self.env | (env or {}), **options)
+        return runner([str(word) for word in command], cwd=cwd, env=self.env | (env or {}), **options)
 
     def git(self, *arguments, cwd=None):
         done = self.spawn(["git", *arguments], cwd)
@@ -163,10 +164,13 @@ class World:
         self.git("add", "-A", cwd=cwd)
         self.git("commit", "-qm", "work", cwd=cwd)
 
-    def run(self, *arguments, code=0, unprivileged=False, **options):
+    def run(self, *arguments, code=0, unprivileged=False, real=False, **options):
+        """In a fork of a warm process. Hooks start a real one, as does any option but `cwd` and `input`."""
         if unprivileged:
             options["preexec_fn"] = without_privileges
-        done = self.spawn([TAKEBACK, *arguments], **options)
+        is_plain = options.keys() <= {"cwd", "input"} and arguments[:1] != ("hook",)
+        runner = warm.run if is_plain and not real else subprocess.run
+        done = self.spawn([TAKEBACK, *arguments], runner=runner, **options)
         assert "hit a bug" not in str(done.stderr) and "Traceback" not in str(done.stderr), done.stderr
         assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}{done.stderr}"
         return done

@@ -188,6 +188,7 @@ def test_after_a_kill_the_hook_warns_and_takeback_puts_them_back_and_no_more(w):
     assert w.state() == now | {"later.txt": w.state()["later.txt"]} and w.prompt("again") == {}
 
 
+@pytest.mark.sweep
 def test_a_death_at_any_write_loses_nothing(w, project):
     now = turns(w, 2, 1)
     for number in itertools.count(1, 2):

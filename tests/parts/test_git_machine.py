@@ -113,13 +113,14 @@ def play(base, layout, seed, rounds):
     return game
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_git_says_what_it_said_before_the_turn_and_after_a_redo_what_it_said_after(tmp_path, layout, seed):
     assert play(tmp_path, layout, seed, rounds=6).restores >= 4
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.long)])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_no_commit_of_yours_becomes_unreachable_even_by_force(tmp_path, layout, seed):
     game = play(tmp_path, layout, seed, rounds=0)

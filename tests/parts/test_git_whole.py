@@ -254,6 +254,7 @@ TURNS = {
 
 @pytest.mark.parametrize("fault", ["death", "full disk"])
 @pytest.mark.parametrize(("layout", "name"), [*(("plain", name) for name in TURNS), ("reftable", "refs")])
+@pytest.mark.sweep
 def test_a_fault_at_any_write_of_a_git_restore_is_finished_by_the_next(tmp_path, layout, name, fault):
     w, _ = world_with(tmp_path / "world", layout)
     sh(w, "rm -r .git/hooks; git branch old; echo mine > docs/guide.md; git commit -qam mine; git gc -q")

@@ -124,7 +124,7 @@ class Configs:
         path.write_text("\n".join(self.chance.sample(PATTERNS, 3)))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in (2, 3))])
 def test_coverage_follows_gits_config_and_index(repo, seed):
     w, chance = repo, random.Random(seed)
     w.git("init", "-q", "-b", "main", f"--object-format={['sha1', 'sha256'][seed % 2]}")

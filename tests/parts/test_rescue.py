@@ -467,6 +467,7 @@ def test_a_folder_without_checkpoints_gets_a_store_only_for_a_rescue(plain, wher
 
 
 @pytest.mark.parametrize("fault", ["death", "full disk"])
+@pytest.mark.sweep
 def test_a_fault_at_any_write_of_a_rescue_costs_no_file_and_no_checkpoint(tmp_path, fault):
     number, command = 0, "rm data/a.csv; echo x > .env"
     while True:
@@ -487,6 +488,7 @@ def test_a_fault_at_any_write_of_a_rescue_costs_no_file_and_no_checkpoint(tmp_pa
 
 @pytest.mark.parametrize("fault", ["death", "full disk"])
 @pytest.mark.parametrize("moment", ["the second hook", "the restore"])
+@pytest.mark.sweep
 def test_a_fault_at_any_later_write_loses_neither_version(tmp_path, fault, moment):
     number, command = 0, "rm -r data/deep; echo x | tee .env ~/.zshrc docs/guide.md"
     while True:

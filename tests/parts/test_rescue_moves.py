@@ -194,6 +194,7 @@ def test_an_expired_copy_in_such_a_folder_is_named_where_the_file_will_be(r):
 
 
 @pytest.mark.parametrize("fault", ["death", "full disk"])
+@pytest.mark.sweep
 def test_a_fault_between_the_move_and_the_rescued_file_loses_neither_version(tmp_path, fault):
     number, reached = 0, True
     while reached:

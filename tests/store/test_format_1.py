@@ -111,6 +111,7 @@ def test_its_installed_hook_commands_still_record_a_turn(plain, kind, agent):
 
 
 @pytest.mark.parametrize("fault", ["death", "full disk"])
+@pytest.mark.sweep
 def test_an_upgrade_that_is_cut_short_at_any_point_loses_nothing(tmp_path, fault, monkeypatch):
     monkeypatch.setattr("takeback.system.process.start_detached", lambda _: None)
     formats = set()

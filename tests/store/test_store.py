@@ -261,6 +261,7 @@ def test_a_store_from_a_newer_format_is_refused_and_left_alone(w):
 
 
 @posix
+@pytest.mark.long
 def test_an_upgrade_of_django_as_one_turn_is_undone_exactly(w, scratch_home):
     import sys
     import zipfile

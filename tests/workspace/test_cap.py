@@ -143,6 +143,7 @@ def test_a_turn_that_ends_during_the_rewriting_is_kept(w, monkeypatch):
     w.fsck()
 
 
+@pytest.mark.sweep
 def test_a_kill_at_any_write_leaves_a_sound_store_that_the_next_clean_up_finishes(w, monkeypatch):
     monkeypatch.setattr(cap, "LARGE", 10_000)
     w.settings('max_store_size = "130 kB"')

@@ -33,6 +33,7 @@ OPERATIONS = {
 
 @pytest.mark.parametrize("fault", ["death", "full disk"])
 @pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.sweep
 def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
     for number in itertools.count(1):
         w = World(tmp_path / str(number), git=False)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import tempfile
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -193,7 +194,7 @@ class History(RuleBasedStateMachine):
         assert {name: self.w.read(name) for name, _ in CELLS + WHOLE_FILES} == self.texts()
 
 
-TestHistory = History.TestCase
+TestHistory = pytest.mark.long(History.TestCase)
 TestHistory.settings = settings(max_examples=40, stateful_step_count=25)
 
 names = st.sampled_from(
@@ -242,6 +243,7 @@ def lay_out(folder, tree):
 
 
 @posix
+@pytest.mark.long
 @settings(max_examples=80)
 @given(trees, trees)
 def test_any_tree_changed_into_any_other_comes_back_exactly(first, second):

@@ -256,6 +256,7 @@ def test_one_step_in_another_tree_comes_back(two):
     assert (two.read("../api/main.py"), two.read("a.txt")) == (LINES, "")
 
 
+@pytest.mark.sweep
 def test_a_restore_in_two_trees_that_is_killed_at_any_write_is_finished_by_the_next(tmp_path):
     number = 0
     while True:
