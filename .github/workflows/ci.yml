@@ -9,7 +9,11 @@ permissions:
   contents: read
 
 jobs:
-  everything:
+  checks:
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [run, full]
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
@@ -19,7 +23,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - name: Allow the namespaces that cut the clients off from the network
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: .ci/${{ matrix.script }}
 
   tests:
     strategy:
@@ -35,4 +39,4 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python -m pip install -e ".[test]"
       - run: takeback demo
-      - run: python -m pytest
+      - run: python -m pytest -m "not (clients or slow or folding)"
