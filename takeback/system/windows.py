@@ -138,7 +138,10 @@ def adopt_owner(path: str, like: str) -> None:
 
 def copy_attributes(source: str, target: str) -> None:
     """Its access rules. Named streams are not copied."""
-    ctypes = __import__("ctypes")
+    import ctypes
+
+    if not hasattr(ctypes, "windll"):
+        return
     security, size = ctypes.windll.advapi32, ctypes.c_ulong()
     security.GetFileSecurityW(source, _ACCESS_RULES, None, 0, ctypes.byref(size))
     rules = ctypes.create_string_buffer(size.value)

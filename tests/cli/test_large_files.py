@@ -63,6 +63,7 @@ def test_blame_does_not_credit_the_turn_that_cut_a_large_file_down(w):
 
 
 @linux
+@pytest.mark.long
 def test_many_large_files_take_no_more_memory_than_a_few(w):
     w.turn("add", {f"{number:02}.txt": (b"%999d\n" % number) * 10_000 for number in range(25)})
     assert "+250,000" in w.says("diff", "--stat", preexec_fn=capped(220))
@@ -71,6 +72,7 @@ def test_many_large_files_take_no_more_memory_than_a_few(w):
 
 
 @linux
+@pytest.mark.long
 def test_the_hunks_of_a_large_file_are_not_all_held_in_memory(w):
     def text(word):
         return "".join(f"{number if number % 40 else word:>999}\n" for number in range(2400))

@@ -120,6 +120,7 @@ def test_where_it_cannot_be_moved_back_it_can_still_be_read(r, calls):
     assert r.read("data/deep/b.csv") == "only"
 
 
+@pytest.mark.sweep
 def test_a_killed_undo_leaves_no_ignored_file_where_git_would_add_it(tmp_path, r):
     r.write({".gitignore": "*.log\n.env\n!.takeback*\n"})
     r.turn("tidy", lambda: r.shell("rm .env"))

@@ -191,6 +191,7 @@ def test_a_renamed_file_whose_old_version_was_dropped_is_not_removed(w):
     assert (w.root / "models/net.dat").read_bytes() == model[::-1] and not w.read("notes.txt")
 
 
+@pytest.mark.long
 def test_what_looks_back_says_that_versions_are_missing(w):
     with_weights(w)
     w.run("prune")
