@@ -15,6 +15,7 @@ from ..basics import progress, words
 from ..history.changes import is_loss
 from ..history.rows import Row
 from ..system import files
+from ..system.repositories import is_in_one_by_name
 from ..wording import git
 from ..workspace.read import Reader
 from .present import excerpt, row_json
@@ -32,7 +33,8 @@ def collect(reader: Reader, start: str = "", end: str = "", *, commands: bool) -
     def describe(whole: Row) -> Json:
         nonlocal room
         row = whole if commands else without_arguments(whole)
-        shown = excerpt(reader, row.changes, 400, min(room, 3000))
+        own = [one for one in row.changes if not is_in_one_by_name(one.path)]  # as a remote's password may be
+        shown = excerpt(reader, own, 400, min(room, 3000))
         diff = [{"path": path, "lines": [text for text, _ in lines]} for path, lines in shown]
         room -= sum(len(one["lines"]) for one in diff)
         steps = [describe(step) for step in reversed(row.steps)]

@@ -59,9 +59,8 @@ def prune(
     limits = Limits(settings.load("", settings.Memo()), time.time(), seconds, gone)
     limits.settings.require_valid()
     stores = [store for store in all_stores() if store.exists()] if folder is None else [_store_of(folder)]
-    is_drastic = folder is None and seconds is not None and seconds < limits.settings.keep
-    if is_drastic and terminal.can_ask() and not (yes or dry_run or as_json):
-        _ask_before_pruning(stores, limits)
+    if folder is None and seconds is not None and terminal.can_ask() and not (yes or dry_run or as_json):
+        _ask_before_pruning(stores, limits, is_shorter=seconds < limits.settings.keep)
     results = [pruning.prune(store, limits, dry_run, verify=True) for store in stores]
     if as_json:
         rows = [fields_of(one) | {"overflow": one.overflow and fields_of(one.overflow)} for one in results]
@@ -80,9 +79,9 @@ def _store_of(folder: str) -> Store:
     return project.store
 
 
-def _ask_before_pruning(stores: Sequence[Store], limits: Limits) -> None:
+def _ask_before_pruning(stores: Sequence[Store], limits: Limits, is_shorter: bool) -> None:
     planned = [pruning.prune(store, limits, dry_run=True) for store in stores]
-    if not any(one.dropped or one.freed for one in planned):
+    if not any(one.named or (is_shorter and (one.dropped or one.freed)) for one in planned):
         return
     _print_pruned(planned, limits, dry_run=True)
     terminal.say("That cannot be undone. For one project alone, add -C FOLDER.")

@@ -170,7 +170,7 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
         case n.RepositoryLeft():
             stays = f"{listed([one.path])} is a repository, so what changed inside it stays."
             whole = place.command("to", one.start, paths=[one.path])
-            return f"{stays} To put all of it back as it was: {whole}" if one.start else stays
+            return f"{stays} To put all of it back, without any later work: {whole}" if one.start else stays
         case n.Borrowed():
             return f"{one.repo} comes back without a copy of {one.what}."
         case n.WentBeyond():

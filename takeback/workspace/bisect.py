@@ -99,6 +99,12 @@ class Bisection:
             differing = reader.changes(every[number].state.id)
             self._dropped.update(one.path for one in differing if one.before and one.before.why == THINNED)
             search = search.after(number, test(every[number]))
+        if search.good < 0 and start in history.before_the_beginning():
+            first = every[search.bad].state.id
+            message = (
+                f"It fails already at {first}, and the turns between {good} and that have been cleaned up."
+            )
+            raise TakebackError(message, f"`takeback diff {good} {first}` shows what they changed.")
         suspects = [self._row(history, one) for one in search.suspects()] if search.good >= 0 else []
         return Bisected(suspects, every[search.bad], sum(number < search.bad for number in search.skipped))
 

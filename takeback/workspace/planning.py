@@ -171,6 +171,8 @@ class Planning:
             planned = {path for paths in self._earlier.wiped.values() for path in paths}
             found = [one for one in self._find.deletions if one.path in planned]
         else:
+            for path in request.paths if history.before_the_beginning() else ():
+                self._point_to_a_named_checkpoint(path)
             each = zip(request.names, request.paths, strict=True)
             found = [one for word, path in each for one in self._find.deletions.meant_by(word, path)]
         if not found:  # a restore that was killed had brought them all back
@@ -198,6 +200,16 @@ class Planning:
             note = Outdated(tuple(one.path for one in older), min(one.copied for one in older))
             return replace(outcome, notes=[*notes.with_copies_inside(outcome.notes, note), note])
         return outcome
+
+    def _point_to_a_named_checkpoint(self, path: str) -> None:
+        if self._find.exists(path) or any(e.is_under(one.path, [path]) for one in self._find.deletions):
+            return
+        for named in self._history.before_the_beginning():
+            if (entry := self._present.trees.get(named, path)) and entry.kind != e.SKIPPED:
+                message = (
+                    f'The deletion of {path} has been cleaned up, but "{words.short(named.label)}" has it.'
+                )
+                raise TakebackError(message, f"`takeback to {named.id} {words.quoted(path)}` brings it back.")
 
     def _bisect(self) -> Outcome:
         """Each visit is an attempt of one restore, so that the way back is to reverse them all."""

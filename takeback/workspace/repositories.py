@@ -15,7 +15,7 @@ from ..history.entries import FOLDER, SKIPPED, Change, is_a, same
 from ..history.notes import RepositoryLeft
 from ..history.plan import Reversal
 from ..parts.files import Files
-from ..system.repositories import is_repository
+from ..system.repositories import belongs_to_one, is_git_folder
 
 
 def without_parts_of_repositories(
@@ -24,10 +24,11 @@ def without_parts_of_repositories(
     inside = _by_repository(reversal.changes, files)
     if not inside:
         return reversal, []
-    differing = files.compare(reversal.start, reversal.now)
+    differing = _by_repository(files.compare(reversal.start, reversal.now), files)
     left = []
     for top, changes in inside.items():
-        is_whole = _is_all_that_differs(changes, [one for one in differing if e.is_under(one.path, [top])])
+        is_recorded = not e.hides(files.trees.get(reversal.now, top)) or changes[0].part == e.RESCUE
+        is_whole = is_recorded and _is_all_that_differs(changes, differing.get(top, []))
         if not (is_whole and (top in named or _goes_back_unasked(top, changes, reversal))):
             has_copy = all(is_a(FOLDER, files.trees.get(one, top)) for one in (reversal.start, reversal.now))
             left.append(RepositoryLeft(top, reversal.start.id if has_copy else ""))
@@ -42,20 +43,26 @@ def _by_repository(changes: Sequence[Change], files: Files) -> dict[str, list[Ch
     @cache
     def holder_of(full: str) -> str | None:
         above = os.path.dirname(full)
-        is_a_top = full in (project.root, above) or os.path.lexists(os.path.join(full, ".git"))
-        outer = None if is_a_top else holder_of(above)
-        if outer is not None or not is_repository(full):
+        if full in (project.root, above) or os.path.lexists(os.path.join(full, ".git")):
+            return None
+        if (outer := holder_of(above)) is not None or not belongs_to_one(full):
             return outer
-        path = project.name_of(full)
-        is_tracked = path and not os.path.isabs(path) and files.coverage.is_tracked(path)
+        path = project.name_of(above)
+        is_tracked = (
+            not os.path.isabs(path)
+            and bool(path)
+            and files.coverage.is_tracked(e.join(path, "HEAD") if is_git_folder(above) else path)
+        )
         return None if is_tracked else path
 
     found: dict[str, list[Change]] = {}
     for change in changes:
-        full = project.full(change.path)
-        is_a_folder = is_a(FOLDER, change.before) or is_a(FOLDER, change.after)
-        if (top := holder_of(full if is_a_folder else os.path.dirname(full))) is not None:
+        if (top := holder_of(project.full(change.path))) is not None:
             found.setdefault(top, []).append(change)
+    for change in changes:
+        has_become_one = is_a(FOLDER, change.before) and change.after and change.after.why == e.GIT
+        if change.path in found or has_become_one:
+            found.setdefault(change.path, []).append(change)
     return {top: net(its) for top, its in found.items() if net(its)}
 
 
@@ -69,6 +76,8 @@ def _is_all_that_differs(changes: Sequence[Change], differing: Sequence[Change])
 def _goes_back_unasked(top: str, changes: Sequence[Change], reversal: Reversal) -> bool:
     if reversal.during == "restore" or not any(change.after for change in changes):
         return True  # a redo, or the repair of one that has only lost files
-    is_new = any(change.path == top and not change.before for change in changes)
+    is_new = not any(change.before for change in changes) and any(
+        one.path == top or one.path == e.join(top, "HEAD") for one in changes
+    )
     is_stored = not any(is_a(SKIPPED, change.after) for change in changes)
     return is_new and is_stored and reversal.during != "since"

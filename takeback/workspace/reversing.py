@@ -78,7 +78,11 @@ class Reversing:
 
     def plan_files(self, reversal: Reversal, for_git: Plan) -> Plan:
         reversal, left = without_parts_of_repositories(reversal, self._copy.files, self._selection.paths)
-        for_git += Plan(notes=tuple(left))
+        is_meant = reversal.during == "restore" or self._selection.paths
+        blocked = {
+            one.path: "some of a repository's files would corrupt the rest" for one in left if is_meant
+        }
+        for_git += Plan(notes=tuple(left), blocked=blocked)
         if all(change.part != e.RESCUE for change in reversal.changes):
             return self._plan_parts(reversal, for_git)
         from .carrying import Carrying

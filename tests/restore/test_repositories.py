@@ -74,6 +74,38 @@ def test_a_folder_that_becomes_a_repository_is_one_from_then_on(w):
     assert w.git("-C", "remote.git", "log", "--format=%s", "main") == "work\n" and not w.read("a.txt")
 
 
+def test_one_that_is_made_among_your_files_takes_none_of_them_in(w):
+    w.write({"notes/mine.md": "mine", "notes/.env": "hunter2-value"})
+    before = w.state()
+    turn(w, "git init -q --bare notes")
+    turn(w, "echo broken > notes/mine.md")
+    w.run()
+    assert w.read("notes/mine.md") == "mine"
+    w.run("--git")
+    assert w.state() == before and "hunter2" not in w.git("--git-dir", w.project().store.repo, "log", "-p")
+
+
+def test_a_branch_that_was_deleted_in_a_bare_remote_comes_back(w):
+    sh(w, f"{REMOTE} main:feature")
+    turn(w, "git -C remote.git branch -qD feature")
+    w.paste(w.says(code=1), "--git")
+    assert "feature" in w.git("-C", "remote.git", "branch")
+
+
+def test_a_worktree_stays_one_while_its_repository_is_gone(w):
+    sh(w, "mv .git .bare; echo 'gitdir: .bare' > .git; git worktree add -q tree")
+    w.turn("tidy", {".bare": None})
+    assert w.json()["notes"] == []
+    w.git("status", cwd=w.root / "tree")
+
+
+def test_an_export_has_nothing_from_inside_one(w):
+    w.write({".hg/hgrc": "[paths]"})
+    w.turn("add a remote", {".hg/hgrc": "default = https://dev:hunter2@example.invalid", "a.txt": "shown"})
+    w.run("export", w.base / "turns.json")
+    assert "hunter2" not in w.read(w.base / "turns.json") and "shown" in w.read(w.base / "turns.json")
+
+
 def test_one_that_older_checkpoints_hold_as_plain_files_is_left(w, monkeypatch):
     sh(w, REMOTE)
     with monkeypatch.context() as patch:
@@ -82,6 +114,7 @@ def test_one_that_older_checkpoints_hold_as_plain_files_is_left(w, monkeypatch):
     w.project().store.drop_caches()
     inside = state(w.root / "remote.git")
     assert "remote.git is a repository" in w.says()
+    w.run("to", w.id_of("work") + "^", "--git")
     assert state(w.root / "remote.git") == inside and "agent" not in w.read("src/app.py")
 
 
@@ -103,7 +136,7 @@ def test_another_systems_repository_stays_as_it_is_unless_it_is_named(w, name):
     inside = state(w.root / name)
     said = w.says()
     assert state(w.root / name) == inside and "agent" not in w.read("src/app.py")
-    w.run("to", w.id_of("commit") + "^", f"{name}/state", f"{name}/store/old")
+    w.run("to", w.id_of("commit") + "^", f"{name}/state", f"{name}/store/old", "--force", code=4)
     assert state(w.root / name) == inside
     w.paste(said, " to ")
     assert w.state() == before
@@ -157,6 +190,7 @@ def test_a_new_one_goes_whole_or_stays_whole(w):
         "echo 'exit 0' > .git/hooks/pre-push",
         "echo notes >> .git/info/exclude",
         "git notes add -m mine",
+        "git switch -q --detach; git commit -q --allow-empty -m mine; git switch -q main",
         "echo mine > new; git add new; rm new",
     ],
 )

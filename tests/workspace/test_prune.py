@@ -183,7 +183,7 @@ def test_named_checkpoints_outlast_keep_without_the_history_since(w, named):
 def test_what_happened_since_such_a_checkpoint_is_nobodys_change(w, named):
     second = named["second"][0]
     assert w.json("recover") == [] and w.json("blame", "a.txt")[0]["agent"] == ""
-    assert "never passed" in w.says(
+    assert "have been cleaned up" in w.says(
         "bisect",
         second,
         "--",
@@ -204,6 +204,17 @@ def test_they_go_with_an_explicit_keep_and_forget_reaches_them(w, named):
     w.run("show", named["first"][0], "a.txt", code=1)
     assert w.run("show", named["second"][0], "a.txt").stdout == "second"
     w.fsck()
+
+
+def test_recover_points_to_a_named_checkpoint_that_still_has_the_file(w, named):
+    w.paste(w.says("recover", "secret.txt", code=1), " to ")
+    assert w.read("secret.txt") == "hunter2-second"
+
+
+@posix
+def test_a_terminal_is_asked_before_a_longer_keep_drops_one(w, named):
+    code, screen = w.in_terminal("prune", "--keep", "70d", keys=b"n\n")
+    assert code == 3 and "(1 named)" in screen
 
 
 def test_they_go_for_the_size_cap(w):

@@ -231,7 +231,7 @@ class Scan:
             return None
         if path[0] == "." and not old and self._coverage.is_placeholder(path, info):
             return None
-        if why := self._always_skipped(path, name, info):
+        if why := self._always_skipped(path, name, info, old):
             return self._skipped(why, path, info)
         is_folder = stat.S_ISDIR(info.st_mode)
         if is_folder and self._is_git_folder(visit, path, old):
@@ -284,7 +284,7 @@ class Scan:
                 "Run `takeback save` there once to protect it.",
             )
 
-    def _always_skipped(self, path: str, name: str, info: os.stat_result) -> e.Why:
+    def _always_skipped(self, path: str, name: str, info: os.stat_result, old: Entry | None) -> e.Why:
         if e.is_git_name(name) or name == e.OWN_NAME:
             return e.GIT if name == ".git" else e.RESERVED
         if path in self._forgotten:
@@ -296,18 +296,22 @@ class Scan:
         full = self._coverage.full(path)
         if full.replace("/", os.sep) == self._store_home:
             return e.STORE
-        if os.access(full + "/.git", os.F_OK) and self._coverage.repo(path).is_linked_worktree:
-            return e.WORKTREE
+        if os.path.isfile(full + "/.git"):
+            repo = self._coverage.repo(path)
+            if repo.is_linked_worktree or (old and old.why == e.WORKTREE and not repo.exists()):
+                return e.WORKTREE
         return e.TOO_DEEP if path.count("/") >= _MAX_DEPTH else ""
 
     def _is_git_folder(self, visit: Visit, path: str, old: Entry | None) -> bool:
         """Under any name. One that the project tracks, such as a test's sample, is plain files."""
         full, repo = self._coverage.full(path), visit.scope.repo
-        is_wrecked = old and old.why == e.GIT and repositories.may_be_wrecked_git_folder(full)
-        if not (is_wrecked or repositories.is_git_folder(full)) or self._coverage.is_skipped_by_choice(path):
+        was_one = old and old.why == e.GIT and repositories.may_be_wrecked_git_folder(full)
+        if not (was_one or repositories.is_git_folder(full)) or self._coverage.is_skipped_by_choice(path):
             return False
+        if os.path.realpath(self._coverage.repo(repo).common) == os.path.realpath(full):
+            return True
         visit.asked[path] = repo, (tracked := self._coverage.tracked(repo, path))
-        return not tracked or os.path.realpath(self._coverage.repo(repo).common) == os.path.realpath(full)
+        return not tracked and bool(was_one or repositories.holds_only_gits(full))
 
     def _verdict(self, visit: Visit, path: str, is_folder: bool, old: Entry | None) -> Verdict:
         last = _last_verdict(old, is_folder)

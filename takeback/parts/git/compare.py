@@ -13,6 +13,7 @@ from ...store.objects import tree_rows
 from ...system import files
 from ..files.gitformat import is_bare
 from ..files.gitinfo import branch_mark
+from ..files.trees import Trees
 from .folders import Snapshot
 from .layout import Unit
 from .reftable import TABLES
@@ -39,7 +40,7 @@ class Snapshots:
     """Reads each one once."""
 
     def __init__(self, read: Callable[[bytes], bytes]) -> None:
-        self._read = read
+        self._read, self._trees = read, Trees(read)
         self._states: dict[bytes, State] = {}
         self._snapshots: dict[bytes, Snapshot] = {}
         self._units: dict[str, dict[str, Snapshot]] = {"": {}}
@@ -70,12 +71,13 @@ class Snapshots:
             return {}
         return summary_of(self.get(tree).unit, self.state(tree))
 
-    def belongings(self, tree: bytes) -> dict[str, object]:
+    def belongings(self, tree: bytes, with_log: bool) -> dict[str, object]:
         """All that somebody may have put in a git folder, without what git writes when it only looks."""
         snapshot, state = self.get(tree), self.state(tree)
         own = [(path, item) for path, item in snapshot.walk() if not _GITS_NOTES.match(path)]
         found: dict[str, object] = {path: item.oid for path, item in own if item.kind != "folder"}
         found |= {name: value for name, value in state.refs("refs/").items() if not name.startswith(_FETCHED)}
+        found |= {entry.new: "" for entry in state.log("HEAD") if with_log}
         return found | {f"staged {path}": value for path, value in state.values("staged").items()}
 
     def changes(self, before: Checkpoint, after: Checkpoint, staging: bool) -> list[GitChange]:
@@ -89,11 +91,21 @@ class Snapshots:
             if old and new and _is_the_same(old.unit, new.unit):
                 kinds = [kind for kind in kinds_of(new.unit) if staging or kind != "staged"]
                 inside = [change for kind in kinds for change in self._inside(old, new, kind)]
+                inside = [
+                    one for one in inside if not (new.unit.is_remote and one.after)
+                ]  # no push is undone
                 found += self._without_others(inside, olds, news)
+            if self._is_plain_files(after if old else before, at):
+                continue
             is_in_place = old and new and at not in moves and _is_the_same(old.unit, new.unit)
             if not is_in_place and (change := _of_the_folder(old, news.get(at))):
                 found.append(replace(change, moved=at in moves or at in moves.values()))
         return found
+
+    def _is_plain_files(self, checkpoint: Checkpoint, at: str) -> bool:
+        """Then it was there, and only the way of recording it has changed."""
+        is_recorded = at in self.at(checkpoint) or at.endswith("/.git") or at == ".git"
+        return not is_recorded and bool(self._trees.file_id(checkpoint, f"{at}/HEAD"))
 
     def reconfigured(self, before: Checkpoint, after: Checkpoint) -> Iterator[str]:
         def settings(one: Snapshot) -> list[bytes]:
@@ -173,7 +185,7 @@ def head_in_reftable(snapshots: Snapshots, checkpoint: Checkpoint) -> tuple[GitS
 
 def kinds_of(unit: Unit) -> tuple[Kind, ...]:
     if unit.is_remote:
-        return ()
+        return ("ref",) if unit.form == "repository" else ()
     own = OWN if unit.work_tree is not None else ()
     place: tuple[Kind, ...] = () if unit.at.endswith(".git") else ("place",)
     return {"repository": (*SHARED, *own, *place), "worktree": own}.get(unit.form, ())

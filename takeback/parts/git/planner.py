@@ -99,11 +99,14 @@ class Planner:
 
     def _has_changed_since(self, live: bytes, changes: Sequence[GitChange]) -> bool:
         """Whether anybody else has worked in a repository that is to go whole."""
-        ends = [self._snapshots.at(after).get(changes[0].repo) for _, after in self._reversal.spans[-1:]]
-        if any(
-            end and self._snapshots.belongings(end.tree) != self._snapshots.belongings(live) for end in ends
-        ):
-            return True
+        for _, after in self._reversal.spans[-1:]:
+            end = self._snapshots.at(after).get(changes[0].repo)
+            with_log = self._reversal.verb == REDO  # for an undo, it also has later turns' undone commits
+            now, then = (
+                self._snapshots.belongings(one, with_log) for one in (live, end.tree if end else live)
+            )
+            if not now.items() <= then.items():
+                return True
         values = self._snapshots.summary(live)
         for change in reversed(changes):
             if change.is_whole:
