@@ -312,7 +312,7 @@ def first():
 WITHOUT_GIT = """
 import sys, types
 from takeback.parts import Capture
-stand_in = sys.modules["takeback.parts.git"] = types.ModuleType("git")
+stand_in = sys.modules["takeback.gitstate"] = types.ModuleType("git")
 class Git:
     def __init__(self, *_): pass
     def capture(self, *_): return Capture({}, False, lambda _: None)

@@ -2,9 +2,9 @@
 
 from takeback.basics.record import replace
 from takeback.history import choose, passing, rows, sessions
-from takeback.history.entries import FILE, Change, Entry
 from takeback.history.records import CallRecord, Checkpoint, RestoreRecord, next_id
 from takeback.history.timeline import History
+from takeback.model.entries import FILE, Change, Entry
 
 
 class NoTraces:

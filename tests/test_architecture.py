@@ -80,7 +80,7 @@ def test_a_misspelt_field_or_kind_fails_mypy(w):
 def test_a_restore_destroys_files_only_through_the_safeguard():
     destroying = r"\b(?:os|host|files|shutil)\.(?:remove\w*|unlink|replace|rename|rmtree|move|truncate)\("
     restorers = [
-        "parts/files/restorer.py",
+        "restore/restorer.py",
         "parts/rescue/restorer.py",
         "workspace/restore.py",
         "workspace/bisect.py",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from ..history.entries import DEPENDENCY_NAMES
+from ..model.entries import DEPENDENCY_NAMES
 from .effects import ANYTHING, HOLE
 from .line import Line
 

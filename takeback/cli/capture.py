@@ -16,10 +16,10 @@ from ..agents.registry import calling_sessions
 from ..basics import progress, words
 from ..basics.errors import TakebackError, UsageError
 from ..basics.record import replace
-from ..history import entries as e
 from ..history.notes import Trouble
 from ..history.records import END, PROMPT, SAVE, WATCH, Checkpoint
 from ..history.sessions import Event
+from ..model import entries as e
 from ..system import host
 from ..wording.notes import note
 from ..workspace import Workspace

@@ -11,7 +11,7 @@ from textual.widgets import OptionList, Static
 
 from ..basics import words
 from ..history.plan import Outcome
-from ..parts.files.blame import Line
+from ..restore.blame import Line
 from ..wording import outcome as show
 from ..wording.place import Place
 from .terminal import ansi

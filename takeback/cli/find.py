@@ -9,15 +9,15 @@ import typer
 from ..basics import words
 from ..basics.record import fields_of
 from ..history.deleted import Deleted
-from ..history.entries import parents
 from ..history.records import RECOVER, Request
+from ..model.entries import parents
 from . import terminal
 from .options import DryRun, Folder, Force, Json, open_workspace, place_of, project_paths
 from .present import warn_of_damage
 from .terminal import paint
 
 if TYPE_CHECKING:
-    from ..parts.files.blame import Line
+    from ..restore.blame import Line
 
 _NAMES = typer.Argument(metavar="[NAME]...", help="A path, a file's name alone, or a glob.")
 _MOST_ROWS = 20

@@ -9,8 +9,8 @@ import typer
 from ..basics import words
 from ..basics.errors import NoCheckpoints, UsageError
 from ..basics.record import replace
-from ..history.entries import Change
 from ..history.rows import Row
+from ..model.entries import Change
 from ..wording.place import Place
 from ..workspace.finding import Query
 from ..workspace.read import Reader
@@ -30,7 +30,7 @@ from .present import (
 from .terminal import paint
 
 if TYPE_CHECKING:
-    from ..parts.files.patch import FilePatch
+    from ..restore.patch import FilePatch
 
 _WHAT_HELP = "How many rows (20), and only those that changed PATH. That may be a file's name, or a glob."
 _WHAT = typer.Argument(metavar="[N] [PATH]", help=_WHAT_HELP)

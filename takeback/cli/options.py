@@ -11,7 +11,7 @@ import typer
 
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
-from ..history import entries
+from ..model import entries
 from ..project import store_for
 from ..system import spelling
 from ..wording.place import Place

@@ -17,10 +17,10 @@ from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record, replace
 from ..history.conversations import conversation_of, turn_to_resume
-from ..history.entries import Change
 from ..history.plan import Outcome
 from ..history.records import REDO, TO, UNDO, Hunk, Request
 from ..history.rows import Row
+from ..model.entries import Change
 from ..wording import git
 from ..wording import outcome as show
 from ..wording.place import AT_THE_ROOT, Place

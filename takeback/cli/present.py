@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from ..basics import MB, words
 from ..basics.record import fields_of, replace
-from ..history.entries import RESCUE, THINNED, Change
 from ..history.records import Hunk
 from ..history.rows import Row
-from ..parts.files.present import LIMIT
+from ..model.entries import RESCUE, THINNED, Change
+from ..restore.present import LIMIT
 from ..wording import git
 from ..workspace.read import Reader
 from . import terminal
 from .terminal import paint
 
 if TYPE_CHECKING:
-    from ..parts.files.patch import FilePatch
+    from ..restore.patch import FilePatch
 
 _MAX_EXCERPTED = 1_000_000  # bytes of a file
 _MAX_HELD = 50_000_000  # bytes of all patches together, where they are printed in one go
@@ -98,7 +98,7 @@ class Patches:
         return [replace(one, text=b"") for change in changes for one in self._reader.patches(change)]
 
     def of(self, changes: Iterable[Change]) -> "Iterator[FilePatch]":
-        from ..parts.files.patch import too_large
+        from ..restore.patch import too_large
 
         for change in changes:
             for patch in self._reader.patches(change, with_binary=self.are_for_programs):

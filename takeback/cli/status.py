@@ -11,7 +11,7 @@ from ..agents.registry import all_agents, calling_sessions
 from ..basics import words
 from ..basics.record import fields_of
 from ..basics.words import tilde
-from ..history.entries import CLUTTER, GIT
+from ..model.entries import CLUTTER, GIT
 from ..project import Project
 from ..wording import health, hooks
 from ..workspace import Workspace

@@ -8,11 +8,11 @@ from functools import cached_property
 from ..basics.record import replace
 from ..calls.call import ToolCall
 from ..calls.effects import ANYTHING, APPEND, CHANGE, HOLE, MOVE, WRITE, Touch, resolve
-from ..history import entries as e
 from ..history.records import NOW, Checkpoint
-from ..parts import Policy
-from ..parts.files import Files
+from ..model import entries as e
 from ..project import Project, is_temporary, refusal, settings
+from ..snapshot import Policy
+from ..snapshot.covered import Files
 from ..store import markers
 from ..store.writer import Preview
 from ..system import spelling

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..calls.call import ToolCall
-from ..parts.files.gitinfo import Repo
 from ..project import Project
+from ..snapshot.gitinfo import Repo
 from . import audit
 from .finding import BEYOND, Finding, furthest
 from .places import Places

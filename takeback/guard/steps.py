@@ -12,8 +12,8 @@ from ..calls.call import ToolCall
 from ..calls.effects import Effects
 from ..calls.tools import EDIT
 from ..history.records import POST, CallRecord
-from ..parts.files.coverage import Coverage
 from ..project import make_home, refusal
+from ..snapshot.coverage import Coverage
 from ..store.objects import short_hash
 
 TYPE_CHECKING = False

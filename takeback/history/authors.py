@@ -1,7 +1,7 @@
 """Who is named for a change: the row of `log` that it belongs to."""
 
 from ..basics.record import Record, replace
-from .entries import Change
+from ..model.entries import Change
 from .owners import owner_of
 from .records import SAVE, TO
 from .turns import GAP_LABEL, YOU, Restore, Span, Turn

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..basics.record import Record, replace
-from . import entries as e
+from ..model import entries as e
+from ..model.entries import Change
 from .authors import TAKEBACK, Author, authors_of
-from .entries import Change
 from .records import Checkpoint
 from .timeline import History
 

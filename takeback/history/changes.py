@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from . import entries as e
-from .entries import FILE, FILES, FOLDER, RESCUE, SKIPPED, Change, is_a, same
+from ..model import entries as e
+from ..model.entries import FILE, FILES, FOLDER, RESCUE, SKIPPED, Change, is_a, same
 from .moved import under_first_names
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record
+from ..model.entries import Change, is_under, join
 from .changes import counts
-from .entries import Change, is_under, join
 from .gitchanges import GitChange, deletions, git_net
 from .notes import Harm, PassedOver
 from .owners import Who

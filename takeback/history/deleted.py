@@ -6,11 +6,11 @@ from os.path import isabs
 
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
-from . import entries as e
+from ..model import entries as e
+from ..model.entries import FOLDER, SKIPPED, Change, is_a
 from . import names
 from .authors import Author, author_of
 from .changes import is_loss
-from .entries import FOLDER, SKIPPED, Change, is_a
 from .records import BISECT, Checkpoint
 from .timeline import History
 from .turns import Span

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
 from ..basics.record import Record, replace
-from .entries import FILE, Change, Entry, is_under, join
+from ..model.entries import FILE, Change, Entry, is_under, join
 from .records import Checkpoint
 
 Kind = Literal["folder", "worktree", "ref", "head", "stash", "staged", "operation", "place"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from . import entries as e
-from .entries import FILE, FILES, RESCUE, SKIPPED, Change, Entry, is_a
+from ..model import entries as e
+from ..model.entries import FILE, FILES, RESCUE, SKIPPED, Change, Entry, is_a
 
 
 def under_first_names(changes: Sequence[Change]) -> Sequence[Change]:

@@ -10,7 +10,7 @@ from .records import CallRecord, Gap, GitState
 from .turns import Turn
 
 if TYPE_CHECKING:
-    from .entries import Why
+    from ..model.entries import Why
 
 During = Literal["turn", "step", "restore", "since", "later turn", "some turn", "earlier"]
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..basics.record import Record
-from .entries import RESCUE, Change, is_under, parents
+from ..model.entries import RESCUE, Change, is_under, parents
 from .turns import Call, Span, Turn
 
 Who = Turn | Call | None  # None is you

@@ -11,11 +11,11 @@ from itertools import dropwhile
 from typing import Protocol
 
 from ..basics.record import replace
-from . import entries as e
+from ..model import entries as e
+from ..model.entries import Change, Entry, is_a, same
 from . import notes as n
 from .changes import counts, has_move, is_a_loss_that_matters, is_overwritten, net, without_folders
 from .choose import YOURS, Choice, Selection, calls_ending_at, until_next_prompt
-from .entries import Change, Entry, is_a, same
 from .gitchanges import GitChange, beyond_staging
 from .plan import Errand
 from .records import UNDO, Gap, RestoreRecord

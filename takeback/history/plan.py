@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from ..basics.record import Record
+from ..model.entries import FILE, FILES, FOLDER, UNREADABLE, Change, Entry, hides, is_a, is_under, parents
 from .conversations import Conversation
-from .entries import FILE, FILES, FOLDER, UNREADABLE, Change, Entry, hides, is_a, is_under, parents
 from .gitchanges import GitChange, GitPlan
 from .notes import Across, AtWork, Decision, During, Note
 from .records import Checkpoint, Request, RestoreRecord

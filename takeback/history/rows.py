@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from ..basics.record import Record, replace
+from ..model.entries import KEPT, Change
 from .authors import TAKEBACK, Author, of_turn, outside_a_turn, restore_title
 from .changes import counts, is_loss, is_overwritten, net, without_folders
-from .entries import KEPT, Change
 from .gitchanges import GitChange, git_net
 from .owners import Who
 from .records import BEFORE, BISECT, REDO, SAVE, UNDO, CallRecord, Checkpoint

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ..basics.record import Record
+from ..model.entries import parents
 from .choose import Selection
-from .entries import parents
 from .owners import owner_of
 from .timeline import History
 from .turns import Span, Turn

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from ..basics.errors import DamagedStore, TakebackError
+from ..model.entries import FOLDER, Change, is_a, is_under, parents
 from .changes import counts
-from .entries import FOLDER, Change, is_a, is_under, parents
 from .gitchanges import GitChange
 from .owners import Who, owner_of
 from .records import BISECT, BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord, next_id

@@ -6,7 +6,7 @@ import os
 
 from ..basics.errors import TakebackError
 from ..basics.record import fields_of, replace
-from ..history.entries import OWN_NAME
+from ..model.entries import OWN_NAME
 from ..store.objects import short_hash
 from ..store.repo import Store
 from ..system import files, host, spelling

@@ -8,8 +8,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from ..history.entries import FILE
 from ..history.plan import Action
+from ..model.entries import FILE
 from ..project import temporary_prefix
 from ..system import files, host
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from ..basics.record import Record
-from ..history.entries import is_cache
+from ..model.entries import is_cache
 from ..store.objects import CHUNK
 from ..system import files, host
 

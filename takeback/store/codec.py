@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..basics import fastjson
 from ..basics.record import Record
 from ..history import records as r
-from ..history.entries import Paths
+from ..model.entries import Paths
 from .objects import TREE_MODE, tree_of
 
 TYPE_CHECKING = False

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from ..basics import words
 from ..basics.record import fields_of, replace
-from ..history.entries import FOLDER, is_a, parents
 from ..history.gitchanges import GitChange
 from ..history.notes import Clash, ClashingLines, Decision, GitLeft, Harm, SetAside
 from ..history.plan import Action, Outcome
 from ..history.records import BISECT, RECOVER, REDO, TO, UNDO
+from ..model.entries import FOLDER, is_a, parents
 from . import git
 from .notes import note, turn_titles
 from .place import Place

@@ -127,8 +127,8 @@ class Workspace:
         disk, store = self.project.disk(), self.project.store
         if not disk.folds:
             return [path]
-        from ..parts.files.trees import Trees
-        from ..parts.files.twins import spellings
+        from ..restore.twins import spellings
+        from ..snapshot.trees import Trees
 
         found = spellings(path, store.walk(store.readable_tip()), Trees(store.read), disk)
         return list(dict.fromkeys([path, *found])) if os.path.lexists(self.project.full(path)) else found

@@ -9,13 +9,13 @@ from ..basics.record import Record, replace
 from ..history import choose
 from ..history.authors import Author
 from ..history.bisection import Point, Result, Search, points
-from ..history.entries import THINNED
 from ..history.notes import Remark
 from ..history.plan import Outcome
 from ..history.records import BISECT, NOW, Request
 from ..history.rows import Row, rows_ending_at
 from ..history.sessions import own_sessions
 from ..history.timeline import History
+from ..model.entries import THINNED
 from ..project import Project
 from ..restore import safeguard
 from ..store.repo import BISECT_LOCK

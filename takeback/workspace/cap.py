@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from ..basics.record import Record, replace
-from ..history import entries as e
 from ..history.owners import owner_of
 from ..history.records import Checkpoint
 from ..history.timeline import History
-from ..parts.files.trees import Trees, top_of
+from ..model import entries as e
+from ..snapshot.trees import Trees, top_of
 from ..store import packs
 from ..store.check import Reachable
 from ..store.overflow import Overflow

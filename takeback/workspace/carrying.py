@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from ..basics.record import replace
-from ..history.entries import RESCUE, Change, hides, is_under, parents, renamed, same
 from ..history.notes import LeftAlone, Note, Remark
 from ..history.plan import Action, Plan, Reversal
-from ..parts.files.present import Present
+from ..model.entries import RESCUE, Change, hides, is_under, parents, renamed, same
 from ..parts.rescue.versions import look
+from ..restore.present import Present
 from ..system import files
 
 

@@ -6,16 +6,16 @@ from itertools import islice, takewhile
 
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record
-from ..history import entries as e
+from ..gitstate.compare import Snapshots
+from ..gitstate.upkeep import Upkeep
 from ..history.changes import counts
 from ..history.choose import Selection
 from ..history.records import Checkpoint
 from ..history.timeline import History
-from ..parts.files.trees import Trees
-from ..parts.git.compare import Snapshots
-from ..parts.git.upkeep import Upkeep
+from ..model import entries as e
 from ..parts.rescue.vault import LIFETIME, Vault, time_of
 from ..project import settings
+from ..snapshot.trees import Trees
 from ..store import markers, overflow
 from ..store.check import Reachable
 from ..store.repo import Store

@@ -8,7 +8,6 @@ from ..basics.record import replace
 from ..history import notes as n
 from ..history.changes import counts
 from ..history.choose import Choice, Selection
-from ..history.entries import FILE, RESCUE, THINNED, Entry, is_a, parents
 from ..history.gitchanges import GitPlan
 from ..history.notes import Decision
 from ..history.owners import owner_of
@@ -16,10 +15,11 @@ from ..history.plan import Plan, Reversal
 from ..history.records import END, REDO, TO, Checkpoint, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import Turn
-from ..parts.files.gitinfo import Repo, branch_mark
-from ..parts.files.moves import LARGE_PIECE
-from ..parts.files.present import Present
-from ..parts.files.trees import top_of
+from ..model.entries import FILE, RESCUE, THINNED, Entry, is_a, parents
+from ..restore.moves import LARGE_PIECE
+from ..restore.present import Present
+from ..snapshot.gitinfo import Repo, branch_mark
+from ..snapshot.trees import top_of
 from ..store.objects import short_hash
 from ..system import files
 from .working_copy import WorkingCopy

@@ -9,8 +9,8 @@ import os
 
 from ..basics import fastjson
 from ..basics.record import replace
-from ..history.entries import FOLDER, is_a
 from ..history.records import POST, PRE, Recent
+from ..model.entries import FOLDER, is_a
 from ..system import files, host
 
 TYPE_CHECKING = False
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from ..history.entries import Change
     from ..history.records import Checkpoint, Session
+    from ..model.entries import Change
 
 FORMATTER = 2.0  # seconds after a call in which the agent's own hooks may rewrite its files
 _DYING = 0.3  # seconds for which a command may still write after an interrupt

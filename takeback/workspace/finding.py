@@ -9,18 +9,18 @@ from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record
 from ..history import choose, names
-from ..history import entries as e
 from ..history.deleted import Deleted, Deletions, is_parting
-from ..history.entries import Change
 from ..history.notes import OlderCopy
 from ..history.rows import Row, Wanted, rows, rows_ending_at
 from ..history.timeline import History
-from ..parts.files.present import LIMIT, Present
-from ..parts.files.trees import top_of
+from ..model import entries as e
+from ..model.entries import Change
+from ..restore.present import LIMIT, Present
+from ..snapshot.trees import top_of
 from .sieve import Sieve
 
 if TYPE_CHECKING:
-    from ..parts.files.blame import Line
+    from ..restore.blame import Line
 
 _MOST_OFFERED = 5
 
@@ -144,7 +144,7 @@ class Finder:
         return found[0]
 
     def blame(self, path: str) -> "list[Line]":
-        from ..parts.files.blame import blame
+        from ..restore.blame import blame
 
         entry, log = (
             self._present.get(path),

@@ -10,18 +10,18 @@ from ..basics import progress, words
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
 from ..calls.naming import names_path
+from ..gitstate import forgetting
+from ..gitstate.upkeep import Upkeep
 from ..guard import audit
-from ..history import entries as e
 from ..history.authors import TAKEBACK
-from ..history.entries import FOLDER, Entry
 from ..history.records import SAVE, Checkpoint
-from ..parts import Policy
-from ..parts.files.trees import Trees, top_of
-from ..parts.git import forgetting
-from ..parts.git.upkeep import Upkeep
+from ..model import entries as e
+from ..model.entries import FOLDER, Entry
 from ..parts.rescue import ledger
 from ..parts.rescue.vault import Vault
 from ..project import Project, make_home
+from ..snapshot import Policy
+from ..snapshot.trees import Trees, top_of
 from ..store import codec, overflow
 from ..store.check import Reachable
 from ..store.objects import TREE_MODE, tree_rows

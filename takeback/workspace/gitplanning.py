@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from ..basics.record import Record, replace
 from ..history import notes as n
 from ..history.choose import Selection
-from ..history.entries import GIT, is_under
 from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, deletions, git_net
 from ..history.owners import Who
 from ..history.plan import Reversal
 from ..history.records import Checkpoint, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import Restore, Span
+from ..model.entries import GIT, is_under
 from ..store.writer import Writer
 from .working_copy import WorkingCopy
 

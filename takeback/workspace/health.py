@@ -8,15 +8,15 @@ from itertools import islice
 
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
-from ..history import entries as e
+from ..gitstate.upkeep import Cover, Upkeep
 from ..history.records import Checkpoint, Gap
-from ..parts.files.coverage import Coverage
-from ..parts.files.gitinfo import Repo
-from ..parts.files.trees import Trees, top_of
-from ..parts.git.upkeep import Cover, Upkeep
+from ..model import entries as e
 from ..parts.rescue.vault import Vault
 from ..project import Project, all_stores, hooklog
 from ..project.settings import takeback_home
+from ..snapshot.coverage import Coverage
+from ..snapshot.gitinfo import Repo
+from ..snapshot.trees import Trees, top_of
 from ..store import markers, overflow
 from ..store.check import first_damage
 from ..store.overflow import Overflow

@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record, replace
-from ..history.entries import is_cache
 from ..history.records import END, POST, PROMPT, Session
+from ..model.entries import is_cache
 from ..project import refusal
 from ..system import files, spelling
 from .locate import open_project
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
     from ..guard.steps import Step
     from ..history.sessions import Event
-    from ..parts import Danger
     from ..project import Project
+    from ..snapshot import Danger
 
 
 class Result(Record):

@@ -7,13 +7,13 @@ import time
 
 from ..basics import DAY
 from ..basics.errors import TakebackError
-from ..history.entries import DEPENDENCY_NAMES, FILE
 from ..history.records import PROMPT
-from ..parts.files.coverage import Coverage
-from ..parts.files.gitinfo import Repo
-from ..parts.files.trees import Trees, top_of
+from ..model.entries import DEPENDENCY_NAMES, FILE
 from ..project import Project, all_stores, is_temporary, lineage, refusal, store_for
 from ..project.settings import Memo
+from ..snapshot.coverage import Coverage
+from ..snapshot.gitinfo import Repo
+from ..snapshot.trees import Trees, top_of
 from ..store import markers
 from ..store.writer import Preview
 from ..system import files, spelling

@@ -6,13 +6,13 @@ from itertools import islice
 from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record
-from ..history import entries as e
 from ..history.changes import net
-from ..history.entries import Change
 from ..history.notes import ClashingLines
 from ..history.records import Hunk
-from ..parts.files.hunks import SMALLEST, Hunks
-from ..parts.files.present import Present
+from ..model import entries as e
+from ..model.entries import Change
+from ..restore.hunks import SMALLEST, Hunks
+from ..restore.present import Present
 
 _MOST_SHOWN = 5
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from ..basics.record import replace
 from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
-from ..history.entries import GIT, GITS_OWN, is_under, parents
 from ..history.notes import (
     Across,
     AtWork,
@@ -26,8 +25,9 @@ from ..history.plan import Plan
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Restore, Turn
-from ..parts.files.notes import about_left
-from ..parts.files.present import Present
+from ..model.entries import GIT, GITS_OWN, is_under, parents
+from ..restore.notes import about_left
+from ..restore.present import Present
 from ..system import files
 from .traces import DiskTraces
 

@@ -13,8 +13,8 @@ from ..history.plan import Errand
 from ..history.records import REDO, RESTORE, Request, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import Call, Turn
-from ..parts import Policy
 from ..project import Project
+from ..snapshot import Policy
 from ..store.writer import Preview
 from .locate import open_project
 from .working_copy import WorkingCopy

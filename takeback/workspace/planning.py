@@ -6,7 +6,6 @@ from ..basics import fastjson, words
 from ..basics.errors import BisectIsRunning, TakebackError, UsageError
 from ..basics.record import replace
 from ..history import choose
-from ..history import entries as e
 from ..history.authors import restore_title
 from ..history.bisection import is_covered
 from ..history.choose import Selection
@@ -24,9 +23,10 @@ from ..history.records import BISECT, RECOVER, REDO, TO, UNDO, Request, RestoreR
 from ..history.sessions import own_sessions
 from ..history.timeline import History
 from ..history.turns import YOU, Restore
-from ..parts.files.notes import about_left
-from ..parts.files.twins import spellings
+from ..model import entries as e
 from ..project import Project
+from ..restore.notes import about_left
+from ..restore.twins import spellings
 from ..store.objects import digest
 from ..store.repo import BISECT_LOCK
 from . import decisions, gitplanning, notes

@@ -7,8 +7,8 @@ from contextlib import nullcontext, suppress
 from ..basics import DAY
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record
+from ..gitstate.upkeep import Upkeep
 from ..history.records import Checkpoint
-from ..parts.git.upkeep import Upkeep
 from ..project import all_stores, settings
 from ..store import markers
 from ..store.check import first_damage

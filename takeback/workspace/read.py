@@ -9,17 +9,16 @@ from ..basics import words
 from ..basics.errors import NoCheckpoints, TakebackError, TooBig, UsageError
 from ..basics.record import Record, replace
 from ..history import choose
-from ..history import entries as e
-from ..history.entries import Change
 from ..history.gitchanges import beyond_staging
 from ..history.plan import Action, Outcome
 from ..history.records import BEFORE, PROMPT, REDO, SAVE, Checkpoint, Hunk, Request
 from ..history.rows import Row, rows
-from ..parts import Policy
-from ..parts.files import statcache
-from ..parts.files.present import MAX_BYTES
-from ..parts.files.trees import top_of
+from ..model import entries as e
+from ..model.entries import Change
 from ..project import Project
+from ..restore.present import MAX_BYTES
+from ..snapshot import Policy, statcache
+from ..snapshot.trees import top_of
 from ..store import markers
 from ..store.writer import Preview
 from .finding import Finder, Query
@@ -28,8 +27,8 @@ from .together import as_one
 from .working_copy import WorkingCopy, refuse_if_big
 
 if TYPE_CHECKING:
-    from ..parts.files.hunks import Hunks
-    from ..parts.files.patch import FilePatch
+    from ..restore.hunks import Hunks
+    from ..restore.patch import FilePatch
 
 _USUAL_ROWS = Query()
 
@@ -139,7 +138,7 @@ class Reader:
 
     def patches(self, change: Change, with_binary: bool = False, limit: int = MAX_BYTES) -> "list[FilePatch]":
         """A binary file's bytes take long to encode, and only programs need them."""
-        from ..parts.files.patch import patches, too_large
+        from ..restore.patch import patches, too_large
 
         before, after = change.before, change.after
         if before and after and (before.kind, before.oid) == (after.kind, after.oid):
@@ -152,7 +151,7 @@ class Reader:
 
     def hunk_patches(self, change: Change, hunk: Hunk) -> "list[FilePatch]":
         """As if the change had made no other hunk."""
-        from ..parts.files.patch import patches
+        from ..restore.patch import patches
 
         hunks, same_mode = self._hunks_of(change), Change(change.path, change.after, change.after)
         return list(patches(same_mode, hunks.without([hunk]), hunks.without([]), with_binary=False))
@@ -192,7 +191,7 @@ class Reader:
         return self._hunks_of(change).standing() if change.part == e.FILES else []
 
     def _hunks_of(self, change: Change) -> "Hunks":
-        from ..parts.files.hunks import Hunks
+        from ..restore.hunks import Hunks
 
         if not self._last_hunks or self._last_hunks.change is not change:
             self._last_hunks = Hunks(change, self.present)
@@ -226,8 +225,8 @@ class Reader:
 
     def fork(self, given: str, folder: str, dry_run: bool = False) -> Forked:
         """A checkpoint as a new folder."""
-        from ..parts.files.restorer import Restorer
         from ..restore.drafts import Drafts
+        from ..restore.restorer import Restorer
 
         source = choose.resolve(self.history, given)
         if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):

@@ -8,10 +8,10 @@ from ..basics.errors import DamagedStore, TooBig
 from ..basics.masking import mask
 from ..basics.record import Record, replace
 from ..history import sessions
-from ..history.entries import GITS_OWN
 from ..history.records import POST, PRE, PROMPT, SAVE, Session
-from ..parts import Danger, Policy
+from ..model.entries import GITS_OWN
 from ..project import make_home, refusal, store_for
+from ..snapshot import Danger, Policy
 from ..store import markers
 from ..system import files
 from .transaction import Transaction, clean_up_if_due, sound_tip

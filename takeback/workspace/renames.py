@@ -11,8 +11,8 @@ import os
 from ..basics.record import replace
 from ..calls.effects import APPEND, CHANGE, HOLE, MOVE, REMOVE, WRITE, resolve
 from ..calls.trail import Trail
-from ..parts import Danger
-from ..parts.files.coverage import Coverage
+from ..snapshot import Danger
+from ..snapshot.coverage import Coverage
 from ..store import markers
 from ..system import files
 

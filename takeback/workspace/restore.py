@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ..basics.errors import DamagedStore, PartlyDone, StoreIsReadOnly, cause_of
 from ..basics.record import Record, replace
-from ..history.entries import FILES, SKIPPED
 from ..history.notes import Trouble
 from ..history.plan import Outcome
 from ..history.records import (
@@ -23,9 +22,10 @@ from ..history.records import (
     RestoreRecord,
     Session,
 )
-from ..parts import Policy
+from ..model.entries import FILES, SKIPPED
 from ..project import Project
 from ..restore.drafts import Drafts
+from ..snapshot import Policy
 from ..store import markers
 from .locate import open_project
 from .planning import Planning
@@ -35,7 +35,7 @@ from .transaction import Transaction
 from .working_copy import Snapshot
 
 if TYPE_CHECKING:
-    from ..parts import Applying
+    from ..snapshot import Applying
 
 
 class Consent(Record):

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..basics.record import replace
-from ..history import entries as e
 from ..history.changes import by_part, is_loss, net
 from ..history.choose import Selection
-from ..history.entries import Change
 from ..history.gitchanges import GitReversal
 from ..history.notes import During, LeftAlone, Moved, Note, Remark
 from ..history.plan import Outcome, Plan, Reversal
 from ..history.records import REDO, TO, UNDO, Checkpoint, RestoreRecord
 from ..history.stakes import at_stake
 from ..history.timeline import History
+from ..model import entries as e
+from ..model.entries import Change
+from ..restore.repositories import without_parts_of_repositories
 from . import decisions, gitplanning, notes
 from .gitplanning import GitShare
-from .repositories import without_parts_of_repositories
 from .working_copy import WorkingCopy
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 from functools import cache
 
 from ..basics.record import replace
-from ..history.entries import FOLDER, Entry, join, parents
 from ..history.records import SCANNED, Checkpoint
-from ..parts.files.trees import read_folder, write_folder
+from ..model.entries import FOLDER, Entry, join, parents
+from ..snapshot.trees import read_folder, write_folder
 from ..store import codec
 from ..store.objects import COMMIT, TREE, Row, tree_rows
 from ..store.repo import Store

@@ -6,8 +6,8 @@ import os
 
 from ..basics.record import replace
 from ..calls.effects import APPEND, CHANGE, CLEAN, ERASE, HOLE, MOVE, REMOVE, WRITE, resolve
-from ..parts import Danger
-from ..parts.files.coverage import Coverage
+from ..snapshot import Danger
+from ..snapshot.coverage import Coverage
 from ..system import files, spelling
 from .locate import work_tree_beside
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from ..history.entries import Change
 from ..history.timeline import History
 from ..history.turns import Span
+from ..model.entries import Change
 from ..store.repo import Store
 from ..system import process
 

@@ -6,17 +6,17 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
-from ..history import entries as e
+from ..gitstate import Git
 from ..history.gitchanges import GitChange, staged_in
 from ..history.notes import OtherProject
 from ..history.plan import Errand
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Call, Span, Turn
-from ..parts.files.present import Present
-from ..parts.files.trees import top_of
-from ..parts.git import Git
+from ..model import entries as e
 from ..project import all_stores
+from ..restore.present import Present
+from ..snapshot.trees import top_of
 from ..system import files, host
 from .peers import Peers
 

@@ -8,11 +8,9 @@ from ..basics import words
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import replace
 from ..history import choose
-from ..history import entries as e
 from ..history.changes import counts, has_move
 from ..history.choose import Choice, Selection
 from ..history.conversations import conversation_of
-from ..history.entries import Change
 from ..history.gitchanges import deletions, git_net
 from ..history.notes import (
     Decision,
@@ -31,6 +29,8 @@ from ..history.plan import Errand, Outcome, Plan, Reversal
 from ..history.records import SAVE, Request, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import GAP_LABEL, YOU, Span
+from ..model import entries as e
+from ..model.entries import Change
 from . import decisions, gitplanning, notes
 from .finding import Finder
 from .gitplanning import GitShare

@@ -14,15 +14,15 @@ from watchdog.observers.api import BaseObserver
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.masking import mask
 from ..basics.record import Record, replace
-from ..history import entries as e
 from ..history.changes import counts, without_folders
-from ..history.entries import Entry
 from ..history.notes import Trouble
 from ..history.records import BURST, WATCH, Checkpoint
-from ..parts import Policy
-from ..parts.files.trees import Trees, top_of
+from ..model import entries as e
+from ..model.entries import Entry
 from ..project import Project, make_home
 from ..project.settings import Memo
+from ..snapshot import Policy
+from ..snapshot.trees import Trees, top_of
 from ..store.writer import Preview
 from ..system import files, host
 from .record import LABEL_LENGTH

@@ -7,13 +7,13 @@ import time
 
 from ..basics import HOUR
 from ..basics.record import Record, replace
-from ..history.entries import GIT, KEPT, RESCUE, Change, skipped
+from ..gitstate import Git
 from ..history.records import NOW, PROMPT, Checkpoint, next_id
-from ..parts import Policy
-from ..parts.files import Files
-from ..parts.files.scan import Scan
-from ..parts.git import Git
+from ..model.entries import GIT, KEPT, RESCUE, Change, skipped
 from ..parts.rescue import Rescue
+from ..snapshot import Policy
+from ..snapshot.covered import Files
+from ..snapshot.scan import Scan
 from ..store import markers
 from ..store.objects import short_hash
 from ..store.writer import Preview
@@ -23,8 +23,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..history.records import Session
     from ..history.timeline import History
-    from ..parts import Capture, Part
     from ..project import Project
+    from ..snapshot import Capture, Part
 
 _HOOK_LIMIT = (5000, 500_000_000)
 

@@ -13,7 +13,7 @@ from faults import with_fault
 from world import TAKEBACK, posix
 
 import takeback
-from takeback.parts.files.restorer import Restorer
+from takeback.restore.restorer import Restorer
 from takeback.workspace import bisect
 
 pytestmark = posix

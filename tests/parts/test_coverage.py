@@ -8,7 +8,7 @@ import time
 import pytest
 from world import LINES, TAKEBACK, World, linux, posix, wipe
 
-from takeback.parts.files.trees import Trees, top_of
+from takeback.snapshot.trees import Trees, top_of
 
 
 def entries(w):

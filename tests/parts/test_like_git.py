@@ -10,8 +10,8 @@ import pytest
 from repos import use_current_git
 from world import World, posix
 
-from takeback.parts.files.gitformat import is_bare
-from takeback.parts.files.trees import Trees, top_of
+from takeback.snapshot.gitformat import is_bare
+from takeback.snapshot.trees import Trees, top_of
 
 pytestmark = posix
 NAMES = [

@@ -2,9 +2,9 @@
 
 import pytest
 
-from takeback.history.entries import FILE, Change, Entry
 from takeback.history.plan import Action, Plan
-from takeback.parts import Capture
+from takeback.model.entries import FILE, Change, Entry
+from takeback.snapshot import Capture
 from takeback.store.objects import BLOB, TREE, tree_of, tree_rows
 from takeback.workspace.working_copy import WorkingCopy
 

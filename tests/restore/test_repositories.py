@@ -6,7 +6,7 @@ import pytest
 from repos import seen_by_git, sh, turn
 from world import posix, state
 
-from takeback.parts.files.scan import Scan
+from takeback.snapshot.scan import Scan
 
 pytestmark = posix
 COMMIT = "echo agent >> src/app.py; git add src; git commit -qm agent"
@@ -236,7 +236,7 @@ def test_forget_erases_worktrees_that_older_checkpoints_took_for_part_of_the_rep
     w.root = top / "main"
     w.write({".env": "hunter2-value"})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("takeback.parts.git.survey._is_a_work_tree", lambda _: False)
+        patch.setattr("takeback.gitstate.survey._is_a_work_tree", lambda _: False)
         w.turn("edit", {"a.txt": "a"})
     assert "hunter2" in w.stored_bytes()
     w.run("forget", ".env", "--yes")

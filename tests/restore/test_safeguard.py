@@ -10,12 +10,12 @@ from faults import with_fault
 from world import linux, posix, state
 
 from takeback.basics.record import replace
-from takeback.history.entries import FILE, Entry
+from takeback.gitstate.restorer import Restorer as GitRestorer
 from takeback.history.plan import Action
-from takeback.parts.files.planner import Planner
-from takeback.parts.git.restorer import Restorer as GitRestorer
+from takeback.model.entries import FILE, Entry
 from takeback.parts.rescue.vault import Vault
 from takeback.restore import safeguard
+from takeback.restore.planner import Planner
 from takeback.system import copying
 
 pytestmark = posix

@@ -11,8 +11,8 @@ import pytest
 from world import LINES, linux
 
 from takeback.agents import base, install, registry
-from takeback.history import entries
-from takeback.parts.files.scan import is_racy
+from takeback.model import entries
+from takeback.snapshot.scan import is_racy
 from takeback.system import disk, files, host
 from takeback.system import windows as windows_module
 from takeback.system.locks import Lock

@@ -171,7 +171,7 @@ def test_after_a_new_turn_the_killed_undo_is_not_resumed(w):
 
 
 def test_a_file_that_changes_after_planning_is_not_overwritten(w, monkeypatch):
-    from takeback.parts.files.restorer import Restorer
+    from takeback.restore.restorer import Restorer
 
     w.turn("edit", {"src/app.py": "agent", "src/util.py": "agent", "docs/guide.md": None})
     (w.base / "outside").mkdir()

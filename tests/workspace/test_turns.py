@@ -390,7 +390,7 @@ def test_with_steps_an_interrupted_call_is_the_turns_and_a_chat_is_not(w):
 
 
 def test_a_listing_of_a_large_tree_skips_the_scan_only_when_no_turn_is_pending(w, monkeypatch):
-    monkeypatch.setattr("takeback.parts.files.statcache.LARGE", 0)
+    monkeypatch.setattr("takeback.snapshot.statcache.LARGE", 0)
     w.turn("done", {"a.txt": "a"})
     w.write({"mine.txt": "mine"})
     assert [row.kind for row in w.workspace().read(listing=True).log(9)] == ["turn"]

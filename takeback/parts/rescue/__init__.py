@@ -6,20 +6,20 @@ nothing to do here, and import no more than this file.
 
 from __future__ import annotations
 
-from ...history.entries import RESCUE
 from ...history.records import next_id
-from .. import Capture
+from ...model.entries import RESCUE
+from ...snapshot import Capture
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ...history.entries import Change
     from ...history.plan import Action, Plan, Reversal
     from ...history.records import Checkpoint
+    from ...model.entries import Change
     from ...restore.drafts import Drafts
-    from .. import Applying, Policy
-    from ..files import Files
+    from ...snapshot import Applying, Policy
+    from ...snapshot.covered import Files
 
 
 class Rescue:

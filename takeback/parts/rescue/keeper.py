@@ -9,11 +9,11 @@ import time
 from ...basics import DAY
 from ...basics.errors import cause_of
 from ...basics.record import replace
-from ...history.entries import FILE, FOLDER, RESCUE, SKIPPED, UNREADABLE, Change, Entry, is_a, parents, same
 from ...history.records import POST
+from ...model.entries import FILE, FOLDER, RESCUE, SKIPPED, UNREADABLE, Change, Entry, is_a, parents, same
+from ...snapshot import Capture
+from ...snapshot.statcache import stamp
 from ...system import files, host
-from .. import Capture
-from ..files.statcache import stamp
 from . import ledger
 from .ledger import Batch, Ledger, Watched
 from .targets import Targets, forgotten_anywhere
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from ...history.records import Checkpoint
-    from .. import Danger
-    from ..files import Files
+    from ...snapshot import Danger
+    from ...snapshot.covered import Files
 
 PATIENCE = 5.0  # seconds, for all the copies of one call
 _FOR_GUESSES = 1.0

@@ -8,7 +8,7 @@ from __future__ import annotations
 from ...basics import fastjson
 from ...basics.errors import DamagedStore
 from ...basics.record import Record, replace
-from ...history.entries import RESCUE, Change, Entry, is_under
+from ...model.entries import RESCUE, Change, Entry, is_under
 from ...store.objects import BLOB, TREE, tree_of, tree_rows
 
 TYPE_CHECKING = False

@@ -5,7 +5,9 @@ from collections.abc import Collection
 
 from ...basics.record import replace
 from ...history.changes import stretches
-from ...history.entries import (
+from ...history.notes import LeftAlone, Note, Remark
+from ...history.plan import Action, Plan, Reversal
+from ...model.entries import (
     FILE,
     FOLDER,
     RESCUE,
@@ -17,8 +19,6 @@ from ...history.entries import (
     parents,
     same,
 )
-from ...history.notes import LeftAlone, Note, Remark
-from ...history.plan import Action, Plan, Reversal
 from ...project import Project
 from .vault import Vault
 from .versions import is_behind_a_link, look

@@ -7,15 +7,15 @@ from contextlib import suppress
 
 from ...basics import progress
 from ...basics.record import replace
-from ...history.entries import FOLDER, LINK, Entry, is_a, same
 from ...history.plan import Action
+from ...model.entries import FOLDER, LINK, Entry, is_a, same
 from ...project import Project
 from ...restore import safeguard
 from ...restore.drafts import Drafts, keep_attributes
+from ...restore.restorer import Step, put_in_place, run_step, sync_folders_of
 from ...restore.safeguard import CHANGED, Stored
 from ...store.writer import Preview
 from ...system import copying, files, host
-from ..files.restorer import Step, put_in_place, run_step, sync_folders_of
 from . import ledger
 from .keeper import stamp_at
 from .ledger import Batch, Ledger, Watched

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import os
 
-from ...history import entries as e
-from ...history.entries import SQLITE_ENDINGS
+from ...model import entries as e
+from ...model.entries import SQLITE_ENDINGS
 from ...project import all_stores, is_temporary, lineage
 from ...project.settings import takeback_home
+from ...snapshot.coverage import Coverage
 from ...system import files, host
-from ..files.coverage import Coverage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from ...history.records import Checkpoint
-    from .. import Danger
-    from ..files import Files
+    from ...snapshot import Danger
+    from ...snapshot.covered import Files
 
 _PROJECT_SIGNS = (
     *(".git", "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml"),

@@ -6,7 +6,7 @@ import os
 import time
 
 from ...basics import DAY
-from ...history.entries import FILE, FOLDER, LINK, RESCUE, Change, Entry, skipped
+from ...model.entries import FILE, FOLDER, LINK, RESCUE, Change, Entry, skipped
 from ...store.objects import BLOB, object_id
 from ...system import copying, files, host
 from .versions import READ_WHOLE, version_of

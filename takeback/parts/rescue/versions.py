@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from ...history.entries import FILE, FOLDER, LINK, SPECIAL, UNREADABLE, Entry, skipped
+from ...model.entries import FILE, FOLDER, LINK, SPECIAL, UNREADABLE, Entry, skipped
 from ...store.objects import BLOB, digest, object_id
 from ...system import host
 

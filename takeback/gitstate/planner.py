@@ -1,0 +1,143 @@
+"""Works out what a restore will do to each repository. `safety.py` then holds back what must not be done."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from ..basics.record import replace
+from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, Why, git_net
+from ..history.records import REDO
+from ..model.entries import is_under
+from ..project import Project
+from .compare import Snapshots, life_of
+from .links import Links
+from .rebuild import lacks, sound_files
+from .safety import Safety
+from .state import Unreadable
+
+
+def plan(reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitPlan:
+    by_repo: dict[str, list[GitChange]] = {}
+    staying = [one for one in git_net(reversal.changes) if _stays(one, reversal, project, snapshots)]
+    for change in reversal.changes:
+        if not is_under(change.repo, [*reversal.moved, *(one.repo for one in staying)]):
+            by_repo.setdefault(change.repo, []).append(change)
+    by_repo = {one.repo: [one] for one in _pruned_since(reversal, snapshots)} | by_repo
+    planner = Planner(reversal, snapshots, Links(project.store))
+    plans = [planner.of_one(changes) for _, changes in sorted(by_repo.items())]
+    return Safety(reversal, project, snapshots, sum(plans, GitPlan(worktrees=tuple(staying)))).checked()
+
+
+def _stays(change: GitChange, reversal: GitReversal, project: Project, snapshots: Snapshots) -> bool:
+    """Git's record of a linked worktree follows its folder. Alone it would only block the branch."""
+    if change.kind != "worktree" or reversal.verb == REDO:
+        return False
+    if not change.before:
+        return True
+    pointer = os.fsdecode(snapshots.get(change.old).read("gitdir")).strip()
+    pointer = os.path.normpath(os.path.join(project.full(change.repo), pointer))
+    return not os.path.lexists(pointer) and project.name_of(pointer) not in reversal.returning
+
+
+def _pruned_since(reversal: GitReversal, snapshots: Snapshots) -> Iterator[GitChange]:
+    """A worktree's `.git` is of no use without git's record of it, which `git worktree prune` removes."""
+    returning = {one.work_tree for one in git_net(reversal.changes) if one.is_deletion} - {None}
+    for at, then in snapshots.at(reversal.start).items():
+        is_needed = then.unit.form == "worktree" and then.unit.work_tree in returning
+        if is_needed and at not in snapshots.at(reversal.now):
+            yield GitChange(at, "folder", "", life_of(then), "", then.unit.work_tree, then.tree)
+
+
+class Planner:
+    def __init__(self, reversal: GitReversal, snapshots: Snapshots, links: Links) -> None:
+        self._reversal, self._snapshots, self._links = reversal, snapshots, links
+        self._live = snapshots.at(reversal.now)
+
+    def of_one(self, changes: list[GitChange]) -> GitPlan:
+        try:
+            return self._of_one(changes)
+        except Unreadable as error:
+            return _held(changes, "unreadable", changes[-1], str(error))
+
+    def _of_one(self, changes: list[GitChange]) -> GitPlan:
+        live = self._live.get(changes[0].repo)
+        base, found = live.tree if live else b"", GitPlan()
+        if first := next((change for change in changes if change.is_whole), None):
+            at = changes.index(first)
+            if life_of(live) != first.before:
+                action = replace(first, before=life_of(live), after=first.before, old=base, new=first.old)
+                if life_of(live) and self._has_changed_since(base, changes[at:]):
+                    return _held(changes, "later", replace(action, after=changes[-1].after))
+                found, base = self._whole(action, changes), first.old
+            changes = changes[:at]
+        if found.held or not changes:
+            return found
+        if not base or not life_of(self._snapshots.get(base)):
+            return _held(changes, "gone", changes[-1])
+        by_name: dict[tuple[str, str], list[GitChange]] = {}
+        for change in changes:
+            by_name.setdefault((change.kind, change.name), []).append(change)
+        state = self._snapshots.state(base)
+        values = {kind: state.values(kind) for kind in {change.kind for change in changes}}
+        items = [self._item(its, values[its[0].kind].get(its[0].name, ""), base) for its in by_name.values()]
+        actions = tuple(action for item in items for action in item.actions)
+        stops = tuple(stop for item in items for stop in item.stops)
+        return found + GitPlan(actions, stops, tuple(key for item in items for key in item.held))
+
+    def _whole(self, action: GitChange, changes: list[GitChange]) -> GitPlan:
+        found = GitPlan((action,))
+        if action.old and (left_out := self._snapshots.get(action.old).unit.left_out):
+            return _held(changes, "not kept", action, left_out[0])  # a redo could not bring that back
+        if action.new:
+            incoming = self._snapshots.get(action.new)
+            sound, bad = sound_files(incoming, self._links)
+            if bad and not sound:
+                return _held(changes, "no objects", action)
+            stops = (GitStop("incomplete", action, str(len(bad))),) if bad else ()
+            borrowed = tuple((action.repo, one) for one in lacks(incoming))
+            found = GitPlan((action,), stops, borrowed=borrowed, object_files={action.repo: sound})
+        return found
+
+    def _has_changed_since(self, live: bytes, changes: Sequence[GitChange]) -> bool:
+        """Whether anybody else has worked in a repository that is to go whole."""
+        for _, after in self._reversal.spans[-1:]:
+            end = self._snapshots.at(after).get(changes[0].repo)
+            with_log = self._reversal.verb == REDO  # for an undo, it also has later turns' undone commits
+            now, then = (
+                self._snapshots.belongings(one, with_log) for one in (live, end.tree if end else live)
+            )
+            if not now.items() <= then.items():
+                return True
+        values = self._snapshots.summary(live)
+        for change in reversed(changes):
+            if change.is_whole:
+                if values != self._snapshots.summary(change.new):
+                    return True
+                values = self._snapshots.summary(change.old)
+            elif change.kind != "staged":
+                if values.pop((change.kind, change.name), "") != change.after:
+                    return True
+                values |= {(change.kind, change.name): change.before} if change.before else {}
+        return False
+
+    def _item(self, changes: list[GitChange], now: str, base: bytes) -> GitPlan:
+        stretches = changes[:1]
+        for change in changes[1:]:
+            if stretches[-1].after == change.before:
+                stretches[-1] = replace(stretches[-1], after=change.after)
+            else:
+                stretches.append(change)
+        stretches = [change for change in stretches if change.before != change.after]
+        action = replace(changes[0], before=now, after=now, old=base)
+        for change in reversed(stretches):
+            is_half_done = self._reversal.resuming and change.kind == "operation"  # it has many files
+            if action.after not in (change.after, change.before) and not is_half_done:
+                forced = replace(action, after=stretches[0].before, new=stretches[0].old)
+                if change.kind == "staged":
+                    return GitPlan((forced,), (GitStop("restaged", forced),))
+                return _held(changes, "later", replace(action, after=change.after))
+            action = replace(action, after=change.before, new=change.old)
+        return GitPlan((action,) if action.before != action.after else ())
+
+
+def _held(changes: Sequence[GitChange], why: Why, about: GitChange, detail: str = "") -> GitPlan:
+    return GitPlan((), (GitStop(why, about, detail),), tuple({change.key: 0 for change in changes}))
