@@ -4,13 +4,13 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from .agents import consent
 from .agents.registry import hook_files
 from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
 from .basics.record import replace
-from .calls.call import ToolCall
 from .guard.policy import Verdict
 from .history.bisection import Point, Result
 from .history.deleted import NotDeleted
@@ -18,9 +18,10 @@ from .history.notes import NothingToUndo, Trouble
 from .history.records import END, POST, PRE, PROMPT, RECOVER, REDO, SAVE, UNDO, Request, with_git
 from .history.rows import Row
 from .history.sessions import Event
+from .shell.call import ToolCall
 from .system import spelling
 from .wording import git as git_words
-from .wording import notes
+from .wording import losses, notes
 from .wording import outcome as show
 from .wording.bisect import culprit
 from .wording.place import AT_THE_ROOT
@@ -83,6 +84,7 @@ class Restored:
     not_restored: Mapping[str, str]  # path -> why
     applied: bool  # False for a dry run
     git: tuple[str, ...] = ()  # what goes back there, in words
+    lost: Mapping[str, str] = field(default_factory=dict)  # path -> why there is no copy
 
 
 class Project:
@@ -91,6 +93,7 @@ class Project:
     def __init__(self, path: str | os.PathLike[str] = ".") -> None:
         self._cwd = spelling.real(os.fspath(path))
         project = Workspace.at(self._cwd).project
+        consent.note_an_earlier_no(project)
         if not os.path.isdir(self._cwd) and not project.store.exists():
             raise TakebackError(f"{self._cwd} is not a folder.", "Create it first.")
         self._root = project.root
@@ -231,7 +234,8 @@ class Project:
         told = tuple(show.notes(outcome, AT_THE_ROOT))
         in_git = tuple(map(" ".join, git_words.steps(outcome.succeeding_in_git())))
         failed = show.not_restored(outcome)
-        return Restored(outcome.id, outcome.record.label, files, told, failed, outcome.applied, in_git)
+        lost = {one["path"]: one["why"] for one in losses.as_json(outcome.plan.lost)}
+        return Restored(outcome.id, outcome.record.label, files, told, failed, outcome.applied, in_git, lost)
 
     def log(
         self,

@@ -81,7 +81,7 @@ def test_a_restore_destroys_files_only_through_the_safeguard():
     destroying = r"\b(?:os|host|files|shutil)\.(?:remove\w*|unlink|replace|rename|rmtree|move|truncate)\("
     restorers = [
         "restore/restorer.py",
-        "parts/rescue/restorer.py",
+        "restore/contents.py",
         "workspace/restore.py",
         "workspace/bisect.py",
     ]

@@ -7,7 +7,7 @@ import sys
 import pytest
 from world import REPO, TAKEBACK, linux
 
-from takeback.cli.commands import COMMANDS
+from takeback.wording.commands import COMMANDS
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 IDS = r"\b[0-9a-f]{7,8}\b"  # of checkpoints, and of commits

@@ -24,12 +24,10 @@ def git(w, *arguments, cwd=None):
     return ""
 
 
-def stored_bytes(w):
-    home = w.home / ".takeback"
-    stores = [pygit2.Repository(path) for path in home.glob("projects/*/*.git")]
+def in_history(w):
+    stores = [pygit2.Repository(path) for path in w.home.glob(".takeback/projects/*/*.git")]
     dumps = [store[oid].read_raw() for store in stores for oid in store.odb]
-    dumps += [path.read_bytes() for path in home.rglob("*") if path.is_file()]
-    return b"".join(dumps).decode("latin-1")
+    return world.Haystack(b"".join(dumps).decode("latin-1"))
 
 
-world.World.git, world.World.stored_bytes = git, stored_bytes
+world.World.git, world.World.in_history = git, in_history

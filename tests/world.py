@@ -17,6 +17,7 @@ import warm
 from takeback.agents.hook import respond
 from takeback.history.records import Request
 from takeback.workspace import Workspace
+from takeback.workspace.rescuing import wait_for_copies
 
 DATA = Path(__file__).parent / "data"
 REPO = Path(__file__).parent.parent
@@ -68,6 +69,16 @@ def approve_codex(w, file="config.toml"):
     tables = [f'[hooks.state."{w.home}/.codex/hooks.json:{one}:0:0"]\ntrusted_hash = "x"\n' for one in events]
     with open(w.home / ".codex" / file, "a") as config:
         config.write("\n".join(tables))
+
+
+class Haystack:
+    """Text to look in. pytest would take minutes to explain a failed `in` of a long string."""
+
+    def __init__(self, text):
+        self.text = text
+
+    def __contains__(self, needle):
+        return needle in self.text
 
 
 class World:
@@ -248,16 +259,28 @@ class World:
     def fsck(self):
         self.git("--git-dir", self.project().store.repo, "fsck", "--strict", "--no-dangling", cwd=self.base)
 
-    def stored_bytes(self):
-        """Every object of every store, and every other file in takeback's folder."""
-        home = self.home / ".takeback"
+    def in_history(self):
+        """Every object of every store."""
+        repos = self.home.glob(".takeback/projects/*/*.git")
         dumps = [
-            self.spawn(["git", "--git-dir", repo, "cat-file", "--batch-all-objects", "--batch"]).stdout
-            for repo in home.glob("projects/*/*.git")
+            self.spawn(["git", "--git-dir", one, "cat-file", "--batch-all-objects", "--batch"])
+            for one in repos
         ]
-        return "".join(
-            dumps + [path.read_bytes().decode("latin-1") for path in home.rglob("*") if path.is_file()]
-        )
+        return Haystack("".join(one.stdout for one in dumps))
+
+    def stored_bytes(self):
+        """Those, and every other file in takeback's folder."""
+        self.wait_for_the_worker()
+        others = [
+            path.read_bytes().decode("latin-1")
+            for path in (self.home / ".takeback").rglob("*")
+            if path.is_file()
+        ]
+        return Haystack("".join([self.in_history().text, *others]))
+
+    def wait_for_the_worker(self):
+        if self.project().store.exists():
+            wait_for_copies(self.project())
 
     def in_terminal(self, *arguments, keys=b""):
         """Run on a pseudo-terminal. Returns the exit code and what was on the screen."""

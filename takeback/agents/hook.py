@@ -7,8 +7,8 @@ import os
 from ..basics import fastjson
 from ..basics.errors import TooBig
 from ..basics.record import replace
-from ..calls.tools import can_write
 from ..history.records import POST, PRE, PROMPT
+from ..shell.tools import can_write
 from ..store.objects import short_hash
 from ..system import files, host, spelling
 from ..system.locks import Patience
@@ -86,11 +86,12 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
         reply, warnings = Reply(answer=step.answer, reason=step.reason), [*step.warnings]
     else:  # only the call hooks carry these flags
         installed = b"".join([files.read_optional(agent.hooks_path(where)) for where in ("", project.root)])
-        has_steps, has_rescue = (
-            event.steps or b"--steps" in installed,
-            event.rescue or b"--rescue" in installed,
-        )
-        event = replace(event, no_call_hooks=not has_steps, rescue=has_rescue)
+        has_steps = event.steps or b"--steps" in installed
+        event = replace(event, no_call_hooks=not has_steps, rescue=event.rescue or b"--rescue" in installed)
+    if not (event.rescue or event.no_call_hooks):
+        from .consent import note_an_earlier_no
+
+        workspaces = Workspace.all_for(event) if note_an_earlier_no(project) else workspaces
     for result in Workspace.record_hook(workspaces, event, step, event.own_folders):
         for_the_model, for_the_user = _words_for(result, event)
         context, warnings = context + for_the_model, warnings + for_the_user
@@ -114,7 +115,15 @@ def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
     new = done.checkpoint
     has_news = done.is_new and (new.gaps or (new.call and new.call.missed))
     has_old_files = new.bisecting and event.kind == PROMPT
-    if not (done.notices or done.set_aside or done.misread or done.overflow or has_news or has_old_files):
+    if not (
+        done.notices
+        or done.set_aside
+        or done.misread
+        or done.overflow
+        or done.evicted
+        or has_news
+        or has_old_files
+    ):
         return [], too_big
     from ..wording import hooks
 

@@ -16,9 +16,9 @@ from .. import __version__
 from ..basics import progress
 from ..basics.errors import TakebackError
 from ..history.choose import looks_like_id
+from ..wording.commands import COMMANDS
 from ..wording.place import Place
 from . import terminal
-from .commands import COMMANDS
 
 HELP = """\
 takeback: Ctrl+Z for coding agents

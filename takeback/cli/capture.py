@@ -65,7 +65,11 @@ def save(name: Words = None, as_json: Json = False, folder: Folder = None) -> No
         return
     label = f' "{words.short(saved.label)}"' if saved.label else ""
     terminal.say(f"Saved {terminal.paint(saved.id, 'yellow')}{label}")
-    for why in skipped.keys() & {e.TOO_LARGE, e.TOO_DEEP, e.UNREADABLE, e.SPECIAL, e.RESERVED, e.CLOUD}:
+    if large := skipped.get(e.TOO_LARGE):
+        has_copies = workspace.project.settings.wants_copies()
+        kept = "Kept only as a rescue copy, if there is room" if has_copies else "Not saved"
+        terminal.note(f"{kept}, being {words.WHY[e.TOO_LARGE]}: {words.listed(large)}")
+    for why in skipped.keys() & {e.TOO_DEEP, e.UNREADABLE, e.SPECIAL, e.RESERVED, e.CLOUD}:
         terminal.note(f"Not saved, being {words.WHY[why]}: {words.listed(skipped[why])}")
 
 

@@ -13,12 +13,12 @@ import typer
 from ..agents.registry import all_agents, calling_sessions, hook_files
 from ..basics import fastjson, words
 from ..basics.errors import TakebackError, UsageError
-from ..calls.call import ToolCall
 from ..guard import approvals, compensate
 from ..guard import audit as record
 from ..guard.rules import load_rules
 from ..history.plan import Outcome
 from ..project import Project
+from ..shell.call import ToolCall
 from ..wording.place import Place
 from ..workspace import Workspace
 from . import terminal

@@ -13,7 +13,7 @@ from ..basics.record import Record, replace
 from ..history.notes import Harm, NothingToUndo, NotYourTurn
 from ..history.plan import Outcome, Plan
 from ..history.records import UNDO, Hunk, Request
-from ..model.entries import FILE, FOLDER, Change, is_a, parents
+from ..model.entries import FILE, FOLDER, Change, is_a, is_under, parents
 from ..wording import outcome as show
 from ..wording.place import Place
 from ..wording.questions import explained
@@ -80,14 +80,17 @@ def _by_file(reader: Reader, planned: Outcome) -> Iterator[list[Piece]]:
     for change in planned.changes:
         by_path.setdefault(change.path, []).append(change)
     moved = {action.path for action in planned.plan.actions if action.source}
+    planned_paths = {action.path for action in planned.plan.actions}
     old_names = _renames(planned.changes)
-    unasked = {*planned.plan.left, *(action.source for action in planned.plan.actions), *old_names.values()}
+    unasked = {*planned.plan.left, *planned.plan.moves(), *old_names.values()}
     holding_more = {folder for path in by_path for folder in parents(path)}
     for path, changes in by_path.items():
         sides = [side for change in changes for side in (change.before, change.after) if side]
-        if path in unasked or (path in holding_more and all(is_a(FOLDER, side) for side in sides)):
+        if is_under(path, unasked) or (path in holding_more and all(is_a(FOLDER, side) for side in sides)):
             continue
-        if path not in moved and any(side.why for side in sides):
+        if path not in planned_paths and any(side.private for side in sides):
+            continue
+        if path not in moved and any(side.content == "unknown" for side in sides):
             continue
         hunks = [Piece(one, hunk) for one in reader.printable(changes)[0] for hunk in reader.hunks(one)]
         whole = Change(path, changes[0].before, changes[-1].after, changes[0].part)

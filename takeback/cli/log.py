@@ -136,7 +136,7 @@ def _table(rows: list[Row], steps: bool) -> Iterator[tuple[Row, str]]:
     ages = max(len(words.age(row.time)) for row in lines)
     free = shutil.get_terminal_size((120, 24)).columns - ids - agents - ages - 8
     extents = [extent(row, min(max(free // 3, 16), 50)) for row in lines]
-    for_marks = 15 if any(row.partly_undone for row in lines) else 8
+    for_marks = 25 if any(row.lost for row in lines) else 15 if any(row.partly_undone for row in lines) else 8
     room = min(max(free - max(map(words.width, extents)) - for_marks, 14), 100)
     signs = [{"step": "└ ", "save": "★ "}.get(row.kind, "") for row in lines]
     labels = [sign + words.short(row.label, room - len(sign)) for sign, row in zip(signs, lines, strict=True)]

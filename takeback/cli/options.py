@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from ..agents import consent
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
 from ..model import entries
@@ -56,6 +57,8 @@ def working_folder(given: str | None) -> str:
 def open_workspace(folder: str | None, strict: bool = False) -> Workspace:
     """A bad settings file never stands between the user and a restore: the agent may be what broke it."""
     workspace = Workspace.at(working_folder(folder), for_rescue=not strict)
+    if consent.note_an_earlier_no(workspace.project):
+        workspace = Workspace.of(workspace.project.root)
     if strict:
         workspace.project.settings.require_valid()
     for problem in workspace.project.settings.problems:

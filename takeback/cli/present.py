@@ -9,9 +9,9 @@ from ..basics import MB, words
 from ..basics.record import fields_of, replace
 from ..history.records import Hunk
 from ..history.rows import Row
-from ..model.entries import RESCUE, THINNED, Change
+from ..model.entries import THINNED, Change
 from ..restore.present import LIMIT
-from ..wording import git
+from ..wording import git, losses
 from ..workspace.read import Reader
 from . import terminal
 from .terminal import paint
@@ -30,6 +30,7 @@ def row_json(row: Row, steps: bool) -> dict[str, object]:
     for key in ("kind", "time", "agent", "label", "files", "undone", "partly_undone", "elsewhere"):
         data[key] = getattr(row, key)
     data["git"] = [git.as_json(change) for change in row.git]
+    data["lost"] = losses.as_json(row.lost)
     if row.kind == "step":
         data |= {key: getattr(row.call, key) for key in ("tool", "reach", "reason", "answer", "result")}
     return data | ({"steps": [row_json(step, False) for step in row.steps]} if steps else {})
@@ -54,7 +55,7 @@ def extent(row: Row, columns: int = 50) -> str:
 
 
 def marks(row: Row) -> str:
-    found = ["undone" if row.undone else "partly undone" if row.partly_undone else ""]
+    found = ["undone" if row.undone else "partly undone" if row.partly_undone else "", losses.mark(row.lost)]
     if row.call.denied:
         found.append("denied")
     elif row.call.is_beyond:
@@ -73,6 +74,7 @@ def row_in_full(row: Row) -> Iterator[str]:
     facts = [paint(row.id, "yellow"), row.agent, words.age(row.time), paint(marks(row), "red")]
     yield " · ".join(filter(None, facts))
     yield from (f"    {words.plain(line.expandtabs(4))}" for line in row.label.splitlines())
+    yield from (f"  {line}" for line in losses.lines(row.lost, paint))
     yield from (f"  git: {did}" for did in git.did(row.git))
 
 
@@ -124,7 +126,7 @@ def why_left_out(changes: Sequence[Change], paths: Sequence[str], named: Sequenc
     dropped = {
         one.path for one in changes for side in (one.before, one.after) if side and side.why == THINNED
     }
-    rescued = {one.path for one in changes if one.part == RESCUE and one.path in named}
+    rescued = {one.path for one in changes if one.is_private and one.path in named}
     reasons: dict[str, list[str]] = {}
     for path in paths:
         why = "as a version of it has no copy" if path in rescued else "being ignored or skipped"

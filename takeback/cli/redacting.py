@@ -6,9 +6,9 @@ import shutil
 
 from ..basics.masking import MASK
 from ..basics.record import replace
-from ..calls.tools import SHELL, kind_of
 from ..history.gitchanges import GitChange
 from ..history.rows import Row
+from ..shell.tools import SHELL, kind_of
 
 # A label is masked and cut, so it cannot be parsed. Only what plainly comes before a program is passed over.
 _VARIABLE = r"""\w+=(?:[\w*./:@,+=%~-]|'[^']*'|"[^"\\$`]*")*"""

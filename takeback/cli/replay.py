@@ -12,7 +12,6 @@ from string import Template
 from typing import Any
 
 from ..basics import progress, words
-from ..history.changes import is_loss
 from ..history.rows import Row
 from ..system import files
 from ..system.repositories import is_in_one_by_name
@@ -38,7 +37,7 @@ def collect(reader: Reader, start: str = "", end: str = "", *, commands: bool) -
         diff = [{"path": path, "lines": [text for text, _ in lines]} for path, lines in shown]
         room -= sum(len(one["lines"]) for one in diff)
         steps = [describe(step) for step in reversed(row.steps)]
-        lost = [f"{one.path} was destroyed, and there is no copy" for one in row.changes if is_loss(one)]
+        lost = [f"{one.path} is lost: there is no copy" for one in row.lost]
         for one in (whole, *reversed(whole.steps)):
             if one.call.is_beyond and not one.call.denied:
                 lost.append(

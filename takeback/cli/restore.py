@@ -22,11 +22,11 @@ from ..history.notes import NothingToUndo, UnknownPath
 from ..history.plan import Outcome
 from ..history.records import REDO, TO, UNDO, Request, with_git
 from ..wording import outcome as show
+from ..wording.commands import COMMANDS
 from ..wording.place import Place
 from ..wording.questions import explained
 from ..workspace import Workspace
 from . import terminal
-from .commands import COMMANDS
 from .options import (
     DryRun,
     Folder,
@@ -273,7 +273,9 @@ def _again(outcome: Outcome, place: Place) -> str:
 
 
 def _exit_code(outcome: Outcome) -> int:
-    if not outcome.applied or (outcome.finished and not show.not_restored(outcome)):
+    if not outcome.applied or (
+        outcome.finished and not show.not_restored(outcome) and not outcome.is_partial
+    ):
         return 0
     return 1 if outcome.only_failed and not outcome.finished else 4
 

@@ -9,17 +9,19 @@ from typing import Annotated
 
 import typer
 
-from ..agents import install
+from ..agents import consent, install
 from ..agents.base import Agent
 from ..agents.install import Edit, Options, Setup
 from ..agents.registry import all_agents
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
-from ..basics.record import Record, fields_of
+from ..basics.record import Record, fields_of, replace
 from ..basics.words import tilde
 from ..project import make_home, settings, settings_file
+from ..project.settings import Settings
 from ..system import files, process
-from ..workspace import Workspace
+from ..wording.copies import rescue_copies
+from ..workspace import Workspace, expiry
 from . import terminal
 from .options import DryRun, Folder, Json, working_folder
 from .terminal import paint
@@ -28,10 +30,10 @@ _AGENTS = typer.Argument(metavar="[AGENT]...", help="By default, all that are on
 _REMOVE = typer.Option("--remove", help="Take the hooks and skills out. Checkpoints stay.")
 _STEPS = typer.Option("--steps/--no-steps", help="A checkpoint around each tool call. On at first.")
 _RESCUE = typer.Option(
-    "--rescue/--no-rescue", help="Keep what a call destroys and nothing covers. On at first."
+    "--rescue/--no-rescue", help="Copies of ignored, large and outside files. On at first."
 )
 _GUARD = typer.Option("--guard/--no-guard", help="Ask about calls that undo cannot reach. Includes steps.")
-_KEEP = typer.Option("--keep-ignored/--no-keep-ignored", help="Private copies of small ignored files (.env).")
+_KEEP = typer.Option("--keep-ignored/--no-keep-ignored", help="The same for ignored files alone (.env).")
 _INSTALL = "Install it with `uv tool install` or `pipx install`, and run `takeback init` from there."
 
 
@@ -87,27 +89,27 @@ def init(
     folder: Folder = None,
 ) -> None:
     """Set up the agents on this machine. Running it again updates them and keeps your choices."""
-    if ((guard or rescue) and steps is False) or (remove and {steps, rescue, guard, keep_ignored} != {None}):
-        hint = "--guard and --rescue include steps, and --remove takes out everything."
+    if (guard and steps is False) or (remove and {steps, rescue, guard, keep_ignored} != {None}):
+        hint = "--guard includes steps, and --remove takes out everything."
         raise UsageError("Those flags contradict each other.", hint)
     root = Workspace.at(working_folder(folder)).project.root if in_project else ""
     agents = _chosen(names or [], root, remove)
     mine = settings.load("", settings.Memo())
-    if not agents and keep_ignored is None:
+    if not agents and keep_ignored is None and rescue is None:
         titles = ", ".join(agent.title for agent in all_agents())
         hint = "With any other tool, run `takeback watch` in your project."
         raise TakebackError(f"No agent was found, so nothing was changed. takeback knows {titles}.", hint)
     if not remove:
         _check_hook_runs()
-    edits: list[Edit] = []
-    if keep_ignored is not None:
-        content = settings_file.with_flag(mine.user_file, "keep_ignored", keep_ignored)
-        edits.append(Edit(mine.user_file, content))
+    answers = {} if remove else _answers(mine, root, rescue, keep_ignored)
+    edits = [Edit(mine.user_file, settings_file.with_flags(mine.user_file, answers))] if answers else []
+    mine = replace(mine, rescue=answers.get("rescue", mine.rescue))
+    mine = replace(mine, keep_ignored=answers.get("keep_ignored", mine.keep_ignored))
     reports, errors = [], []
     for agent in agents:
         try:
             setup = install.read_setup(agent, root)
-            options = None if remove else _options(_installed(setup), steps, rescue, guard)
+            options = None if remove else _options(_installed(setup), steps, guard, rescue, mine)
             planned = install.plan_hooks(setup, options)
             if not (remove and install.shares_skills_with(agent, root, leaving=agents)):
                 planned += install.plan_skills(agent, root, wanted=not remove)
@@ -119,6 +121,8 @@ def init(
             errors.append(error)
     if not dry_run and (reports or not errors):
         _apply(edits)
+        if False in answers.values():
+            expiry.follow_the_settings()
     notes = list(mine.problems)
     if not remove and is_temporary(sys.prefix):
         risk = "When that goes, the hooks stop in silence."
@@ -127,8 +131,7 @@ def init(
         about = {"applied": not dry_run, "agents": [fields_of(report) for report in reports]}
         terminal.emit(about | {"notes": notes, "errors": list(map(str, errors))})
     else:
-        copies = mine.keep_ignored if keep_ignored is None else keep_ignored
-        _print_init(reports, notes, remove, dry_run, copies, bool(errors))
+        _print_init(reports, notes, remove, dry_run, mine, bool(errors))
     for failure in errors:
         terminal.complain(failure.message, failure.hint)
     changed = not dry_run and any(report.changed for report in reports)
@@ -143,10 +146,21 @@ def _installed(setup: Setup) -> Options:
     return setup.options if setup.commands else Options(steps=True, rescue=True)
 
 
-def _options(old: Options, steps: bool | None, rescue: bool | None, guard: bool | None) -> Options:
+def _answers(mine: Settings, root: str, rescue: bool | None, keep_ignored: bool | None) -> dict[str, bool]:
+    """What is to be written to config.toml."""
+    if rescue is False and keep_ignored is None and mine.keep_ignored:
+        keep_ignored = False
+    if rescue is None and mine.rescue is None and consent.said_no(root):
+        rescue = False
+    return {key: it for key, it in (("rescue", rescue), ("keep_ignored", keep_ignored)) if it is not None}
+
+
+def _options(
+    old: Options, steps: bool | None, guard: bool | None, rescue: bool | None, mine: Settings
+) -> Options:
     guard = old.guard and steps is not False if guard is None else guard
-    rescue = old.rescue and steps is not False if rescue is None else rescue
-    return Options(guard or rescue or (old.steps if steps is None else steps), guard, rescue)
+    steps = guard or (old.steps or bool(rescue) if steps is None else steps)
+    return Options(steps, guard, rescue=steps and mine.wants_copies())
 
 
 def _apply(edits: list[Edit]) -> None:
@@ -175,13 +189,13 @@ def _print_init(
     notes: list[str],
     remove: bool,
     dry_run: bool,
-    keep_ignored: bool | None,
+    mine: Settings,
     failed: bool,
 ) -> None:
     did = ("would be " if dry_run else "") + ("removed from" if remove else "set up in")
     for report in reports:
         where = f"{did if report.changed else 'already set up in'} {words.plain(tilde(report.file))}"
-        options = {"steps": report.steps, "rescue copies": report.rescue, "the guard": report.guard}
+        options = {"steps": report.steps, "the guard": report.guard}
         has = [name for name, is_on in options.items() if is_on]
         extras = f", with {words.listed(has)}" if has else ""
         terminal.say(f"{paint('✓', 'green')} {report.title}: {where}{extras}")
@@ -193,24 +207,16 @@ def _print_init(
         kept = f"Your checkpoints stay in {words.plain(tilde(settings.takeback_home()))}."
         terminal.say(kept if reports else "No takeback hooks were installed there.")
     elif not dry_run and (reports or not failed):
-        terminal.say(*_what_is_covered(reports, keep_ignored))
+        terminal.say(*_what_is_covered(reports, mine))
         ready = "Restart any agent that is running. After a bad turn, type: takeback"
         terminal.say(ready if reports else "No agent was found. With any other tool, run `takeback watch`.")
 
 
-def _what_is_covered(reports: list[Report], keep_ignored: bool | None) -> Iterator[str]:
-    if any(report.rescue for report in reports):
-        which = "large and outside files" if keep_ignored is False else ".env, large and outside files"
-        yield f"Rescue copies keep {which} just before a tool call destroys them (--no-rescue declines)."
+def _what_is_covered(reports: list[Report], mine: Settings) -> Iterator[str]:
+    yield rescue_copies(mine, tilde(settings.takeback_home()))
     if lacking := [report.title for report in reports if not report.steps]:
-        cost = "what you edit during a turn counts as the agent's, and there are no rescue copies"
-        yield f"Without steps in {words.listed(lacking)}, {cost}. For both: takeback init --rescue"
-    if lacking := [report.title for report in reports if report.steps and not report.rescue]:
-        yield f"There are no rescue copies in {words.listed(lacking)}. To have them: takeback init --rescue"
-    offer = (
-        "To guard ignored files against scripts too, by a copy at every turn: takeback init --keep-ignored"
-    )
-    yield "Small ignored files get private copies." if keep_ignored else offer
+        cost = "what you edit during a turn counts as the agent's, and most outside files have no copy"
+        yield f"Without steps in {words.listed(lacking)}, {cost}. For both: takeback init --steps"
 
 
 def completion(

@@ -5,15 +5,17 @@ from typing import Annotated
 
 import typer
 
-from ..agents import checks, install
+from ..agents import checks, consent, install
 from ..agents.checks import AgentState
 from ..agents.registry import all_agents, calling_sessions
 from ..basics import words
 from ..basics.record import fields_of
 from ..basics.words import tilde
-from ..model.entries import CLUTTER, GIT
+from ..model.entries import CLUTTER, GIT, IGNORED, TOO_LARGE
 from ..project import Project
 from ..wording import health, hooks
+from ..wording.copies import rescue_copies
+from ..wording.losses import by_folder
 from ..workspace import Workspace
 from ..workspace.health import Health
 from . import terminal
@@ -31,6 +33,7 @@ def status(
     """Am I protected here? Exits with 1 when something needs fixing."""
     where = working_folder(folder)
     workspace = Workspace.at(where)
+    workspace = Workspace.at(where) if consent.note_an_earlier_no(workspace.project) else workspace
     project, found = workspace.project, workspace.health(where, check)
     here = [
         one for one in all_agents() if install.is_present(one, project.root) or one.name in found.last_ran
@@ -65,7 +68,17 @@ def status(
         about["overflow"] = found.overflow and fields_of(found.overflow)
         about |= {"agents": [fields_of(one) for one in agents], "skip_rules": skip_rules}
         about["git"] = [fields_of(one) for one in found.git]
-        for key in ("newest", "size", "watched", "skipped", "private", "rescued", "set_aside", "log"):
+        for key in (
+            "newest",
+            "size",
+            "watched",
+            "skipped",
+            "private",
+            "rescued",
+            "without_copies",
+            "set_aside",
+            "log",
+        ):
             about[key] = getattr(found, key)
         failure = found.last_failure and fields_of(found.last_failure)
         terminal.emit(about | {"last_failure": failure, "problems": problems})
@@ -106,7 +119,6 @@ def _facts(
         flags = {
             "not approved or switched off": blocked,
             "steps": one.steps,
-            "rescue": one.rescue,
             "guard": one.guard,
         }
         flags |= {"test passed": one.tested, "not the command that init writes, so not tested": one.edited}
@@ -120,14 +132,15 @@ def _facts(
         yield "Last failure", f"{failure.agent}, {words.age(failure.time)}: {failure.cause}"
     if found.log:
         yield "Hook errors", f"newest {words.age(found.logged_at)}, in {tilde(found.log)}"
-    copies = f"{found.private:,} with private copies"
-    is_rescued = any(one.rescue for one in agents) and project.settings.keep_ignored is None
-    state = "copied only when a call endangers them" if is_rescued else "not copied"
-    offer = f"{state} (takeback init --keep-ignored)"
-    yield "Ignored files", copies if project.settings.keep_ignored else offer
-    if found.rescued:
-        cap = words.size(project.settings.max_rescue_size)
-        yield "Rescue copies", f"{words.size(found.rescued)} of at most {cap}, each for 7 days"
+    folder, limit = tilde(project.store.rescue), found.standing_limit
+    held = f"{words.size(found.rescued)} now. " if found.rescued else ""
+    yield (
+        "Rescue",
+        held + rescue_copies(project.settings, folder, limit if limit and limit < 10**15 else None),
+    )
+    if found.without_copies:
+        names = words.listed(list(by_folder(found.without_copies)))
+        yield "No copy", f"{names} (past max_standing_size, so kept only when a call mentions them)"
     yield from (("Git", text) for text in health.git_coverage(found))
     disk = found.disk
     oddities = {"ignores case": disk.ignores_case, "has no permission bits": not disk.has_modes}
@@ -139,5 +152,6 @@ def _facts(
         yield "Skip rules", words.listed(skip_rules, 30)
     for why, paths in found.skipped.items():
         if why != CLUTTER and (why != GIT or not found.git):
-            yield "Skipped", f"{words.listed(paths, 6)} ({words.WHY[why]})"
+            has_copies = why in (IGNORED, TOO_LARGE) and project.settings.wants_copies(why == IGNORED)
+            yield "Copies only" if has_copies else "Skipped", f"{words.listed(paths, 6)} ({words.WHY[why]})"
     yield from (("Set aside", tilde(path)) for path in found.set_aside)

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from ..history.turns import Span
     from ..project import Project
     from ..restore.drafts import Drafts
-    from ..snapshot import Applying
     from ..store.writer import Preview
     from .compare import Snapshots
+    from .restorer import Restorer
 
 _NONE = object_id(TREE, b"").hex()
 
@@ -105,7 +105,7 @@ class Git:
 
         return plan(reversal, self._project, self.snapshots)
 
-    def apply(self, plan: GitPlan, drafts: Drafts, verb: str) -> Applying:
+    def apply(self, plan: GitPlan, drafts: Drafts, verb: str) -> Restorer:
         from .restorer import Restorer
 
         return Restorer(self._project, self.snapshots, plan, drafts, verb)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..snapshot.scan import is_racy
-from ..snapshot.statcache import DISTRUSTED, stamp
+from ..snapshot.statcache import DISTRUSTED, is_racy, stamp
 from ..system import files
 from .links import Links
 

@@ -37,7 +37,6 @@ class Restorer:
         self, project: Project, snapshots: Snapshots, plan: GitPlan, drafts: Drafts, verb: str
     ) -> None:
         self.failed: dict[str, str] = {}
-        self.trees: dict[str, str] = {}
         self._project, self._snapshots, self._plan, self._verb = project, snapshots, plan, verb
         self._links, self._locks = Links(project.store), Locks(project.store)
         self._wholes = sorted([one for one in plan.actions if one.is_whole], key=lambda one: one.repo)

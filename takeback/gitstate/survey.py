@@ -10,8 +10,7 @@ from ..basics import fastjson
 from ..basics.record import replace
 from ..model.entries import GIT, join, overlap
 from ..snapshot import Capture
-from ..snapshot.scan import is_racy
-from ..snapshot.statcache import DISTRUSTED, digest_of, stamp
+from ..snapshot.statcache import DISTRUSTED, digest_of, is_racy, stamp
 from ..store import codec, markers
 from ..store.objects import BLOB, TREE, TREE_MODE, object_id, short_hash, tree_of
 from ..store.writer import Writer

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from ..basics import HOUR
 from ..basics.errors import TakebackError
-from ..calls.call import ToolCall
 from ..project.settings import takeback_home
+from ..shell.call import ToolCall
 from ..system import files, host
 
 VALID_FOR = HOUR

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..basics import fastjson
-from ..calls.naming import names_path
+from ..shell.naming import names_path
 from ..store.repo import Store
 from ..system import files, host
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..calls.effects import CHANGE, CLEAN, HOLE, WRITE, Touch
-from ..calls.line import Line, is_one_of
-from ..calls.script import Run, Script, has_inline_code, reads_its_code
-from ..calls.writers import git_folder, is_remote, role_of
+from ..shell.effects import CHANGE, HOLE, WRITE, Touch
+from ..shell.line import Line, is_one_of
+from ..shell.script import Run, Script, has_inline_code, reads_its_code
+from ..shell.writers import git_folder, is_remote, role_of
 from ..system import host
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding, cannot_follow
@@ -92,8 +92,8 @@ def _git(run: Run, places: Places) -> Iterator[Finding]:
         if (place := places.judge(Touch(CHANGE, ".", cwd))).reach == BEYOND:
             yield place
         for touch in run.touches if action == "clean" else ():
-            if touch.verb == CLEAN and touch.is_known:
-                yield from places.cleaned_away(touch)
+            if touch.is_known:
+                yield from places.cleaned_away(touch, line.has("xX"), line.values("-e", "--exclude"))
 
 
 def _sounds_outward(line: Line) -> bool:

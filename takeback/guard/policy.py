@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..calls.call import ToolCall
 from ..project import Project
+from ..shell.call import ToolCall
 from ..snapshot.gitinfo import Repo
 from . import audit
 from .finding import BEYOND, Finding, furthest

@@ -2,8 +2,9 @@
 
 import re
 
-from ..calls.call import ToolCall
-from ..calls.tools import EDIT, SHELL
+from ..shell.call import ToolCall
+from ..shell.checks import tool_plainly_reads, words_of_tool
+from ..shell.tools import EDIT, SHELL
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding
 from .places import Places
@@ -13,7 +14,7 @@ def findings(places: Places, call: ToolCall) -> list[Finding]:
     if not call.can_write:
         return [READS]
     if call.kind == SHELL:
-        from ..calls.script import MAX_COMMAND
+        from ..shell.script import MAX_COMMAND
         from .commands import judge
 
         if len(call.command) > MAX_COMMAND:
@@ -26,7 +27,7 @@ def findings(places: Places, call: ToolCall) -> list[Finding]:
         )
         return judge(script, places) + unread
     if call.kind == EDIT:
-        found = list(map(places.judge, call.effects(places.root).touches))
+        found = list(map(places.judge, call.touches(places.root)))
         return found or [Finding(UNKNOWN, "edits a file that it does not name")]
     url = str(call.arguments.get("url", ""))
     only_opens_a_page = re.search(r"(?i)navigate(_back|_page)?$", call.tool) and re.match(r"https?://|$", url)
@@ -34,11 +35,8 @@ def findings(places: Places, call: ToolCall) -> list[Finding]:
 
 
 def _other_tool(name: str) -> Finding:
-    action = re.split("__|[:./]", name)[-1]
-    said = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", action).lower()))
-    first = re.match(r"[a-z]*", action.lower())
-    plainly_reads = bool(first and first[0] in ("get", "list", "read", "search")) and not said & {"and", "or"}
-    writes = not plainly_reads and not said.isdisjoint(table.WRITE_VERBS.split())
+    said = set(words_of_tool(name))
+    writes = not tool_plainly_reads(name) and not said.isdisjoint(table.WRITE_VERBS.split())
     if not writes and not said.isdisjoint(table.READ_VERBS.split()):
         return READS
     # Some agents name an MCP tool just "server_tool".

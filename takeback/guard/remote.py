@@ -2,9 +2,9 @@
 
 import re
 
-from ..calls.effects import HOLE
-from ..calls.line import Line, like
-from ..calls.shell import Simple, input_of
+from ..shell.bash import Simple, input_of
+from ..shell.effects import HOLE
+from ..shell.line import Line, like
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding, cannot_follow
 

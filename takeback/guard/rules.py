@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from ..basics import DAY, HOUR
-from ..calls.call import ToolCall
-from ..calls.tools import EDIT, READ, SHELL
 from ..project.settings import PROJECT_FILE, Settings
+from ..shell.call import ToolCall
+from ..shell.tools import EDIT, READ, SHELL
 from ..system import spelling
 from .finding import BEYOND, REACHES, Finding, furthest
 

@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record, replace
-from ..calls.call import ToolCall
-from ..calls.effects import Effects
-from ..calls.tools import EDIT
 from ..history.records import POST, CallRecord
 from ..project import make_home, refusal
+from ..shell.call import ToolCall
+from ..shell.effects import Effects
+from ..shell.tools import EDIT
 from ..snapshot.coverage import Coverage
 from ..store.objects import short_hash
 
@@ -90,7 +90,7 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
 
 def _with_effects(step: Step, effects: Effects) -> Step:
     about = replace(step.about, background=effects.background and not effects.only_reads)
-    about = replace(about, tracked=about.background and effects.tracked)
+    about = replace(about, tracked=about.background and effects.tracked, is_check=effects.is_check)
     return replace(
         step, effects=effects, about=replace(about, writes="nothing") if effects.only_reads else about
     )

@@ -21,7 +21,7 @@ class Point(Record):
 
 def is_covered(change: Change) -> bool:
     sides = [side for side in (change.before, change.after) if side]
-    return change.part == e.FILES and not any(side.private or side.kind == e.SKIPPED for side in sides)
+    return not any(side.private or side.kind == e.SKIPPED for side in sides)
 
 
 def points(history: History, start: Checkpoint) -> list[Point]:

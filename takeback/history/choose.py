@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from ..basics.errors import TakebackError
 from ..basics.record import Record
 from ..model.entries import Change, is_under, join
-from .changes import counts
+from ..model.losses import destroys
+from .changes import counts, counts_for
 from .gitchanges import GitChange, deletions, git_net
 from .notes import Harm, PassedOver
 from .owners import Who
@@ -70,9 +71,9 @@ class Selection(Record):
             return bool(self.git_of(history, spans, who))
         return bool(deletions([one for span in spans for one in self.git_in(history, span, who)]))
 
-    def worth_undoing(self, change: Change) -> bool:
-        copied = bool(change.before and change.before.private)
-        return counts(change) or (copied and is_under(change.path, self.named))
+    def worth_undoing(self, change: Change, calls: Sequence[Call]) -> bool:
+        is_named = change.is_private and is_under(change.path, self.named) and not destroys(change)
+        return is_named or counts_for(calls, change)
 
     def is_offset(self, history: History, call: Call) -> bool:
         """Whether taking this back would run a rule's compensation for the call."""
@@ -143,7 +144,7 @@ def _yours_named(history: History, name: str) -> list[Span]:
         return []
     first = name.removesuffix(YOURS)
     for spans in until_next_prompt(history, resolve(history, first)):
-        if yours := [span for span in spans if _has_your_changes(history, span)]:
+        if yours := [span for span in spans if _has_your_changes(history, span, even_ignored=True)]:
             return yours
     raise history.dead_end(f"You changed nothing between {first} and the next prompt.", "See `takeback log`.")
 
@@ -190,9 +191,10 @@ def _is_only_yours(history: History, span: Span, turn: Turn, paths: Sequence[str
     return bool(paths) and has_changed(None, [span]) and not has_changed(turn, history.spans_of(turn))
 
 
-def _has_your_changes(history: History, span: Span) -> bool:
+def _has_your_changes(history: History, span: Span, even_ignored: bool = False) -> bool:
     lost_git = [one for one in history.git_owned(span, None) if one.kind == "folder" and one.before]
-    return any(map(counts, history.owned(span, None))) or bool(lost_git)
+    yours = history.owned(span, None)
+    return any(counts_for((), one) if even_ignored else counts(one) for one in yours) or bool(lost_git)
 
 
 def turn_named(history: History, given: str, everything: bool = False, paths: Sequence[str] = ()) -> Choice:

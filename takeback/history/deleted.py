@@ -7,10 +7,11 @@ from os.path import isabs
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
 from ..model import entries as e
-from ..model.entries import FOLDER, SKIPPED, Change, is_a
+from ..model import lists
+from ..model.entries import FOLDER, Change, is_a
+from ..model.losses import moved_away
 from . import names
 from .authors import Author, author_of
-from .changes import is_loss
 from .records import BISECT, Checkpoint
 from .timeline import History
 from .turns import Span
@@ -23,7 +24,7 @@ class Deleted(Record):
     change: Change
     span: Span
     moved_to: str = ""  # where the same bytes arrived at the same time
-    copied: float = 0.0  # if it had stopped being covered: when the copy was still its present version
+    copied: float = 0.0  # if its last version has no copy: when an older one was still its present version
     last_seen: Checkpoint | None = None  # if it came back after that deletion, and then went unseen
 
     @property
@@ -43,7 +44,7 @@ class Deleted(Record):
     @property
     def why_no_copy(self) -> "e.Why":
         old = self.change.before
-        return (old.cause or old.why) if old and old.kind == SKIPPED and old.cause != e.KEPT else ""
+        return (old.cause or old.why) if old and old.content == "unknown" and old.cause != e.KEPT else ""
 
 
 class NotDeleted(TakebackError):
@@ -55,18 +56,11 @@ class NotDeleted(TakebackError):
 
 
 def is_parting(change: Change) -> bool:
-    """A path is deleted, a file stops being covered, or one with a rescue copy is written."""
-    return change.part == e.RESCUE or (bool(change.before) and (not change.after or _is_uncovered(change)))
-
-
-def _is_uncovered(change: Change) -> bool:
-    return is_a(e.FILE, change.before) and is_a(SKIPPED, change.after)
-
-
-def _was_only_watched(change: Change) -> bool:
-    """A call's rescue copy is of the version before the call, so the versions after that have none."""
-    old = change.before
-    return bool(change.part == e.RESCUE and old and old.kind in (e.FILE, e.LINK) and not old.identity)
+    """A path is deleted, or the next version of a file may have no copy."""
+    before, after = change.before, change.after
+    if change.part == e.RESCUE:  # or it is back, and no longer watched
+        return True
+    return before is not None and (after is None or (before.kind == e.FILE and after.content != "stored"))
 
 
 class Deletions:
@@ -85,55 +79,34 @@ class Deletions:
             changes = [] if is_a_visit else self._history.changes(span)
             added = [one for one in changes if not one.before and is_a(e.FILE, one.after)]
             arrivals = {one.after.oid: one.path for one in added if one.after and one.after.oid != _EMPTY}
+            moved = moved_away(changes)
             for change in [one for one in changes if one.after and one.part == e.RESCUE]:
                 came_back.setdefault(change.path, span.after)
             for change in [one for one in changes if not one.after and one.path not in seen]:
                 seen.add(change.path)
                 if change.before and not self._exists(change.path):
-                    moved_to, last_seen = arrivals.get(change.before.oid, ""), came_back.get(change.path)
-                    found = self._with_a_copy(Deleted(change, span, moved_to, last_seen=last_seen))
-                    if not _was_only_watched(found.change):
-                        yield found
-                    for path in [one for one in self._copied_inside(change) if one not in seen]:
-                        seen.add(path)
-                        yield replace(self._last_stored[path], span=span)
-
-    def _copied_inside(self, change: Change) -> list[str]:
-        """An ignored folder that a script deleted may have held files with an earlier rescue copy."""
-        if not (e.hides(change.before) and is_loss(change)) or e.is_disposable(change.path):
-            return []
-        return [path for path in self._rescued_and_left if e.is_under(path, [change.path])]
-
-    @cached_property
-    def _rescued_and_left(self) -> list[str]:
-        """Those that were last seen being written or put back, and not deleted."""
-        newest: dict[str, Change] = {}
-        for span in filter(self._has_any, self._history.spans()):
-            for one in self._history.changes(span):
-                if one.part == e.RESCUE:
-                    newest.setdefault(one.path, one)
-        return [path for path, one in newest.items() if one.after and path in self._last_stored]
+                    moved_to = moved.get(change.path) or arrivals.get(change.before.oid, "")
+                    last_seen = came_back.get(change.path)
+                    copied = last_seen.time if last_seen else 0.0
+                    yield self._with_a_copy(Deleted(change, span, moved_to, copied, last_seen))
 
     def _with_a_copy(self, one: Deleted) -> Deleted:
-        """A file that grew too large, or became ignored, may still have a version from before that."""
-        is_uncopied = one.why_no_copy or one.last_seen or _was_only_watched(one.change)
-        is_a_lost_file = is_uncopied and not e.hides(one.change.before)
-        if not (older := self._last_stored.get(one.path) if is_a_lost_file else None):
+        """A file may still have a version from before the one that has no copy."""
+        is_a_lost_file = (
+            one.why_no_copy and not e.hides(one.change.before) and not lists.is_of_output(one.change)
+        )
+        if not (older := self._last_copied.get(one.path) if is_a_lost_file else None):
             return one
         return replace(one, change=older.change, copied=older.copied)
 
     @cached_property
-    def _last_stored(self) -> dict[str, Deleted]:
-        """A version that a restore has put back is the newest again, by the copy that it came from."""
+    def _last_copied(self) -> dict[str, Deleted]:
         found: dict[str, Deleted] = {}
-        copies: dict[tuple[str, bytes], Change] = {}
-        for span in reversed(list(filter(self._has_any, self._history.spans()))):
+        for span in filter(self._has_any, self._history.spans()):
             for one in filter(is_parting, self._history.changes(span)):
-                if one.before and one.before.kind == e.FILE and not _was_only_watched(one):
-                    copy = copies[one.path, one.before.oid] = Change(one.path, one.before, None, one.part)
-                    found[one.path] = Deleted(copy, span, copied=span.before.time)
-                if one.after and (put_back := copies.get((one.path, one.after.oid))):
-                    found[one.path] = Deleted(put_back, span, copied=span.after.time)
+                if one.before and one.before.kind == e.FILE and one.before.content != "unknown":
+                    copy = Change(one.path, one.before, None, one.part)
+                    found.setdefault(one.path, Deleted(copy, span, copied=span.before.time))
         return found
 
     @cached_property
@@ -164,8 +137,7 @@ class Deletions:
     def meant_by(self, word: str, path: str) -> list[Deleted]:
         """`path` is the word as a path in the project."""
         if file := self.file_at(path):
-            inside = map(self.file_at, self._copied_inside(file.change))
-            return [file, *filter(None, inside)]
+            return [file]
         history, exists = self._history, self._exists(path)
         if found := _at(path, self._below.get(path, [])):
             return found

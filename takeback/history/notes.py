@@ -17,11 +17,17 @@ During = Literal["turn", "step", "restore", "since", "later turn", "some turn", 
 
 class LeftAlone(Record):
     paths: tuple[str, ...]
-    because: Literal["skipped", "skipped now", "uncovered", "not new", "private", "no copy"]
+    because: Literal["skipped", "skipped now", "uncovered", "private", "no copy"]
     happened: Literal["added", "changed", "deleted", "covered"]
     during: During
     why: "Why" = ""
-    copies_would_help: bool = False
+
+
+class Busy(Record):
+    """Another program may be what wrote these, so they stay unless they are named."""
+
+    paths: tuple[str, ...]
+    deleted: tuple[str, ...] = ()  # in them
 
 
 class Moved(Record):
@@ -31,21 +37,13 @@ class Moved(Record):
     paths: tuple[str, ...]
     during: During
     certain: bool
-    is_written: bool = False  # since the move, so that what it held may be gone
 
 
 Topic = Literal[
     "kept folders",
-    "used folders",
-    "rest",
-    "brought along",
-    "moved there",
-    "renamed",
     "lock files",
     "databases",
-    "inside",
     "dropped",
-    "only rescued",
 ]
 
 
@@ -62,7 +60,7 @@ class Outdated(Record):
 
 
 class Withheld(Record):
-    """The restore removes the rule that ignores these. They stay uncopied."""
+    """The restore removes the rule that ignores these. They stay out of checkpoints."""
 
     paths: tuple[str, ...]
 
@@ -215,7 +213,7 @@ class WentBeyond(Record):
 
 
 AboutFiles = (
-    LeftAlone | Moved | Remark | Withheld | Unlocked | LeftAsYours | NotRescued | OlderCopy | Outdated
+    LeftAlone | Busy | Moved | Remark | Withheld | Unlocked | LeftAsYours | NotRescued | OlderCopy | Outdated
 )
 AboutYou = YourEdits | YouDeleted | SetAside | Afterwards
 AboutTurns = PassedOver | Across | AtWork | OtherProject | InProject | WentBeyond
@@ -327,7 +325,6 @@ class NoCopy(Harm):
 class OnlyIgnored(Harm):
     reason = "ignored"
     newer: Turn
-    happened: Literal["overwrote", "added", "wrote inside"]  # what it overwrote has private copies
     why: "Why" = "ignored"
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..basics.record import Record
-from ..model.entries import RESCUE, Change, is_under, parents
+from ..model.entries import FILE, RESCUE, Change, is_a, is_under, overlap, parents, sqlite_base
 from .turns import Call, Span, Turn
 
 Who = Turn | Call | None  # None is you
@@ -41,7 +41,7 @@ def owner_of(change: Change, span: Span) -> Owner:
 
 
 def _writers(change: Change, span: Span, running: list[Call]) -> tuple[Evidence, list[Call]]:
-    anywhere = [call for call in running if call.about.writes == "anywhere"]
+    anywhere = [call for call in running if call.about.writes == "anywhere" and _may_reach(call, change)]
     if naming := [call for call in running if _names(call, change)]:
         mentioning = [call for call in anywhere if change.path.rpartition("/")[2] in call.about.label]
         return "a call named it", naming + mentioning
@@ -50,6 +50,14 @@ def _writers(change: Change, span: Span, running: list[Call]) -> tuple[Evidence,
     if earlier := span.trailing.get(change.path):
         return "a call had just run", [earlier]
     return "a turn ran", []
+
+
+def _may_reach(call: Call, change: Change) -> bool:
+    """Your own programs write private files all the time, so a fully known command answers for less."""
+    is_rewritten = is_a(FILE, change.before) and is_a(FILE, change.after)  # in doubt, the rest is the call's
+    if not (change.is_private and is_rewritten and call.about.is_complete):
+        return True
+    return any(overlap(path, sqlite_base(change.path)) or path == change.path for path in call.about.mentions)
 
 
 def _names(call: Call, change: Change) -> bool:

@@ -12,9 +12,10 @@ from typing import Protocol
 
 from ..basics.record import replace
 from ..model import entries as e
+from ..model import lists, losses
 from ..model.entries import Change, Entry, is_a, same
 from . import notes as n
-from .changes import counts, has_move, is_a_loss_that_matters, is_overwritten, net, without_folders
+from .changes import counts, counts_for, has_move, is_loss, net, without_folders
 from .choose import YOURS, Choice, Selection, calls_ending_at, until_next_prompt
 from .gitchanges import GitChange, beyond_staging
 from .plan import Errand
@@ -30,7 +31,6 @@ _FIT_A_COMMAND = 8  # paths
 class Traces(Protocol):
     """What a turn may have done out of the checkpoints' sight."""
 
-    def written_inside(self, spans: Sequence[Span]) -> list[str]: ...
     def other_projects(self, turn: Turn) -> list[n.OtherProject]: ...
     def errands(self, who: Turn | Call) -> list[Errand]: ...
     def git_elsewhere(self, who: Turn | Call) -> list[GitChange]: ...
@@ -86,7 +86,11 @@ class Walk:
             return True
         spans = history.spans_of(turn, selection.everything)
         live = self._live(turn, spans)
-        if has_move(live) or any(map(selection.worth_undoing, net(live))):
+        if turn.agent == "watch":  # an app that writes its database is no burst
+            live = [
+                one for one in live if counts(one) or not e.sqlite_base(one.path).endswith(e.SQLITE_NAMES)
+            ]
+        if has_move(live) or any(selection.worth_undoing(one, turn.calls) for one in net(live)):
             return True
         if selection.takes_git(history, spans, turn):
             return True
@@ -101,7 +105,7 @@ class Walk:
         if is_undone:
             self._pass_over_undone(turn, spans)
             return
-        if turn.agent == "watch":  # ignored files never make a burst
+        if turn.agent == "watch":
             live = []
         concerns_the_request = bool(live) or (turn.hooked and not paths)
         unasked = [span for span in spans if not history.was_passed(span, paths)]
@@ -161,8 +165,6 @@ class Walk:
             found += [n.AfterItsEnd(late.paths, None, late) for late in afterwards(history, turn, selection)]
         if found or self._harms or not (standing and turn.hooked):
             return found  # the rest reads the disk, and one reason to stop is enough
-        if inside := tuple(filter(selection.has, self._traces.written_inside(standing))):
-            found.append(n.OnlyIgnored(inside, None, turn, "wrote inside"))
         others = [] if selection.paths else self._traces.other_projects(turn)
         return found + [n.Elsewhere((), None, turn, one) for one in others]
 
@@ -202,7 +204,7 @@ def newest_step(history: History, selection: Selection, sessions: Collection[str
             if not turn or not turn.is_of(sessions):
                 continue
             live = [change for one in spans for change in selection.live_of(history, one, call)]
-            is_wanted = has_move(live) or any(map(selection.worth_undoing, live))
+            is_wanted = has_move(live) or any(selection.worth_undoing(one, [call]) for one in live)
             if (
                 is_wanted
                 or selection.is_offset(history, call)
@@ -320,7 +322,7 @@ def afterwards(
     near = {span.id for spans in stretches for span in spans}
     later = history.between(turn.end, history.now)
     for span in dropwhile(lambda one: since_undo and not one.restore, later):
-        if span.after.parts.get(e.RESCUE) and span.id not in near and not span.restore:
+        if span.id not in near and not span.restore and any(call.about.mentions for call in turn.calls):
             yield from _late_in(history, turn, [span], selection, only_named=True)
 
 
@@ -328,25 +330,24 @@ def _late_in(
     history: History, turn: Turn, spans: Sequence[Span], selection: Selection, only_named: bool = False
 ) -> Iterator[n.Afterwards]:
     first, changes, lost = "", list[Change](), list[str]()
+    lingering = [call for call in turn.calls if call.about.background or not call.about.result]
+    named = {path for call in lingering for path in call.about.mentions}
     for span in spans:
         yours = selection.live_of(history, span, None)
         yours = [one for one in yours if not e.is_under(one.path, selection.excepted)]
-        yours = [one for one in yours if one.late_for == turn.key or not only_named]
-        changes += filter(counts, yours)
-        lost += _gone_for_good(yours)
+        yours = [one for one in yours if not only_named or (one.is_private and e.is_under(one.path, named))]
+        changes += [
+            one
+            for one in yours
+            if counts(one) or (e.is_under(one.path, named) and counts_for(lingering, one))
+        ]
+        lost += [one.path for one in losses.losses([one for one in yours if not one.after])]
         if changes and not first:
             first = span.before.id
     if paths := sorted({change.path for change in without_folders(changes)}):
         yield n.Afterwards(tuple(paths), turn, first + YOURS, _in_short(paths, selection))
     if lost:
         yield n.Afterwards(tuple(sorted(set(lost))), turn, "", (), are_lost=True)
-
-
-def _gone_for_good(changes: Sequence[Change]) -> list[str]:
-    """What was only moved is not among them."""
-    arrived = {one.after.identity for one in changes if one.after and one.after.identity}
-    gone = [one for one in changes if not one.after and is_a_loss_that_matters(one)]
-    return [one.path for one in gone if one.before and one.before.identity not in arrived]
 
 
 def _in_short(paths: Sequence[str], selection: Selection) -> tuple[str, ...]:
@@ -378,12 +379,9 @@ def _about_uncopied(turn: Turn, changes: list[Change]) -> list[n.Harm]:
 
 def _harm_of(turn: Turn, change: Change) -> n.Harm | None:
     before, after = change.before, change.after
-    if before and is_a_loss_that_matters(change):
+    if before and is_loss(change):
         return n.NoCopy((), None, turn, after is None, before.cause or before.why)
-    if before and is_overwritten(change):
-        uncopied = n.NoCopy((), None, turn, False, before.cause or before.why)
-        return n.OnlyIgnored((), None, turn, "overwrote") if before.private else uncopied
-    if after and not before and not e.changes_by_itself(change.path):
-        is_uncovered = after.private or after.why not in ("", e.GIT, e.WORKTREE, e.DEPENDENCY, *e.NEVER_WORK)
-        return n.OnlyIgnored((), None, turn, "added", after.why or e.IGNORED) if is_uncovered else None
+    if after and not before and not lists.is_output(change.path, after):
+        is_uncovered = after.why not in ("", e.GIT, e.WORKTREE, e.DEPENDENCY, *e.NEVER_WORK)
+        return n.OnlyIgnored((), None, turn, after.why or e.IGNORED) if is_uncovered else None
     return None

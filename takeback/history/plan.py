@@ -3,35 +3,33 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from ..basics.record import Record
-from ..model.entries import FILE, FILES, FOLDER, UNREADABLE, Change, Entry, hides, is_a, is_under, parents
+from ..model.entries import FILE, FOLDER, SQLITE_ENDINGS, UNREADABLE, Change, Entry, hides, is_a, parents
+from ..model.losses import Loss
 from .conversations import Conversation
 from .gitchanges import GitChange, GitPlan
-from .notes import Across, AtWork, Decision, During, Note
+from .notes import Across, AtWork, Busy, Decision, During, InProject, Note
 from .records import Checkpoint, Request, RestoreRecord
 from .turns import Call
 
 
 class Reversal(Record):
-    """What a part is asked to plan."""
+    """The changes to files that a restore is to reverse."""
 
     changes: Sequence[Change]  # oldest first
     start: Checkpoint  # the state before them
     now: Checkpoint
     during: During  # "restore" for a redo, and "since" for `to`
-    named: Sequence[str] = ()  # private files may be overwritten here
+    named: Sequence[str] = ()  # by the user
     resuming: bool = False
     unburies: bool = False  # an edit that the changes overwrote comes back even if they then undid themselves
     beside: Sequence[Change] = ()  # made along with them, and not selected
-    vacated: Collection[str] = ()  # paths that another part removes
-    contents_back: Collection[bytes] = ()  # ids of what another part brings back
-    rebuilt: Collection[str] = ()  # paths that another part brings back, so that none is moved
+    vacated: Collection[str] = ()  # git folders that go
+    rebuilt: Collection[str] = ()  # git folders that come back, so that none is moved
     since: Callable[[], Iterable[Sequence[Change]]] = list  # each span from `start` to now
-    rescued_since: Callable[[], Iterable[Sequence[Change]]] = list  # the same, for rescue's changes
+    mentioned: Collection[str] = ()  # by the calls that made the changes
+    edited: Collection[str] = ()  # by those of them that are edits
+    shared: Collection[str] = ()  # private files that somebody else changed too
     moves: Mapping[str, str] = {}  # what the restore that a redo reverses had moved: from -> to
-
-    def is_asked_for(self, paths: Iterable[str]) -> bool:
-        """Whether any of these is meant whole, and not just for a named file in it."""
-        return not self.named or any(is_under(path, self.named) for path in paths)
 
 
 class Action(Record):
@@ -40,14 +38,11 @@ class Action(Record):
     want: Entry | None
     merged: bool = False
     source: str = ""  # for something with no copy: where it is moved back from
-    part: str = FILES
     inside: Mapping[str, Entry] = {}  # for a folder that cannot be read: what it held
-    carried_by: "Action | None" = None  # the move of a folder above it, which comes first
-
-    @property
-    def now_at(self) -> str:
-        move = self.carried_by
-        return move.source + self.path[len(move.path) :] if move else self.path
+    text: bytes | None = None  # a private file's merged content, which must stay out of the store
+    displaces: bool = False  # later changes to a private file, as the user has named it
+    is_database: bool = False
+    logs: "tuple[Action, ...]" = ()  # for a database: what happens to the files beside it
 
     @property
     def unlocks(self) -> bool:
@@ -59,7 +54,7 @@ class Action(Record):
         now, want = self.now, self.want
         if now is None or want is None:
             return False
-        return self.unlocks or (now.kind == want.kind == FILE and now.oid == want.oid)
+        return self.unlocks or (now.kind == want.kind == FILE and now.oid == want.oid and not self.logs)
 
     @property
     def is_folder(self) -> bool:
@@ -74,7 +69,7 @@ class Action(Record):
     def essence(self) -> object:
         """All that it does. A folder's content has actions of its own."""
         sides = [one and (one.mode, one.kind == FOLDER or one.oid.hex()) for one in (self.now, self.want)]
-        return self.path, self.source, sides
+        return self.path, self.source, sides[1:] if self.displaces else sides
 
 
 class Plan(Record):
@@ -87,16 +82,15 @@ class Plan(Record):
     withheld: tuple[str, ...] = ()  # what is to count as ignored afterwards, without a rule
     git: GitPlan = GitPlan()
     respelt: tuple[str, ...] = ()  # folders that stay, under the spelling of one that comes back
-    recorded_as: Mapping[str, Collection[str]] = {}  # a path in a renamed folder -> its names in the changes
+    lost: tuple[Loss, ...] = ()
 
     def __add__(self, other: "Plan") -> "Plan":
         actions, clashes = self.actions + other.actions, self.clashes + other.clashes
         in_the_way = {**self.in_the_way, **other.in_the_way}
         left, notes = self.left + other.left, self.notes + other.notes
         blocked, withheld = {**self.blocked, **other.blocked}, self.withheld + other.withheld
-        git, respelt = self.git + other.git, self.respelt + other.respelt
-        recorded_as = {**self.recorded_as, **other.recorded_as}
-        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld, git, respelt, recorded_as)
+        git, respelt, lost = self.git + other.git, self.respelt + other.respelt, self.lost + other.lost
+        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld, git, respelt, lost)
 
     def moves(self) -> dict[str, str]:
         """What has no copy and is moved back: from -> to."""
@@ -106,6 +100,7 @@ class Plan(Record):
         """The planned paths, without those inside a folder that comes or goes whole."""
         whole = {one.path for one in self.actions if is_a(FOLDER, one.now) != is_a(FOLDER, one.want)}
         paths = [one.path for one in self.actions] + [one.source for one in self.actions if one.source]
+        paths += [one.path + ending for one in self.actions if one.is_database for ending in SQLITE_ENDINGS]
         return self.respelt + tuple(path for path in paths if whole.isdisjoint(parents(path)))
 
 
@@ -145,6 +140,12 @@ class Outcome(Record):
     def gives_pause(self) -> bool:
         """A person at a terminal is asked about these, and a program is only told."""
         return any(isinstance(one, Across | AtWork) for one in self.notes)
+
+    @property
+    def is_partial(self) -> bool:
+        """Something stays lost, or is left to the user."""
+        notes = [one.note if isinstance(one, InProject) else one for one in self.notes]
+        return bool(self.plan.lost) or any(isinstance(one, Busy) for one in notes)
 
     def succeeding(self) -> list[Action]:
         return [action for action in self.plan.actions if action.path not in self.failed]

@@ -68,12 +68,15 @@ class CallRecord(Record):
     label: str = ""
     writes: Literal["anywhere", "its paths", "nothing"] = "anywhere"
     paths: tuple[str, ...] = ()  # that an edit call names; those outside the project are full paths
+    mentions: tuple[str, ...] = ()  # likewise, the first of the files and folders that it is known to mean
+    is_complete: bool = False  # it can write nothing but those
+    erases: tuple[str, ...] = ()  # those that it shreds
+    is_check: bool = False  # it only reads, tests, lints or builds
     background: bool = False  # it leaves something running
     tracked: bool = False  # and only by the agent's own means, so the agent learns when that ends
     elsewhere: tuple[str, ...] = ()  # the other work trees in which it may write
     rescued: bool = False  # it is beyond only for files that rescue copies or those trees bring back
     missed: tuple[str, ...] = ()  # the first few paths that needed a rescue copy, and got none
-    missed_why: str = ""
     result: Literal["", "ok", "failed"] = ""
     reach: str = ""
     reason: str = ""

@@ -5,8 +5,9 @@ from typing import Literal
 
 from ..basics.record import Record, replace
 from ..model.entries import KEPT, Change
+from ..model.losses import Loss, losses
 from .authors import TAKEBACK, Author, of_turn, outside_a_turn, restore_title
-from .changes import counts, is_loss, is_overwritten, net, without_folders
+from .changes import counts, counts_for, is_loss, net, without_folders
 from .gitchanges import GitChange, git_net
 from .owners import Who
 from .records import BEFORE, BISECT, REDO, SAVE, UNDO, CallRecord, Checkpoint
@@ -36,6 +37,7 @@ class Row(Record):
     call: CallRecord = CallRecord("")
     steps: Sequence["Row"] = ()
     elsewhere: Sequence[str] = ()  # the other work trees of its turn
+    lost: Sequence[Loss] = ()
     git: Sequence[GitChange] = ()  # staging is listed only if nothing else changed
 
 
@@ -45,22 +47,32 @@ def _row(kind: Kind, author: Author, start: Checkpoint, end: Checkpoint) -> Row:
 
 def _is_notable(change: Change) -> bool:
     is_repository_gone = change.before is not None and change.before.cause == KEPT and not change.after
-    return counts(change) or is_loss(change) or is_repository_gone
+    return counts(change) or (is_loss(change) and not change.after) or is_repository_gone
 
 
-def _listing(row: Row, changes: list[Change]) -> Row:
-    changes = net(changes)
-    by_agent = row.kind in ("turn", "step") and row.agent not in (YOU, "watch")
-    notable = [one for one in changes if _is_notable(one) or (by_agent and is_overwritten(one))]
-    shown = without_folders(notable)
-    return replace(row, changes=changes, files=sorted({change.path or "." for change in shown}))
+def _listing(row: Row, changes: list[Change], who: Who = None) -> Row:
+    changes, calls = net(changes), [who] if isinstance(who, Call) else who.calls if who else ()
+    notable = [
+        one for one in changes if _is_notable(one) or (who and (counts_for(calls, one) or is_loss(one)))
+    ]
+    names = {change.path or "." for change in without_folders(notable)}
+    lost = losses(changes) if who else []
+    return replace(row, changes=changes, files=sorted(names), lost=lost)
 
 
 def _filled(history: History, row: Row, spans: Sequence[Span], who: Who) -> Row:
     made = [(span, change) for span in spans for change in history.owned(span, who)]
-    row = _listing(row, [change for _, change in made])
-    files = set(row.files)
-    states = {history.in_effect(span.after, one.path) for span, one in made if (one.path or ".") in files}
+    row = _listing(row, [change for _, change in made], who)
+    gone = {loss.path for loss in row.lost}  # a copy may have gone after an undo had used it
+    gone = {
+        one.path for span, one in made if one.path in gone and history.in_effect(span.after, one.path, True)
+    }
+    row, files = replace(row, lost=[loss for loss in row.lost if loss.path in gone]), set(row.files)
+    states = {
+        history.in_effect(span.after, one.path, one.is_private)
+        for span, one in made
+        if (one.path or ".") in files
+    }
     git = _in_git(history, spans, who, staging=False)
     if who and not git and not files:
         git = _in_git(history, spans, who, staging=True)

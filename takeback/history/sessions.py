@@ -33,7 +33,7 @@ class Event(Record):
     within: str = ""
     steps: bool | None = None
     no_call_hooks: bool = False  # none is installed, whatever this session has had before
-    rescue: bool = False  # rescue copies are on
+    rescue: bool = False  # its hooks were installed with rescue copies
     client: str = ""
     origin: str = ""  # as in `Session`
     peers: tuple[str, ...] = ()
@@ -162,11 +162,12 @@ def _follow_call(session: Session, new: Checkpoint) -> Placed:
     others = tuple([one for one in session.running if one.id != call.id])
     if new.kind == PRE:
         found = CallRecord(call.id, writes=call.writes, background=call.background, elsewhere=call.elsewhere)
-        running = (*others[-_MAX_RUNNING:], replace(found, denied=call.denied))
+        running = (*others[-_MAX_RUNNING:], replace(found, denied=call.denied, erases=call.erases))
         return replace(session, running=running, background=session.background or call.background), new
     for began in [one for one in session.running if one.id == call.id]:
         background = began.background or (call.background and began.writes != "nothing")
         call = replace(call, writes=began.writes, background=background, elsewhere=began.elsewhere)
+        call = replace(call, erases=began.erases)
     if call.background:
         session = replace(session, outliving=(*session.outliving[-_MAX_RUNNING:], call.id), background=True)
     return replace(session, running=others), replace(new, call=call)

@@ -275,7 +275,7 @@ class History:
 
 def _covers(restore: RestoreRecord, path: str, named: bool) -> bool:
     # What an undo left alone is still there for somebody who names it.
-    if path in restore.partly or (named and path in restore.left):
+    if path in restore.partly or (named and is_under(path, restore.left)):
         return False
     return not restore.paths or is_under(path, restore.paths) or path in restore.folders
 

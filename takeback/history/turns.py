@@ -29,6 +29,10 @@ class Call(Record):
         return self.about.is_beyond and not refused
 
     @property
+    def means(self) -> tuple[str, ...]:
+        return (*self.about.paths, *self.about.mentions)
+
+    @property
     def can_be_offset(self) -> bool:
         return bool(self.about.compensate) and self.about.result == "ok"
 

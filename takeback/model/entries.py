@@ -14,9 +14,14 @@ if TYPE_CHECKING:
     Kind = Literal["file", "link", "folder", "skipped"]
     ByRule = Literal["ignored", "dependency", "clutter", "setting"]
     ByNature = Literal["git", "worktree", "store", "special", "reserved", "cloud"]
-    NotPrivate = Literal["large", "no room", "output", "withheld", "expired"]
+    Watched = Literal["mentioned", "protected", "outside"]
+    NoCopy = Literal["declined", "uncopied", "expired", "too much", "key", "off", "mounted"]
+    NoCopyInFormat2 = Literal["large", "no room", "output", "withheld"]
     BySize = Literal["too large", "too deep", "thinned"]
-    Why = Literal["", ByRule, ByNature, NotPrivate, BySize, "forgotten", "unreadable", "kept"]
+    Why = Literal[
+        "", ByRule, ByNature, Watched, NoCopy, NoCopyInFormat2, BySize, "forgotten", "unreadable", "kept"
+    ]
+    Content = Literal["stored", "copied", "unknown"]
 
 FILE: Final = "file"
 LINK: Final = "link"
@@ -39,11 +44,26 @@ UNREADABLE: Final = "unreadable"
 SPECIAL: Final = "special"
 CLOUD: Final = "cloud"
 RESERVED: Final = "reserved"
-KEPT: Final = "kept"  # never stored: the cause, in a change, of a `.git` that the checkpoint has recorded
+TOO_MUCH: Final = "too much"  # a mentioned folder that there was no time to list
+KEY: Final = "key"
+OFF: Final = "off"
+MOUNTED: Final = "mounted"
+
+# Why a path has a rescue copy, if not for being ignored or too large.
+MENTIONED: Final = "mentioned"  # by a call, or it lies in a folder that a known writer was given
+PROTECTED: Final = "protected"
+OUTSIDE: Final = "outside"  # and another program may be what writes it
+
+# Why a version has none. These are found when it is needed, and never stored.
+DECLINED: Final = "declined"
+UNCOPIED: Final = "uncopied"
+EXPIRED: Final = "expired"
+KEPT: Final = "kept"  # a `.git` needs none if the checkpoint has recorded it
 NEVER_WORK = (CLUTTER, SPECIAL, STORE, FORGOTTEN, CLOUD)
 BY_RULE = (IGNORED, DEPENDENCY, CLUTTER, SETTING)
 
-FILES, RESCUE = "files", "rescue"  # the parts
+FILES, RESCUE = "files", "rescue"  # where a change was seen: by a scan, or at a watched path
+OLDER = "@"  # begins the mark of a rescue copy that store format 2 made
 
 GITS_OWN = "git's own data"  # how the guard's reason ends for a call that touches it
 
@@ -51,29 +71,10 @@ OWN_NAME = ".takeback~"  # the notes in a stored tree, and the prefix of a resto
 
 SQLITE_ENDINGS = ("-wal", "-shm", "-journal")
 SQLITE_NAMES = (".db", ".sqlite", ".sqlite3")
-DEPENDENCY_NAMES = frozenset({"node_modules", ".venv"})
-CLUTTER_NAMES = frozenset({"__pycache__", ".DS_Store", ".aider.chat.history.md", ".aider.input.history"})
-_CACHES = CLUTTER_NAMES | {
-    *(".cache", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".parcel-cache", ".turbo"),
-    *(".eslintcache", ".sass-cache", ".coverage", ".nyc_output", ".gradle", "Thumbs.db"),
-}
-_OUTPUT = DEPENDENCY_NAMES | {
-    *("dist", "build", "out", "target", "obj", "_build", "coverage", "htmlcov", ".next", ".nuxt", ".output"),
-    *(".svelte-kit", ".angular", ".dart_tool", ".tox", ".nox", ".eggs", "venv", "vendor", "Pods"),
-    *("bower_components", "DerivedData", ".terraform"),
-}
-_OUTPUT_ENDS = (".pyc", ".o", ".a", ".so", ".dylib", ".dll", ".class", ".egg-info", ".tsbuildinfo")
-_BUSY = {
-    *(".idea", ".vscode", "settings.local.json", "bin", "tmp", "test-results", "playwright-report"),
-    *("coverage.xml", ".vite", ".astro", ".build"),
-}
-_LOGS = {"log", "logs", "nohup.out"}
-_NEVER_BUILT = (".pem", ".key", ".git", *SQLITE_NAMES)  # whatever the folder is called that they lie in
-_LOG_ENDS = (".log", ".pid", ".swp", ".swo", "-shm")
 
 
 class Entry:
-    """A stored file, link or folder, or the note that a path was there and was skipped.
+    """A file, link or folder, or the note that a path was there and was skipped.
 
     This and `Change` are slotted, not `Record`s, because a large project has 100,000 of them.
     """
@@ -94,16 +95,36 @@ class Entry:
     ) -> None:
         self.kind: Final = kind
         self.mode: Final = mode
-        self.oid: Final = oid
-        self.private: Final = private  # ignored, and copied with the user's consent
-        self.extra: Final = extra  # a folder's tree of notes and private copies
-        self.why: Final = why
-        self.mark: Final = mark  # a skipped file's size and mtime, or FOLDER
-        self.identity: Final = identity  # by which a skipped path is known again after a move
-        self.cause: Final = cause  # for an ignored path, if there is more to say than that
+        self.oid: Final = oid  # a git id or, for a private file, the name of its version
+        self.private: Final = private  # left out of checkpoints, and never shown unasked
+        self.extra: Final = extra  # a folder's tree of notes
+        self.why: Final = why  # it is private or skipped
+        self.mark: Final = mark  # then also a file's size and times, a link's target, or FOLDER
+        self.identity: Final = identity  # by which it is known again after a move
+        self.cause: Final = cause  # why there is no copy, if `why` does not say
+
+    @property
+    def content(self) -> Content:
+        """Stored in git, copied to the pool, or unknown. Formats 1 and 2 stored some private files."""
+        if self.kind == SKIPPED or self.cause:
+            return "unknown"
+        return "copied" if self.private and self.why else "stored"
+
+    @property
+    def is_of_an_older_format(self) -> bool:
+        return self.why == MENTIONED and self.mark.startswith(OLDER) and not self.identity
 
     def holding(self, oid: bytes, extra: bytes = b"") -> Entry:
-        return Entry(self.kind, self.mode, oid, self.private, extra)
+        return Entry(self.kind, self.mode, oid, self.private, extra, *self._notes(), self.cause)
+
+    def with_mode(self, mode: int) -> Entry:
+        return Entry(self.kind, mode, self.oid, self.private, self.extra, *self._notes(), self.cause)
+
+    def lacking(self, cause: Why) -> Entry:
+        return Entry(self.kind, self.mode, self.oid, self.private, self.extra, *self._notes(), cause)
+
+    def _notes(self) -> tuple[Why, str, str]:
+        return self.why, self.mark, self.identity
 
     def fields(self) -> tuple[object, ...]:
         if self.private or self.extra or self.why:
@@ -113,18 +134,25 @@ class Entry:
 
 
 class Change:
-    """One path on the two sides of a span. None means that it did not exist. No two parts share a path."""
+    """One path on the two sides of a span. None means that it did not exist."""
 
-    __slots__ = ("after", "before", "late_for", "part", "path")
+    __slots__ = ("after", "before", "part", "path")
 
-    def __init__(
-        self, path: str, before: Entry | None, after: Entry | None, part: str = FILES, late_for: str = ""
-    ) -> None:
+    def __init__(self, path: str, before: Entry | None, after: Entry | None, part: str = FILES) -> None:
         self.path: Final = path
         self.before: Final = before
         self.after: Final = after
         self.part: Final = part
-        self.late_for: Final = late_for  # an ended turn whose command named the path, and may still have run
+
+    @property
+    def is_private(self) -> bool:
+        return bool((self.before and self.before.private) or (self.after and self.after.private))
+
+
+def size_and_time(entry: Entry) -> tuple[int, int]:
+    """Of a private or skipped file. The time is its mtime. Both are 0 if they are not known."""
+    size, written, *_ = [*entry.mark.split(" "), ""]
+    return (int(size), int(written)) if size.isdecimal() and written.lstrip("-").isdecimal() else (0, 0)
 
 
 def skipped(why: Why, mark: str = "", identity: str = "", cause: Why = "") -> Entry:
@@ -144,10 +172,12 @@ def same(one: Entry | None, other: Entry | None) -> bool:
     """Equal on disk. What a folder holds is a matter of its own entries."""
     if one is None or other is None:
         return one is other
-    if one.mark == FOLDER and one.identity and other.identity:  # a skipped folder may be another one now
-        return other.mark == FOLDER and same_identity(one.identity, other.identity)
-    same_content = one.kind == FOLDER or one.oid == other.oid
-    return same_content and (one.kind, one.mode, one.mark) == (other.kind, other.mode, other.mark)
+    if hides(one) and hides(other) and one.identity and other.identity:  # it may be another folder now
+        return same_identity(one.identity, other.identity)
+    same_content = (
+        one.mark == other.mark if one.kind == SKIPPED else one.kind == FOLDER or one.oid == other.oid
+    )
+    return same_content and (one.kind, one.mode) == (other.kind, other.mode)
 
 
 def join(folder: str, name: str) -> str:
@@ -160,6 +190,12 @@ def parents(path: str) -> list[str]:
     while path := path.rpartition("/")[0]:
         found.append(path)
     return found
+
+
+def way_to(path: str) -> list[str]:
+    """The folders that have to be there for it, outermost first. The project's own is ""."""
+    above = parents(path)[::-1]
+    return list(filter(isabs, above)) if isabs(path) else ["", *above] if path else []
 
 
 class Paths(tuple[str, ...]):
@@ -203,41 +239,6 @@ def overlap(one: str, other: str) -> bool:
 def sqlite_base(path: str) -> str:
     """The database that this would be a side file of, or else the path itself."""
     return path.rpartition("-")[0] if path.endswith(SQLITE_ENDINGS) else path
-
-
-def is_cache(path: str) -> bool:
-    return not _CACHES.isdisjoint(path.split("/"))
-
-
-def _telling_names(path: str) -> list[str]:
-    """The names that say what a path is. `apps/build/.env` is no build output."""
-    names = path.split("/")
-    is_precious = names[-1].startswith(".env") or names[-1].endswith(_NEVER_BUILT)
-    return names[-1:] if is_precious else names
-
-
-def is_rebuildable(path: str) -> bool:
-    """For an ignored path: build output, a cache or a dependency."""
-    names = _telling_names(path)
-    return any(name in _CACHES or name in _OUTPUT or name.endswith(_OUTPUT_ENDS) for name in names)
-
-
-def is_log(path: str) -> bool:
-    """Or another file that a running program keeps for itself."""
-    names = _telling_names(path)
-    return any(name in _LOGS or name.endswith(_LOG_ENDS) or ".log." in name for name in names)
-
-
-def is_disposable(path: str) -> bool:
-    """For an ignored path: losing it is no harm."""
-    return is_log(path) or is_rebuildable(path)
-
-
-def changes_by_itself(path: str) -> bool:
-    """Editors and builds write these all day. Only their deletion is a sign of harm."""
-    names = _telling_names(path)
-    is_busy = any(name in _BUSY or name.startswith("cmake-build-") for name in names)
-    return is_busy or is_disposable(path)
 
 
 def is_git_name(name: str) -> bool:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROJECT_FILE = ".takeback.toml"
-_READING = 2  # raise it when the same file would be read otherwise, so that no remembered value lives on
+_READING = 3  # raise it when the same file would be read otherwise, so that no remembered value lives on
 
 
 class Settings(Record):
@@ -25,7 +25,10 @@ class Settings(Record):
     keep: float = 30 * DAY
     max_store_size: int = 2000 * MB
     max_rescue_size: int = 10_000 * MB
-    keep_ignored: bool | None = None  # None until the user has said
+    max_standing_size: int | None = None  # None goes by the free space
+    rescue: bool | None = None  # this and the next are None until the user has said
+    keep_ignored: bool | None = None
+    protect: Sequence[str] = ()
     record_prompts: bool = True
     git: str = "ask"  # whether a restore takes git back too: or "always", or "never"
     off: Sequence[str] = ()
@@ -42,6 +45,12 @@ class Settings(Record):
         if self.problems:
             raise TakebackError("\n".join(self.problems), "Correct that, then run the command again.")
 
+    def wants_copies(self, of_ignored: bool = False) -> bool:
+        """An answer about ignored files holds whatever was said about the rest."""
+        if of_ignored and self.keep_ignored is not None:
+            return self.keep_ignored
+        return self.rescue is not False
+
     def is_off(self, folder: str) -> bool:
         return any(files.contains(spelling.real(os.path.expanduser(top)), folder) for top in self.off)
 
@@ -51,6 +60,11 @@ def takeback_home() -> str:
     home = os.path.expanduser("~")
     given = os.path.expanduser(os.environ.get("TAKEBACK_HOME") or ".takeback")
     return spelling.real(os.path.join(home, given))
+
+
+def earlier_no() -> str:
+    """This file says that the installed hooks declined rescue copies, until `init` writes that down."""
+    return os.path.join(takeback_home(), "declined")
 
 
 class Memo:
@@ -88,6 +102,8 @@ def load(root: str, memo: Memo) -> Settings:
     if root:
         more_values, more_problems = _read(os.path.join(root, PROJECT_FILE), memo, in_project=True)
         values, problems = values | more_values, problems + more_problems
+    if "rescue" not in values and os.path.exists(earlier_no()):
+        values = values | {"rescue": False}
     return Settings(**values, user_file=mine, problems=problems)
 
 

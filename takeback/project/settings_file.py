@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +105,9 @@ _KEYS: dict[str, tuple[str, Callable[[object], object]]] = {
     "keep": ("keep", duration),
     "max_store_size": ("max_store_size", size),
     "max_rescue_size": ("max_rescue_size", size),
+    "max_standing_size": ("max_standing_size", size),
+    "rescue": ("rescue", _flag),
+    "protect": ("protect", _folders),
     "keep_ignored": ("keep_ignored", _flag),
     "record_prompts": ("record_prompts", _flag),
     "git": ("git", _git),
@@ -166,14 +169,17 @@ def parse(path: str, in_project: bool) -> tuple[dict[str, Any], list[str]]:
     return values, problems
 
 
-def with_flag(path: str, key: str, value: bool) -> bytes:
-    """The file's bytes with one top-level flag set, and everything else as the user wrote it."""
+def with_flags(path: str, flags: Mapping[str, bool]) -> bytes:
+    """The file's bytes with some top-level flags set, and everything else as the user wrote it."""
     if os.path.exists(path):
         try:
             _read(path)
         except (OSError, ValueError) as error:
             raise TakebackError(f"{path} cannot be read: {error}.", "Correct it, then try again.") from None
     raw = Path(path).read_bytes() if os.path.exists(path) else b""
-    text, line = raw.decode(encoding_of(raw)), f"{key} = {str(value).lower()}"
-    text, found = re.subn(rf"(?m)^[ \t]*[\"']?{key}[\"']?[ \t]*=[ \t]*[^\s#]+", line, text, count=1)
-    return (text if found else line + ("\r\n" if "\r\n" in text else "\n") + text).encode(encoding_of(raw))
+    text = raw.decode(encoding_of(raw))
+    for key, value in flags.items():
+        line = f"{key} = {str(value).lower()}"
+        text, found = re.subn(rf"(?m)^[ \t]*[\"']?{key}[\"']?[ \t]*=[ \t]*[^\s#]+", line, text, count=1)
+        text = text if found else line + ("\r\n" if "\r\n" in text else "\n") + text
+    return text.encode(encoding_of(raw))

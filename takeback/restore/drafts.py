@@ -56,9 +56,9 @@ class Drafts:
 
 def keep_attributes(actions: Sequence[Action], drafts: Mapping[str, str], full: Callable[[str], str]) -> None:
     """Each draft gets those of the file that it replaces, or of one that goes and has the same content."""
-    going = {one.now.oid: one.now_at for one in actions if one.now and one.now.kind == FILE and not one.want}
+    going = {one.now.oid: one.path for one in actions if one.now and one.now.kind == FILE and not one.want}
     for action in actions:
         if action.path in drafts and action.want and action.want.kind == FILE:
             is_there = action.now is not None and action.now.kind == FILE
-            if model := action.now_at if is_there else going.get(action.want.oid):
+            if model := action.path if is_there else going.get(action.want.oid):
                 host.copy_attributes(full(model), drafts[action.path])

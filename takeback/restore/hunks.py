@@ -34,7 +34,7 @@ class Hunks:
         self.all = [Hunk(change.path, change.after.oid.hex(), *one) for one in ranges if change.after]
 
     def _text(self, entry: Entry | None) -> bytes | None:
-        return self._present.text(entry.oid) if entry and entry.kind == FILE else None
+        return self._present.text(entry.oid) if entry and entry.kind == FILE and not entry.private else None
 
     def without(self, hunks: Collection[Hunk]) -> bytes:
         """The new text, with these taken back."""
@@ -48,7 +48,7 @@ class Hunks:
         after = self.change.after
         assert after
         oid = self._present.objects.add(BLOB, self.without(hunks))
-        return Change(self.change.path, Entry(FILE, after.mode, oid, after.private), after)
+        return Change(self.change.path, Entry(FILE, after.mode, oid), after)
 
     @cached_property
     def _later(self) -> list[tuple[tuple[int, int], tuple[int, int]]]:

@@ -56,7 +56,7 @@ def _edited_since(before: Entry, after: Entry, now: Entry, present: Present, res
         oid = now.oid
     else:
         oid = _merged_text(before, after, now, present)
-    return Entry(now.kind, mode, oid, now.private)
+    return Entry(now.kind, mode, oid)
 
 
 def _merged_text(before: Entry, after: Entry, now: Entry, present: Present) -> bytes:

@@ -1,12 +1,14 @@
-"""What a restore could not do, or leaves for the user to do. Notes never change the exit code."""
+"""What a restore leaves for the user to do."""
 
 from collections.abc import Iterator, Sequence
 
 from ..basics.record import replace
+from ..history.changes import is_loss
 from ..history.notes import During, LeftAlone, Remark
 from ..history.plan import Action
 from ..model import entries as e
-from ..model.entries import SKIPPED, Change, same
+from ..model import lists
+from ..model.entries import SKIPPED, Change, Entry, same
 from .present import Present
 
 _LOCK_FILES = {
@@ -17,18 +19,22 @@ _LOCK_FILES = {
 }
 
 
-def about_actions(actions: Sequence[Action], databases: Sequence[str]) -> Iterator[Remark]:
+def about_actions(actions: Sequence[Action]) -> Iterator[Remark]:
     if locks := tuple(action.path for action in actions if action.path.rpartition("/")[2] in _LOCK_FILES):
         yield Remark("lock files", locks)
-    if databases:
-        yield Remark("databases", tuple(databases))
+    if databases := tuple(
+        one.path for one in actions if one.is_database and one.want and _is_missing(one.now)
+    ):
+        yield Remark("databases", databases)
 
 
 def about_left(present: Present, left: Sequence[Change], during: During) -> list[LeftAlone]:
     """One note for all the paths that have the same story."""
     groups: dict[LeftAlone, list[str]] = {}
-    for change in left:
-        if not e.is_cache(change.path) and (story := _story(present, change, during)):
+    whole = {one.path for one in left if not (one.before and one.after)}
+    for change in [one for one in left if whole.isdisjoint(e.parents(one.path))]:
+        is_routine = lists.is_cache(change.path) or lists.is_of_output(change)
+        if not is_routine and (story := _story(present, change, during)):
             groups.setdefault(story, []).append(change.path)
     return [replace(story, paths=tuple(paths)) for story, paths in groups.items()]
 
@@ -36,29 +42,24 @@ def about_left(present: Present, left: Sequence[Change], during: During) -> list
 def _story(present: Present, change: Change, during: During) -> LeftAlone | None:
     before, after, now = change.before, change.after, present.get(change.path)
     if before is None:
-        is_routine = after and after.why in (e.IGNORED, e.SETTING) and e.changes_by_itself(change.path)
-        if (
-            after
-            and after.kind == SKIPPED
-            and after.why not in (e.STORE, e.WORKTREE)
-            and now
-            and not is_routine
-        ):
-            return LeftAlone((), "skipped", "added", during, after.cause or after.why)
-        was_covered = after and after.kind != SKIPPED and not after.private
-        return LeftAlone((), "uncovered", "added", during) if was_covered and now else None
+        if not after or not now or after.why in (e.STORE, e.WORKTREE):
+            return None
+        if after.why == e.SETTING and lists.looks_like_output(change.path):
+            return None
+        return LeftAlone((), "skipped" if after.why else "uncovered", "added", during, after.why)
     note = LeftAlone((), "private", "deleted" if after is None else "changed", during)
-    if before.kind != SKIPPED:
+    if before.content != "unknown":
         if now and now.kind == SKIPPED:
-            happened = note.happened if before.private else "covered"
-            return LeftAlone((), "skipped now", happened, during, now.cause or now.why)
+            return LeftAlone(
+                (), "skipped now", note.happened if before.private else "covered", during, now.why
+            )
         return note
     moved_back = after is None and now and same(now, before) and now.identity == before.identity != ""
-    rebuilt = e.hides(after) and (e.is_disposable(change.path) or change.path == ".git")  # see GitChanged
-    if before.why in (e.CLUTTER, e.STORE) or before.cause == e.KEPT or moved_back or rebuilt:
+    rebuilt = e.hides(after) and (lists.looks_like_output(change.path) or change.path == ".git")
+    if not is_loss(change) or moved_back or rebuilt or present.holds(change.path, before):
         return None
-    if after and after.kind != SKIPPED and before.why in e.BY_RULE:
-        return replace(note, because="not new")
-    precious = before.why == e.IGNORED and not e.is_rebuildable(change.path)
-    helps = precious and not present.project.settings.keep_ignored
-    return replace(note, because="no copy", why=before.cause or before.why, copies_would_help=helps)
+    return replace(note, because="no copy", why=before.cause or before.why)
+
+
+def _is_missing(database: Entry | None) -> bool:
+    return database is None or (database.private and not e.size_and_time(database)[0])

@@ -1,19 +1,27 @@
 """Works out what a restore will do to each path. A preview prints the same plan."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from ..basics.record import replace
 from ..history.changes import stretches
-from ..history.notes import Note, Remark, Unlocked
+from ..history.notes import Busy, Note, Remark, Unlocked
 from ..history.plan import Action, Plan, Reversal
 from ..model import entries as e
-from ..model.entries import FILE, FOLDER, SKIPPED, SQLITE_ENDINGS, Change, Entry, is_a, join, parents, same
+from ..model import lists
+from ..model.entries import FILE, FOLDER, SKIPPED, Change, Entry, is_a, join, same
+from ..model.losses import Loss, loss_in
+from ..store.objects import digest
+from ..system import files
 from . import renames
+from .families import Families
 from .merge import Clashes, take_back
 from .moves import Moves
 from .notes import about_actions, about_left
 from .present import Present
+from .private import Private, Verdict
 from .twins import as_spelt_now
 
 
@@ -22,16 +30,19 @@ class Planner:
         self._present = present
         self._reversal = reversal
         self._moves = Moves(reversal, present)
-        self._changes = stretches(as_spelt_now(self._moves.remaining(), present))
+        self._families = Families(reversal, present)
+        self._private = Private(reversal, present, self._moves.arrivals)
+        self._changes = self._families.joined(stretches(as_spelt_now(self._moves.remaining(), present)))
         self._renamed_since = renames.since(self._changes, reversal.since, present)
         self._wanted: dict[str, Entry | None] = {}
-        self._vacated = set(reversal.vacated)
+        self._vacated = {*reversal.vacated, *self._moves.back.values()}
+        self._verdicts: dict[str, Verdict] = {}  # on private paths
         self._merged: set[str] = set()
         self._clashes: set[str] = set()
         self._in_the_way: dict[str, str] = {}
+        self._blocked: dict[str, str] = {}
         self._left: dict[str, Change] = {}  # skipped and private paths that stay as they are
         self._kept_folders: list[str] = []
-        self._databases: list[str] = []
         self._respelt: list[str] = []
         self._unlocks: list[Action] = []
 
@@ -42,47 +53,114 @@ class Planner:
         for path, stretch in self._changes.items():
             if path not in wanted:
                 self._reverse(path, stretch)
-        for database in {e.sqlite_base(path) for path in wanted if not same(wanted[path], present.get(path))}:
-            self._keep_together(database)
+        busy = self._follow_verdicts()
         for old in self._moves.back:
-            wanted[old] = self._then(old) or e.skipped("")
+            wanted[old] = self._moves.as_it_was(old)
+        self._settle_private_folders()
         for path in sorted(wanted, key=len):
             moves_into_skipped_folder = path in self._moves.back and e.hides(present.get(path))
             if wanted.get(path) and not moves_into_skipped_folder:
                 self._make_way(path)
-        sources = {old: new for old, new in self._moves.back.items() if old in wanted}
-        self._vacated.update(sources.values())
-        for path in sorted(wanted, key=len, reverse=True):
-            if is_a(FOLDER, present.get(path)) and not is_a(FOLDER, self._after(path)):
-                self._empty_folder(path)
-        actions = [
-            Action(path, None if path in sources else now, want, path in self._merged, sources.get(path, ""))
-            for path, want in sorted(wanted.items())
-            if not same(now := present.get(path), want) or path in sources
-        ]
-        actions += self._unlocks
-        copied = [path for path, one in self._left.items() if one.before and one.before.kind != SKIPPED]
-        clashes = sorted(self._clashes & wanted.keys())
-        notes, respelt = self._notes(actions), tuple(self._respelt)
-        return Plan(tuple(actions), tuple(clashes), self._in_the_way, tuple(copied), notes, respelt=respelt)
+        self._vacated -= {new for old, new in self._moves.back.items() if old not in wanted}
+        self._empty_folders([path for path in wanted if wanted[path]])
+        self._keep_only_homes()
+        self._empty_folders([path for path in wanted if not wanted[path]])
+        actions = [one for path in sorted(wanted) if (one := self._action(path))] + self._unlocks
+        clashes, lost = tuple(sorted(self._clashes & wanted.keys())), self._losses()
+        plan = Plan(tuple(actions), clashes, self._in_the_way, self._can_be_named(), blocked=self._blocked)
+        return replace(plan, notes=self._notes(actions, busy, lost), respelt=tuple(self._respelt), lost=lost)
 
-    def _notes(self, actions: list[Action]) -> tuple[Note, ...]:
-        staying = [change for path, change in self._left.items() if path not in self._reversal.vacated]
-        left = about_left(self._present, staying, self._reversal.during)
-        notes: list[Note] = [*left, *self._moves.staying]
-        if self._moves.with_other_changes:
-            notes.append(Remark("brought along", tuple(self._moves.with_other_changes)))
+    def _empty_folders(self, paths: list[str]) -> None:
+        for path in sorted(paths, key=len, reverse=True):
+            if is_a(FOLDER, self._present.get(path)) and not is_a(FOLDER, self._after(path)):
+                self._empty_folder(path)
+
+    def _keep_only_homes(self) -> None:
+        """A moved file that does not get its old name back must not lose its new one."""
+        for new, old in self._moves.arrivals.items():
+            now, is_named = self._present.get(new), self._private.is_named(new)
+            is_homeless = not self._wanted.get(old) and not self._present.holds(
+                old, self._moves.as_it_was(old)
+            )
+            if (
+                now
+                and now.private
+                and now.kind != FOLDER
+                and is_homeless
+                and not is_named
+                and new in self._wanted
+            ):
+                del self._wanted[new]
+                self._left[new] = Change(new, None, now)
+
+    def _action(self, path: str) -> Action | None:
+        now, want, verdict = self._now(path), self._wanted[path], self._verdicts.get(path)
+        if source := self._moves.back.get(path):
+            return Action(path, now if now and now.kind != SKIPPED else None, want, source=source)
+        if same(now, want):
+            return None
+        action = Action(path, now, want, True) if path in self._merged else Action(path, now, want)
+        if verdict and (verdict.text is not None or verdict.fate == "displaces"):
+            is_merged = verdict.text is not None
+            action = replace(
+                action, merged=is_merged, text=verdict.text, displaces=verdict.fate == "displaces"
+            )
+        return self._families.with_its_files(action) if path in self._families.databases else action
+
+    def _now(self, path: str) -> Entry | None:
+        if path in self._vacated:
+            return None
+        if path not in self._families.databases:
+            return self._present.get(path)
+        stretch = self._changes[path]
+        return self._families.now(path, [stretch[-1].after, stretch[0].before])
+
+    def _losses(self) -> tuple[Loss, ...]:
+        """To go back to a checkpoint is not to ask for what your own programs have overwritten since."""
+        left = [one for path, one in self._left.items() if not self._is_there_again(one)]
+        if self._reversal.during == "since":
+            left = [one for one in left if not one.after or one.path not in self._reversal.shared]
+        return tuple(
+            loss for one in left if one.path not in self._reversal.rebuilt and (loss := loss_in(one))
+        )
+
+    def _is_there_again(self, change: Change) -> bool:
+        """Without a copy to compare it with, the size has to do for one that was deleted."""
+        path, before = change.path, change.before
+        is_back = (
+            before and not change.after and 0 < self._present.size_on_disk(path) == e.size_and_time(before)[0]
+        )
+        return bool(is_back) or self._present.holds(path, before)
+
+    def _can_be_named(self) -> tuple[str, ...]:
+        paths = [
+            path
+            for path, one in self._left.items()
+            if (one.is_private or loss_in(one)) and not lists.is_of_output(one)
+        ]
+        paths += [
+            path + end for path in paths if path in self._families.databases for end in e.SQLITE_ENDINGS
+        ]
+        return tuple(e.outermost(paths))
+
+    def _notes(self, actions: list[Action], busy: list[str], lost: Sequence[Loss]) -> tuple[Note, ...]:
+        told = {*self._reversal.vacated, *busy, *(loss.path for loss in lost)}
+        staying = [change for path, change in self._left.items() if not e.is_under(path, told)]
+        notes: list[Note] = [*about_left(self._present, staying, self._reversal.during), *self._moves.staying]
+        deleted = [path for path, one in self._left.items() if not one.after and e.is_under(path, busy)]
+        notes += (
+            [Busy(tuple(busy), tuple(e.outermost([one for one in deleted if not self._now(one)])))]
+            if busy
+            else []
+        )
         if self._unlocks:
             notes.append(Unlocked(tuple(action.path for action in self._unlocks), self._reversal.start.id))
         if tops := e.outermost(self._kept_folders):
             notes.append(Remark("kept folders", tuple(tops)))
-        return *notes, *about_actions(actions, sorted(self._databases))
+        return *notes, *about_actions(actions)
 
     def _then(self, path: str) -> Entry | None:
-        return self._present.trees.get(self._reversal.start, path)
-
-    def _is_named(self, path: str) -> bool:
-        return e.is_under(path, self._reversal.named)
+        return None if os.path.isabs(path) else self._present.trees.get(self._reversal.start, path)
 
     def _carry_edits(self, old: str, new: str) -> None:
         """Edits to a file that the turn renamed go back with it to its old name."""
@@ -94,40 +172,77 @@ class Planner:
 
     def _reverse(self, path: str, stretch: Sequence[Change]) -> None:
         overall = Change(path, stretch[0].before, stretch[-1].after)
-        before, after, now = overall.before, overall.after, self._present.get(path)
+        before, after, now = overall.before, overall.after, self._now(path)
         sides = [now, *(side for change in stretch for side in (change.before, change.after))]
         if now is None and self._is_an_uncopied_cache(path, before):
             return  # its tool writes the `.gitignore` that hides it only into a folder that it makes itself
+        # A file that only stopped being covered was not necessarily changed, but `to` wants its bytes.
+        only_uncovered = after and after.why in e.BY_RULE and self._reversal.during != "since"
         if is_a(SKIPPED, before) or (before is None and is_a(SKIPPED, now)):
             self._left[path] = overall
-        elif is_a(SKIPPED, now):
-            # A file that only stopped being covered was not necessarily changed, but `to` wants its bytes.
-            only_uncovered = after and after.why in e.BY_RULE and self._reversal.during != "since"
-            if only_uncovered or (before and before.private):
-                self._left[path] = overall
-            elif before and now and _was_locked(before, now):
-                self._unlocks.append(
-                    Action(path, now, before, inside=dict(self._present.trees.below(before)))
-                )
-            else:
-                self._in_the_way[path] = path
+        elif before and now and _was_locked(before, now):
+            self._unlocks.append(Action(path, now, before, inside=dict(self._present.trees.below(before))))
+        elif is_a(SKIPPED, now) and (only_uncovered or (before and before.private)):
+            self._left[path] = overall
+        elif obstacle := path if is_a(SKIPPED, now) else self._families.obstacle(path):
+            self._in_the_way[path] = obstacle
         elif any(side and side.private for side in sides):
-            may_delete = self._reversal.during == "restore"  # a redo, of a copy that the undo put there
-            asked_for = self._is_named(path) and (before is not None or may_delete)
-            if asked_for or (now is None and after is None):
-                self._merge(path, stretch)
-            elif not same(now, before):
-                self._left[path] = overall
+            is_old, is_as_left = (self._holds(path, now, side) for side in (before, after))
+            if path in self._families.databases and not after:  # its program may have made an empty one since
+                is_as_left = not self._present.size_on_disk(path)
+            self._verdicts[path] = self._private.judge(stretch, now, is_old, is_as_left)
         else:
             self._merge(path, stretch)
 
+    def _holds(self, path: str, now: Entry | None, entry: Entry | None) -> bool:
+        if not now or not entry or path in self._families.databases:
+            return same(now and entry and now.with_mode(entry.mode), entry) and bool(now) == bool(entry)
+        return self._present.holds(path, entry)
+
+    def _follow_verdicts(self) -> list[str]:
+        """Returns what is busy. One busy file keeps all of its ignored folder from going back in part."""
+        verdicts, private = self._verdicts, self._private
+        busy = {private.unit_of(path) for path, verdict in verdicts.items() if verdict.fate == "busy"}
+        for path, verdict in verdicts.items():
+            stretch = self._changes[path]
+            change = Change(path, stretch[0].before, stretch[-1].after)
+            is_held = e.is_under(path, busy) and not (private.is_mentioned(change) or private.is_named(path))
+            if verdict.fate in ("stays", "busy") or is_held:
+                self._left[path] = change
+            elif _replaces_content(self._now(path), verdict.want) and not self._present.may_set_aside(path):
+                self._in_the_way[path] = path
+            else:
+                want, text = verdict.want, verdict.text
+                self._wanted[path] = want.holding(digest(text)) if want and text is not None else want
+                self._clashes.update([path] if verdict.fate == "clashes" else [])
+        return sorted(busy) if self._reversal.during != "since" else []
+
+    def _settle_private_folders(self) -> None:
+        """One comes back only with something in it, and a new one goes with what is taken out of it."""
+        wanted, left = self._wanted, self._left
+        filled = {
+            folder
+            for path, one in wanted.items()
+            if one and not is_a(FOLDER, one)
+            for folder in e.parents(path)
+        }
+        hollow = {folder for path, one in left.items() if one.before for folder in e.parents(path)} - filled
+        for path in [
+            one for one in hollow if (want := wanted.get(one)) and want.private and not self._now(one)
+        ]:
+            del wanted[path]
+        going = [*(path for path, one in wanted.items() if not one), *self._vacated]
+        for folder in {folder for path in going for folder in e.parents(path)} & left.keys():
+            if not left[folder].before and is_a(FOLDER, self._present.get(folder)):
+                wanted[folder] = None
+
     def _is_an_uncopied_cache(self, path: str, entry: Entry | None) -> bool:
-        inside = self._present.trees.children(entry).values() if e.is_cache(path) else ()
-        return bool(inside) and all(one.kind == SKIPPED for one in inside)
+        inside = self._present.trees.children(entry).values() if lists.is_cache(path) else ()
+        return bool(inside) and all(one.why for one in inside)
 
     def _merge(self, path: str, stretch: Sequence[Change]) -> None:
         place, target = self._renamed_since.get(path, path), stretch[0].before
-        state = self._present.get(place)
+        state = self._now(place)
         try:
             for change in reversed(stretch) if self._reversal.unburies or not same(state, target) else ():
                 state = take_back(change, state, self._present, self._reversal.resuming)
@@ -138,40 +253,18 @@ class Planner:
             self._merged.add(place)
         self._wanted[place] = state
 
-    def _keep_together(self, database: str) -> None:
-        """A SQLite file beside a log from another moment is a corrupt database."""
-        family = [database + ending for ending in ("", *SQLITE_ENDINGS)]
-        sides = {path: (self._then(path), self._present.get(path)) for path in family}
-        main = [entry for entry in sides[database] if entry and entry.kind in (FILE, SKIPPED)]
-        looks_like_one = database.endswith(e.SQLITE_NAMES) or any(any(sides[log]) for log in family[1:])
-        is_one = looks_like_one and any(one.kind == SKIPPED or self._present.is_database(one) for one in main)
-        if not is_one:
-            return
-        uncopied = [path for path in family if is_a(SKIPPED, sides[path][1]) and not path.endswith("-shm")]
-        ignored = any(entry.kind == SKIPPED or entry.private for entry in main)
-        off_limits = ignored and database not in self._wanted and not self._is_named(database)
-        if uncopied or off_limits or is_a(SKIPPED, sides[database][0]):
-            if database in self._wanted and uncopied:
-                self._in_the_way[database] = uncopied[0]
-            for path in family:
-                self._wanted.pop(path, None)
-            return
-        self._databases.append(database)
-        for path, (then, now) in sides.items():
-            self._left.pop(path, None)
-            if not is_a(SKIPPED, now):
-                self._wanted[path] = None if is_a(SKIPPED, then) else then
-                expected = self._changes[path][-1].after if path in self._changes else then
-                if now and not same(now, expected) and not same(now, then) and not path.endswith("-shm"):
-                    self._clashes.add(path)
-
     def _after(self, path: str) -> Entry | None:
-        if path in self._vacated:
-            return None
-        return self._wanted[path] if path in self._wanted else self._present.get(path)
+        if path in self._wanted:
+            return self._wanted[path]
+        is_a_log = (base := e.sqlite_base(path)) in self._families.databases and base in self._wanted
+        return (
+            None
+            if path in self._vacated or (is_a_log and not self._wanted[base])
+            else self._present.get(path)
+        )
 
     def _make_way(self, path: str) -> None:
-        for folder in ["", *reversed(parents(path))] if path else ():
+        for folder in e.way_to(path):
             entry = self._after(folder)
             if is_a(FOLDER, entry):
                 continue
@@ -181,15 +274,28 @@ class Planner:
                 return
             if entry:
                 self._clashes.add(folder)
-            models = (self._present.get(folder), self._then(folder), Entry(FOLDER, 0o755))
+            plain = Entry(FOLDER, 0o755, private=self._present.is_unscanned(folder))
+            models = (self._present.get(folder), self._then(folder), plain)
             self._wanted[folder] = next(one for one in models if is_a(FOLDER, one))
+        above = (
+            files.nearest_existing(os.path.dirname(self._present.project.full(path)))
+            if os.path.isabs(path)
+            else ""
+        )
+        if (
+            above
+            and above.replace(os.sep, "/") not in self._wanted
+            and not os.access(above, os.W_OK | os.X_OK)
+        ):
+            self._blocked[path] = f"{above} cannot be written"
+            del self._wanted[path]
 
     def _staying(self, folder: str) -> list[tuple[str, Entry]]:
         found = []
-        for name, now in self._present.trees.children(self._present.get(folder)).items():
+        for name, now in self._present.children(folder).items():
             path = join(folder, name)
             if self._after(path):
-                found += [(path, now), *self._staying(path)]
+                found += [(path, now), *([] if now.private else self._staying(path))]
         return found
 
     @cached_property
@@ -204,7 +310,7 @@ class Planner:
             del self._wanted[folder]
             if self._present.project.disk().key(folder) in self._returning:
                 self._respelt.append(folder)
-            elif len(uncopied) == len(staying) and not e.is_cache(folder):
+            elif len(uncopied) == len(staying) and not (lists.is_cache(folder) or folder in self._left):
                 self._kept_folders.append(folder)
         elif uncopied:
             del self._wanted[folder]
@@ -212,7 +318,13 @@ class Planner:
         elif staying:
             self._clashes.add(folder)
             self._wanted.update({path: None for path, _ in staying})
+        if folder in self._wanted:
+            self._left.pop(folder, None)
 
 
 def _was_locked(before: Entry, now: Entry) -> bool:
     return now.why == e.UNREADABLE and before.kind == (FOLDER if e.hides(now) else FILE)
+
+
+def _replaces_content(now: Entry | None, want: Entry | None) -> bool:
+    return now is not None and (want is None or now.oid != want.oid)

@@ -13,7 +13,9 @@ from ..history.changes import net
 from ..history.notes import RepositoryLeft
 from ..history.plan import Reversal
 from ..model import entries as e
-from ..model.entries import FOLDER, SKIPPED, Change, is_a, same
+from ..model import lists
+from ..model.entries import FOLDER, Change, is_a, same
+from ..model.losses import moved_away
 from ..snapshot.covered import Files
 from ..system.repositories import belongs_to_one, is_git_folder
 
@@ -21,19 +23,25 @@ from ..system.repositories import belongs_to_one, is_git_folder
 def without_parts_of_repositories(
     reversal: Reversal, files: Files, named: Collection[str]
 ) -> tuple[Reversal, list[RepositoryLeft]]:
-    inside = _by_repository(reversal.changes, files)
+    moved = set(moved_away(reversal.changes).values())
+    inside = {top: its for top, its in _by_repository(reversal.changes, files).items() if top not in moved}
     if not inside:
         return reversal, []
-    differing = _by_repository(files.compare(reversal.start, reversal.now), files)
+    watched = [change for span in reversal.since() for change in span if change.part == e.RESCUE]
+    differing = _by_repository([*files.compare(reversal.start, reversal.now), *watched], files)
     left = []
     for top, changes in inside.items():
-        is_recorded = not e.hides(files.trees.get(reversal.now, top)) or changes[0].part == e.RESCUE
+        is_recorded = changes[0].part == e.RESCUE or not e.hides(files.trees.get(reversal.now, top))
         is_whole = is_recorded and _is_all_that_differs(changes, differing.get(top, []))
         if not (is_whole and (top in named or _goes_back_unasked(top, changes, reversal))):
-            has_copy = all(is_a(FOLDER, files.trees.get(one, top)) for one in (reversal.start, reversal.now))
+            has_copy = not os.path.isabs(top) and all(
+                is_a(FOLDER, files.trees.get(one, top)) for one in (reversal.start, reversal.now)
+            )
             left.append(RepositoryLeft(top, reversal.start.id if has_copy else ""))
     staying = {change.path for one in left for change in inside[one.path]}
-    return replace(reversal, changes=[one for one in reversal.changes if one.path not in staying]), left
+    return replace(reversal, changes=[one for one in reversal.changes if one.path not in staying]), [
+        one for one in left if not lists.is_of_output(inside[one.path][0])
+    ]
 
 
 def _by_repository(changes: Sequence[Change], files: Files) -> dict[str, list[Change]]:
@@ -79,5 +87,5 @@ def _goes_back_unasked(top: str, changes: Sequence[Change], reversal: Reversal) 
     is_new = not any(change.before for change in changes) and any(
         one.path == top or one.path == e.join(top, "HEAD") for one in changes
     )
-    is_stored = not any(is_a(SKIPPED, change.after) for change in changes)
+    is_stored = not any(change.after and change.after.why for change in changes)
     return is_new and is_stored and reversal.during != "since"

@@ -7,34 +7,22 @@ there. Then each one is renamed into place, unless its target has changed since 
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 
 from ..basics import progress
 from ..basics.errors import cause_of
 from ..history.plan import Action
-from ..model.entries import FILE, FOLDER, LINK, Entry, is_a, is_git_name, parents
+from ..model.entries import FILE, FOLDER, SQLITE_ENDINGS, Entry, is_a, is_git_name, way_to
+from ..snapshot import databases
 from ..system import files, host, spelling
 from . import safeguard
+from .contents import Contents
 from .drafts import Drafts, keep_attributes
-from .safeguard import CHANGED, Blocked, Stored
+from .safeguard import CHANGED, Blocked
 
-Chunks = Callable[[bytes], Iterator[bytes]]
 Step = Callable[[Action, str], None]  # it also gets the full path
-
-
-def run_step(
-    step: Step, actions: list[Action], full: Callable[[str], str], failed: dict[str, str], doing: str
-) -> None:
-    """On each action that has not failed yet. One that fails now is added to `failed`."""
-    for count, action in enumerate(actions):
-        progress.report(doing, count, len(actions))
-        if action.path not in failed:
-            try:
-                step(action, full(action.path))
-            except (OSError, Blocked) as error:
-                failed[action.path] = _reason(error)
+_ENDS_IT_ALL = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG)
 
 
 def sync_folders_of(paths: Iterable[str]) -> None:
@@ -43,87 +31,72 @@ def sync_folders_of(paths: Iterable[str]) -> None:
             host.sync_folder(folder)
 
 
-def put_in_place(draft: str, full: str, want: Entry, stored: Stored | None) -> None:
-    host.adopt_owner(draft, full if os.path.lexists(full) else os.path.dirname(full))
-    if want.kind == FILE:
-        files.set_mode(draft, want.mode)
-    safeguard.overwrite(full, draft, stored)
-
-
 class Restorer:
     def __init__(
-        self, root: str, actions: Sequence[Action], chunks: Chunks, drafts: Drafts, has_modes: bool = True
+        self, root: str, actions: Sequence[Action], contents: Contents, drafts: Drafts, has_modes: bool = True
     ) -> None:
         self.root = root
+        self.failed: dict[str, str] = {}
         self._chmod = os.chmod if has_modes else files.set_mode
-        in_order = sorted(actions, key=lambda action: action.path.split("/"))
+        self._contents, self._drafts = contents, drafts
+        self._open_databases = [one for one in actions if _is_open_database(one, self._full(one.path))]
+        apart = {one.path for one in self._open_databases}
+        every = [it for one in actions if one.path not in apart for it in (one, *one.logs)]
+        in_order = sorted(every, key=lambda action: action.path.split("/"))
         self.actions = [action for action in in_order if not action.unlocks]
         self._unlocks = [action for action in in_order if action.unlocks]
-        self.failed: dict[str, str] = {}
-        self.trees: dict[str, str] = {}
-        self._chunks, self._drafts = chunks, drafts
         self._staged: dict[str, str] = {}
-        self._unsynced: list[str] = []
-        self._planned = {action.path: action for action in actions}
+        self._planned = {action.path: action for action in every}
+        self._database_of = {log.path: one.path for one in actions for log in one.logs}
 
     def _full(self, path: str) -> str:
+        if os.path.isabs(path):
+            return os.path.normpath(path)
         return os.path.join(self.root, *path.split("/")) if path else self.root
 
     def stage(self) -> None:
         """Raises, with the project as it was, if data is missing or the disk is full."""
         for action in self.actions:
-            if action.now and action.now.kind != FOLDER and not action.mode_only:
-                for _ in self._chunks(action.now.oid):  # what we overwrite must really be in the store
-                    pass
-            names = action.path.split("/") if action.path else []
-            if not all(map(_is_allowed, names[:-1] if action.source else names)):  # `.git` may be moved back
+            if not _is_allowed(action):
                 self.failed[action.path] = "this system does not allow that name"
-        for count, action in enumerate(self.actions):
-            progress.report("Preparing files", count, len(self.actions))
-            want = action.want
-            needs_content = want and want.kind != FOLDER and not (action.mode_only or action.source)
-            if want and needs_content and action.path not in self.failed:
-                try:
-                    self._stage(action.path, want)
-                except OSError as error:
-                    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG):
-                        raise
-                    self.failed[action.path] = _reason(error)
-        for temporary in self._unsynced:  # all together, which is several times as fast as one by one
-            files.sync(temporary)
+        self._each(self.actions, self._stage, "Preparing files", _ENDS_IT_ALL)
+        self._each(self._open_databases, self._stage_rows, "Preparing files", _ENDS_IT_ALL)
+        self._contents.sync()
         keep_attributes(self.actions, self._staged, self._full)
 
     def _staging_folder(self, path: str) -> str:
         """The nearest folder that is there now and will stay, so the rename stays on one disk."""
-        for folder in parents(path):
+        for folder in filter(None, reversed(way_to(path))):
             if folder not in self._planned:
                 with suppress(Blocked, OSError):
                     self._check_way_to(f"{folder}/.")
                     if os.access(self._full(folder), os.W_OK):
                         return self._full(folder)
+        if os.path.isabs(path):
+            return folder_above(self._full(path))
         usable = os.path.isdir(self.root) and not os.path.islink(self.root) and os.access(self.root, os.W_OK)
         return self.root if usable or "" not in self._planned else folder_above(self.root)
 
-    def _stage(self, path: str, want: Entry) -> None:
-        temporary = self._drafts.new_in(self._staging_folder(path))
-        self._staged[path] = temporary
-        if want.kind == LINK:
-            host.make_link(os.fsdecode(b"".join(self._chunks(want.oid))), temporary, self._full(path))
+    def _stage(self, action: Action, full: str) -> None:
+        if action.mode_only and not action.source:
             return
-        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | host.BINARY, 0o600)
-        try:
-            for chunk in self._chunks(want.oid):
-                files.write_all(descriptor, chunk)
-            files.start_syncing(descriptor)
-        finally:
-            os.close(descriptor)
-        self._unsynced.append(temporary)
+        database = self._planned.get(self._database_of.get(action.path, "/"))
+        if action.now and database and not database.now:
+            self._contents.set_orphan_aside(full, action.now)
+        elif action.now and action.now.kind != FOLDER:
+            self._contents.set_aside(
+                full, action.now, may_link=not (action.is_database or action.path in self._database_of)
+            )
+        if action.want and action.want.kind != FOLDER and not action.source:
+            draft = self._staged[action.path] = self._drafts.new_in(self._staging_folder(action.path))
+            self._contents.write(action, draft, full)
 
-    def discard(self) -> None:
-        """It leaves nothing but drafts."""
-
-    def clear(self) -> None:
-        """No other part needs the place of a covered file."""
+    def _stage_rows(self, action: Action, full: str) -> None:
+        draft = self._staged[action.path] = self._drafts.new_in(self._staging_folder(action.path))
+        for one in [one for one in (action, *action.logs) if one.want]:
+            self._contents.write(one, draft + one.path[len(action.path) :], full)
+        self._contents.sync()
+        databases.take_in_log(draft)
 
     def apply(self) -> None:
         # Removing comes first: where case is ignored, `README` must go before `Readme` returns.
@@ -133,16 +106,29 @@ class Restorer:
         self._each(self.actions, self._move_back)  # out of folders that are about to go
         self._each(self.actions[::-1], self._remove_folder)
         self._each(self.actions, self._create)
+        self._each(self._open_databases, self._put_rows_back)
         self._drafts.discard_empty()  # while the project's folder can still be written
         self._each(self.actions[::-1], self._set_folder_mode)
         paths = [path for action in self.actions for path in (action.path, action.source or action.path)]
         sync_folders_of(map(self._full, paths))
 
-    def _each(self, actions: list[Action], step: Step) -> None:
-        run_step(step, actions, self._full, self.failed, "Restoring files")
+    def _each(
+        self, actions: list[Action], step: Step, doing: str = "Restoring files", fatal: Sequence[int] = ()
+    ) -> None:
+        """On those that have not failed yet. A database and its log fail together."""
+        for count, action in enumerate(actions):
+            progress.report(doing, count, len(actions))
+            path = self._database_of.get(action.path, action.path)
+            try:
+                if path not in self.failed:
+                    step(action, self._full(action.path))
+            except (OSError, Blocked) as error:
+                if isinstance(error, OSError) and error.errno in fatal:
+                    raise
+                self.failed[path] = _reason(error)
 
     def _check_way_to(self, path: str) -> None:
-        for folder in ["", *reversed(parents(path))] if path else ():
+        for folder in way_to(path):
             if not host.is_folder(os.lstat(self._full(folder))):
                 raise Blocked(f"{folder or 'the project'} is not a folder any more")
 
@@ -165,27 +151,32 @@ class Restorer:
             raise Blocked("it cannot be read, whatever its permissions")
 
     def _remove_file(self, action: Action, full: str) -> None:
-        if action.now and action.now.kind != FOLDER and (action.want is None or action.want.kind == FOLDER):
-            with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):
+            is_in_the_way = action.want is None or action.want.kind == FOLDER or action.source
+            if action.now and action.now.kind != FOLDER and is_in_the_way:
                 self._check_way_to(action.path)
-                safeguard.remove(full, self._stored(action.now))
-
-    def _stored(self, entry: Entry | None) -> Stored | None:
-        return Stored(partial(self._chunks, entry.oid)) if entry and entry.kind in (FILE, LINK) else None
+                safeguard.remove(full, self._contents.stored(full, action.now))
+            for ending in SQLITE_ENDINGS if action.is_database else ():
+                self._check_way_to(action.path)
+                safeguard.remove_if_passing(full + ending)
 
     def _move_back(self, action: Action, full: str) -> None:
         if action.source:
-            for folder in reversed(parents(action.path)):
+            for folder in way_to(action.path):
                 if folder in self._planned:
                     self._create(self._planned[folder], self._full(folder))
             self._check_way_to(action.source)
             self._check_way_to(action.path)
             safeguard.rename(self._full(action.source), full)
+            if action.want and action.want.kind == FILE:
+                files.set_mode(full, action.want.mode)
 
     def _remove_folder(self, action: Action, full: str) -> None:
         if is_a(FOLDER, action.now) and not is_a(FOLDER, action.want):
             with suppress(FileNotFoundError):
                 self._check_way_to(action.path)
+                for name in [name for name in os.listdir(full) if name.endswith(SQLITE_ENDINGS)]:
+                    safeguard.remove_if_passing(os.path.join(full, name))
                 os.rmdir(full)
 
     def _create(self, action: Action, full: str) -> None:
@@ -200,13 +191,32 @@ class Restorer:
             raise Blocked(CHANGED)
         if action.mode_only:
             self._chmod(full, want.mode)
-        else:
-            put_in_place(self._staged[action.path], full, want, self._stored(now))
+            return
+        draft = self._staged[action.path]
+        host.adopt_owner(draft, full if os.path.lexists(full) else os.path.dirname(full))
+        if want.kind == FILE:
+            files.set_mode(draft, want.mode)
+        safeguard.overwrite(full, draft, self._contents.stored(full, now))
+
+    def _put_rows_back(self, action: Action, full: str) -> None:
+        """Through SQLite, so that the program which has it open sees them."""
+        assert action.want
+        self._check_way_to(action.path)
+        members = {one.path[len(action.path) :]: one.now for one in (action, *action.logs) if one.now}
+        safeguard.overwrite_rows(
+            full, self._staged[action.path], self._contents.set_rows_aside(full, members)
+        )
+        self._chmod(full, action.want.mode)
 
     def _set_folder_mode(self, action: Action, full: str) -> None:
         if action.want and action.want.kind == FOLDER and not action.source:
             self._check_way_to(f"{action.path}/." if action.path else ".")
             (self._chmod if action.now else files.set_mode)(full, action.want.mode)
+
+
+def _is_open_database(action: Action, full: str) -> bool:
+    is_replaced = action.is_database and is_a(FILE, action.now) and is_a(FILE, action.want)
+    return is_replaced and databases.is_one(full) and host.may_be_open(full)
 
 
 def _set_mode(full: str, like: Entry) -> bool:
@@ -219,8 +229,14 @@ def _set_mode(full: str, like: Entry) -> bool:
     return is_alike
 
 
-def _is_allowed(name: str) -> bool:
-    return name not in ("", ".", "..") and not is_git_name(name) and host.can_create(name)
+def _is_allowed(action: Action) -> bool:
+    """Only a rescue copy or a move brings back what is called `.git`."""
+    names = action.path.split("/")[os.path.isabs(action.path) :] if action.path else []
+    may_be_gits = any(side and side.private for side in (action.now, action.want))
+    plain = [] if may_be_gits else names[:-1] if action.source else names
+    return all(name not in ("", ".", "..") and host.can_create(name) for name in names) and not any(
+        map(is_git_name, plain)
+    )
 
 
 def folder_above(full: str) -> str:

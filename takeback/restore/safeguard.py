@@ -7,11 +7,13 @@ itself is compared with the bytes that takeback holds of it.
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 
 from ..basics.record import Record
-from ..model.entries import is_cache
-from ..store.objects import CHUNK
+from ..model.entries import sqlite_base
+from ..model.lists import is_cache
+from ..snapshot.versions import is_passing
 from ..system import files, host
 
 CHANGED = "it changed while takeback was working"
@@ -29,7 +31,7 @@ class Stored(Record):
 
 
 def stored_at(copy: str) -> Stored:
-    return Stored(partial(_chunks_of, copy), copy)
+    return Stored(partial(files.chunks, copy), copy)
 
 
 def remove(full: str, stored: Stored | None) -> None:
@@ -40,6 +42,23 @@ def remove(full: str, stored: Stored | None) -> None:
 def overwrite(full: str, draft: str, stored: Stored | None) -> None:
     _require_stored(full, stored)
     host.replace(draft, full)
+
+
+def overwrite_rows(full: str, draft: str, stored: Mapping[str, Stored | None]) -> None:
+    """Of a database that a program has open. `stored` goes by what follows its name."""
+    from ..snapshot import databases
+
+    for ending in ("", "-wal", "-journal"):
+        if not ending or files.size_of(full + ending):
+            _require_stored(full + ending, stored.get(ending))
+    databases.back_up(draft, full)
+
+
+def remove_if_passing(full: str) -> None:
+    """What SQLite makes again by itself, and an empty log."""
+    with suppress(FileNotFoundError):
+        if is_passing(name := os.path.basename(full), os.lstat(full), [sqlite_base(name)]):
+            host.remove(full)
 
 
 def rename(source: str, target: str) -> None:
@@ -63,7 +82,7 @@ def remove_whole(
 
 
 def remove_if_only_caches(top: str) -> bool:
-    """The one exception: what a tool makes again by itself."""
+    """What a tool makes again by itself."""
     has_only_caches = all(map(is_cache, _files_in(top)))
     if has_only_caches:
         files.remove_tree(top)
@@ -96,11 +115,4 @@ def _holds(stored: Stored, full: str, info: os.stat_result) -> bool:
         return os.fsencode(os.readlink(full)) == b"".join(stored.chunks())
     if not stat.S_ISREG(info.st_mode):
         return False
-    with open(os.open(full, host.READ | host.NO_FOLLOW), "rb") as file:
-        return all(file.read(len(chunk)) == chunk for chunk in stored.chunks()) and not file.read(1)
-
-
-def _chunks_of(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        while chunk := file.read(CHUNK):
-            yield chunk
+    return files.are_equal(full, stored.chunks())

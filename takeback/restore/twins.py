@@ -1,5 +1,6 @@
 """Names that differ only as a disk that ignores case, or Unicode form, does not tell apart."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 from ..history.records import Checkpoint
@@ -18,6 +19,8 @@ def as_spelt_now(changes: Sequence[Change], present: Present) -> Sequence[Change
     own = {change.path for change in changes}
 
     def now(path: str) -> str:
+        if os.path.isabs(path):
+            return path
         found, entry = "", present.get("")
         for name in path.split("/") if path else ():
             there = present.trees.children(entry)

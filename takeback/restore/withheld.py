@@ -1,4 +1,4 @@
-"""A restore that removes an ignore rule must not get the ignored files copied: they may be secrets."""
+"""A restore that ends an ignore rule must keep those files out of checkpoints: they may be secrets."""
 
 import os
 from itertools import islice
@@ -18,7 +18,10 @@ from .present import Present
 def with_withheld(plan: Plan, reversal: Reversal, present: Present) -> Plan:
     already = reversal.now.withheld
     changed = [
-        one for one in plan.actions if one.path == PROJECT_FILE or one.path.split("/")[-1] == ".gitignore"
+        one
+        for one in plan.actions
+        if one.path == PROJECT_FILE
+        or (one.path.split("/")[-1] == ".gitignore" and not os.path.isabs(one.path) and not one.mode_only)
     ]
     if not changed or not reversal.now.inode:
         return replace(plan, withheld=already)
@@ -27,7 +30,7 @@ def with_withheld(plan: Plan, reversal: Reversal, present: Present) -> Plan:
     going |= {action.source for action in plan.actions}
     found: list[str] = []
     for path, entry in present.trees.left_out(top_of(reversal.now)):
-        by_a_rule = entry.private or entry.why in (e.IGNORED, e.SETTING)
+        by_a_rule = entry.why in e.BY_RULE
         if not by_a_rule or path in going or e.is_under(path, found[-1:]):
             continue
         stays_skipped = coverage.why_skipped(path, entry.kind == e.FOLDER or e.hides(entry))
@@ -45,8 +48,8 @@ def _coverage_after(actions: list[Action], present: Present) -> Coverage:
     project, settings = present.project, present.project.settings
     texts = dict.fromkeys([action.path for action in actions], b"")
     for action in actions:
-        if action.want and action.want.kind == e.FILE:
-            texts[action.path] = present.objects.read(action.want.oid)
+        if action.want and action.want.kind == e.FILE and not action.source:
+            texts[action.path] = action.text or b"".join(present.chunks(action.want))
     if PROJECT_FILE in texts:
         try:
             skip = [

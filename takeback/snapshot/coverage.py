@@ -6,11 +6,10 @@ import os
 import stat
 
 from ..basics.record import Record
+from ..model import lists
 from ..model.entries import (
     CLUTTER,
-    CLUTTER_NAMES,
     DEPENDENCY,
-    DEPENDENCY_NAMES,
     IGNORED,
     SETTING,
     join,
@@ -154,13 +153,13 @@ class Coverage:
 
     def _built_in(self, path: str, is_folder: bool) -> Why:
         name = path.rpartition("/")[2]
-        if name in CLUTTER_NAMES or name.startswith(".aider.tags.cache.v"):
+        if name in lists.CLUTTER or name.startswith(".aider.tags.cache.v"):
             return CLUTTER
         if not is_folder:
             return ""
         signs = ("pyvenv.cfg", "conda-meta") if "env" in name else ("pyvenv.cfg",)
         is_environment = any(os.access(os.path.join(self.full(path), sign), os.F_OK) for sign in signs)
-        return DEPENDENCY if is_environment or name in DEPENDENCY_NAMES else ""
+        return DEPENDENCY if is_environment or name in lists.DEPENDENCIES else ""
 
     def topmost_skipped(self, path: str) -> str:
         """The skipped folder that a path lies in, or else the path."""

@@ -1,4 +1,4 @@
-"""The project's own files, as a part. The hook needs only `capture`, so the rest is imported when used."""
+"""The project's own files, by a scan or a glance."""
 
 from __future__ import annotations
 
@@ -14,23 +14,16 @@ from .trees import Trees
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from ..history.plan import Action, Plan, Reversal
     from ..history.records import Checkpoint
     from ..model.entries import Change
     from ..project import Project
-    from ..restore.drafts import Drafts
-    from ..restore.present import Present
     from ..store.writer import Preview
-    from . import Applying, Policy
+    from . import Policy
 
 _TREES = ("files", "extra")
 
 
 class Files:
-    name = "files"
-
     def __init__(self, project: Project, objects: Preview) -> None:
         self.project = project
         self.objects = objects
@@ -44,8 +37,11 @@ class Files:
         if tip and tip.inode and policy.only is not None and os.path.isdir(self.project.root):
             return self._glance(tip, draft, policy)
         base, policy = tip and _as_last_scanned(tip), replace(policy, only=None)
-        if tip and base and tip.is_partial and policy.rules == "hold":  # what a glance took in stays covered
-            new = [(one.path, one.after) for one in self.compare(base, tip) if not one.before]
+        glanced = self.compare(base, tip) if tip and base and tip.is_partial else []
+        known = {one.path: one.after for one in glanced if one.after and one.after.private}
+        policy = replace(policy, known={**known, **policy.known})
+        if policy.rules == "hold":  # what a glance took in stays covered
+            new = [(one.path, one.after) for one in glanced if not one.before]
             added = [path for path, entry in new if entry and entry.oid and not entry.private]
             policy = replace(policy, also_covered={*policy.also_covered, *added})
         return self._captured(Scan(self.coverage, self.objects, base, draft, policy), tip, {})
@@ -68,28 +64,11 @@ class Files:
             trees["extra"] = top.extra.hex()
         changed = not tip or tip.parts["files"] != trees["files"]
         git_paths = None if more else scan.git_paths() if top else []
-        return Capture(trees | more, changed, scan.finish, self.coverage.broken_files(), git_paths=git_paths)
+        misread = self.coverage.broken_files()
+        return Capture(trees | more, changed, scan.finish, misread, scan.versions.fresh, git_paths)
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return self.trees.changes(before, after)
-
-    def present(self, now: Checkpoint) -> Present:
-        from ..restore.present import Present
-
-        return Present(self.project, self.objects, self.trees, now)
-
-    def plan(self, reversal: Reversal) -> Plan:
-        from ..restore.planner import Planner
-        from ..restore.withheld import with_withheld
-
-        present = self.present(reversal.now)
-        return with_withheld(Planner(present, reversal).plan(), reversal, present)
-
-    def apply(self, actions: Sequence[Action], drafts: Drafts) -> Applying:
-        from ..restore.restorer import Restorer
-
-        project = self.project
-        return Restorer(project.root, actions, project.store.chunks, drafts, project.disk().has_modes)
 
 
 def _as_last_scanned(tip: Checkpoint) -> Checkpoint:

@@ -7,8 +7,11 @@ from .scan import Scan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from ..history.records import Checkpoint
-    from .scan import Infos, Visit
+    from ..model.entries import Entry
+    from .scan import Infos
 
 
 class Glance(Scan):
@@ -17,15 +20,17 @@ class Glance(Scan):
     def finish(self, stored: Checkpoint) -> None:
         """The cache still vouches for the last whole scan."""
 
-    def _wanted_in(self, folder: str) -> set[str]:
-        start = len(folder) + 1 if folder else 0
-        below = [path for path in self._policy.only or () if path != folder and is_under(path, [folder])]
-        return {path[start:].partition("/")[0] for path in below}
+    def names_in(self, path: str) -> set[str]:
+        start = len(path) + 1 if path else 0
+        below = [one for one in self.policy.only or () if one != path and is_under(one, [path])]
+        return {one[start:].partition("/")[0] for one in below}
 
-    def _names_in(self, path: str) -> list[str]:
-        return list({".git", ".gitignore", *self._wanted_in(path)})  # the first two decide the rules
+    def carried_over(self, path: str, olds: Mapping[str, Entry]) -> dict[str, Entry]:
+        wanted = self.names_in(path)
+        return {name: one for name, one in olds.items() if name not in wanted}
 
-    def _to_look_at(self, visit: Visit, infos: Infos) -> list[str]:
-        wanted = self._wanted_in(visit.path)
-        visit.entries.update({name: one for name, one in visit.before.entries.items() if name not in wanted})
-        return sorted(wanted & infos.keys())
+    def _rule_names(self) -> tuple[str, ...]:
+        return ".git", ".gitignore"
+
+    def _to_look_at(self, path: str, infos: Infos) -> list[str]:
+        return sorted(self.names_in(path) & infos.keys())

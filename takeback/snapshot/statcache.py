@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from ..basics.record import Record
 from ..model.entries import Entry
-from ..system import files, process
+from ..system import files, host, process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ DISTRUSTED = 0
 LARGE = 1_500_000
 _WORTH_A_FORK = 400  # folders
 _FEW_FOLDERS = 60
-_LAYOUT = 6
+_LAYOUT = 7
 _BASE = "scan-base"
 _ENCODING = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
@@ -43,6 +43,13 @@ def stamp_of(path: str) -> int:
         return DISTRUSTED
 
 
+def is_racy(info: os.stat_result, scan_started: int) -> bool:
+    """Whether a further write could still get the timestamp that this file has now."""
+    changed = host.changed_at(info)
+    tick = 20_000_000 if changed % 10_000_000 else 2_000_000_000  # whole seconds: FAT, HFS+, ext3
+    return changed > scan_started - tick
+
+
 def digest_of(found: list[os.stat_result]) -> int:
     return hash(tuple(map(stamp_fields, found)))
 
@@ -53,7 +60,6 @@ class Watch(Record):
     inputs: Mapping[str, int] = {}  # the stamps of rule files elsewhere
     asked: Mapping[str, tuple[str, bool | None]] = {}  # path -> its repository, and whether it is tracked
     unsettled: bool = False  # a verdict would change if the present rules were adopted
-    private: int = 0  # its share of the allowance for private copies
     inherited: Why = ""  # why its untracked content is skipped
     git: Sequence[str] = ()  # the names in it that are git's own
 

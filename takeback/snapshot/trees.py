@@ -1,12 +1,13 @@
 """A folder as two git trees, and looking into checkpoints made of them.
 
-`files` holds the covered files as plain git would. `extra` mirrors the folders that need more:
-private copies, and a notes blob with exact modes, skipped names and the ignore rules in force.
+`files` holds the covered files as plain git would. `extra` mirrors the folders that need more,
+with a notes blob: exact modes, private and skipped entries, and the ignore rules in force.
 """
 
 from __future__ import annotations
 
 import os
+import sys
 
 from ..basics import fastjson
 from ..basics.errors import DamagedStore
@@ -24,11 +25,12 @@ from ..model.entries import (
     same,
     skipped,
 )
-from ..store.objects import BLOB, TREE, TREE_MODE, object_id, raw_rows, tree_of, tree_rows
+from ..store.objects import BLOB, TREE, TREE_MODE, digest, object_id, raw_rows, tree_of, tree_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
 
     from ..history.records import Checkpoint
     from ..model.entries import Kind
@@ -57,13 +59,39 @@ def git_mode(entry: Entry) -> bytes:
     return b"120000" if entry.kind == LINK else TREE_MODE
 
 
+def is_own_name(name: str) -> bool:
+    """That of a folder's notes, or of a private folder in it."""
+    return name.startswith(OWN_NAME) and len(name) - len(OWN_NAME) in (0, 40)
+
+
+def row_of(entry: Entry) -> str:
+    """A private or skipped entry as text. Many short strings take far less memory than lists."""
+    ids = entry.oid.hex(), entry.extra.hex()
+    return "|".join([entry.kind, f"{entry.mode:o}", *ids, entry.why, entry.identity, entry.mark])
+
+
+def entry_of(row: str) -> Entry:
+    fields: list[Any] = row.split("|", 6)
+    fields[0], fields[4] = sys.intern(fields[0]), sys.intern(fields[4])
+    kind, mode, oid, extra, why, identity, mark = fields
+    is_private = kind != SKIPPED
+    return Entry(
+        kind, int(mode, 8), bytes.fromhex(oid), is_private, bytes.fromhex(extra), why, mark, identity
+    )
+
+
 def write_folder(folder: Entry, entries: dict[str, Entry], rules: str, write: Write) -> Entry:
     """`folder`, as last stored, with its new trees. A private one has only `extra`, and most need none."""
-    covered, extra, modes, left_out = [], [], {}, {}
+    covered, extra, modes, left_out, private = [], [], {}, {}, {}
     for name in sorted(entries):
         entry = entries[name]
         if entry.kind == SKIPPED:
             left_out[name] = [entry.why, entry.mark, entry.identity, entry.cause]
+            continue
+        if entry.content == "copied":
+            private[name] = row_of(entry)
+            if entry.extra:  # so that git keeps that tree. Its own name may be one that git refuses.
+                extra.append((TREE_MODE, _NOTES + digest(os.fsencode(name)).hex().encode(), entry.extra))
             continue
         mode, raw_name = git_mode(entry), os.fsencode(name)
         if entry.mode != _MEANING[mode][1]:
@@ -72,12 +100,12 @@ def write_folder(folder: Entry, entries: dict[str, Entry], rules: str, write: Wr
             covered.append((mode, raw_name, entry.oid))
         if entry.extra or entry.private:
             extra.append((mode, raw_name, entry.extra or entry.oid))
-    notes = {"modes": modes, "skipped": left_out, "rules": rules}
+    notes = {"modes": modes, "skipped": left_out, "private": private, "rules": rules}
     filled = {key: value for key, value in notes.items() if value}
     blob = fastjson.dumps(filled).encode()
     if filled:
         extra.append((b"100644", _NOTES, object_id(BLOB, blob)))
-    extra_id = object_id(TREE, tree_of(extra)) if extra or folder.private else b""
+    extra_id = object_id(TREE, tree_of(extra)) if extra or (folder.private and not folder.why) else b""
     if extra_id not in (b"", folder.extra):  # it seldom changes, and each object written costs two syncs
         write(TREE, tree_of(extra))
         if filled:
@@ -103,14 +131,17 @@ def _entries(covered: Iterable[Row], extra: list[Row], read: Read) -> tuple[dict
         entries = {os.fsdecode(name): Entry(*_MEANING[mode], oid) for mode, name, oid in covered}
         for mode, raw_name, oid in extra:
             name = os.fsdecode(raw_name)
+            if is_own_name(name):
+                continue
             if mode == TREE_MODE:
                 folder = entries.get(name) or Entry(*_MEANING[mode], private=True)
                 entries[name] = folder.holding(folder.oid, oid)
-            elif raw_name != _NOTES:
+            else:  # a private copy of format 1 or 2
                 entries[name] = Entry(*_MEANING[mode], oid, private=True)
+        entries.update({name: entry_of(row) for name, row in notes.get("private", {}).items()})
         for name, octal in notes.get("modes", {}).items():
             if one := entries.get(name):
-                entries[name] = Entry(one.kind, int(octal, 8), one.oid, one.private, one.extra)
+                entries[name] = one.with_mode(int(octal, 8))
     except (KeyError, ValueError):
         raise DamagedStore("a stored folder is malformed") from None
     for name, facts in notes.get("skipped", {}).items():
@@ -124,6 +155,7 @@ class Trees:
     def __init__(self, read: Read) -> None:
         self.read = read
         self._recent: dict[tuple[bytes, bytes], dict[str, Entry]] = {}
+        self._remembered = 0
         self._recent_rows: dict[bytes, set[bytes]] = {b"": set()}
         self._notes: dict[bytes, bytes] = {}
         self._files: dict[tuple[bytes, ...], bytes] = {}
@@ -133,9 +165,10 @@ class Trees:
             return {}
         key = (folder.oid, folder.extra)
         if key not in self._recent:
-            if len(self._recent) > 500:
-                self._recent.clear()
+            if len(self._recent) > 500 or self._remembered > 25_000:
+                self._recent, self._remembered = {}, 0
             self._recent[key] = read_folder(folder, self.read)[0]
+            self._remembered += min(len(self._recent[key]), 20_000)
         return self._recent[key]
 
     def get(self, checkpoint: Checkpoint, path: str) -> Entry | None:
@@ -171,20 +204,31 @@ class Trees:
             yield from self.below(entry, join(path, name))
 
     def left_out(self, folder: Entry, path: str = "") -> Iterator[tuple[str, Entry]]:
-        """What is skipped or private. Only the folders that may hold some are read."""
-        for name, entry in sorted(self.children(folder).items()) if folder.extra else ():
+        """The outermost of what is skipped or private. Only the folders that may hold some are read."""
+        for name, entry in (
+            sorted(self.children(folder).items()) if folder.extra and not folder.private else ()
+        ):
             if entry.why or entry.private:
                 yield join(path, name), entry
             yield from self.left_out(entry, join(path, name))
 
+    def private(self, folder: Entry, path: str = "") -> Iterator[tuple[str, Entry]]:
+        """All below it that has a place in the pool. There may be 100,000, so none is remembered."""
+        inside = _entries([], tree_rows(self.read(folder.extra)), self.read)[0] if folder.extra else {}
+        for name, entry in inside.items():
+            if entry.content == "copied":
+                yield join(path, name), entry
+            yield from self.private(entry, join(path, name))
+
     def changes(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
-        found: list[Change] = []
+        return list(self.each_change(before, after))
+
+    def each_change(self, before: Checkpoint, after: Checkpoint) -> Iterator[Change]:
         if before.rescue_only or after.rescue_only:  # its tree is empty for want of looking
-            return found
-        self._compare("", top_of(before), top_of(after), found)
+            return
         if before.inode and after.inode and before.mode != after.mode:
-            found.insert(0, Change("", top_of(before), top_of(after)))
-        return found
+            yield Change("", top_of(before), top_of(after))
+        yield from self._compare("", top_of(before), top_of(after))
 
     def _rows(self, tree: bytes) -> set[bytes]:
         """As they are stored. Only those that differ are worth taking apart."""
@@ -206,19 +250,20 @@ class Trees:
             return [self.children(old), self.children(new)]
         names = {_NOTES, *(row[1] for rows in covered for row in rows)}
         extra = [row for row in tree_rows(b"".join(self._rows(old.extra))) if row[1] in names]
-        return [_entries(rows, extra, self._read_notes)[0] for rows in covered]
+        sides = [_entries(rows, extra, self._read_notes)[0] for rows in covered]
+        return [{name: one for name, one in side.items() if not one.why} for side in sides]
 
     def _read_notes(self, oid: bytes) -> bytes:
         self._notes[oid] = self._notes.get(oid) or self.read(oid)
         return self._notes[oid]
 
-    def _compare(self, folder: str, old: Entry | None, new: Entry | None, found: list[Change]) -> None:
+    def _compare(self, folder: str, old: Entry | None, new: Entry | None) -> Iterator[Change]:
         if old and new and (old.kind, old.oid, old.extra) == (new.kind, new.oid, new.extra):
             return
         olds, news = self._differing(old, new)
         for name in sorted(olds.keys() | news.keys()):
             before, after = olds.get(name), news.get(name)
             if not same(before, after):
-                found.append(Change(join(folder, name), before, after))
+                yield Change(join(folder, name), before, after)
             if (is_a(FOLDER, before) or is_a(FOLDER, after)) and not (hides(before) or hides(after)):
-                self._compare(join(folder, name), before, after, found)
+                yield from self._compare(join(folder, name), before, after)

@@ -22,6 +22,11 @@ CAPPED = "capped"  # the size cap, and not age, decided where the history ends
 THINNED = "thinned"  # the size cap has dropped some versions of files
 UNTOLD = "untold"  # the user has yet to hear of the size cap
 GIT_BEHIND = "git-behind"  # object files that could not be linked wait to be copied
+BEHIND = "behind"  # some files may lack their standing copies
+OUTPUT_BEHIND = "output-behind"  # likewise, but only output
+LINKED = "linked"  # the pool holds hard links to files that were about to go
+EXPIRE = "expire"  # the pool may hold more than it should
+EVICTED = "evicted"  # the user has yet to hear that the last copy of a deleted file went
 TOO_BIG = "the folder was too big to start on without `takeback save`"
 _CAUSES = {
     "big": TOO_BIG,

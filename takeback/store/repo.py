@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .libgit import Packed
     from .objects import Row
 
-FORMAT = 2
+FORMAT = 3
 BRANCH = "refs/heads/main"
 BISECT_LOCK = "bisect.lock"
 # A project's .gitmodules and .gitattributes are only files to us, however odd they are.

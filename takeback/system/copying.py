@@ -21,26 +21,42 @@ def link(source: str, target: str) -> bool:
     return True
 
 
-def copy(source: str, target: str, deadline: float = float("inf")) -> None:
-    """A new file with the same bytes and time, synced, for its owner alone. It comes whole or not at all.
+def copy(source: str, target: str) -> None:
+    """A new file with the same bytes and time, synced, for its owner alone. It comes whole or not at all."""
+    if not clone(source, target):
+        if files.free_space_if_low(os.path.dirname(target), files.space_of(os.lstat(source))) is not None:
+            raise OSError(errno.ENOSPC, "The disk has no room for it")
+        copy_bytes(source, target)
+    files.sync(target)
 
-    `deadline` is by `time.monotonic`.
-    """
+
+def clone(source: str, target: str) -> bool:
+    """As `copy`, but unsynced, and False unless the disk can share the blocks."""
+    if has_cloned := host.clone(source, target):
+        _finish(target, os.lstat(source))
+    else:
+        host.remove(target)
+    return has_cloned
+
+
+def copy_bytes(source: str, target: str, deadline: float = float("inf")) -> None:
+    """As `copy`, but unsynced. `deadline` is by `time.monotonic`."""
     try:
         info = os.lstat(source)
-        if not host.clone(source, target):
-            if files.free_space_if_low(os.path.dirname(target), files.space_of(info)) is not None:
-                raise OSError(errno.ENOSPC, "The disk has no room for it")
-            _copy_bytes(source, target, deadline)
-        files.set_mode(target, 0o600)
-        os.utime(target, ns=(info.st_atime_ns, info.st_mtime_ns))
+        _copy_bytes(source, target, deadline)
+        _finish(target, info)
     except OSError:
         host.remove(target)
         raise
 
 
+def _finish(target: str, like: os.stat_result) -> None:
+    files.set_mode(target, 0o600)
+    os.utime(target, ns=(like.st_atime_ns, like.st_mtime_ns))
+
+
 def _copy_bytes(source: str, target: str, deadline: float) -> None:
-    with open(os.open(source, host.READ | host.NO_FOLLOW), "rb", buffering=0) as old:
+    with open(host.open_to_read(source), "rb", buffering=0) as old:
         new = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | host.BINARY, 0o600)
         try:
             size, position, unsynced = os.fstat(old.fileno()).st_size, 0, 0
@@ -52,10 +68,10 @@ def _copy_bytes(source: str, target: str, deadline: float) -> None:
                 os.lseek(new, position, os.SEEK_SET)
                 files.write_all(new, chunk)
                 position, unsynced = position + (len(chunk) or size), unsynced + 1
-                if unsynced % 64 == 0:  # else the last sync could take long past the deadline
+                if unsynced % 16 == 0:  # else the last sync could take long past the deadline
                     os.fsync(new)
             os.ftruncate(new, size)
-            os.fsync(new)
+            files.start_syncing(new)
         finally:
             os.close(new)
 

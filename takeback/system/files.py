@@ -12,7 +12,7 @@ from . import host, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
 TEMP_PREFIX = "tmp_"
@@ -36,6 +36,24 @@ def read_optional(path: str) -> bytes:
         return read(path)
     except (OSError, ValueError):
         return b""
+
+
+def chunks(path: str) -> Iterator[bytes]:
+    with open(host.open_to_read(path), "rb") as file:
+        while chunk := file.read(1 << 20):
+            yield chunk
+
+
+def are_equal(path: str, content: Iterable[bytes], or_longer: bool = False) -> bool:
+    """Whether a file holds these bytes."""
+    with open(host.open_to_read(path), "rb") as file:
+        return all(file.read(len(chunk)) == chunk for chunk in content) and (or_longer or not file.read(1))
+
+
+def is_behind_a_link(path: str) -> bool:
+    """Of a path that had none in the folders above it."""
+    folder = os.path.dirname(path)
+    return os.path.normcase(os.path.realpath(folder)) != os.path.normcase(folder)
 
 
 def listing(folder: str) -> list[str]:
@@ -77,6 +95,14 @@ def size_of(path: str) -> int:
     """0 if it cannot be looked at."""
     try:
         return os.lstat(path).st_size
+    except OSError:
+        return 0
+
+
+def device_of(path: str) -> int:
+    """0 if it cannot be looked at."""
+    try:
+        return os.lstat(path).st_dev
     except OSError:
         return 0
 

@@ -119,6 +119,26 @@ def from_shell(path: str) -> str:
     return path
 
 
+def open_to_read(path: str) -> int:
+    """Never through a link, and never in the way of a program that writes or deletes the file."""
+    return os.open(path, READ | NO_FOLLOW)
+
+
+def may_be_open(path: str) -> bool:
+    """Whether another process has the file open. Only Linux can say that none has."""
+    if sys.platform != "linux":
+        return True
+    import signal
+
+    try:
+        with open(open_to_read(path), "rb") as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the usual signal of a lease would end us
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    except OSError:
+        return True
+    return False
+
+
 def clone(source: str, target: str) -> bool:
     """Makes a copy that shares the blocks, as on APFS, btrfs and XFS. False if the disk cannot."""
     if sys.platform == "darwin":
@@ -131,7 +151,6 @@ def clone(source: str, target: str) -> bool:
         new = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         try:
             fcntl.ioctl(new, _FICLONE, old.fileno())
-            os.fsync(new)
         except OSError:
             return False
         finally:

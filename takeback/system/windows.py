@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 import time
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ TEMP_FOLDERS = SHARED_TEMP = [os.path.expanduser("~/AppData/Local/Temp")]
 _PORTS = [port + digit for port in ("com", "lpt") for digit in "123456789¹²³"]
 _DEVICES = {"con", "prn", "aux", "nul", "conin$", "conout$", *_PORTS}
 _JUNCTION, _OFFLINE_OR_RECALLED = 0xA0000003, 0x1000 | 0x400000
+_SHARE_READ_WRITE_DELETE = 7
 _ACCESS_RULES = 4  # DACL_SECURITY_INFORMATION
 
 
@@ -115,6 +117,28 @@ def from_shell(path: str) -> str:
     if path.startswith("/") and top == "tmp":
         return f"{os.environ.get('TEMP') or SHARED_TEMP[0]}/{rest}"
     return path
+
+
+def _open_sharing(path: str, sharing: int) -> int:
+    if sys.platform != "win32":
+        return os.open(path, READ)
+    import _winapi
+    import msvcrt
+
+    handle = _winapi.CreateFile(path, _winapi.GENERIC_READ, sharing, 0, _winapi.OPEN_EXISTING, 0, 0)
+    return msvcrt.open_osfhandle(handle, READ | os.O_NOINHERIT)
+
+
+def open_to_read(path: str) -> int:
+    return _open_sharing(path, _SHARE_READ_WRITE_DELETE)
+
+
+def may_be_open(path: str) -> bool:
+    try:
+        os.close(_open_sharing(path, 0))
+    except OSError:
+        return True
+    return False
 
 
 def clone(source: str, target: str) -> bool:

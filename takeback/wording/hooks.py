@@ -1,5 +1,7 @@
 """What a hook tells the model and the user."""
 
+from collections.abc import Sequence
+
 from ..basics import fastjson, words
 from ..basics.errors import TakebackError, cause_of
 from ..history.notes import NotRescued, Trouble
@@ -47,9 +49,15 @@ def overflow(one: Overflow, settings_file: str, dry_run: bool = False) -> str:
     return f"{happened} {cause} Add it to `skip`, or raise max_store_size, in {words.tilde(settings_file)}."
 
 
+def evicted(paths: Sequence[str], settings_file: str) -> str:
+    gone = f"The last copy of the deleted {words.listed(paths)} has gone for want of room, so it is lost."
+    return f"{gone} Free some space, or raise max_rescue_size in {words.tilde(settings_file)}."
+
+
 def warnings(result: Recorded, settings_file: str) -> list[str]:
     found = [note(Trouble("set aside", result.set_aside))] if result.set_aside else []
     found += [overflow(result.overflow, settings_file)] if result.overflow else []
+    found += [evicted(result.evicted, settings_file)] if result.evicted else []
     found += [note(Trouble("misread", path)) for path in result.misread]
     if (call := result.checkpoint.call) and call.missed and result.is_new:
         found.append(f"{note(NotRescued(call))} If this call destroys that, undo cannot bring it back.")

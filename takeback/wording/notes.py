@@ -9,6 +9,7 @@ from ..history import notes as n
 from ..history.gitchanges import InCommit
 from ..history.records import CallRecord, GitState
 from ..history.turns import Turn
+from ..model.entries import DEPENDENCY
 from . import git
 from .place import AT_THE_ROOT, Place
 
@@ -38,29 +39,16 @@ _TROUBLE = {
 }
 _REMARKS = {
     "kept folders": "{} stays, for the ignored or skipped files in it.",
-    "used folders": "{} stays, for the other files in it.",
-    "rest": "{} is new and ignored, so only those files are taken out of it.",
-    "brought along": "Other things changed inside {} too. They have no copy, and stay as they are now.",
-    "moved there": "{} stays: it was moved there, and its old name does not hold the same.",
-    "renamed": "{} had another name then, so its files are taken back under this one.",
     "lock files": "{} changes, but installed packages do not. Reinstall them.",
-    "databases": "{} is a SQLite database. Restart whatever has it open.",
+    "databases": "{} is a SQLite database. Restart any program that had it open.",
     "dropped": "Older versions of {} went to fit max_store_size, so the states that were tried had "
     "the present one. If the command depends on that, the answer may be wrong.",
-    "only rescued": "Of {}, only the files that were rescued earlier have copies. Any others stay gone.",
-    "inside": "Something changed inside {} during this turn. That is ignored, and stays as it is.",
 }
 _PLURAL_REMARKS = {
     "kept folders": "{} stay, for the ignored or skipped files in them.",
-    "used folders": "{} stay, for the other files in them.",
-    "rest": "{} are new and ignored, so only those files are taken out of them.",
-    "moved there": "{} stay: they were moved there, and their old names do not hold the same.",
-    "renamed": "{} had other names then, so their files are taken back under these.",
     "lock files": "{} change, but installed packages do not. Reinstall them.",
-    "databases": "{} are SQLite databases. Restart whatever has them open.",
-    "inside": "Something changed inside {} during this turn. Those are ignored, and stay as they are.",
+    "databases": "{} are SQLite databases. Restart any program that had them open.",
 }
-_ABOUT_FOLDERS = ("kept folders", "used folders", "rest", "brought along", "renamed")
 _PASSED = {
     "harmless": "which has nothing to take back",
     "running": "which has changed no covered file so far",
@@ -78,15 +66,18 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             return f"{happened} {it_is} {_why_left(one, place)}"
         case n.Moved(certain=True):
             moved = f"{words.quoted(one.source)} was moved {_WHEN[one.during]}, and there is no copy of it."
-            stays = f"so it stays at {listed(one.paths)}"
-            if one.is_written:
-                return f"{moved} It has been written to, {stays}, and may no longer hold what it did."
-            return f"{moved} More has changed than its name, {stays}."
+            return f"{moved} More has changed than its name, so it stays at {listed(one.paths)}."
+        case n.Busy():
+            stays = "stays as it is" if len(one.paths) == 1 else "stay as they are"
+            names = listed([words.tilde(path) for path in one.paths])
+            left = f"{names} {stays}: something else may have written there too."
+            left += f" So {listed(one.deleted, 3)} has not come back." if one.deleted else ""
+            return f"{left} To take {it(one.paths)} back as well: {place.only(one.paths[:8])}"
         case n.Moved():
             guess = f"{listed(one.paths)} may have come from {words.quoted(one.source)}"
             return f"{guess}, of which there is no copy, so takeback leaves {it(one.paths)} alone."
         case n.Remark():
-            paths = [path + "/" for path in one.paths] if one.about in _ABOUT_FOLDERS else one.paths
+            paths = [path + "/" for path in one.paths] if one.about == "kept folders" else one.paths
             remarks = _REMARKS | _PLURAL_REMARKS if len(paths) > 1 else _REMARKS
             return remarks[one.about].format(listed(paths))
         case n.Withheld():
@@ -126,7 +117,7 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             uncopied = f"There was no copy of {listed(one.paths)} at the time of the deletion."
             return f"{uncopied} This is the newest version that has one, from {words.age(one.time)}."
         case n.NotRescued():
-            return f"No rescue copy was kept of {listed(one.call.missed)}. {one.call.missed_why}."
+            return f"There was no room or time for a rescue copy of {listed(one.call.missed)}."
         case n.InProject():
             return f"In {one.root}: {note(one.note, Place(one.root, folder=one.root))}"
         case n.RemovedLater():
@@ -194,11 +185,10 @@ def after_the_end(one: n.Afterwards, turn: str) -> str:
 def _why_left(one: n.LeftAlone, place: Place) -> str:
     why = words.WHY.get(one.why, "")
     if one.because == "no copy":
-        advice = " Next time: takeback init --keep-ignored" if one.copies_would_help else ""
-        return f"{why}, so there is no copy.{advice}"
+        return f"{why}, so there is no copy." if one.why == DEPENDENCY else f"lost: there is no copy ({why})."
     if one.because == "private":
         command = place.only(one.paths[:8])
-        return f"ignored, so takeback overwrites {it(one.paths)} only when asked: {command}"
+        return f"ignored, so takeback changes {it(one.paths)} only when asked: {command}"
     states = {"skipped": why, "skipped now": f"{why} now", "uncovered": "not covered any more"}
     return f"{states.get(one.because, one.because)}, so takeback leaves {it(one.paths)} alone."
 

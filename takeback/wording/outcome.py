@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from ..basics import words
 from ..basics.record import fields_of, replace
 from ..history.gitchanges import GitChange
-from ..history.notes import Clash, ClashingLines, Decision, GitLeft, Harm, SetAside
+from ..history.notes import Clash, ClashingLines, Decision, GitLeft, Harm, NoCopy, SetAside
 from ..history.plan import Action, Outcome
 from ..history.records import BISECT, RECOVER, REDO, TO, UNDO
-from ..model.entries import FOLDER, is_a, parents
-from . import git
+from ..model.entries import DEPENDENCY, FOLDER, is_a, parents
+from ..model.losses import Loss
+from . import git, losses
 from .notes import note, turn_titles
 from .place import Place
 from .questions import question
@@ -29,6 +30,8 @@ def headline(outcome: Outcome) -> str:
         what = "your edits" if record.verb == REDO else f"your edits up to {outcome.id}"
     if outcome.only_failed:
         return "✗ No file could be changed"
+    if record.verb == UNDO and outcome.is_partial and not (outcome.plan.actions or outcome.plan.git.actions):
+        return f"✗ {'Took' if done else 'Would take'} back nothing of {what} · {age}"
     if record.verb == BISECT:
         return f"↩ {'Put' if done else 'Would put'} the files back as they were before the bisect"
     if record.verb == RECOVER:
@@ -43,6 +46,7 @@ def headline(outcome: Outcome) -> str:
         text = f"↪ {'Put' if done else 'Would put'} back {what}"
     else:
         text = f"↩ {'Took' if done else 'Would take'} back {what} · {age}"
+    text += " · only partly" if outcome.is_partial else ""
     return f"{text} (carrying on an unfinished restore)" if outcome.resumed else text
 
 
@@ -98,6 +102,8 @@ def _listed(outcome: Outcome) -> list[Action]:
 def _remark(outcome: Outcome, action: Action) -> str:
     if action.path in outcome.plan.clashes:
         return "your later edits set aside" if outcome.applied else "clashes with your later edits"
+    if action.displaces:
+        return "later changes set aside"
     if action.source:
         return f"moved from {words.plain(action.source)}"
     if action.path in outcome.record.partly:
@@ -108,29 +114,46 @@ def _remark(outcome: Outcome, action: Action) -> str:
     return "permissions" if only_mode else ""
 
 
+def _file_lines(outcome: Outcome, paint: Paint, by_folder: bool) -> Iterator[str]:
+    """With `by_folder`, many files in one folder are one line, unless there is more to say of one."""
+    actions = _listed(outcome)
+    groups: dict[str, tuple[str, list[str]]] = {}
+    for verb in _COLOURS if by_folder else ():
+        plain = [
+            one.path for one in actions if one.verb == verb and (one.source or not _remark(outcome, one))
+        ]
+        groups |= {path: (name, paths) for name, paths in losses.by_folder(plain).items() for path in paths}
+    for action in actions:
+        name, paths = groups.get(action.path, (action.path, [action.path]))
+        remark = _remark(outcome, action) if name == action.path else words.count(len(paths), "file")
+        name += "/" if action.is_folder and name == action.path else ""
+        if action.path == paths[0]:
+            verb = paint(f"{action.verb:<8}", _COLOURS[action.verb])
+            shown = words.plain(words.tilde(name)) if action.path else "./"
+            yield f"    {verb}  {shown}{paint(f'  ({remark})', 'dim') if remark else ''}"
+
+
 def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterator[str]:
     """A preview lists every file, unless `most` says otherwise. The notes are never cut."""
-    actions, most = _listed(outcome), most or (_MOST if outcome.applied else 0)
+    lines = list(_file_lines(outcome, paint, by_folder=outcome.applied or bool(most)))
+    most = most or (_MOST if outcome.applied else 0)
     most_in_git = most or len(outcome.plan.git.actions)
-    most = most if most and len(actions) > most + 5 else len(actions)
-    for action in actions[:most]:
-        name = words.plain(words.tilde(action.path) or ".") + ("/" if action.is_folder else "")
-        remark = _remark(outcome, action)
-        verb = paint(f"{action.verb:<8}", _COLOURS[action.verb])
-        yield f"    {verb}  {name}{paint(f'  ({remark})', 'dim') if remark else ''}"
-    if actions[most:]:
-        yield f"    … and {len(actions) - most:,} more{'' if outcome.applied else '; -n lists them all'}"
+    most = most if most and len(lines) > most + 5 else len(lines)
+    yield from lines[:most]
+    if lines[most:]:
+        yield f"    … and {len(lines) - most:,} more{'' if outcome.applied else '; -n lists them all'}"
     in_git = git.steps(outcome.succeeding_in_git())
     for verb, what in in_git[:most_in_git]:
         yield f"    {paint(f'{verb:<8}', _COLOURS[verb])}  {what}"
     if in_git[most_in_git:]:
         yield f"    … and {len(in_git) - most_in_git:,} more in git"
-    if not outcome.plan.actions and not in_git:
+    if not (outcome.plan.actions or in_git or outcome.is_partial):
         yield "    No file needs to change."
     asked_below = set() if outcome.applied else {git.subject(one.change) for one in outcome.plan.git.stops}
     for path, why in [one for one in not_restored(outcome).items() if one[0] not in asked_below]:
         name = "" if why.casefold().startswith(f"{path} ".casefold()) else f"{path or '.'}: "
         yield f"    {paint('NOT RESTORED', 'red')}  {words.plain(name + why)}"
+    yield from (f"  {line}" for line in losses.lines(outcome.plan.lost, paint))
     for text in notes(outcome, place):
         yield f"  {paint('!', 'yellow')} {words.plain(text)}"
 
@@ -187,6 +210,12 @@ def _decision_json(one: Decision, place: Place) -> dict[str, object]:
     return {"reason": one.reason, "message": question(one, place).message, "paths": one.paths, **lines}
 
 
+def _passed_losses(outcome: Outcome) -> list[Loss]:
+    """Of the newer turns that it stops at."""
+    harms = [one for one in outcome.decisions if isinstance(one, NoCopy) and one.why != DEPENDENCY]
+    return [Loss(path, one.why) for one in harms for path in one.paths]
+
+
 def as_json(outcome: Outcome, place: Place) -> dict[str, object]:
     return {
         "action": outcome.record.verb,
@@ -201,6 +230,7 @@ def as_json(outcome: Outcome, place: Place) -> dict[str, object]:
         "git": [git.as_json(one) for one in outcome.succeeding_in_git()],
         "git_left": [git.as_json(one) for one in git_left(outcome)],
         "not_restored": [{"path": path, "reason": why} for path, why in not_restored(outcome).items()],
+        "lost": losses.as_json([*outcome.plan.lost, *_passed_losses(outcome)]),
         "decisions": [_decision_json(one, place) for one in outcome.decisions],
         "notes": notes(outcome, place),
     }

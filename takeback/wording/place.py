@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ..basics.record import Record
 from ..basics.words import quoted
 from ..history.records import Request
+from .commands import COMMANDS
 
 _IN_A_PROJECT = "undo|redo|to|recover|blame|resume|log|diff|show|fork|status|save|watch|forget|audit|--force"
 
@@ -37,7 +38,7 @@ class Place(Record):
     def _typed(self, path: str, is_first: bool) -> str:
         if self.cwd not in ("", self.root):
             path = os.path.relpath(os.path.join(self.root, path), self.cwd).replace(os.sep, "/")
-        could_be_a_command = is_first and path.isalpha()
+        could_be_a_command = is_first and path in (*COMMANDS, "help", "hook")
         return quoted(f"./{path}" if could_be_a_command else path or ".")
 
     def adapt(self, advice: str) -> str:

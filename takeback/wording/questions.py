@@ -6,6 +6,7 @@ from ..basics.record import Record
 from ..basics.words import it, listed
 from ..history import notes as n
 from ..history.deleted import NotDeleted
+from ..model.entries import DEPENDENCY
 from . import git
 from .notes import after_the_end, branch_name, note, other_project, turn_title, turn_titles, why_beyond
 from .place import Place
@@ -118,17 +119,11 @@ def _harm(one: n.Harm, place: Place) -> tuple[str, str]:
     match one:
         case n.NoCopy():
             did = f"{'destroyed' if one.deleted else 'changed'} {paths}, of which there is no copy"
-            return f"The turn {turn_title(one.newer)} {did} ({words.WHY[one.why]}).", ""
-        case n.OnlyIgnored(happened="overwrote"):
-            did = f"overwrote {paths}, and takeback overwrites ignored files only when asked"
-            other = f"{place.command(paths=one.paths[:8])}  brings {it(one.paths)} back"
-            return f"The turn {turn_title(one.newer)} {did}.", other
-        case n.OnlyIgnored(happened="added"):
-            did = f"added {paths} ({words.WHY[one.why]}), which takeback does not remove"
-            return f"The turn {turn_title(one.newer)} {did}.", ""
+            end = "." if one.why == DEPENDENCY else ", so that is lost."
+            return f"The turn {turn_title(one.newer)} {did} ({words.WHY[one.why]}){end}", ""
         case n.OnlyIgnored():
-            changed = f"Something changed inside {paths} during the turn {turn_title(one.newer)}."
-            return f"{changed} What is in there is ignored, so there is no copy.", ""
+            did = f"added {paths} ({words.WHY[one.why]}), which takeback removes only if you name it"
+            return f"The turn {turn_title(one.newer)} {did}.", ""
         case n.OwnWork():
             words_before = ("undo", "--step", one.step) if one.step else ("to", one.last_seen)
             command = place.command(*words_before, paths=() if one.step else one.paths[:8])

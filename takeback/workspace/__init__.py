@@ -14,13 +14,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ..calls.call import ToolCall
     from ..guard.policy import Weighing
     from ..guard.steps import HookFiles, Step
     from ..history.plan import Outcome
     from ..history.records import Request
     from ..history.sessions import Event
     from ..project import Project
+    from ..shell.call import ToolCall
     from .bisect import Bisection
     from .forget import Forgotten
     from .health import Health

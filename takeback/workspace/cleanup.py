@@ -1,7 +1,7 @@
 """One pass of clean-up over one store. Hooks go on meanwhile, so it takes the store's lock only briefly."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import islice, takewhile
 
 from ..basics.errors import DamagedStore, TakebackError
@@ -13,15 +13,15 @@ from ..history.choose import Selection
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..model import entries as e
-from ..parts.rescue.vault import LIFETIME, Vault, time_of
-from ..project import settings
+from ..project import Project, settings
+from ..snapshot.pool import LIFETIME
 from ..snapshot.trees import Trees
 from ..store import markers, overflow
 from ..store.check import Reachable
 from ..store.repo import Store
 from ..store.sweep import Sweep
-from ..system import files, host
-from . import cap
+from ..system import host
+from . import cap, expiry
 from .rewriting import Rewriter
 
 
@@ -75,19 +75,13 @@ class CleanUp:
         little = self._limits.settings.max_store_size // 20  # not worth a deleted branch
         return self._git.let_go(staying, self._promised, max(room, little), dry_run)
 
-    def _expire_copies(self, staying: list[Checkpoint], dry_run: bool) -> int:
-        ages = map(self.history.age, staying)
-        unbroken = sum(age == place for place, age in enumerate(ages))
-        oldest = min(staying[unbroken - 1], self.history.beginning(), key=self.history.age)
-        return expire_rescue_copies(self._store, self._limits, oldest.time if oldest.parent else 0, dry_run)
-
     def estimate(self, staying: list[Checkpoint], cuts: cap.Cuts | None) -> int:
         """The bytes that would be freed."""
         kept = self._needed_by(staying)
         kept.ids.difference_update(version.oid for version in (cuts.versions if cuts else ()))
         unneeded = sum(self._sizes[oid] for oid in self._sizes.keys() - kept.ids)
         in_git = self._let_git_go(staying, self._room_beside(kept), dry_run=True)
-        return unneeded + in_git + self._expire_copies(staying, dry_run=True)
+        return unneeded + in_git + expire_rescue_copies(self._store, self._limits, dry_run=True)
 
     @contextmanager
     def _locked(self) -> Iterator[list[Checkpoint]]:
@@ -99,15 +93,16 @@ class CleanUp:
                 raise TakebackError("The store was replaced during the clean-up.")
             yield list(takewhile(lambda one: one.id != tip.id, store.walk(newest)))
 
-    def keep_only(self, staying: list[Checkpoint], capped: bool = False) -> int:
-        """Drops the others, and packs the rest. Returns the size of the rescue copies that went."""
+    def keep_only(self, staying: list[Checkpoint], capped: bool = False) -> None:
+        """Drops the others, and packs the rest."""
         store, oldest = self._store, staying[-1]
         if self.history.age(oldest) >= len(staying):  # named ones stay, and some that came after them go
             self._rewrite(staying, Rewriter(store))
             linked = CleanUp(store, self._limits)
-            return linked.keep_only(linked.history.checkpoints())
+            linked.keep_only(linked.history.checkpoints())
+            return
         kept = self._needed_by(staying)
-        rescued, room = self._expire_copies(staying, dry_run=False), self._room_beside(kept)
+        room = self._room_beside(kept)
         for oid in kept.ids - self._sizes.keys():  # nothing is dropped from a store that is not whole
             store.verify(oid)
 
@@ -130,19 +125,16 @@ class CleanUp:
         self._git.catch_up(self.history.now, room)
         self._git.condense(staying)
         self._let_git_go(staying, room, dry_run=False)
-        return rescued
 
-    def apply(self, cuts: cap.Cuts) -> int:
-        """Returns the size of the rescue copies that went."""
-        clean_up, rescued = self, 0
+    def apply(self, cuts: cap.Cuts) -> None:
+        clean_up = self
         if cuts.versions:
             self._drop_versions(cuts)
             clean_up = CleanUp(self._store, self._limits)
         if cuts.overflow.spent != "nothing":
             every = clean_up.history.checkpoints()
-            rescued = clean_up.keep_only(every[: len(every) - cuts.dropped], capped=True)
+            clean_up.keep_only(every[: len(every) - cuts.dropped], capped=True)
         overflow.note(self._store, cuts.overflow)
-        return rescued
 
     def _drop_versions(self, cuts: cap.Cuts) -> None:
         """Each leaves a note that it was there, so that an undo can say what it lacks."""
@@ -166,18 +158,15 @@ class CleanUp:
             rewriter.publish()
 
 
-def expire_rescue_copies(store: Store, limits: Limits, history_begins: float, dry_run: bool) -> int:
-    """Those that are too old, or over the cap, or whose checkpoints go. Returns their size."""
-    vault, room, freed = Vault(store), limits.settings.max_rescue_size, 0
+def expire_rescue_copies(store: Store, limits: Limits, dry_run: bool) -> int:
+    """Those that are too old, or over the cap, or that no checkpoint names. Returns their size."""
+    if not (tip := store.tip()):
+        return 0
+    project = Project(tip.root, store, settings.Memo())
     lifetime = LIFETIME if limits.keep is None else min(limits.keep, LIFETIME)
-    cutoff = max(limits.now - lifetime, history_begins)
-    with nullcontext() if dry_run else store.lock():
-        for batch in reversed(vault.least_needed_first()):
-            size = files.size_below(vault.path_of(batch), on_disk=True)
-            room -= size
-            if room < 0 or time_of(batch) < cutoff:
-                freed += size if dry_run else vault.remove(batch)
-    return freed
+    if dry_run:
+        return sum(expiry.plan(project, limits.now, lifetime).doomed.values())
+    return expiry.expire(project, limits.now, lifetime)
 
 
 def _reach_of_newest_turn(history: History) -> int:

@@ -15,7 +15,7 @@ from ..history.plan import Plan, Reversal
 from ..history.records import END, REDO, TO, Checkpoint, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import Turn
-from ..model.entries import FILE, RESCUE, THINNED, Entry, is_a, parents
+from ..model.entries import FILE, THINNED, Entry, is_a, parents
 from ..restore.moves import LARGE_PIECE
 from ..restore.present import Present
 from ..snapshot.gitinfo import Repo, branch_mark
@@ -36,7 +36,7 @@ def about_plan(plan: Plan, present: Present, reversal: Reversal, later: Sequence
         can_skip = has_more or narrowing.has_free_hunks(changes, clashes, present)
         lines = narrowing.first_clashes(changes, clashes, present)
         first = next((one for one in changes if one.path == clashes[0]), None)
-        is_rescued = first and first.part == RESCUE and is_a(FILE, first.before)
+        is_rescued = first and first.is_private and is_a(FILE, first.before)
         clash = n.Clash(clashes, reversal.during, tuple(later), lines=lines, can_skip=can_skip)
         yield replace(clash, copied_at=reversal.start.id) if is_rescued else clash
     if plan.blocked:

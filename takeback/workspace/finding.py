@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 from ..basics import words
@@ -14,6 +13,7 @@ from ..history.notes import OlderCopy
 from ..history.rows import Row, Wanted, rows, rows_ending_at
 from ..history.timeline import History
 from ..model import entries as e
+from ..model import lists
 from ..model.entries import Change
 from ..restore.present import LIMIT, Present
 from ..snapshot.trees import top_of
@@ -47,7 +47,7 @@ class Finder:
     def wanted(self, query: Query) -> Wanted | None:
         """None if it is about no particular changes."""
         paths = set(query.paths)
-        alters = self._alters(paths, lambda oid: self._occurrences(os.fsencode(query.text), oid))
+        alters = self._alters(paths, lambda entry: self._occurrences(os.fsencode(query.text), entry))
 
         def is_wanted(change: Change) -> bool:
             is_there = (
@@ -58,26 +58,33 @@ class Finder:
         sieve = Sieve(self._history, self._present.project.store, is_wanted)
         return Wanted(is_wanted, sieve) if paths or query.text else None
 
-    def _occurrences(self, text: bytes, oid: bytes) -> int:
+    def _occurrences(self, text: bytes, entry: e.Entry) -> int:
         """It is read in pieces, so any size will do. A binary file has none."""
         found, tail = 0, b""
-        for chunk in self._present.objects.chunks(oid):
+        for chunk in self._present.chunks(entry):
             if b"\0" in chunk:
                 return 0
             *before, rest = (tail + chunk).split(text)
             found, tail = found + len(before), rest[max(len(rest) - len(text) + 1, 0) :]
         return found
 
-    def _alters(self, named: set[str], look_for: Callable[[bytes], int]) -> Callable[[Change], bool]:
-        """Whether a change alters what is found in a blob. An ignored file is read only if it is named."""
-        in_blob = cache(look_for)
+    def _alters(self, named: set[str], look_for: Callable[[e.Entry], int]) -> Callable[[Change], bool]:
+        """Whether a change alters what is found in a file. An ignored file is read only if it is named."""
+        known: dict[bytes, int] = {}
 
         def found_in(entry: e.Entry | None, path: str) -> int:
-            is_readable = entry and entry.kind == e.FILE and (not entry.private or path in named)
-            return in_blob(entry.oid) if entry and is_readable else 0
+            if (
+                not entry
+                or entry.kind != e.FILE
+                or (entry.private and not (path in named and self._present.pool.has(entry)))
+            ):
+                return 0
+            if entry.oid not in known:
+                known[entry.oid] = look_for(entry)
+            return known[entry.oid]
 
         def alters(one: Change) -> bool:
-            if one.part != e.FILES or any(side and side.why == e.THINNED for side in (one.before, one.after)):
+            if any(side and side.why == e.THINNED for side in (one.before, one.after)):
                 return False
             return found_in(one.before, one.path) != found_in(one.after, one.path)
 
@@ -87,8 +94,8 @@ class Finder:
         """In prompts, commands, paths and ids, and in the lines that were changed. Case is ignored."""
         wanted = text.casefold()
 
-        def lines_with_it(oid: bytes) -> int:
-            whole = (self._present.text(oid) or b"").decode(errors="surrogateescape")
+        def lines_with_it(entry: e.Entry) -> int:
+            whole = (self._present.text(entry.oid) or b"").decode(errors="surrogateescape")
             if wanted not in whole.casefold():
                 return 0
             return hash(tuple(line for line in whole.splitlines() if wanted in line.casefold()))
@@ -118,17 +125,18 @@ class Finder:
 
     def deleted(self) -> Iterator[Deleted]:
         """Those that can come back. One that was only renamed is not lost."""
-        return (one for one in self.deletions if not (one.moved_to or one.why_no_copy))
+        return (
+            one
+            for one in self.deletions
+            if not (one.moved_to or one.why_no_copy or lists.is_of_output(one.change))
+        )
 
     def older_copies(self, lost: Sequence[str]) -> Iterator[OlderCopy]:
         """Of the first few files that were deleted while they had no copy."""
         for path in lost[:_MOST_OFFERED]:
             one = self.deletions.file_at(path)
-            if one and one.copied and (entry := one.change.before):
-                from ..parts.rescue.vault import Vault
-
-                if one.change.part != e.RESCUE or Vault(self._present.project.store).holds(entry):
-                    yield OlderCopy(path, one.copied)
+            if one and one.copied:
+                yield OlderCopy(path, one.copied)
 
     def file_meant_by(self, word: str, path: str) -> str:
         if self.exists(path):
@@ -150,7 +158,7 @@ class Finder:
             self._present.get(path),
             f"`takeback log {words.quoted(path or '.')}` shows who changed it.",
         )
-        if not entry or entry.kind == e.SKIPPED:
+        if not entry or entry.why:
             why = f": it is {words.WHY[entry.why]}" if entry else ""
             raise TakebackError(f"Checkpoints do not hold the lines of {path}{why}.", log)
         if entry.kind != e.FILE:

@@ -9,26 +9,25 @@ from itertools import pairwise
 from ..basics import progress, words
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import Record, replace
-from ..calls.naming import names_path
 from ..gitstate import forgetting
 from ..gitstate.upkeep import Upkeep
 from ..guard import audit
 from ..history.authors import TAKEBACK
 from ..history.records import SAVE, Checkpoint
 from ..model import entries as e
-from ..model.entries import FOLDER, Entry
-from ..parts.rescue import ledger
-from ..parts.rescue.vault import Vault
+from ..model.entries import FOLDER
 from ..project import Project, make_home
-from ..snapshot import Policy
+from ..shell.naming import names_path
+from ..snapshot import Policy, watched
+from ..snapshot.pool import WORKER_LOCK, Pool
 from ..snapshot.trees import Trees, top_of
 from ..store import codec, overflow
 from ..store.check import Reachable
 from ..store.objects import TREE_MODE, tree_rows
 from ..store.repo import Store
 from ..store.sweep import Sweep
-from ..store.writer import Preview
-from ..system import files
+from ..system import files, host
+from . import expiry
 from .rewriting import Rewriter
 from .transaction import Transaction, sound_tip
 
@@ -50,8 +49,9 @@ def forget(project: Project, path: str) -> None:
     make_home()
     project.follow_rename()
     store = project.store
-    with store.lock("clean.lock", patience=600), store.lock():
+    with store.lock("clean.lock", patience=600), store.lock(WORKER_LOCK, patience=600), store.lock():
         try:
+            expiry.erase(store, [path])
             _erase(project, path)
         except DamagedStore:
             store.set_aside()
@@ -62,20 +62,19 @@ def forget(project: Project, path: str) -> None:
         Upkeep(store).forget_dropped(list(store.walk(store.tip())))
         store.remember_packs()
     audit.erase(store, path)
+    for other in expiry.all_projects():  # a call there may have mentioned it
+        if other.root != project.root and files.listing(other.store.rescue):
+            with suppress(DamagedStore), other.store.lock():
+                expiry.erase(other.store, [other.name_of(project.full(path))])
 
 
 def _drop_unlisted_copies(store: Store) -> None:
     """A killed hook or a damaged store may have left rescue copies whose paths nobody knows."""
-    vault = Vault(store)
-    listed = {entry.identity for _, entry in _rescue_copies(store)}
-    for batch in files.listing(vault.folder):
-        names = [f"{batch}/{name}" for name in files.listing(vault.path_of(batch))]
-        vault.drop(Entry(e.FILE, identity=name) for name in names if name not in listed)
-
-
-def _rescue_copies(store: Store) -> list[tuple[str, Entry]]:
-    trees = {tree for checkpoint in store.walk(store.tip()) if (tree := checkpoint.parts.get(e.RESCUE))}
-    return [copy for tree in trees for copy in ledger.copies(tree, Preview(store))]
+    pool = Pool(store)
+    listed = {pool.path_of(entry) for _, entry in expiry.every_version(store)}
+    for copy in set(pool.all_files()) - listed:
+        host.remove(copy)
+    expiry.drop_unshared()
 
 
 def survey(project: Project, path: str) -> Forgotten:
@@ -89,13 +88,9 @@ def survey(project: Project, path: str) -> Forgotten:
         history = list(store.walk(store.tip()))
         stored = [entry for one in history if (entry := trees.get(one, path)) and entry.kind != e.SKIPPED]
         entries = [*stored, *(entry for top in stored for _, entry in trees.below(top))]
-        copies = {entry.oid for entry in entries if entry.kind == e.FILE}
-        vault, rescued = Vault(store), _rescue_copies(store)
-        kept = {
-            one.oid
-            for at, one in rescued
-            if e.is_under(at, [path]) and os.path.exists(vault.path_of(one.identity))
-        }
+        copies = {entry.oid for entry in entries if entry.kind == e.FILE and entry.content == "stored"}
+        pool, rescued = Pool(store), expiry.every_version(store)
+        kept = {one.oid for at, one in rescued if e.is_under(at, [path]) and pool.has(one)}
         also_at = sorted(set(_copies_elsewhere(trees, history, path, copies))) if copies else ()
         found = _with_git(found, store, history, copies) if history else found
     except DamagedStore:
@@ -162,13 +157,15 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
         progress.report("Rewriting checkpoints", number, len(history))
         parts = dict(rewriter.with_files_changed(old).parts)
         if e.RESCUE in parts:
-            parts[e.RESCUE] = ledger.without(parts[e.RESCUE], path, rewriter.objects)
+            parts[e.RESCUE] = watched.without(old, path, rewriter.objects)
         if e.GIT in parts:
             parts[e.GIT] = git_without(parts[e.GIT])
         new = replace(old, parts=parts)
-        if (call := old.call) and names_path([call.label, call.arguments, call.paths], path):
+        if (call := old.call) and names_path([call.label, call.arguments, call.paths, call.mentions], path):
             # The command that wrote the file may spell out what is in it.
-            new = replace(new, call=replace(call, label="(forgotten)", arguments={}, compensate=()))
+            new = replace(
+                new, call=replace(call, label="(forgotten)", arguments={}, compensate=(), mentions=())
+            )
             blanked.add(call.label)
         if old.restore and old.restore.label in blanked:  # an undo of that call, or its redo
             new = replace(new, restore=replace(old.restore, label="(forgotten)"))

@@ -11,11 +11,13 @@ from ..basics.record import Record, replace
 from ..gitstate.upkeep import Cover, Upkeep
 from ..history.records import Checkpoint, Gap
 from ..model import entries as e
-from ..parts.rescue.vault import Vault
+from ..model import lists
 from ..project import Project, all_stores, hooklog
 from ..project.settings import takeback_home
+from ..snapshot import standing
 from ..snapshot.coverage import Coverage
 from ..snapshot.gitinfo import Repo
+from ..snapshot.pool import Pool
 from ..snapshot.trees import Trees, top_of
 from ..store import markers, overflow
 from ..store.check import first_damage
@@ -40,7 +42,9 @@ class Health(Record):
     last_failure: Gap | None = None
     still_failing: bool = False
     skipped: dict[str, list[str]] = {}  # by reason
-    private: int = 0
+    private: int = 0  # files with standing copies
+    without_copies: list[str] = []  # those that do not fit
+    standing_limit: int | None = None
     rescued: int = 0  # bytes
     unfinished: bool = False
     bisect_was_killed: bool = False
@@ -73,7 +77,7 @@ def health(project: Project, folder: str, check: bool) -> Health:
         if tip := store.tip():
             found = replace(found, newest=tip.time)
             found = _with_history(found, project, tip)
-            found = replace(found, rescued=Vault(store).size())
+            found = replace(found, rescued=Pool(store).size())
         if not store.exists() or (tip and tip.rescue_only):
             refuse_if_big(project)
         in_doubt = store.packs_were_touched() or markers.is_placed(store, markers.DAMAGED)
@@ -97,13 +101,18 @@ def health(project: Project, folder: str, check: bool) -> Health:
 def _why_left_out(project: Project, folder: str) -> e.Why:
     path = project.inside(folder)
     why = Coverage(project.root, project.settings, project.memo).why_skipped(path, True) if path else ""
-    has_copies = why == e.IGNORED and project.settings.keep_ignored and not e.is_rebuildable(path or "")
+    has_copies = (
+        why == e.IGNORED
+        and project.settings.wants_copies(of_ignored=True)
+        and not lists.looks_like_output(path or "")
+    )
     return "" if has_copies else why
 
 
 def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
     reader, recent = Reader(project), list(islice(project.store.walk(tip), _LOOK_BACK))
     entries = list(reader.present.trees.left_out(top_of(reader.history.now)))
+    copies = standing.standing(project, reader.history.now, reader.present.objects.read)
     is_capped, capped = markers.is_placed(project.store, markers.CAPPED), overflow.last(project.store)
     return replace(
         found,
@@ -112,7 +121,9 @@ def _with_history(found: Health, project: Project, tip: Checkpoint) -> Health:
         last_ran={one.agent: one.time for one in reversed(recent) if one.marker},
         last_failure=next((one.gaps[-1] for one in recent if one.gaps), None),
         skipped=_by_reason(entries),
-        private=sum(entry.private and entry.kind != e.FOLDER for _, entry in entries),
+        private=len(copies.fitting),
+        without_copies=[path for path, entry in copies.too_many[::-1] if not lists.is_output(path, entry)],
+        standing_limit=copies.limit,
         git=Upkeep(project.store).covers(tip),
         unfinished=bool(reader.history.unfinished()),
         bisect_was_killed=bool(tip.bisecting) and not project.store.lock(BISECT_LOCK).is_held(),
@@ -134,7 +145,7 @@ def _by_reason(entries: list[tuple[str, e.Entry]]) -> dict[str, list[str]]:
 def projects() -> list[Listed]:
     found = []
     for store in all_stores():
-        size = store.size() + Vault(store).size()
+        size = store.size() + Pool(store).size()
         if tip := store.readable_tip():
             found.append(Listed(tip.root, os.path.isdir(tip.root), tip.time, size, store.repo))
         elif store.exists() or not os.access(store.folder, os.R_OK) or store.set_aside_stores():

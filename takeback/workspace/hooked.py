@@ -9,7 +9,7 @@ import os
 
 from ..basics.record import Record, replace
 from ..history.records import END, POST, PROMPT, Session
-from ..model.entries import is_cache
+from ..model.lists import is_cache
 from ..project import refusal
 from ..system import files, spelling
 from .locate import open_project
@@ -91,7 +91,9 @@ def _for_the_others(lead: Result, roots: list[str], event: Event) -> list[tuple[
 
 def _is_usable(project: Project, event: Event) -> bool:
     root = project.root
-    is_home = event.rescue and root == spelling.real(os.path.expanduser("~"))
+    is_home = (
+        event.rescue and project.settings.wants_copies() and root == spelling.real(os.path.expanduser("~"))
+    )
     exists = os.path.isdir(root) or project.store.exists()
     return exists and (is_home or not refusal(root)) and not project.settings.is_off(root)
 
@@ -111,10 +113,11 @@ def _look_ahead(
 
     try:
         reached = [root for root in risks.work_trees(lead, step.effects) if not lead.settings.is_off(root)]
-        found = risks.dangers(lead, step.effects, bool(step.edited)) if event.rescue else []
+        is_wanted = lead.settings.rescue or (event.rescue and lead.settings.wants_copies())
+        found = risks.dangers(lead, step.effects, own_folders) if is_wanted else []
     except (OSError, ValueError):  # a path that the system refuses; the call will fail on it too
         return [], []
-    return reached, [one for one in found if not _holder(one.full, own_folders)]
+    return reached, found
 
 
 def _holder(full: str, roots: Sequence[str]) -> str:
@@ -140,6 +143,10 @@ def _risk_in(
 def _record_in(project: Project, event: Event, step: Step | None, risk: Risk) -> Result:
     if event.call and step:
         event = replace(event, call=replace(event.call, paths=tuple(map(project.name_of, step.edited))))
+    if event.call and step and step.effects.mentions:
+        from .risks import with_mentions
+
+        event = replace(event, call=with_mentions(event.call, project, step.effects))
     if event.call and event.origin:  # the lead answers for how far it reaches
         event = replace(event, call=replace(event.call, elsewhere=(), reach="", reason="", compensate=()))
     try:

@@ -8,7 +8,8 @@ import time
 from ..basics import DAY
 from ..basics.errors import TakebackError
 from ..history.records import PROMPT
-from ..model.entries import DEPENDENCY_NAMES, FILE
+from ..model.entries import FILE
+from ..model.lists import DEPENDENCIES
 from ..project import Project, all_stores, is_temporary, lineage, refusal, store_for
 from ..project.settings import Memo
 from ..snapshot.coverage import Coverage
@@ -68,7 +69,7 @@ def work_tree_beside(project: Project, folder: str) -> str:
             ):
                 return ""
             is_scratch = is_temporary(root, project.root) and not repo.is_linked_worktree
-            return "" if is_scratch or not DEPENDENCY_NAMES.isdisjoint(root.split(os.sep)) else root
+            return "" if is_scratch or not DEPENDENCIES.isdisjoint(root.split(os.sep)) else root
     return ""
 
 
@@ -143,7 +144,11 @@ def _store_before_rename(root: str) -> Store | None:
 
 def _most_files_match(store: Store, tip: Checkpoint, root: str) -> bool:
     try:
-        stored = [(path, one.oid) for path, one in Trees(store.read).below(top_of(tip)) if one.kind == FILE]
+        stored = [
+            (path, one.oid)
+            for path, one in Trees(store.read).below(top_of(tip))
+            if one.kind == FILE and not one.private
+        ]
     except TakebackError:
         return False
     sample = {os.path.join(root, path): oid for path, oid in stored[:: len(stored) // 200 + 1]}

@@ -1,9 +1,8 @@
-"""What an undo passes over or cannot reach. The parts add their own notes. None changes the exit code."""
+"""What an undo passes over or cannot reach."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from ..basics.record import replace
 from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
 from ..history.notes import (
@@ -15,8 +14,6 @@ from ..history.notes import (
     LeftAsYours,
     Note,
     NotRescued,
-    Outdated,
-    Remark,
     Trouble,
     WentBeyond,
 )
@@ -25,7 +22,7 @@ from ..history.plan import Plan
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Restore, Turn
-from ..model.entries import GIT, GITS_OWN, is_under, parents
+from ..model.entries import GIT, GITS_OWN, is_under
 from ..restore.notes import about_left
 from ..restore.present import Present
 from ..system import files
@@ -45,35 +42,22 @@ def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
 def without_doubles(notes: list[Note], plan: Plan) -> list[Note]:
     """To the files and to the guard a `.git` is out of reach. Where git's part knows better, it speaks.
 
-    Nor does a note hold that is about something which the plan follows to its new name.
+    Nor is a missing copy worth a note where the file comes back, or is named as lost.
     """
     comes_back = any(action.is_whole and action.after for action in plan.git.actions)
-    moved_back = set(plan.moves().values())
-    followed_into = {folder for path in plan.recorded_as for folder in parents(path)}
+    settled = [*plan.moves().values(), *(loss.path for loss in plan.lost)]
+    planned = {path for action in plan.actions for path in (action.path, action.source)}
     offered = {change.repo for one in notes if isinstance(one, GitLeft) for change in one.changes}
 
     def is_outdated(one: Note) -> bool:
         if isinstance(one, WentBeyond):
-            return comes_back and one.call.reason.endswith(GITS_OWN)
+            is_all_back = one.call.is_complete and planned.issuperset(one.call.mentions)
+            return is_all_back or (comes_back and one.call.reason.endswith(GITS_OWN))
         if isinstance(one, NotRescued):
-            return all(is_under(path, moved_back) for path in one.call.missed)
-        if isinstance(one, Remark):
-            return one.about == "inside" and followed_into.issuperset(one.paths)
+            return all(is_under(path, settled) for path in one.call.missed)
         return isinstance(one, LeftAlone) and offered.issuperset(one.paths)
 
     return [one for one in notes if not is_outdated(one)]
-
-
-def with_copies_inside(notes: Sequence[Note], older: Outdated) -> Iterator[Note]:
-    """A folder from which older copies come back is not simply one with no copy."""
-    above = {folder for path in older.paths for folder in parents(path)}
-    for one in notes:
-        if isinstance(one, LeftAlone) and (partly := tuple(path for path in one.paths if path in above)):
-            rest = tuple(path for path in one.paths if path not in above)
-            yield from [replace(one, paths=rest)] if rest else []
-            yield Remark("only rescued", partly)
-        else:
-            yield one
 
 
 def about_choice(
@@ -82,7 +66,7 @@ def about_choice(
     turn, whole = choice.turn, not selection.paths
     if turn and choice.passed:
         yield choice.passed
-    lost = [change for change in choice.left if is_loss(change) and not change.path.endswith(".log")]
+    lost = [change for change in choice.left if is_loss(change)]
     yield from about_left(present, lost, "later turn" if turn else "some turn")
     own = () if not turn or not whole else (choice.call,) if choice.call else turn.calls
     yield from (WentBeyond(call.about) for call in own if call.went_beyond)
@@ -95,12 +79,7 @@ def about_choice(
         if turn.start.rescue_only:
             yield Trouble("rescue only", present.project.root)
         yield from (Trouble("unreachable", root) for root in traces.peers.unreachable)
-        changed = {change.path for span in choice.spans for change in history.changes(span)}
-        changed |= {folder for path in changed for folder in parents(path)}
-        changed |= {present.project.name_of(root) for root in turn.peers}
         yield from traces.peers.removed_later(turn)
-        if inside := [path for path in traces.written_inside(choice.spans) if path not in changed]:
-            yield Remark("inside", tuple(inside))
         yield from traces.other_projects(turn)
 
 

@@ -18,7 +18,8 @@ from ..history.notes import (
     Remark,
     SetAside,
 )
-from ..history.plan import Outcome
+from ..history.owners import owner_of
+from ..history.plan import Action, Outcome
 from ..history.records import BISECT, RECOVER, REDO, TO, UNDO, Request, RestoreRecord
 from ..history.sessions import own_sessions
 from ..history.timeline import History
@@ -41,7 +42,7 @@ from .working_copy import WorkingCopy
 class Planning:
     def __init__(self, copy: WorkingCopy, history: History, request: Request, callers: Sequence[str]) -> None:
         self._copy, self._history = copy, history
-        self._present = present = copy.files.present(history.now)
+        self._present = present = copy.present(history.now)
         self._find = Finder(history, present)
         self._sessions = own_sessions(history.now, callers)
         self.caller = next(iter(self._sessions), "")
@@ -98,7 +99,7 @@ class Planning:
         )
         essence = [
             [verb, record.turn, record.target, record.reverses, record.label],
-            [action.essence() for action in plan.actions],
+            _digest_of(plan.actions),
             [(one.key, one.name, one.before, one.after) for one in plan.git.actions],
             [(stop.why, stop.change.key) for stop in plan.git.stops],
             [(one.reason, one.paths) for one in asked],
@@ -148,20 +149,35 @@ class Planning:
         history, request, present = self._history, self._request, self._present
         target = choose.resolve(history, self._earlier.target if self._earlier else request.target)
         spans = history.between(target, history.now)
-        rescued = [change for span in spans for change in history.changes(span) if change.part == e.RESCUE]
-        for path in [one for one in request.paths if not any(e.is_under(it.path, [one]) for it in rescued)]:
+        made = [(span, change) for span in spans for change in history.changes(span) if change.is_private]
+        watched = [
+            one
+            for span, one in made
+            if one.part == e.RESCUE and (span.restore or request.paths or owner_of(one, span).turns)
+        ]
+        for path in [one for one in request.paths if not any(e.is_under(it.path, [one]) for _, it in made)]:
             if present.get(path) is None and present.trees.get(target, path) is None and not self._earlier:
                 message = f"{path} exists neither now nor at {request.target}."
                 raise TakebackError(message, "`takeback log PATH` shows a file's history.")
-        every = [one for one in self._copy.compare(target, history.now) if one.part != e.RESCUE]
-        uncopied = {change.path for change in rescued}
-        every = [one for one in every if not (one.path in uncopied and e.is_a(e.SKIPPED, one.before))]
-        covered = {change.path for change in every if change.path in uncopied}
-        every += [change for change in rescued if change.path not in covered]
+        paths = {one.path for one in watched}
+        every = [
+            one
+            for one in self._copy.compare(target, history.now)
+            if one.part == e.FILES and one.path not in paths
+        ]
+        every += watched
+        yours = {
+            e.sqlite_base(one.path)
+            for span, one in made
+            if one.after and not span.restore and not owner_of(one, span).turns
+        }
         changes = [one for one in every if self._selection.has(one.path)]
         beside = [one for one in every if not self._selection.has(one.path)]
         record = replace(self._record, target=target.id, notify=tuple(history.now.sessions))
-        reversal = replace(self._reversing.reversal(changes, target, "since"), beside=beside)
+        calls = list({id(call): call for span in spans for call in span.calls}.values())
+        reversal = replace(
+            self._reversing.reversal(changes, target, "since", calls), beside=beside, shared=yours
+        )
         git = gitplanning.of_to(self._copy, history, self._selection, target)
         return self._reversing.outcome(record, reversal, git, target.name, target)
 
@@ -191,6 +207,7 @@ class Planning:
         sessions = sorted({turn.session for span in spans for turn in span.turns} - {""})
         record = replace(self._record, label=newest.author.label, agent=newest.author.agent, wiped=wiped)
         reversal = self._reversing.reversal([one.change for one in found], found[0].span.before, "since")
+        reversal = replace(reversal, named=e.Paths(one.path for one in found if one.change.is_private))
         tops = [one.path for one in found if one.change.before and one.change.before.why == e.GIT]
         git = gitplanning.of_recover(history, spans, tops)
         outcome = self._reversing.outcome(
@@ -198,7 +215,7 @@ class Planning:
         )
         if older := [one for one in found if one.copied]:
             note = Outdated(tuple(one.path for one in older), min(one.copied for one in older))
-            return replace(outcome, notes=[*notes.with_copies_inside(outcome.notes, note), note])
+            return replace(outcome, notes=[*outcome.notes, note])
         return outcome
 
     def _point_to_a_named_checkpoint(self, path: str) -> None:
@@ -234,6 +251,13 @@ class Planning:
         ]
         told += [SetAside(plan.clashes, history.now.id)] if plan.clashes else []
         return replace(outcome, plan=plan, notes=told)
+
+
+def _digest_of(actions: Sequence[Action]) -> str:
+    found = b""
+    for action in actions:
+        found = digest(found + fastjson.dumps(action.essence()).encode())
+    return found.hex()
 
 
 def _during_a_bisect(request: Request, project: Project) -> Request:

@@ -78,15 +78,16 @@ def _prune(store: Store, limits: Limits, dry_run: bool) -> Pruned:
         freed = clean_up.estimate(staying[:count], cuts)
     else:
         count, cuts = len(staying), None
-        rescued = clean_up.keep_only(staying)  # packing comes first, as it may be enough
+        clean_up.keep_only(staying)  # packing comes first, as it may be enough
         if files.size_below(store.repo) + files.size_below(store.cache) > limits.settings.max_store_size:
             clean_up = CleanUp(store, limits)
             cuts = clean_up.cuts(clean_up.history.checkpoints())
         if cuts:
             count -= cuts.dropped
-            rescued += clean_up.apply(cuts)
+            clean_up.apply(cuts)
         _note_clean_up(store, tip.written)
-        freed = max(size_before - store.size(), 0) + rescued
+        del clean_up  # it holds every change that it has looked at
+        freed = max(size_before - store.size(), 0) + expire_rescue_copies(store, limits, dry_run)
     named = sum(one.is_named for one in every) - sum(one.is_named for one in staying[:count])
     overflow = cuts.overflow if cuts else None
     return Pruned(tip.root, len(every) - count, count, freed, overflow=overflow, named=named)
@@ -97,7 +98,7 @@ def _prune_missing(store: Store, tip: Checkpoint, limits: Limits, dry_run: bool)
     size, are_named = store.size(), [one.is_named for one in store.walk(tip)]
     total, is_held = len(are_named), any(are_named) and limits.keep is None
     if not dry_run:
-        expire_rescue_copies(store, limits, 0, dry_run)
+        expire_rescue_copies(store, limits, dry_run)
     is_young = limits.now - tip.time <= max(limits.settings.keep, limits.keep or 0)
     if not limits.gone and (is_young or is_held):
         return Pruned(tip.root, kept=total)

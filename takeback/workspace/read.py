@@ -14,6 +14,7 @@ from ..history.plan import Action, Outcome
 from ..history.records import BEFORE, PROMPT, REDO, SAVE, Checkpoint, Hunk, Request
 from ..history.rows import Row, rows
 from ..model import entries as e
+from ..model import lists
 from ..model.entries import Change
 from ..project import Project
 from ..restore.present import MAX_BYTES
@@ -68,7 +69,7 @@ class Reader:
         if not listing or pending or not statcache.is_large(project.store) or not os.path.isdir(project.root):
             now = copy.snapshot(now, Policy()).checkpoint
         self.history = copy.history(now)
-        self.present = copy.files.present(now)
+        self.present = copy.present(now)
         self.find = Finder(self.history, self.present)
         self._last_hunks: Hunks | None = None
 
@@ -115,22 +116,21 @@ class Reader:
         self, changes: Sequence[Change], paths: Sequence[str] = ()
     ) -> tuple[list[Change], list[str]]:
         """The changes to files whose bytes may be shown, and the paths that have to be left out."""
-        shown, left_out, named = [], [], self.present.not_covered_folders(paths)
+        shown, left_out, named = [], [], set(paths)
         for change in changes:
             sides = [side for side in (change.before, change.after) if side]
-            is_rescued = change.part == e.RESCUE
-            is_secret = (is_rescued or any(one.private for one in sides)) and not e.is_under(
-                change.path, named
-            )
-            is_missing = (
-                is_rescued and not is_secret and any(self._rescued(change.path, one) is None for one in sides)
-            )
-            if is_secret or is_missing or any(side.kind == e.SKIPPED for side in sides):
-                if not e.is_cache(change.path):
+            is_secret = change.is_private and change.path not in named
+            if is_secret or not all(self._can_be_read(change.path, side) for side in sides):
+                is_routine = lists.is_cache(change.path) or (is_secret and lists.is_of_output(change))
+                if not is_routine and any(side.kind != e.FOLDER for side in sides):
                     left_out.append(change.path)
             elif any(side.kind != e.FOLDER for side in sides):
                 shown.append(change)
         return shown, left_out
+
+    def _can_be_read(self, path: str, entry: e.Entry) -> bool:
+        is_in_hand = entry.content == "stored" or entry.kind == e.FOLDER
+        return is_in_hand or (entry.kind != e.SKIPPED and self.present.source_of(path, entry) is not None)
 
     @property
     def has_dropped_versions(self) -> bool:
@@ -145,7 +145,7 @@ class Reader:
             return list(patches(change, b"", b"", with_binary))  # only its mode has changed
         old, new = (self._content(change, side, limit) for side in (before, after))
         if old is None or new is None:
-            is_binary = change.part == e.FILES and any(map(self.present.is_binary, (before, after)))
+            is_binary = any(map(self.present.is_binary, (before, after)))
             return [too_large(change, is_binary)]
         return list(patches(change, old, new, with_binary))
 
@@ -159,36 +159,17 @@ class Reader:
     def _content(self, change: Change, side: e.Entry | None, limit: int) -> bytes | None:
         if not side or side.kind == e.FOLDER:
             return b""
-        if change.part == e.RESCUE:
-            return self._rescued(change.path, side)
-        return self.present.content(side.oid, limit)
+        return self.present.bytes_of(change.path, side, limit)
 
-    def _rescued(self, path: str, entry: e.Entry) -> bytes | None:
-        """A small file's bytes, from its copy or, if it still is that version, from the file itself."""
-        from ..parts.rescue.vault import Vault
-
-        project = self.present.project
-        return Vault(project.store).small_text(entry, project.full(path))
-
-    def _rescue_copy(self, checkpoint: Checkpoint, path: str) -> Iterator[bytes] | None:
-        """Of the version that the next call to change it found."""
-        from ..parts.rescue.vault import Vault
-
-        spans, vault = self.history.between(checkpoint, self.history.now), Vault(self.present.project.store)
+    def _watched_version(self, checkpoint: Checkpoint, path: str) -> e.Entry | None:
+        """The one that the next change to it found."""
+        spans = self.history.between(checkpoint, self.history.now)
         first = next((one for span in spans for one in self.history.changes(span) if one.path == path), None)
-        if (
-            first
-            and first.part == e.RESCUE
-            and e.is_a(e.FILE, first.before)
-            and first.before
-            and vault.holds(first.before)
-        ):
-            return vault.chunks(first.before)
-        return None
+        return first.before if first and first.part == e.RESCUE else None
 
     def hunks(self, change: Change) -> list[Hunk]:
         """Those that have not been taken back yet. A request may name any of them."""
-        return self._hunks_of(change).standing() if change.part == e.FILES else []
+        return self._hunks_of(change).standing() if not change.is_private else []
 
     def _hunks_of(self, change: Change) -> "Hunks":
         from ..restore.hunks import Hunks
@@ -202,9 +183,9 @@ class Reader:
 
     def show(self, given: str, path: str) -> Iterator[bytes]:
         checkpoint = choose.resolve(self.history, given)
-        entry = self.present.trees.get(checkpoint, path)
-        if (entry is None or entry.kind == e.SKIPPED) and (rescued := self._rescue_copy(checkpoint, path)):
-            return rescued
+        entry = None if os.path.isabs(path) else self.present.trees.get(checkpoint, path)
+        if entry is None or entry.kind == e.SKIPPED:
+            entry = self._watched_version(checkpoint, path) or entry
         if entry is None and (os.path.isabs(path) or checkpoint.rescue_only):
             raise TakebackError(
                 f"There is no copy of {path} from {given}.", "Only what a call destroyed is kept there."
@@ -219,12 +200,16 @@ class Reader:
         if entry.kind == e.FOLDER:
             hint = f"Name a file, or copy it all with `takeback fork {given} FOLDER`."
             raise TakebackError(f"{path or '.'} is a folder.", hint)
-        for _ in self.present.objects.chunks(entry.oid):  # damage must show before any byte is printed
-            pass
-        return self.present.objects.chunks(entry.oid)
+        if (source := self.present.source_of(path, entry)) is None:
+            hint = "Old versions of ignored, large and outside files last 7 days, as far as there is room."
+            raise TakebackError(f"There is no copy of {path} from {given}.", hint)
+        for _ in self.present.objects.chunks(entry.oid) if entry.content == "stored" else ():
+            pass  # damage must show before any byte is printed
+        return source
 
     def fork(self, given: str, folder: str, dry_run: bool = False) -> Forked:
         """A checkpoint as a new folder."""
+        from ..restore.contents import Contents
         from ..restore.drafts import Drafts
         from ..restore.restorer import Restorer
 
@@ -236,10 +221,13 @@ class Reader:
             hint = f"The state before that is `{given}^`."
             raise TakebackError(f"The project's folder was gone at {given}.", hint)
         found = list(self.present.trees.below(top_of(source)))
-        actions = [Action(path, None, entry) for path, entry in found if entry.kind != e.SKIPPED]
+        pool = self.present.pool
+        wanted = [(path, one) for path, one in found if not (one.why and lists.looks_like_output(path))]
+        actions = [Action(path, None, one) for path, one in wanted if one.kind != e.SKIPPED and pool.has(one)]
         top = [] if os.path.isdir(folder) else [Action("", None, top_of(source))]
-        drafts = Drafts(folder)
-        restorer = Restorer(folder, top + actions, self.present.objects.chunks, drafts)
+        drafts, taken = Drafts(folder), {one.path for one in actions}
+        actions = [one for one in actions if taken.issuperset(e.parents(one.path))]
+        restorer = Restorer(folder, top + actions, Contents(pool, self.present.objects.chunks), drafts)
         if not dry_run:
             try:
                 restorer.stage()
@@ -247,5 +235,5 @@ class Reader:
             finally:
                 drafts.discard()
         copied = [one.path for one in actions if not one.is_folder and one.path not in restorer.failed]
-        left_out = [path for path, entry in found if entry.kind == e.SKIPPED and not e.is_cache(path)]
+        left_out = e.outermost([path for path, _ in found if path not in taken and not lists.is_cache(path)])
         return Forked(copied, left_out, restorer.failed)

@@ -11,9 +11,11 @@ from ..history import sessions
 from ..history.records import POST, PRE, PROMPT, SAVE, Session
 from ..model.entries import GITS_OWN
 from ..project import make_home, refusal, store_for
+from ..project.settings import takeback_home
 from ..snapshot import Danger, Policy
 from ..store import markers
 from ..system import files
+from .rescuing import Rescuing, after_commit, wait_for_copies
 from .transaction import Transaction, clean_up_if_due, sound_tip
 from .working_copy import refuse_if_big
 
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
     from ..history.sessions import Event
     from ..project import Project
     from ..store.overflow import Overflow
-    from .working_copy import Snapshot
 
 LABEL_LENGTH = 300
 
@@ -46,6 +47,7 @@ class Recorded(Record):
     misread: tuple[str, ...] = ()  # git's files that could not be understood
     peers_before: tuple[str, ...] = ()  # the other work trees of the turn that was open
     overflow: Overflow | None = None
+    evicted: tuple[str, ...] = ()  # deleted files whose last copy has gone for want of room
     too_big: str = ""  # why it gets only rescue copies
 
 
@@ -58,7 +60,10 @@ def record(project: Project, event: Event, by_hook: bool, risk: Risk = NO_RISK) 
         make_home()
         project.follow_rename()
         with project.store.lock():
-            return _record_anyhow(project, event, "", risk, bool(refusal(project.root)))
+            done = _record_anyhow(project, event, "", risk, bool(refusal(project.root)))
+        if event.kind in (SAVE, PROMPT):
+            wait_for_copies(project)
+        return done
     attempt = markers.Attempt(store_for(project.root), event.kind, event.agent, event.session)
     try:
         make_home()
@@ -115,9 +120,9 @@ def _record_anyhow(project: Project, event: Event, marker: str, risk: Risk, resc
     if rescue_only:
         markers.place(project.store, markers.RESCUE_ONLY)
     if os.path.isdir(project.store.rescue) and files.free_space_if_low(project.store.folder) is not None:
-        from ..parts.rescue.vault import Vault
+        from .expiry import relieve_the_disk
 
-        Vault(project.store).relieve_the_disk()
+        relieve_the_disk(project)
     tip, set_aside = sound_tip(project.store)
     try:
         result = _record(Transaction(project, tip, marker), event, risk, rescue_only)
@@ -139,9 +144,8 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     draft = replace(draft, rescue_only=rescue_only)
     begins = draft.starts_turn and (event.kind == PROMPT or bool(event.origin))
     between_turns = begins or (event.kind == SAVE and not earlier.open)
-    policy = Policy(
-        "adopt" if between_turns else "hold", only=_paths_to_look_at(draft, copy.tip), dangers=risk.dangers
-    )
+    policy = Policy("adopt" if between_turns else "hold", only=_paths_to_look_at(draft, copy.tip))
+    policy = replace(policy, dangers=risk.dangers, spared=event.own_folders)
     snapshot = copy.snapshot(draft, policy)
     new = snapshot.checkpoint
     if copy.tip and repeated and not snapshot.changed:
@@ -151,17 +155,28 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     if notices:
         told = replace(new.sessions[event.session], notices=())
         new = replace(new, sessions={**new.sessions, event.session: told})
+    missed = Rescuing(copy, snapshot).run(risk.dangers)
     if new.call and event.kind == PRE and risk is not NO_RISK:
-        new = replace(new, call=_as_rescued(new.call, risk, snapshot))
+        new = replace(new, call=_as_rescued(new.call, risk, missed, transaction.project))
     stored = transaction.commit(snapshot, new)
+    after_commit(copy, stored)
     clean_up_if_due(transaction.project, stored)
     misread = tuple([path for capture in snapshot.captures for path in capture.misread])
     peers = earlier.peers if earlier.open else ()
     done = Recorded(stored, notices=notices, misread=misread, peers_before=peers)
-    if from_user and stored.marker and markers.is_placed(transaction.project.store, markers.UNTOLD):
+    return _with_news(done, transaction.project) if from_user and stored.marker else done
+
+
+def _with_news(done: Recorded, project: Project) -> Recorded:
+    """What clean-up has had to drop since the last prompt."""
+    if markers.is_placed(project.store, markers.UNTOLD):
         from ..store.overflow import take_untold
 
-        return replace(done, overflow=take_untold(transaction.project.store))
+        done = replace(done, overflow=take_untold(project.store))
+    if markers.is_placed(project.store, markers.EVICTED):
+        from .expiry import take_evicted
+
+        done = replace(done, evicted=take_evicted(project.store))
     return done
 
 
@@ -180,12 +195,14 @@ def _paths_to_look_at(draft: Checkpoint, tip: Checkpoint | None) -> tuple[str, .
     return tuple([path for path in call.paths if not os.path.isabs(path)]) if call else ()
 
 
-def _as_rescued(call: CallRecord, risk: Risk, snapshot: Snapshot) -> CallRecord:
-    secured = {full for capture in snapshot.captures for full in capture.secured}
-    missed = {path: why for capture in snapshot.captures for path, why in capture.missed.items()}
-    left = [reason for full, reason in risk.beyond if full not in secured]
+def _as_rescued(call: CallRecord, risk: Risk, missed: list[str], project: Project) -> CallRecord:
+    """What a call does to a path that is looked at will come back, or be named as lost."""
+    known = [
+        one.full for one in risk.dangers if one.is_known and not files.contains(takeback_home(), one.full)
+    ]
+    secured = {full for full in known if call.writes == "its paths" or os.path.lexists(full)}
+    secured -= {full for full in secured for path in missed if files.contains(full, project.full(path))}
+    left = [why for full, why in risk.beyond if full not in secured or why.endswith(GITS_OWN)]
     left.sort(key=lambda reason: reason.endswith(GITS_OWN))  # which may yet come back
-    call = replace(
-        call, rescued=call.reach == "beyond" and not left, reason="".join(left[:1])[:300] or call.reason
-    )
-    return replace(call, missed=tuple(missed)[:8], missed_why=next(iter(missed.values()), ""))
+    call = replace(call, rescued=call.reach == "beyond" and not left, missed=tuple(missed[:8]))
+    return replace(call, reason="".join(left[:1])[:300] or call.reason)

@@ -22,20 +22,23 @@ from ..history.records import (
     RestoreRecord,
     Session,
 )
-from ..model.entries import FILES, SKIPPED
+from ..model.entries import SKIPPED
 from ..project import Project
+from ..restore.contents import Contents
 from ..restore.drafts import Drafts
+from ..restore.restorer import Restorer
 from ..snapshot import Policy
 from ..store import markers
 from .locate import open_project
 from .planning import Planning
 from .read import require_tip
+from .rescuing import Rescuing, after_commit
 from .together import as_one
 from .transaction import Transaction
 from .working_copy import Snapshot
 
 if TYPE_CHECKING:
-    from ..snapshot import Applying
+    from ..gitstate.restorer import Restorer as GitRestorer
 
 
 class Consent(Record):
@@ -59,9 +62,21 @@ class Planned(Record):
     caller: str
 
 
-class Begun(Record):
-    before: Checkpoint
-    work: Sequence["Applying"]
+class Staged(Record):
+    files: Restorer
+    git: "GitRestorer | None"
+
+    def apply(self) -> None:
+        """A git folder may be in a file's way, and needs the folder that holds it."""
+        if self.git:
+            self.git.clear()
+        self.files.apply()
+        if self.git:
+            self.git.apply()
+
+    @property
+    def failed(self) -> dict[str, str]:
+        return self.files.failed | (self.git.failed if self.git else {})
 
 
 def restore(project: Project, request: Request, callers: Sequence[str], consent: Consent) -> Outcome:
@@ -141,47 +156,50 @@ def _apply(shares: list[Planned], may_give_up: bool) -> list[Outcome]:
     """Everything is staged everywhere, and every intent recorded, before any file changes."""
     with ExitStack() as clean_up:
         staged = [_stage(share, clean_up) for share in shares]
-        begun = [_begin(share, work) for share, work in zip(shares, staged, strict=True)]
+        intents = [_begin(share) for share in shares]
         try:
             for work in staged:
-                for one in work:
-                    one.clear()
-                for one in work:
-                    one.apply()
+                work.apply()
         except Exception as error:
             raise PartlyDone(cause_of(error)) from error
-    return [_finish(share, one, may_give_up) for share, one in zip(shares, begun, strict=True)]
+    each = zip(shares, intents, staged, strict=True)
+    return [_finish(share, before, work.failed, may_give_up) for share, before, work in each]
 
 
-def _stage(share: Planned, clean_up: ExitStack) -> list["Applying"]:
+def _stage(share: Planned, clean_up: ExitStack) -> Staged:
+    copy, project, plan = share.transaction.copy, share.transaction.project, share.outcome.plan
     share.transaction.objects.flush()
-    actions, parts = share.outcome.plan.actions, share.transaction.copy.parts
-    drafts, in_git = Drafts(share.transaction.project.root), share.outcome.plan.git
+    drafts, contents = Drafts(project.root), Contents(copy.pool, project.store.chunks)
     clean_up.callback(drafts.discard)
-    work = [part.apply([action for action in actions if action.part == part.name], drafts) for part in parts]
-    if in_git.actions:  # last, as a git folder needs the folder that holds it
-        work.append(share.transaction.copy.git.apply(in_git, drafts, share.outcome.record.verb))
-    for one in work:
-        clean_up.callback(one.discard)
-        one.stage()
-    return work
+    files = Restorer(project.root, plan.actions, contents, drafts, project.disk().has_modes)
+    files.stage()
+    git = copy.git.apply(plan.git, drafts, share.outcome.record.verb) if plan.git.actions else None
+    if git:
+        clean_up.callback(git.discard)
+        git.stage()
+    return Staged(files, git)
 
 
-def _begin(share: Planned, work: Sequence["Applying"]) -> Begun:
-    now, outcome = share.snapshot.checkpoint, share.outcome
+def _begin(share: Planned) -> Checkpoint:
+    copy, now, outcome = share.transaction.copy, share.snapshot.checkpoint, share.outcome
+    every = [it for one in outcome.plan.actions for it in (one, *one.logs)]
+    paths = [path for one in every for path in (one.path, one.source) if path]
+    present = copy.present(now).watching(
+        [one.path for one in every if (side := one.now or one.want) and side.private]
+    )
+    if unscanned := list(filter(present.is_unscanned, paths)):
+        now = copy.also_watching(now, unscanned, {one.path: one.now for one in every if one.now})
     # From here on, a kill may leave an ignore rule removed.
     withheld = tuple(sorted({*now.withheld, *outcome.plan.withheld}))
-    parts = {**now.parts, **{name: tree for one in work for name, tree in one.trees.items()}}
-    intent = replace(
-        now, kind=BEFORE, session=share.caller, restore=outcome.record, withheld=withheld, parts=parts
-    )
+    intent = replace(now, kind=BEFORE, session=share.caller, restore=outcome.record, withheld=withheld)
     intent = replace(intent, bisecting=outcome.record.key) if outcome.record.verb == BISECT else intent
-    return Begun(share.transaction.commit(share.snapshot, intent), work)
+    if share.snapshot.fresh:
+        markers.place(share.transaction.project.store, markers.BEHIND)
+    return share.transaction.commit(share.snapshot, intent)
 
 
-def _finish(share: Planned, begun: Begun, may_give_up: bool) -> Outcome:
-    outcome, before, work = share.outcome, begun.before, begun.work
-    failed = {path: why for one in work for path, why in one.failed.items()}
+def _finish(share: Planned, before: Checkpoint, failed: dict[str, str], may_give_up: bool) -> Outcome:
+    outcome = share.outcome
     finished = not failed or (outcome.resumed and may_give_up)
     # Whatever stood for the present is stored now, under an id that lasts.
     outcome = replace(outcome, id=outcome.end.id, way_back=Request(REDO), failed=failed, finished=finished)
@@ -198,7 +216,7 @@ def _finish(share: Planned, begun: Begun, may_give_up: bool) -> Outcome:
 def _folders_written_in(outcome: Outcome) -> set[str] | None:
     """For a restore of plain files, which spares a second look at the whole project."""
     plan = outcome.plan
-    is_plain = all(one.part == FILES and not (one.unlocks or one.source) for one in plan.actions)
+    is_plain = not any(one.unlocks or one.source for one in plan.actions)
     # A mode is set in place, so it also changes under the file's other hard links.
     sets_a_mode = any(one.now and one.want and one.now.oid == one.want.oid != b"" for one in plan.actions)
     if not is_plain or sets_a_mode or plan.git.actions or plan.respelt:
@@ -208,12 +226,15 @@ def _folders_written_in(outcome: Outcome) -> set[str] | None:
 
 def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Checkpoint:
     record, done = outcome.record, outcome.succeeding()
-    wanted = {one.path: one.want for one in done if one.want and one.part == FILES}
+    wanted = {it.path: it.want for one in done for it in (one, *one.logs) if it.want}
     covered = {path for path, want in wanted.items() if not want.private and want.kind != SKIPPED}
     transaction = Transaction(project, before, keep_free_space=False)
     draft = transaction.copy.draft()
     draft = draft if outcome.failed else replace(draft, withheld=outcome.plan.withheld)
-    policy = Policy(also_covered=covered, changed_folders=_folders_written_in(outcome))
+    known = {
+        one.path: one.want for one in done if one.want and one.want.content == "copied" and not one.merged
+    }
+    policy = Policy(also_covered=covered, known=known, changed_folders=_folders_written_in(outcome))
     snapshot = transaction.copy.snapshot(draft, policy)
     sessions = dict(snapshot.checkpoint.sessions)
     paths = [action.path for action in done if not action.is_folder]
@@ -229,4 +250,7 @@ def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Ch
     result = RestoreRecord(record.key, record.verb, done=outcome.finished and not is_a_visit, left=left)
     after = replace(snapshot.checkpoint, kind=RESTORE, session=before.session, restore=result)
     after = replace(after, bisecting="") if result.done else after
-    return transaction.commit(snapshot, replace(after, sessions=sessions))
+    Rescuing(transaction.copy, snapshot).run()
+    stored = transaction.commit(snapshot, replace(after, sessions=sessions))
+    after_commit(transaction.copy, stored)
+    return stored

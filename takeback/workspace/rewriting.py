@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection
 from functools import cache
+from typing import TYPE_CHECKING
 
 from ..basics.record import replace
 from ..history.records import SCANNED, Checkpoint
@@ -12,6 +13,9 @@ from ..store import codec
 from ..store.objects import COMMIT, TREE, Row, tree_rows
 from ..store.repo import Store
 from ..store.writer import Writer
+
+if TYPE_CHECKING:
+    from ..model.entries import Why
 
 _MOST_HELD = 5000  # objects in memory
 
@@ -33,15 +37,15 @@ class Rewriter:
         self._others: list[Row] = []  # what the newest one's tree holds beside its parts
         self._folder = cache(self._changed_folder)
 
-    def _changed_folder(self, path: str, oid: bytes, extra: bytes, private: bool) -> Entry:
-        folder = Entry(FOLDER, 0, oid, private, extra)
+    def _changed_folder(self, path: str, oid: bytes, extra: bytes, private: bool, why: "Why" = "") -> Entry:
+        folder = Entry(FOLDER, 0, oid, private, extra, why)
         old, rules = read_folder(folder, self._store.read)
         new = dict(old)
         for name, entry in old.items():
             if (inner := join(path, name)) in self._paths:
                 new[name] = entry = self._change(inner, entry)
             if inner in self._above and entry.kind == FOLDER:
-                changed = self._folder(inner, entry.oid, entry.extra, entry.private)
+                changed = self._folder(inner, entry.oid, entry.extra, entry.private, entry.why)
                 new[name] = entry.holding(changed.oid, changed.extra)
         is_unchanged = all(new[name].fields() == entry.fields() for name, entry in old.items())
         return folder if is_unchanged else write_folder(folder, new, rules, self.objects.add)

@@ -5,37 +5,30 @@ from __future__ import annotations
 import os
 
 from ..basics.record import replace
-from ..calls.effects import APPEND, CHANGE, CLEAN, ERASE, HOLE, MOVE, REMOVE, WRITE, resolve
+from ..model.lists import is_cache
+from ..project import is_temporary
 from ..snapshot import Danger
-from ..snapshot.coverage import Coverage
 from ..system import files, spelling
 from .locate import work_tree_beside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..calls.effects import Effects, Touch
+    from collections.abc import Sequence
+
+    from ..history.records import CallRecord
     from ..project import Project
+    from ..shell.effects import Effects, How
 
-_MOST_TREES = 8
-_WORTH_COPYING_FOR_AN_APPEND = 16_000_000
-
-
-class Written:
-    """The paths that a call writes to. There may be thousands."""
-
-    def __init__(self, paths: list[str]) -> None:
-        self._paths = set(map(os.path.normcase, paths))
-        self._with_folders = {one for path in self._paths for one in files.upwards(path)}
-
-    def overlaps(self, full: str) -> bool:
-        path = os.path.normcase(full)
-        return path in self._with_folders or not self._paths.isdisjoint(files.upwards(path))
+_MOST_TREES, _MOST_MENTIONS = 8, 200
 
 
 def work_trees(project: Project, effects: Effects) -> list[str]:
     """The other ones in which it may write. One that it removes whole is rescued as plain files."""
-    known = [touch for touch in effects.touches if touch.is_known]
-    places = [os.path.dirname(one.full) if one.verb in (REMOVE, MOVE) else one.full for one in known]
+    places = [
+        os.path.dirname(one.full) if one.how in ("removes", "moves") else one.full
+        for one in effects.mentions
+        if one.how != "unknown"
+    ]
     folders = {
         path if os.path.isdir(path) else os.path.dirname(path)
         for path in (*places, *map(spelling.real, effects.folders))
@@ -44,76 +37,34 @@ def work_trees(project: Project, effects: Effects) -> list[str]:
     return sorted(found - {""})[:_MOST_TREES]
 
 
-def dangers(project: Project, effects: Effects, is_edit: bool) -> list[Danger]:
-    touches = [touch for touch in effects.touches if touch.is_known]
-    shredded = [touch for touch in touches if touch.verb == ERASE]
-    erased = tuple([resolve(one.given, one.cwd, follow) for one in shredded for follow in (True, False)])
-    written = Written([touch.full for touch in touches if not touch.removes])
-    only_moved = _only_moved(project, effects, touches)
-    found = _lost_despite_a_plain_move(project, touches, only_moved)
-    for touch in touches:
-        if touch.verb == MOVE and (touch.by_git or touch.full in only_moved):
-            continue
-        if touch.removes and touch.verb != ERASE:
-            found.append(_removal(_widened(project, touch), effects, written))
-        elif touch.verb == WRITE or (touch.verb == APPEND and _is_small(touch.full)):
-            found += _overwrites(touch, is_edit)
-    for guess in effects.guesses:
-        if guess.is_known and guess.verb not in (CHANGE, ERASE):
-            found.append(Danger(guess.full, removed=True, may_link=guess.removes, guessed=True))
-    return [replace(one, erased=erased) for one in found]
+def dangers(project: Project, effects: Effects, own_folders: Sequence[str]) -> list[Danger]:
+    """One for each path. A link is enough only for a file that nothing writes to before it goes."""
+    hows: dict[str, set[How]] = {}
+    for mention in effects.mentions:
+        hows.setdefault(mention.full, set()).add(mention.how)
+    touched = {full for full, its in hows.items() if its != {"removes"}}
+    above_touched = {folder for full in touched for folder in files.upwards(full)}
+    is_plain, found = effects.is_complete and not effects.background, []
+    for full, its in hows.items():
+        is_own = any(files.contains(folder, full) for folder in own_folders)
+        is_cheap = is_temporary(full, project.root) or is_cache(full.replace(os.sep, "/"))
+        is_a_temporary = project.inside(full) is None and is_cheap
+        if not is_own and not is_a_temporary:
+            is_alone = full not in above_touched and touched.isdisjoint(files.upwards(full))
+            found.append(Danger(full, its != {"unknown"}, "removes" in its, may_link=is_plain and is_alone))
+    return found
 
 
-def _widened(project: Project, touch: Touch) -> Touch:
-    """For one file in an ignored folder, `git clean -X` removes all of that folder."""
-    if not (touch.verb == CLEAN and touch.ignored_too and (path := project.inside(touch.full))):
-        return touch
-    top = Coverage(project.root, project.settings, project.memo).topmost_skipped(path)
-    return replace(touch, given=project.full(top))
-
-
-def _removal(touch: Touch, effects: Effects, written: Written) -> Danger:
-    """A link is enough only for a file that nothing writes to before it goes."""
-    full = touch.full
-    is_written = written.overlaps(full)
-    may_link = effects.is_complete and not effects.background and not is_written and touch.verb != MOVE
-    danger = Danger(full, removed=True, may_link=may_link)
-    if touch.verb == MOVE and HOLE not in touch.other:
-        return replace(danger, moved_to=resolve(touch.other, touch.cwd, follow=False))
-    if touch.verb == CLEAN:
-        return replace(danger, cleaned=True, ignored_too=touch.ignored_too, spared=touch.spared)
-    return danger
-
-
-def _overwrites(touch: Touch, is_edit: bool) -> list[Danger]:
-    full, link = touch.full, resolve(touch.given, touch.cwd, follow=False)
-    if os.path.isdir(full) and not touch.other and not is_edit:  # as by `tar -x`, or `find -exec sed -i`
-        return [Danger(full, removed=True, guessed=True)]
-    source = resolve(touch.other, touch.cwd, True) if touch.other and HOLE not in touch.other else ""
-    found = [Danger(full, like=source if os.path.isdir(source) else "", may_be_new=is_edit)]
-    replaces_the_link = link != full and touch.verb != APPEND  # as `mv` and `sed -i` do
-    return [*found, Danger(link)] if replaces_the_link else found
-
-
-def _is_small(full: str) -> bool:
-    return not os.path.isfile(full) or os.path.getsize(full) <= _WORTH_COPYING_FOR_AN_APPEND
-
-
-def _lost_despite_a_plain_move(project: Project, touches: list[Touch], only_moved: set[str]) -> list[Danger]:
-    moves = [one for one in touches if one.verb == MOVE and (one.by_git or one.full in only_moved)]
-    if not moves:
-        return []
-    from . import renames
-
-    # More git commands nearly always follow `git mv`, so only what is seen to be destroyed gets a copy.
-    destroyed = renames.under_old_names(touches) if any(move.by_git for move in moves) else []
-    return [*renames.out_of_sight(project, moves), *destroyed]
-
-
-def _only_moved(project: Project, effects: Effects, touches: list[Touch]) -> set[str]:
-    destroys = any(one.verb in (REMOVE, CLEAN) or (one.verb == WRITE and not one.other) for one in touches)
-    if destroys or effects.background or not effects.is_complete or all(one.verb != MOVE for one in touches):
-        return set()
-    from . import renames
-
-    return renames.only_moved(project, touches)
+def with_mentions(call: CallRecord, project: Project, effects: Effects) -> CallRecord:
+    """To give a folder to an unknown program, or the project to any, is not to mean each file in it."""
+    meant = [one.full for one in effects.mentions if one.how != "unknown" or not os.path.isdir(one.full)]
+    paths = dict.fromkeys(project.name_of(full) for full in meant if not files.contains(full, project.root))
+    erased = [project.name_of(one.full) for one in effects.mentions if one.how == "erases"]
+    mentions = [path for path in paths if path not in call.paths][:_MOST_MENTIONS]
+    is_complete = (
+        effects.is_complete and len(paths) == len({one.full for one in effects.mentions}) <= _MOST_MENTIONS
+    )
+    is_complete = is_complete and not any(
+        mark in path for path in paths for mark in "*?["
+    )  # a glob may yet fit
+    return replace(call, mentions=tuple(mentions), erases=tuple(erased), is_complete=is_complete)

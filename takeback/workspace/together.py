@@ -27,6 +27,7 @@ def _with(lead: Outcome, root: str, other: Outcome) -> Outcome:
     )
     in_the_way = {full(path): full(obstacle) for path, obstacle in theirs.in_the_way.items()}
     blocked = {full(path): why for path, why in theirs.blocked.items()}
+    lost = tuple(replace(one, path=full(one.path)) for one in theirs.lost)
     known = {
         (one.kind, one.name, one.before) for one in lead.plan.git.actions if one.kind in ("ref", "stash")
     }
@@ -39,7 +40,7 @@ def _with(lead: Outcome, root: str, other: Outcome) -> Outcome:
     return replace(
         lead,
         plan=lead.plan
-        + Plan(actions, tuple(map(full, theirs.clashes)), in_the_way, blocked=blocked, git=git),
+        + Plan(actions, tuple(map(full, theirs.clashes)), in_the_way, blocked=blocked, git=git, lost=lost),
         decisions=[*lead.decisions, *asked],
         notes=[
             *lead.notes,

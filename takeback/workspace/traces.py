@@ -1,10 +1,8 @@
 """Looks on the disk for what a turn did out of the checkpoints' sight. Finding nothing proves nothing."""
 
 import os
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 
 from ..gitstate import Git
 from ..history.gitchanges import GitChange, staged_in
@@ -12,16 +10,12 @@ from ..history.notes import OtherProject
 from ..history.plan import Errand
 from ..history.records import Checkpoint
 from ..history.timeline import History
-from ..history.turns import Call, Span, Turn
+from ..history.turns import Call, Turn
 from ..model import entries as e
 from ..project import all_stores
 from ..restore.present import Present
-from ..snapshot.trees import top_of
-from ..system import files, host
+from ..system import files
 from .peers import Peers
-
-_MOST_ENTRIES = 5000  # in all the ignored folders together
-_AT_ONCE = 0.02  # seconds
 
 
 class DiskTraces:
@@ -43,24 +37,6 @@ class DiskTraces:
         if change.kind in ("head", "operation", "place") or change.moved or not change.before:
             return False
         return change.kind != "ref" or not change.after or self._git.drops_commits(change)
-
-    def written_inside(self, spans: Sequence[Span]) -> list[str]:
-        """The ignored folders in which something was last changed during these spans."""
-        windows = [(span.before.time, span.after.time) for span in spans]
-        found = [
-            top for top, time in self._changes_inside if any(start < time <= end for start, end in windows)
-        ]
-        return sorted(set(found))
-
-    @cached_property
-    def _changes_inside(self) -> list[tuple[str, float]]:
-        entries = self._present.trees.left_out(top_of(self._now))
-        hidden = [path for path, one in entries if e.hides(one) and one.why in (e.IGNORED, e.SETTING)]
-        tops = [path for path in hidden if not e.changes_by_itself(path)]
-        share = _MOST_ENTRIES // max(len(tops), 1) + 1
-        return [
-            (top, time) for top in tops for time in islice(_times_in(self._present.project.full(top)), share)
-        ]
 
     def other_projects(self, turn: Turn) -> list[OtherProject]:
         """Those with checkpoints that it may have deleted."""
@@ -92,20 +68,3 @@ class DiskTraces:
         # The folder above changed during the turn. That is a sign only if nothing else in it did.
         beside = [os.path.join(above, name) for name in os.listdir(above)]
         return all(files.changed_at(path) <= turn.start.time for path in beside if path != self._now.root)
-
-
-def _times_in(top: str) -> Iterator[float]:
-    """Of folders too, which is all that a deletion leaves. The shallow ones come first."""
-    queue = [top]
-    for path in queue:
-        with suppress(OSError):
-            info = os.lstat(path)
-            names = os.listdir(path) if host.is_folder(info) else []
-            kept = [name for name in names if not e.changes_by_itself(name) and name != ".git"]
-            busy = [os.path.join(path, name) for name in set(names) - set(kept)][:100]
-            changed = host.changed_at(info) / 1e9
-            if not any(
-                abs(files.changed_at(one) - changed) < _AT_ONCE for one in busy
-            ):  # else it was a new log
-                yield changed
-            queue += [os.path.join(path, name) for name in kept]

@@ -8,7 +8,7 @@ from ..basics import words
 from ..basics.errors import DamagedStore, TakebackError
 from ..basics.record import replace
 from ..history import choose
-from ..history.changes import counts, has_move
+from ..history.changes import counts, has_move, net
 from ..history.choose import Choice, Selection
 from ..history.conversations import conversation_of
 from ..history.gitchanges import deletions, git_net
@@ -24,13 +24,15 @@ from ..history.notes import (
     YouDeleted,
     YourEdits,
 )
+from ..history.owners import owner_of
 from ..history.passing import just_undone, newest_step, newest_turn
 from ..history.plan import Errand, Outcome, Plan, Reversal
 from ..history.records import SAVE, Request, RestoreRecord
 from ..history.timeline import History
-from ..history.turns import GAP_LABEL, YOU, Span
+from ..history.turns import GAP_LABEL, YOU, Call, Span, Turn
 from ..model import entries as e
 from ..model.entries import Change
+from ..restore.notes import about_left
 from . import decisions, gitplanning, notes
 from .finding import Finder
 from .gitplanning import GitShare
@@ -52,7 +54,7 @@ class Undoing:
         """`earlier` is the unfinished attempt that this one carries on. `sessions` are the caller's."""
         self._copy, self._history, self._selection, self._sessions = copy, history, selection, sessions
         self._record, self._request, self._earlier = record, record.request, earlier
-        self._present = copy.files.present(history.now)
+        self._present = copy.present(history.now)
         self._find = Finder(history, self._present)
         self._traces = DiskTraces(self._present, history, copy.git, record.request.takes_git)
         self._reversing = Reversing(copy, history, selection, bool(earlier))
@@ -66,9 +68,9 @@ class Undoing:
         turn, call, spared = choice.turn, choice.call, self._spared(choice)
         calls = [call] if call else turn.calls if turn else ()
         calls = [one for one in calls if selection.is_offset(history, one)]
-        changes, beside, folders = self._select(choice.spans, spared)
         who, spans = call or turn, choice.spans
         errands = self._traces.errands(who) if who and not selection.paths else []
+        changes, beside, folders = self._select(spans, spared, [one.root for one in errands])
         errands = [_limited_alike(errand, request) for errand in errands]
         git = gitplanning.of_undo(history, selection, spans, who)
         if who and not selection.paths and not selection.with_git:
@@ -77,10 +79,10 @@ class Undoing:
         if not changes and not calls and not errands and not takes_git:
             raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice, git)
         start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
-        reversal = replace(
-            self._reversing.reversal(changes, start, "step" if call else "turn"), beside=beside
-        )
-        reversal, partly, clashing = self._narrowed(reversal)
+        own_calls = [call] if call else turn.calls if turn else ()
+        reversal = self._reversing.reversal(changes, start, "step" if call else "turn", own_calls)
+        reversal = replace(reversal, beside=beside, shared=self._shared(who))
+        reversal, partly, clashing = self._narrowed(reversal, own_calls)
         label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
         gap = None if turn else choice.spans[-1].after.lost_prompt
         sessions = {one.session for span in choice.spans for one in span.turns} - {""}
@@ -96,21 +98,19 @@ class Undoing:
             notify=tuple(sorted(sessions)),
         )
         outcome = self._reversing.outcome(record, reversal, git, who.name if who else end.name, end)
-        moves = outcome.plan.moves()
-        skipped = {e.renamed(path, moves) or path: why for path, why in clashing.items()}
-        outcome = replace(outcome, plan=outcome.plan + Plan(blocked=skipped))
-        can_act = (
-            calls or outcome.plan.actions or outcome.decisions or any(map(selection.worth_undoing, changes))
-        )
+        outcome = replace(outcome, plan=outcome.plan + Plan(blocked=clashing))
+        is_worth_it = any(selection.worth_undoing(one, own_calls) for one in changes)
+        can_act = calls or outcome.plan.actions or outcome.decisions or is_worth_it
         if not (can_act or takes_git or errands or self._earlier) and not has_move(changes):
             message = f"Nothing of {outcome.id} can be brought back."
-            reasons = [*outcome.notes, *self._other_copies(choice)]
+            lost = {loss.path for loss in outcome.plan.lost}
+            uncopied = about_left(
+                self._present, [one for one in net(changes) if one.path in lost], reversal.during
+            )
+            reasons = [*uncopied, *outcome.notes, *self._other_copies(choice)]
             raise NothingToUndo(message, "`takeback log` shows the history.", reasons)
         asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
-        # A file in a folder that is yet to be moved back only seems to be gone.
-        carried = {action.path for action in outcome.plan.actions if action.carried_by and action.now}
-        clashes = [path for path in outcome.plan.clashes if path not in carried]
-        if gone := tuple(filter(self._can_be_recovered, clashes)):
+        if gone := tuple(filter(self._can_be_recovered, outcome.plan.clashes)):
             outcome = replace(outcome, notes=[*outcome.notes, YouDeleted(gone)])
         if not self._earlier:
             outcome = replace(outcome, decisions=[*asked, *outcome.decisions])
@@ -131,6 +131,23 @@ class Undoing:
         if turn and not call and not request.is_partial:
             outcome = replace(outcome, conversation=conversation_of(history, turn))
         return replace(outcome, record=record, time=time, notes=told, calls=calls, errands=errands)
+
+    def _shared(self, who: Turn | Call | None) -> set[str]:
+        """The private files that somebody else changed while the turn ran."""
+        history = self._history
+        spans = history.between(who.start, who.end) if who and not self._selection.everything else ()
+        others = [
+            one
+            for span in spans
+            if not span.restore
+            for one in history.changes(span)
+            if one.is_private and not owner_of(one, span).includes(who)
+        ]
+        return {
+            e.sqlite_base(one.path)
+            for one in others
+            if one.before and one.after and one.before.oid != one.after.oid
+        }
 
     def _can_be_recovered(self, path: str) -> bool:
         if self._find.exists(path):
@@ -172,8 +189,11 @@ class Undoing:
                 spared[span.id].add(change.path)
         return {span: sorted(paths) for span, paths in spared.items() if paths}
 
-    def _unknown(self, path: str) -> UnknownPath:
+    def _unknown(self, path: str) -> TakebackError:
         """`log` may have shown only its name."""
+        if os.path.isabs(path):
+            message = f"{path} is outside the project, and no turn is known to have changed it."
+            return TakebackError(message, "For another project, use `takeback -C FOLDER`.")
         name = path.rpartition("/")[2]
         return UnknownPath(path, [one for one in self._find.changed_paths(name, path) if one != path])
 
@@ -191,7 +211,7 @@ class Undoing:
         return False
 
     def _select(
-        self, spans: Sequence[Span], spared: Mapping[str, Sequence[str]]
+        self, spans: Sequence[Span], spared: Mapping[str, Sequence[str]], elsewhere: Sequence[str]
     ) -> tuple[list[Change], list[Change], set[str]]:
         """The changes to take back, the others, and the folders that go along for the named files."""
         history, selection = self._history, self._selection
@@ -199,6 +219,10 @@ class Undoing:
         for span in spans:
             theirs = set(spared.get(span.id, ()))
             live += [one for one in unlimited.live(history, span) if one.path not in theirs]
+        roots = [
+            self._present.project.name_of(root) for root in elsewhere
+        ]  # those work trees take back their own
+        live = [one for one in live if not e.is_under(one.path, roots)]
         above = {folder for one in live if selection.has(one.path) for folder in e.parents(one.path)}
         folders = {folder for folder in above if not selection.has(folder)}
         changes, beside = list[Change](), list[Change]()
@@ -207,7 +231,9 @@ class Undoing:
             (changes if selection.has(one.path) or goes_along else beside).append(one)
         return changes, beside, folders
 
-    def _narrowed(self, reversal: Reversal) -> tuple[Reversal, tuple[str, ...], Mapping[str, str]]:
+    def _narrowed(
+        self, reversal: Reversal, calls: Sequence[Call]
+    ) -> tuple[Reversal, tuple[str, ...], Mapping[str, str]]:
         """Cut down as the request asks; the paths that keep something; and why those that clash do."""
         if not (self._request.hunks or self._request.skip_clashes):
             return reversal, (), {}
@@ -217,11 +243,11 @@ class Undoing:
         rounds = 3 if self._request.skip_clashes else 0  # leaving one change out can make another clash
         for _ in range(rounds):
             plan = self._reversing.plan_files(replace(reversal, changes=part.changes), Plan())
-            clashes = [name for path in plan.clashes for name in plan.recorded_as.get(path, [path])]
-            if not clashes:
+            if not (clashes := plan.clashes):
                 break
             part, left = narrowing.without_clashes(part, clashes, self._present), left.union(clashes)
-        if left and not any(map(self._selection.worth_undoing, part.changes)) and not has_move(part.changes):
+        is_worth_it = any(self._selection.worth_undoing(one, calls) for one in part.changes)
+        if left and not is_worth_it and not has_move(part.changes):
             hint = "Without --skip-clashes it says more, and what --force would do."
             raise TakebackError(f"All that is left to take back clashes: {words.listed(sorted(left))}.", hint)
         why = narrowing.why_left(reversal.changes, sorted(left), self._present)

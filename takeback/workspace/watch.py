@@ -18,6 +18,7 @@ from ..history.changes import counts, without_folders
 from ..history.notes import Trouble
 from ..history.records import BURST, WATCH, Checkpoint
 from ..model import entries as e
+from ..model import lists
 from ..model.entries import Entry
 from ..project import Project, make_home
 from ..project.settings import Memo
@@ -26,6 +27,7 @@ from ..snapshot.trees import Trees, top_of
 from ..store.writer import Preview
 from ..system import files, host
 from .record import LABEL_LENGTH
+from .rescuing import Rescuing, after_commit
 from .transaction import Transaction, clean_up_if_due, sound_tip
 from .working_copy import Snapshot, WorkingCopy
 
@@ -42,6 +44,9 @@ _KINDS: list[type[events.FileSystemEvent]] = [  # not opening or closing, which 
 class Saved(Record):
     checkpoint: Checkpoint
     paths: tuple[str, ...]
+
+
+_UNWATCHED = (*e.BY_RULE, e.GIT, e.WORKTREE, e.STORE, e.FORGOTTEN, e.OFF, e.MOUNTED)
 
 
 class Layout:
@@ -62,9 +67,12 @@ class Layout:
         whole = bool(path)  # `node_modules` is most likely to appear in the root
         for name, entry in self._trees.children(folder).items() if folder.extra or not path else ():
             child = e.join(path, name)
-            if entry.private or entry.why in (*e.BY_RULE, e.GIT, e.WORKTREE, e.STORE, e.FORGOTTEN):
+            is_noise = entry.private and (
+                lists.is_output(child, entry) or e.sqlite_base(child).endswith(e.SQLITE_NAMES)
+            )
+            if is_noise or (not entry.private and entry.why in _UNWATCHED):
                 self.skipped.add(child)
-                whole &= e.FOLDER not in (entry.kind, entry.mark) or (not exact and e.is_cache(child))
+                whole &= e.FOLDER not in (entry.kind, entry.mark) or (not exact and lists.is_cache(child))
             elif entry.kind == e.FOLDER:
                 below |= self._plan(child, entry, exact)
                 whole &= below[child]
@@ -223,13 +231,19 @@ class Watcher:
             tip, moved = sound_tip(self.project.store)
             transaction = Transaction(self.project, tip)
             snapshot = _snapshot(transaction.copy, starting)
-            changes = list(filter(counts, transaction.copy.compare(tip, snapshot.checkpoint))) if tip else []
+            changes = (
+                list(filter(_makes_a_burst, transaction.copy.compare(tip, snapshot.checkpoint)))
+                if tip
+                else []
+            )
             in_git = transaction.copy.git.compare(tip, snapshot.checkpoint, staging=False) if tip else []
             if tip and not (changes or in_git or starting):  # an undo or a hook has recorded them already
                 return
             agent, label = ("", "") if starting else self._author()
             new = replace(snapshot.checkpoint, agent=agent, label=label, watched=False)
+            Rescuing(transaction.copy, snapshot).run()
             saved = transaction.commit(snapshot, replace(new, kind=WATCH if starting else BURST))
+            after_commit(transaction.copy, saved)
         self._inode = saved.inode
         clean_up_if_due(self.project, saved)
         if moved:
@@ -252,6 +266,12 @@ class Watcher:
         if not (prompt := _aiders_working_prompt(text) if is_new else ""):
             return "watch", ""
         return "aider", mask(prompt, LABEL_LENGTH) if self.project.settings.record_prompts else ""
+
+
+def _makes_a_burst(change: e.Change) -> bool:
+    """An app that writes its log or its database does not."""
+    is_noise = lists.is_of_output(change) or e.sqlite_base(change.path).endswith(e.SQLITE_NAMES)
+    return counts(change) or (change.is_private and not is_noise)
 
 
 def _aiders_working_prompt(history: str) -> str:

@@ -9,11 +9,14 @@ from ..basics import HOUR
 from ..basics.record import Record, replace
 from ..gitstate import Git
 from ..history.records import NOW, PROMPT, Checkpoint, next_id
-from ..model.entries import GIT, KEPT, RESCUE, Change, skipped
-from ..parts.rescue import Rescue
-from ..snapshot import Policy
+from ..model import entries as e
+from ..model.entries import GIT, Change
+from ..snapshot import Capture, Policy, watched
+from ..snapshot.copier import Copier
 from ..snapshot.covered import Files
+from ..snapshot.pool import LIFETIME
 from ..snapshot.scan import Scan
+from ..snapshot.versions import Versions
 from ..store import markers
 from ..store.objects import short_hash
 from ..store.writer import Preview
@@ -21,10 +24,13 @@ from ..system import files, host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
     from ..history.records import Session
     from ..history.timeline import History
     from ..project import Project
-    from ..snapshot import Capture, Part
+    from ..restore.present import Present
+    from ..snapshot.versions import Version
 
 _HOOK_LIMIT = (5000, 500_000_000)
 
@@ -33,6 +39,11 @@ class Snapshot(Record):
     checkpoint: Checkpoint
     captures: tuple[Capture, ...]
     changed: bool  # since the tip
+
+    @property
+    def fresh(self) -> list[Version]:
+        """The private files that may have no copy yet."""
+        return [version for capture in self.captures for version in capture.fresh]
 
 
 class WorkingCopy:
@@ -44,7 +55,8 @@ class WorkingCopy:
         self.project = project
         self.tip = tip
         self.files = Files(project, objects)
-        self.parts: list[Part] = [self.files, Rescue(self.files)]
+        self.objects, self.copier = objects, Copier(project)
+        self.pool = self.copier.pool
         self.git = Git(project, objects)  # it has changes of its own kind, which are not paths
         self.failed_hooks = markers.failed_hooks(project.store, own_marker)
         self._marker = own_marker
@@ -59,24 +71,21 @@ class WorkingCopy:
         for key in sessions if lost else ():
             if short_hash(key) in lost:
                 sessions[key] = replace(sessions[key], open=False, queued="", lost=True)
-        watched = self.project.store.lock("watch.lock").is_held()
+        is_watched = self.project.store.lock("watch.lock").is_held()
         new = Checkpoint(
             next_id(tip.id), NOW, now, self.project.root, tip.inode, tip.mode, tip.parts, tip.git
         )
-        new = replace(new, watched=watched, gaps=gaps, marker=self._marker, parent=tip.commit)
+        new = replace(new, watched=is_watched, gaps=gaps, marker=self._marker, parent=tip.commit)
         new = replace(new, sessions=sessions, forgotten=tip.forgotten, born=tip.born, written=tip.written)
         still_there = [path for path in tip.withheld if os.path.lexists(self.project.full(path))]
         return replace(new, withheld=tuple(still_there), rescue_only=tip.rescue_only, bisecting=tip.bisecting)
 
     def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
-        """`draft`, with every part as it is now."""
-        captures: list[Capture] = []
-        trees: dict[str, str] = {}
-        for part in self.parts:  # each sees what the ones before it found
-            captures.append(part.capture(self.tip, replace(draft, parts=trees), policy))
-            trees = trees | dict(captures[-1].trees)
+        """`draft`, with the files, the watched paths and git as they are now."""
+        captures = [self.files.capture(self.tip, draft, policy)]
+        captures.append(self._watch(replace(draft, parts=captures[0].trees), policy))
         captures.append(self.git.capture(self.tip, draft, captures[0].git_paths))
-        trees = trees | dict(captures[-1].trees)
+        trees = {name: tree for capture in captures for name, tree in capture.trees.items()}
         inode, mode, git = "", Checkpoint.mode, None
         if os.path.isdir(root := self.project.root) and host.is_folder(info := os.lstat(root)):
             inode = files.identity(root) if self.project.disk().keeps_inodes else files.NO_IDENTITY
@@ -93,19 +102,53 @@ class WorkingCopy:
             new = with_evidence(self.tip, new, self.compare, self._git_as_files, self.project.full)
         return Snapshot(new, tuple(captures), changed)
 
-    def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
-        changes = [change for part in self.parts for change in part.compare(before, after)]
-        rescued = {change.path for change in changes if change.part == RESCUE}
-        changes = [change for change in changes if change.part == RESCUE or change.path not in rescued]
-        return [
-            self._as_kept(one, before) if one.before and one.before.why == GIT else one for one in changes
-        ]
+    def _watch(self, draft: Checkpoint, policy: Policy) -> Capture:
+        versions = Versions(self.pool, self.project.disk().keeps_inodes)
+        new = watched.watches_for(policy.dangers, self.project, draft, self.files.trees)
+        watching = watched.Watching(self.project, draft, versions, policy.spared)
+        ledger = watching.after(watched.read(self.tip, self.objects.read), new, policy.known)
+        trees = watched.write(ledger, self.objects)
+        return Capture(trees, bool(ledger.changes), lambda _: None, fresh=versions.fresh)
 
-    def _as_kept(self, change: Change, before: Checkpoint) -> Change:
-        """To the files a `.git` is something skipped. It is not lost, though, if it was recorded."""
-        if not (old := change.before) or change.path not in self.git.snapshots.at(before):
+    def also_watching(
+        self, now: Checkpoint, paths: Sequence[str], known: Mapping[str, e.Entry]
+    ) -> Checkpoint:
+        """So that the next checkpoint sees what a restore does to paths that no scan looks at."""
+        read, versions = self.objects.read, Versions(self.pool, self.project.disk().keeps_inodes)
+        ledger = replace(watched.read(now, read), changes=watched.changes_in(now, read))
+        new = [watched.Watch(path, e.MENTIONED) for path in e.outermost(paths)]
+        ledger = watched.Watching(self.project, now, versions, ()).adding(ledger, new, known)
+        return replace(now, parts={**now.parts, **watched.write(ledger, self.objects)})
+
+    def present(self, now: Checkpoint) -> Present:
+        from ..restore.present import Present
+
+        return Present(self.project, self.objects, self.files.trees, now)
+
+    def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
+        """Each says whether there is a copy of what it replaced."""
+        at_watches = watched.changes(before, after, self.objects.read)
+        paths = {change.path for change in at_watches}
+        scanned = [change for change in self.files.compare(before, after) if change.path not in paths]
+        return [self._with_cause(change, before, after) for change in (*scanned, *at_watches)]
+
+    def _with_cause(self, change: Change, before: Checkpoint, after: Checkpoint) -> Change:
+        cause: e.Why = ""
+        if not (old := change.before) or not old.why:
             return change
-        return Change(change.path, skipped(GIT, old.mark, old.identity, KEPT), change.after)
+        if old.why == GIT and change.path in self.git.snapshots.at(before):
+            cause = e.KEPT
+        elif old.private and not self.pool.has(old):
+            is_wanted = self.copier.may_copy(change.path, old)
+            cause = (
+                e.DECLINED
+                if not is_wanted
+                else e.EXPIRED
+                if time.time() - after.time > LIFETIME
+                else e.UNCOPIED
+            )
+            cause = e.FORGOTTEN if after.call and change.path in after.call.erases else cause
+        return Change(change.path, old.lacking(cause), change.after, change.part) if cause else change
 
     def _git_as_files(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return list({one.key: one.as_file() for one in self.git.compare(before, after)}.values())

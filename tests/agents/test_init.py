@@ -135,10 +135,10 @@ def test_with_no_agent_init_changes_nothing_and_points_to_watch(w):
 
 
 @posix
-def test_private_copies_are_only_mentioned(w):
-    assert (
-        "--keep-ignored" in w.in_terminal("init", "claude")[1] and w.project().settings.keep_ignored is None
-    )
+def test_it_says_what_is_copied_where_how_much_and_how_to_decline(w):
+    said = w.in_terminal("init", "claude")[1]
+    assert all(part in said for part in (".env", "~/.takeback", "2 GB", "--no-rescue"))
+    assert w.project().settings.rescue is None
 
 
 def test_temporary_environments_are_recognised():
@@ -225,7 +225,7 @@ def test_a_bad_settings_file_is_named_and_never_ends_protection(w, text, complai
     w.write({"src": None})
     w.stop()
     w.run()
-    assert w.state() == before and "hunter2" not in w.stored_bytes() and "local-only" not in w.stored_bytes()
+    assert w.state() == before and "hunter2" not in w.stored_bytes() and "local-only" not in w.in_history()
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "cursor", "copilot"])

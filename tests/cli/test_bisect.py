@@ -108,7 +108,7 @@ def test_ignored_files_and_git_are_not_touched_and_not_copied(w, project):
     now = w.state(with_git=True)
     assert project.bisect(lambda: w.read("my.key").startswith("a") and is_sound(w)).label == "bad"
     w.turn("next", {})
-    assert w.state(with_git=True) == now and "a-secret-value" not in w.stored_bytes()
+    assert w.state(with_git=True) == now and "a-secret-value" not in w.in_history()
     assert not w.project().store.tip().withheld
 
 

@@ -10,7 +10,7 @@ import pytest
 from world import LINES, TAKEBACK, linux, posix, state
 
 import takeback
-from takeback.cli.commands import COMMANDS
+from takeback.wording.commands import COMMANDS
 
 NASTY = "\x1b[2J\x1b]0;title\x07\u202e"
 
@@ -23,11 +23,10 @@ def test_the_transcript_of_an_undo(w):
     w.edit("src/app.py", 30, "MINE")
     assert w.run().stdout == (
         '↩ Took back "clean up the build scripts" · claude · just now\n'
+        "    restored  .env\n"
         "    restored  docs/guide.md\n"
         "    reverted  src/app.py  (your later edits kept)\n"
         "    removed   tmp.sh\n"
-        "  ! .env was deleted in this turn. It is ignored, so there is no copy. Next time: "
-        "takeback init --keep-ignored\n"
         "  Changed your mind? takeback redo\n"
     )
 
@@ -180,8 +179,7 @@ def test_fork_copies_a_checkpoint_and_refuses_a_folder_with_files(w):
     copy = w.base / "new" / "copy"
     w.run("fork", w.id_of("first"), copy, "-n")
     assert not copy.parent.exists()
-    assert "no copy of .env and .git" in w.says("fork", w.id_of("first"), copy)
-    del first[".env"]
+    assert "no copy of .git" in w.says("fork", w.id_of("first"), copy)
     assert "not an empty folder" in w.says("fork", w.id_of("second"), copy, code=1) and state(copy) == first
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from world import linux
 
-from takeback.cli.commands import COMMANDS
+from takeback.wording.commands import COMMANDS
 
 RUNS = [
     ("undo",),

@@ -24,8 +24,9 @@ def test_recover_lists_who_deleted_what_and_leaves_out_renames_and_what_is_back(
     w.turn("tidy", {"a.txt": None, "c.txt": None, "b.txt": None, "moved.txt": "b"})
     w.write({"docs/guide.md": None, "c.txt": "anew", ".env": None})
     rows = [(row["path"], row["agent"], row["label"]) for row in w.json("recover")]
-    assert rows == [("docs/guide.md", "you", "edits outside a turn"), ("a.txt", "claude", "tidy")]
-    w.paste(w.says("recover"), "guide.md")
+    yours = [(path, "you", "edits outside a turn") for path in (".env", "docs/guide.md")]
+    assert rows == [*yours, ("a.txt", "claude", "tidy")]
+    w.run("recover", "guide.md")
     assert w.read("docs/guide.md") == "guide\n"
 
 
@@ -85,13 +86,15 @@ def test_ignored_files_come_back_from_their_copies_or_it_says_why_not(w):
     w.write({".env": "TOKEN=newer\n"})
     w.turn("look", {})
     w.write({".env": None})
-    assert "newest version that has one" in w.says("recover", ".env") and w.state() == before
-    w.write({"dist": None})
-    assert "no copy" in w.says("recover", "dist", code=1)
+    w.run("recover", ".env")
+    assert w.read(".env") == "TOKEN=newer\n"
+    w.turn("install", {"node_modules/a/index.js": "a"})
+    w.write({"node_modules": None})
+    assert "no copy" in w.says("recover", "node_modules", code=1)
 
 
 def test_a_file_that_had_stopped_being_covered_comes_back_older_and_says_so(w):
-    w.settings('max_file_size = "1 kB"')
+    w.settings('max_file_size = "1 kB"\nrescue = false')
     w.turn("small", {"data.csv": "small"})
     w.turn("grow", {"data.csv": "x" * 2000})
     w.write({"data.csv": None})

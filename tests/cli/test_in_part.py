@@ -72,6 +72,7 @@ def test_hunks_with_a_preview_json_paths_and_later_edits(three):
 
 
 def test_hunks_do_not_pass_over_a_harmful_turn_or_show_an_ignored_file(w):
+    w.settings("rescue = false")
     w.turn("good", {"a.txt": "a"})
     w.turn("bad", {".env": None})
     assert "no copy" in w.says("-p", input="y\n", code=3) and w.read("a.txt") == "a"

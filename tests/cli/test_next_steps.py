@@ -7,20 +7,20 @@ from pathlib import Path
 import pytest
 from world import posix, wipe
 
-from takeback.calls import script, shell
+from takeback.shell import bash, script
+
+
+def touches_of(found):
+    return [touch for run in found.runs for touch in run.touches]
 
 
 def test_a_file_with_no_copy_that_has_an_older_one(w):
-    w.flags, secret = ["--steps", "--rescue"], w.read(".env")
-    w.prompt("by name")
-    w.step("rm .env", {".env": None})
-    w.stop()
-    w.run()
-    w.prompt("by script")
-    w.step("sh clean.sh", {".env": None})
-    w.stop()
-    told = w.says(code=1)
-    assert "older copy of .env, from just now" in told
+    w.settings('max_standing_size = "1 kB"')
+    secret = w.read(".env")
+    w.turn("grow", {".env": "x" * 2000})
+    w.turn("by script", {".env": None})
+    told = w.says(code=3)
+    assert told.count("takeback recover") == 1 and "older copy of .env, from just now" in told
     assert "newest version that has one, from just now" in w.paste(told, "recover").stdout
     assert w.read(".env") == secret
 
@@ -32,7 +32,7 @@ def test_a_clash_in_a_rescued_file_shows_how_to_see_the_old_version(w):
     w.stop()
     w.write({".env": "TOKEN=2\nMINE=1\n"})
     assert w.paste(w.says(code=3), "show").stdout == secret
-    assert "a version of it has no copy: .env" in w.says("diff", ".env")
+    assert "+TOKEN=2" in w.says("diff", ".env")
 
 
 def test_a_files_name_alone(w):
@@ -88,32 +88,19 @@ def test_a_mode_that_goes_back_under_a_second_name_is_not_your_change(w):
 )
 def test_a_command_of_an_absurd_shape_counts_as_not_read(w, command):
     found = script.read(command, str(w.root), str(w.root))
-    assert not found.understood and not any(one.is_known for one in found.effects().touches)
+    assert not found.understood and not any(one.is_known for one in touches_of(found))
 
 
 def test_an_endless_pipeline_is_cut_short_and_other_pipes_are_no_pipeline(w):
     def read(command):
         found = script.read(command, str(w.root), str(w.root))
-        return found.understood, [one.given for one in found.effects().touches]
+        return found.understood, [one.given for one in touches_of(found)]
 
     assert read("rm a.txt; ls " + "| grep -v something " * 3000) == (False, ["a.txt"])
-    assert shell._with_fewer_pipes("ls " + "| grep -v something " * 3000).count("|") == 1000
+    assert bash._with_fewer_pipes("ls " + "| grep -v something " * 3000).count("|") == 1000
     quoted, table = "grep -E '" + "word|" * 5000 + "'", "cat <<END\n" + "| a | $b |\n" * 5000 + "END"
     for text in (quoted, table, "test -d a || true\n" * 700):
         assert read(f"{text}\nrm a.txt") == (True, ["a.txt"])
-
-
-def test_the_older_copy_may_be_one_that_was_rescued_from_an_overwrite(w):
-    w.flags = ["--steps", "--rescue"]
-    w.turn("remove", lambda: w.shell("rm .env"))
-    w.run()
-    w.write({".env": "TOKEN=second\n"})
-    w.turn("overwrite", lambda: w.shell("echo TOKEN=third > .env"))
-    w.turn("by script", lambda: w.step("sh clean.sh", {".env": None}))
-    told = w.says(code=3)
-    assert told.count("takeback recover") == 1
-    w.paste(told, "recover")
-    assert w.read(".env") == "TOKEN=second\n"
 
 
 def test_deleting_a_projects_store_erases_its_prompts(w):
@@ -155,7 +142,7 @@ def test_commands_inside_inline_code_are_read_to_the_end_or_count_as_not_read(w)
     def read(*commands):
         code = "; ".join(f"os.system('{command}')" for command in commands)
         found = script.read(f'python3 -c "import os; {code}"', str(w.root), str(w.root))
-        return found.understood, [one.given for one in found.effects().touches]
+        return found.understood, [one.given for one in touches_of(found)]
 
     assert read(*["ls"] * 30, "rm a.txt") == (True, ["a.txt"])
     assert read("no command ((", "rm a.txt") == (True, ["a.txt"])
@@ -169,7 +156,7 @@ def test_a_pipeline_that_is_cut_short_has_left_nothing_running(w):
 
 
 @pytest.mark.parametrize("name", ["data", "data/rows.txt", "rows.txt"])
-def test_an_older_copy_inside_an_ignored_folder_that_a_script_deleted(w, name):
+def test_recover_inside_an_ignored_folder_that_a_script_deleted(w, name):
     w.flags = ["--steps", "--rescue"]
     w.write({".gitignore": "data/\n", "data/rows.txt": "v1", "data/old.txt": "old", "data/other.txt": "x"})
     w.turn("tidy", lambda: w.shell("rm data/old.txt"))
@@ -177,16 +164,16 @@ def test_an_older_copy_inside_an_ignored_folder_that_a_script_deleted(w, name):
     w.run("data/rows.txt")
     w.turn("by script", lambda: w.step("sh clean.sh", {"data": None}))
     listed = {one["path"]: one["label"] for one in w.json("recover")}
-    assert listed == {"data/rows.txt": "by script", "data/old.txt": "tidy"}
-    told = w.says("recover", name)
-    assert "newest version that has one" in told and ("Any others stay gone" in told) == (name == "data")
+    assert listed == {"data/rows.txt": "by script", "data/other.txt": "by script", "data/old.txt": "tidy"}
+    w.run("recover", name)
     assert w.read("data/rows.txt") == "v1" and not w.read("data/old.txt")
 
 
 def test_recover_does_not_blame_a_turn_for_what_you_deleted(w):
+    w.settings("rescue = false")
     w.turn("edit", {"a.txt": "a"})
     w.write({".env": None})
-    assert ".env was deleted earlier. It is ignored" in w.says("recover", ".env", code=1)
+    assert ".env was deleted earlier. It is lost" in w.says("recover", ".env", code=1)
 
 
 @posix
@@ -213,10 +200,9 @@ def test_a_blank_id_is_no_id(w, blank):
     assert w.state() == after
 
 
-@pytest.mark.parametrize("path", ["../notes/idea.md", "data/rows.csv"])
-def test_recover_blames_no_turn_for_a_deletion_that_it_did_not_see(w, path):
-    w.flags = ["--steps", "--rescue"]
-    w.write({".gitignore": "data/\n", path: "first", "data/other.csv": "x"})
+def test_recover_blames_no_turn_for_a_deletion_that_it_did_not_see(w):
+    w.flags, path = ["--steps", "--rescue"], "../notes/idea.md"
+    w.write({path: "first"})
     w.prompt("by name")
     w.step(f"rm {path}", {path: None})
     w.stop()

@@ -99,10 +99,10 @@ def test_a_long_list_starts_with_the_remarkable_files(w):
 
 
 def test_a_note_gives_the_recorded_reason(w):
-    w.settings("keep_ignored = true\n")
+    w.settings('max_standing_size = "1 MB"')
     w.write({".gitignore": "*.bin\n", "model.bin": b"x" * 8_000_000})
     w.turn("tidy", {"model.bin": None, "a.txt": "a"})
-    assert "over the 5 MB limit for private copies" in w.says()
+    assert "model.bin  (no copy: past the room" in w.says(code=4)
 
 
 @linux
@@ -117,17 +117,17 @@ def test_permissions_come_back_to_a_folder_that_cannot_be_read(w):
     assert w.paste(said, "diff").stdout == ""
 
 
-def test_what_an_undo_uncovers_stays_uncopied_until_it_is_asked_for(w):
+def test_what_an_undo_uncovers_stays_out_of_the_history_until_it_is_asked_for(w):
     w.turn("keys", {".gitignore": w.read(".gitignore") + "keys/\n", "keys/a.pem": "filled-in-by-hand"})
     said = w.says()
     assert "ends the ignore rule for keys," in said
     w.turn("question", {})
-    assert "filled-in-by-hand" not in w.stored_bytes()
+    assert "filled-in-by-hand" not in w.in_history()
     w.run("redo")
     assert w.project().store.tip().withheld == ()
     w.paste(w.says(), "--cover-again")
     w.turn("question", {})
-    assert "filled-in-by-hand" in w.stored_bytes()
+    assert "filled-in-by-hand" in w.in_history()
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_secret_that_was_written_while_a_rule_hid_it_is_not_copied(w, rule):
     w.write({"config.json": "the-real-key"})
     assert "ends the ignore rule for config.json" in w.says()
     w.turn("question", {})
-    assert "the-real-key" not in w.stored_bytes()
+    assert "the-real-key" not in w.in_history()
 
 
 def test_a_file_that_was_covered_before_the_turn_is_covered_after_its_undo(w):
@@ -172,16 +172,14 @@ def a_clash_beside_a_file_named_like_a_command(w):
 
 
 def an_overwritten_private_file(w):
-    w.settings("keep_ignored = true\n")
-    w.turn("good", {"a.txt": "a"})
-    w.turn("harm", {".env": "NEW=1\n"})
-    return [], {".env": {".env": "TOKEN=local-only-value\n", "a.txt": "a"}, "--force": {"a.txt": None}}
+    w.turn("harm", {".env": "NEW=1\n", "a.txt": "a"})
+    w.write({".env": "NEWER=1\n"})
+    return [], {".env": {".env": "TOKEN=local-only-value\n"}, "redo": {"a.txt": "a"}}
 
 
 def a_private_file_that_an_older_turn_left(w):
-    w.settings("keep_ignored = true\n")
     w.turn("older", {".env": "ONE=1\n", "a.txt": "a"})
-    w.turn("newer", {"b.txt": "b"})
+    w.turn("newer", {"b.txt": "b", ".env": "TWO=2\n"})
     first = "TOKEN=local-only-value\n"
     return ["undo", "--turn", w.id_of("older")], {".env": {".env": first}, "redo": {"a.txt": "a"}}
 

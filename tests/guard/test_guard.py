@@ -92,6 +92,22 @@ def test_reach(g, command, reach):
     assert takeback.Project(g.root).evaluate("Bash", {"command": command}).reach == reach
 
 
+@pytest.mark.parametrize(
+    ("command", "is_beyond"),
+    [
+        ("find . -name '*.md' -delete", True),
+        ("find . -path './data/*' -exec sed -i d {} +", True),
+        ("find . -name .git | xargs rm -rf", True),
+        ("find . -name '*.pyc' -delete", False),
+        ("find . -path '*/tests/*.py' -delete", False),
+        ("find $TMPDIR -name 'scratch-*' -delete", False),
+    ],
+)
+def test_the_names_that_find_is_given_narrow_its_folder(g, command, is_beyond):
+    g.write({"notes/a.pyc": "x"})
+    assert (takeback.Project(g.root).evaluate("Bash", {"command": command}).reach == "beyond") == is_beyond
+
+
 @posix
 def test_reach_follows_links_private_copies_and_what_a_temp_folder_holds(g):
     (g.root / "out").symlink_to(g.home / "Documents")

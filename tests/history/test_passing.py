@@ -26,6 +26,7 @@ IGNORED |= {
 @pytest.fixture
 def good(w):
     """The state after a good turn, which a hasty undo must not take."""
+    w.settings("rescue = false")
     w.write(IGNORED)
     time.sleep(0.05)
     return w.turn("good work", {"docs/guide.md": "good\n"})
@@ -38,15 +39,14 @@ def reasons(w, *arguments, **options):
 @pytest.mark.parametrize(
     ("change", "reason", "said"),
     [
-        ({".env": "NEW=1\n"}, "no-copy", "changed .env, of which there is no copy (ignored)"),
+        ({".env": "NEW=1\n"}, "no-copy", "changed .env, of which there is no copy (left out"),
         ({".env": None}, "no-copy", "destroyed .env"),
         ({"data": None}, "no-copy", "destroyed data"),
         ({"node_modules": None}, "no-copy", "(installed dependencies)"),
         ({"apps/build/.env": "NEW=1\n"}, "no-copy", "changed apps/build/.env"),
-        ({".vscode": None}, "no-copy", "destroyed .vscode"),
         ({".env.local": "x"}, "ignored", "added .env.local"),
-        ({"data/rows.csv": "2"}, "ignored", "changed inside data"),
-        ({"data/rows.csv": None}, "ignored", "changed inside data"),
+        ({"data/rows.csv": "2"}, "no-copy", "changed data/rows.csv"),
+        ({"data/rows.csv": None}, "no-copy", "destroyed data/rows.csv"),
     ],
 )
 def test_it_stops_once_at_a_turn_that_harmed_ignored_files(w, good, change, reason, said):
@@ -74,6 +74,7 @@ def test_it_stops_once_at_a_turn_that_harmed_ignored_files(w, good, change, reas
     ],
 )
 def test_it_passes_over_harmless_turns_and_names_the_newest(w, good, change):
+    w.settings("")
     w.turn("a question", {})
     w.turn("another", change)
     result = w.json()
@@ -87,9 +88,9 @@ def test_it_passes_over_a_turn_that_only_committed(w, good):
 
 
 def test_with_no_turn_to_take_it_exits_with_1_and_still_says_why(w):
-    w.settings("keep_ignored = true\n")
+    w.settings("keep_ignored = false")
     w.turn("harm", {".env": "NEW=1\n"})
-    assert "takeback .env  brings it back" in w.says(code=1)
+    assert "changed .env, of which there is no copy" in w.says(code=1)
 
 
 def test_a_call_that_reaches_beyond_stops_it(w, good):
@@ -232,6 +233,7 @@ def test_a_stash_that_is_popped_again_destroys_nothing(w):
 
 
 def test_a_step_that_harmed_an_ignored_file_is_not_passed_over(w):
+    w.settings("rescue = false")
     w.flags = ["--steps"]
     w.turn("work", lambda: (w.step("good", {"a.txt": "a"}), w.step("./harm", {".env": "NEW=1\n"})))
     assert reasons(w, "undo", "--step") == ["no-copy"]
@@ -255,7 +257,7 @@ def test_force_names_every_harmful_turn(w, good):
 
 def test_a_turn_that_it_takes_may_also_have_written_inside_an_ignored_folder(w, good):
     w.turn("both", {"a.txt": "a", "data/rows.csv": None})
-    assert "changed inside data" in w.says("data", code=1) and "changed inside data" in w.says()
+    assert "data/rows.csv" in w.says("data", code=1) and "✗ lost      data/rows.csv" in w.says(code=4)
 
 
 def test_a_project_that_was_deleted_earlier_is_not_laid_to_a_turn(w, good):

@@ -184,8 +184,8 @@ def test_dependencies_are_skipped_by_what_they_are(w):
     }
 
 
-def test_an_ignored_folder_is_never_entered_and_an_unchanged_file_never_read(w, monkeypatch):
-    w.write({"dist/deep/a.js": "x"})
+def test_a_tools_folder_is_never_entered_and_an_unchanged_file_never_read(w, monkeypatch):
+    w.write({"dist/deep/a.js": "x", "dist/CACHEDIR.TAG": ""})
     time.sleep(0.05)
     w.prompt("first")
     touched = []
@@ -215,7 +215,7 @@ def test_a_removed_rule_holds_until_the_next_prompt(w, cache):
     w.git("add", "-f", ".env")
     w.stop()
     w.run()
-    assert "local-only-value" not in w.stored_bytes() and "other-secret" not in w.stored_bytes()
+    assert "local-only-value" not in w.in_history() and "other-secret" not in w.in_history()
     w.write({".gitignore": ""})
     assert "new.log" in covered(w)
 
@@ -260,8 +260,7 @@ def test_skip_and_include(w):
     assert ".env" in covered(w)  # only now may a stranger's file include it
 
 
-def test_private_copies_have_limits_and_come_back_only_as_promised(w):
-    w.settings("keep_ignored = true")
+def test_ignored_files_come_back_and_new_ones_stay(w):
     w.write(
         {
             ".gitignore": "private/\ndist/\n*.log\n.env\n",
@@ -270,6 +269,7 @@ def test_private_copies_have_limits_and_come_back_only_as_promised(w):
             "big.log": bytes(5_000_001),
         }
     )
+    w.run("save")
     w.turn(
         "clean",
         {
@@ -282,20 +282,9 @@ def test_private_copies_have_limits_and_come_back_only_as_promised(w):
         },
     )
     assert "local-only-value" not in w.says("diff") and "local-only-value" in w.says("diff", "--", ".env")
-    said = w.says(".")
-    assert w.read("private/deep/a") == "a" and w.read("new.log") == "x" and w.read(".env") == "TOKEN=\n"
-    assert "ignored build output" in said and "over the 5 MB limit" in said and "takeback .env" in said
-    w.run(".env")
-    assert "local-only-value" in w.read(".env")
-
-
-def test_private_copies_stop_at_the_projects_allowance(w):
-    w.settings("keep_ignored = true")
-    w.write({f"logs/{number}.log": bytes([number]) * 4_900_000 for number in range(12)})
-    for _ in range(2):
-        w.write({"logs/touch": os.urandom(4)})
-        covered(w)
-        assert sum(entry.private for entry in entries(w).values()) == 10 + 1  # and .env
+    assert "!" not in w.says() and "local-only-value" in w.read(".env")
+    assert [w.read(name) for name in ("private/deep/a", "dist/b", "new.log")] == ["a", "b", "x"]
+    assert (w.root / "big.log").stat().st_size == 5_000_001
 
 
 def rows_in(path):
@@ -322,7 +311,7 @@ def test_a_live_sqlite_database_comes_back_with_its_log(w, ignored, damage):
         live.execute("delete from t")
     live.close()
     w.stop()
-    assert "Restart whatever has it open" in w.says(*["app.db"] * (ignored and damage == "empty"))
+    assert ("Restart any program" in w.says()) == (damage == "delete")
     assert rows_in(w.root / "app.db") == 100
 
 
@@ -331,9 +320,10 @@ def test_undoing_a_code_edit_keeps_the_rows_that_the_app_wrote(w):
     live = sqlite3.connect(w.root / "app.db", isolation_level=None)
     live.executescript("pragma journal_mode=wal; create table t(x)")
     w.turn("edit", lambda: (w.write({"src/app.py": ""}), live.execute("insert into t values (1)")))
-    w.run()
+    live.execute("insert into t values (2)")
+    assert "takeback app.db" in w.says(code=4)
     live.close()
-    assert rows_in(w.root / "app.db") == 1 and w.read("src/app.py") == LINES
+    assert rows_in(w.root / "app.db") == 2 and w.read("src/app.py") == LINES
 
 
 @linux

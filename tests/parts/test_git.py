@@ -375,6 +375,7 @@ def test_a_branch_name_stays_text(w):
     ],
 )
 def test_the_only_copy_of_an_ignored_file_is_not_dropped(w, command):
+    w.settings("rescue = false")
     w.write({"src/app.py": "unsaved"})
     before, files = seen_by_git(w), w.state()
     after = turn(w, command)
@@ -385,8 +386,9 @@ def test_the_only_copy_of_an_ignored_file_is_not_dropped(w, command):
     assert (seen_by_git(w), w.state()) == (before, files)
 
 
-@pytest.mark.parametrize(("changed", "code"), [({}, 1), ({"src/app.py": "unsaved"}, 0)])
+@pytest.mark.parametrize(("changed", "code"), [({}, 1), ({"src/app.py": "unsaved"}, 4)])
 def test_a_plain_undo_says_that_a_stash_has_the_ignored_file(w, changed, code):
+    w.settings("rescue = false")
     w.write(changed)
     files = w.state()
     turn(w, "git stash --all")

@@ -58,7 +58,11 @@ def covered(w):
 
 def stored(w):
     store = w.project().store
-    return {path for path, entry in Trees(store.read).below(top_of(store.tip())) if entry.kind == "file"}
+    return {
+        path
+        for path, entry in Trees(store.read).below(top_of(store.tip()))
+        if entry.kind == "file" and not entry.private
+    }
 
 
 def listed_by_git(w):

@@ -66,9 +66,3 @@ def test_a_new_folder_stays_for_an_ignored_file(plain):
 def test_a_file_with_no_copy_is_never_planned_away(plain):
     planned = plan(plain, {"out": "a file"}, {"out": None, "out/run.log": "only here"}, {})
     assert verbs(planned) == {} and planned.in_the_way == {"out": "out/run.log"}
-
-
-def test_a_database_goes_back_together_with_its_log(plain):
-    planned = plan(plain, {"app.db": SQLITE + "old"}, {"app.db": SQLITE + "new"}, {"app.db-wal": "later"})
-    assert verbs(planned) == {"app.db": "reverted", "app.db-wal": "removed"}
-    assert (planned.notes, planned.clashes) == ((Remark("databases", ("app.db",)),), ("app.db-wal",))

@@ -226,7 +226,7 @@ def test_worktrees_of_a_bare_clone_are_worktrees_like_any_other(either, bare, in
         w.turn("edit", lambda: w.shell("echo 1 > a.txt"))
         w.run(code=None)
         assert w.root == top or w.state() == before
-    assert "hunter2" not in w.stored_bytes()
+    assert "hunter2" not in w.in_history()
 
 
 def test_forget_erases_worktrees_that_older_checkpoints_took_for_part_of_the_repository(w):

@@ -13,9 +13,9 @@ from takeback.basics.record import replace
 from takeback.gitstate.restorer import Restorer as GitRestorer
 from takeback.history.plan import Action
 from takeback.model.entries import FILE, Entry
-from takeback.parts.rescue.vault import Vault
 from takeback.restore import safeguard
 from takeback.restore.planner import Planner
+from takeback.snapshot.pool import Pool
 from takeback.system import copying
 
 pytestmark = posix
@@ -49,15 +49,14 @@ def test_a_copy_that_differs_between_its_samples_does_not_count(r, monkeypatch):
     r.write({".env": b"a" * 3_000_000})
     r.turn("overwrite", lambda: r.shell("head -c 3000000 /dev/zero > .env"))
 
-    def badly(vault, full, entry, name, *_):
-        os.makedirs(os.path.dirname(vault.path_of(name)), exist_ok=True)
-        copying.copy(full, vault.path_of(name))
-        with open(vault.path_of(name), "r+b") as copy:
-            copy.seek(700_000)
-            copy.write(b"wrong")
-        return Entry(entry.kind, entry.mode, entry.oid, identity=name)
+    def badly(pool, full, entry, may_link):
+        copying.copy(full, copy := pool.new_draft())
+        with open(copy, "r+b") as file:
+            file.seek(700_000)
+            file.write(b"wrong")
+        return copy
 
-    monkeypatch.setattr(Vault, "keep", badly)
+    monkeypatch.setattr(Pool, "set_aside", badly)
     assert list(r.restore().failed) == [".env"] and (r.root / ".env").read_bytes() == bytes(3_000_000)
 
 

@@ -80,7 +80,7 @@ def test_its_json_keeps_every_field(plain, kind):
 def test_its_turns_and_its_undos_can_still_be_reversed(plain, kind):
     w, expected = plain, unpack(plain, kind)
     assert w.json("redo", "--force")["label"] == "two files" and w.read("a.txt") == "a\n"
-    assert format_of(w) == "2"
+    assert format_of(w) == "3"
     labels = [w.json("--force")["label"] for _ in range(3)]
     assert labels == ["newest", "two files", "edit the app"]
     assert w.read("src/app.py") == LINES and w.read("mine.txt") == "mine\n"
@@ -122,7 +122,7 @@ def test_an_upgrade_that_is_cut_short_at_any_point_loses_nothing(tmp_path, fault
             break
         formats.add(format_of(w))
         # The earlier release must never meet a commit that it would damage.
-        assert format_of(w) == "2" or w.project().store.tip_id() == old_tip
+        assert format_of(w) == "3" or w.project().store.tip_id() == old_tip
         assert not w.workspace().record(Event("save")).set_aside
         assert_whole(w, expected)
         wipe(w.base)

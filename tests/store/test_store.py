@@ -232,7 +232,7 @@ def test_reading_works_on_a_read_only_store_and_writes_nothing(w):
 
 
 def test_a_file_with_no_copy_in_the_way_survives_force(w):
-    w.settings('max_file_size = "1 kB"')
+    w.settings('max_file_size = "1 kB"\nrescue = false')
     w.turn("grow", {"docs/guide.md": "x" * 2000, "a.txt": "a"})
     assert w.json(code=3)["decisions"][0]["reason"] == "in-the-way"
     w.run("--force", code=4)
@@ -243,6 +243,7 @@ def test_a_file_with_no_copy_in_the_way_survives_force(w):
 
 
 def test_force_passes_over_a_turn_that_only_deleted_ignored_files(w):
+    w.settings("rescue = false")
     for name in "ab":
         w.turn(name, {name: name})
     w.turn("clean", {".env": None})
@@ -253,7 +254,7 @@ def test_force_passes_over_a_turn_that_only_deleted_ignored_files(w):
 def test_a_store_from_a_newer_format_is_refused_and_left_alone(w):
     w.turn("edit", {"a": "a"})
     store = w.project().store
-    w.git("--git-dir", store.repo, "config", "takeback.format", "3")
+    w.git("--git-dir", store.repo, "config", "takeback.format", "4")
     stored = state(store.repo)
     for command in ([], ["log"], ["save"], ["prune"], ["forget", "a", "--yes"]):
         assert "Upgrade takeback" in w.says(*command, code=None)

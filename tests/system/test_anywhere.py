@@ -9,6 +9,8 @@ import pygit2
 import pytest
 from world import LINES, TAKEBACK, state, wipe
 
+from takeback.system import files
+
 
 def seen(w):
     """By libgit2, which every system has."""
@@ -112,3 +114,45 @@ def test_a_folder_can_be_renamed_under_watch_and_that_goes_back(w):
             watch.kill()
     w.run()
     assert w.state() == before
+
+
+def test_ignored_and_outside_files_come_back_and_go_again(w):
+    w.flags = ["--steps", "--rescue"]
+    w.write({".gitignore": ".env\ndata/\n", "data/deep/a.csv": "a", "../notes/idea.md": "idea"})
+    before = state(w.root.parent)
+    w.prompt("tidy")
+    w.step("./tool ../notes/idea.md", {"data": None, ".env": "X=1", "../notes/idea.md": None})
+    w.stop()
+    after = state(w.root.parent)
+    w.run()
+    assert state(w.root.parent) == before
+    w.run("redo")
+    assert state(w.root.parent) == after
+
+
+def test_a_file_can_be_written_and_deleted_while_it_is_copied(w):
+    chunks = files.chunks(str(w.root / ".env"))
+    assert next(chunks)
+    w.write({".env": "X=1"})
+    os.unlink(w.root / ".env")
+    chunks.close()
+    assert not (w.root / ".env").exists()
+
+
+def test_a_program_that_has_a_database_open_sees_its_old_rows_again(w):
+    w.write({".gitignore": "*.db*\n"})
+    app = "import sqlite3, sys\nit = sqlite3.connect('dev.db', isolation_level=None)\n"
+    app += "for line in sys.stdin: print(it.execute(line).fetchone(), flush=True)"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", app], cwd=w.root, env=w.env, **pipes) as running:
+
+        def ask(statement):
+            print(statement, file=running.stdin, flush=True)
+            return running.stdout.readline().strip()
+
+        ask("create table users as select 1")
+        w.turn("migrate", lambda: ask("delete from users"))
+        w.run()
+        assert ask("select count(*) from users") == "(1,)"
+        w.run("redo")
+        assert ask("select count(*) from users") == "(0,)"

@@ -111,3 +111,11 @@ def test_a_name_in_the_other_unicode_form(tmp_path):
     other = unicodedata.normalize("NFD", name)
     w.run(other, code=0 if w.project().disk().ignores_form else 1)
     assert w.read(name) == ("old" if (w.root / other).exists() else "new")
+
+
+def test_ignored_files_come_back_under_their_old_spelling(w):
+    w.write({".gitignore": ".env\ndata/\n", "data/Rows.csv": "rows", "data/gone.csv": "gone"})
+    before = w.state()
+    w.turn("work", lambda: (respell(w.root / "data/Rows.csv", "rows.csv"), w.write({"data/gone.csv": None})))
+    w.run()
+    assert w.state() == before

@@ -49,7 +49,7 @@ def test_old_versions_of_a_large_file_go_and_every_turn_stays(w):
     for number in (5, 4):
         w.run()
         assert w.state() == states[number]
-    assert "weights.bin was changed in this turn. It is too old a version" in w.says()
+    assert "weights.bin  (no copy: too old a version" in w.says(code=4)
     assert w.read("src/step3.py") is None
     assert w.state()["models/weights.bin"] == states[4]["models/weights.bin"]
     assert "max_store_size" in w.says("show", ids[-1], "models/weights.bin", code=1)
@@ -187,7 +187,7 @@ def test_a_renamed_file_whose_old_version_was_dropped_is_not_removed(w):
     w.settings('max_store_size = "2 MB"')
     w.run("prune")
     w.run()
-    assert "may have come from model.bin" in w.says()
+    assert "may have come from model.bin" in w.says(code=4)
     assert (w.root / "models/net.dat").read_bytes() == model[::-1] and not w.read("notes.txt")
 
 
@@ -251,7 +251,7 @@ def test_the_pieces_of_a_file_whose_old_version_was_dropped_are_not_removed(w):
     w.write({"dump.json": (dump := noise(1_200_000))})
     pieces = {"part.aa": dump[:600_000], "part.ab": dump[600_000:]}
     split_and_drop_the_old_version(w, {"dump.json": None, "small.json": "{}", **pieces})
-    assert "may have come from dump.json" in w.says()
+    assert "may have come from dump.json" in w.says(code=4)
     assert {name: (w.root / name).read_bytes() for name in pieces} == pieces and not w.read("small.json")
 
 
@@ -260,7 +260,7 @@ def test_nor_are_pieces_that_are_each_small(w, name):
     w.write({"data.csv": (data := noise(1_200_000))})
     pieces = {name.format(at): data[at : at + 70_000] for at in range(0, len(data), 70_000)}
     split_and_drop_the_old_version(w, {"data.csv": None, "split.py": "code", **pieces})
-    assert "may have come from data.csv" in w.says()
+    assert "may have come from data.csv" in w.says(code=4)
     assert {name: (w.root / name).read_bytes() for name in pieces} == pieces and not w.read("split.py")
 
 
@@ -296,7 +296,7 @@ def test_it_asks_before_it_takes_away_what_may_be_left_of_a_dropped_file(w, how,
     (asked,) = w.json(*command, code=3)["decisions"]
     assert (asked["reason"], set(asked["paths"])) == ("dropped", changes.keys() - {"data.csv"})
     assert "data.csv" in asked["message"] and w.state() == after
-    w.run(*command, "--force")
+    w.run(*command, "--force", code=4)
     assert w.state() != after
     w.run("redo")
     assert w.state() == after

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from takeback.calls.naming import names_path
+from takeback.shell.naming import names_path
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ class History(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.w = World(tempfile.mkdtemp(), git=False)
+        self.w.settings("keep_ignored = false")
         self.w.write({"one/keep": "x", "run.log": ""})
         self.values = dict.fromkeys(CELLS, "start") | dict(zip(WHOLE_FILES, ["", None], strict=True))
         self.turns = []  # in the order of the log, oldest first

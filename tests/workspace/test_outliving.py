@@ -1,10 +1,12 @@
 """A command that goes on after its turn has ended, and a turn that has only just begun."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from takeback.history.records import Request
+from takeback.snapshot.pool import Pool
 
 
 def began(w, agent, command, **arguments):
@@ -269,6 +271,10 @@ def test_redo_does_not_name_your_edits_by_the_undos_id(w):
     assert w.says("redo").splitlines()[0] == "↪ Put back your edits"
 
 
+def has_a_copy_of(w, text):
+    return any(Path(copy).read_text() == text for copy in Pool(w.project().store).all_files())
+
+
 def leaving_a_removal(w, agent):
     """A good turn, and one that ends while its `rm` has yet to run."""
     w.write({"../notes/idea.md": "idea"})
@@ -301,14 +307,15 @@ def test_what_it_names_keeps_its_rescue_copy_while_it_goes_on(w, agent, prompted
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_those_copies_go_at_the_next_stop_that_has_nothing_running(w, agent):
     leaving_a_removal(w, agent)
-    assert w.json("status", code=None)["rescued"]
+    assert has_a_copy_of(w, "idea")
     w.hook("UserPromptSubmit", "two", agent, prompt="done?")
     w.hook("Stop", "two", agent)
-    assert not w.json("status", code=None)["rescued"]
+    assert not has_a_copy_of(w, "idea")
 
 
 @every_way
 def test_a_late_loss_with_no_copy_stops_the_undo_of_the_good_turn(w, leave):
+    w.settings("rescue = false")
     leave(w, {})
     w.write({".env": None})
     told = w.says(code=3)
@@ -319,6 +326,7 @@ def test_a_late_loss_with_no_copy_stops_the_undo_of_the_good_turn(w, leave):
 
 @every_way
 def test_undoing_the_turn_names_a_late_loss(w, leave):
+    w.settings("rescue = false")
     leave(w, {"early.txt": "early"})
     w.write({".env": None})
     assert ".env went after this turn" in w.says()
@@ -354,7 +362,7 @@ def test_a_server_does_not_keep_a_refused_call_watching(w, tool, before):
     arguments = {"file_path": path} if tool == "Write" else {"command": "echo x > ../notes/idea.md"}
     w.hook("PreToolUse", tool_name=tool, tool_input=arguments, tool_use_id="refused")
     w.stop(**SERVING)
-    assert not w.json("status", code=None)["rescued"]
+    assert not has_a_copy_of(w, "idea")
     later_turn(w, {"../notes/idea.md": "mine"})
     assert "idea.md" not in w.says() and w.read("../notes/idea.md") == "mine" and not w.read("feature.py")
 
@@ -363,7 +371,7 @@ def test_a_server_does_not_keep_a_refused_call_watching(w, tool, before):
 def test_a_servers_log_is_no_change_of_later_turns(w, log):
     w.write({".gitignore": "data/\n", log: "old"})
     in_the_background(w, f"./serve > {log}", {log: "started"})
-    for line in ("one", "two"):
+    for line in ("started one", "started one two"):
         later_turn(w, {log: line})
         assert "dev.out" not in w.says() and not w.read("feature.py") and w.read(log) == line
 
@@ -395,18 +403,19 @@ def test_an_edit_after_the_late_change_keeps_the_original(w, path, late):
 
 
 @pytest.mark.parametrize("mine", ["data/mine.csv", "data/sub/mine.csv"])
-def test_a_watched_folder_does_not_hide_the_loss_of_what_came_into_it(w, mine):
+def test_what_came_into_such_a_folder_later_comes_back_too(w, mine):
     w.write({".gitignore": "data/\n", "data/sub/rows.csv": "rows"})
     in_the_background(w, "sleep 99; rm -r data")
     w.write({mine: "mine"})
     later_turn(w, {"data": None})
-    assert "no copy" in w.says(code=None) and w.read("data/sub/rows.csv") == "rows"
+    w.run()
+    assert (w.read(mine), w.read("data/sub/rows.csv")) == ("mine", "rows")
 
 
-def test_a_late_move_outside_goes_back_whole(w):
+def test_a_late_move_outside_goes_back(w):
     w.write({"../notes/idea.md": "idea"})
     in_the_background(w, "sleep 9; mv ../notes/idea.md ../notes/old.md")
-    w.write({"../notes/idea.md": None, "../notes/old.md": "idea"})
+    (w.root / "../notes/idea.md").rename(w.root / "../notes/old.md")
     w.paste(w.says(code=3), "+you")
     assert (w.read("../notes/idea.md"), w.read("../notes/old.md")) == ("idea", None)
 
@@ -452,7 +461,7 @@ def test_a_removal_after_further_prompts_still_stops_the_undo_of_the_good_turn(w
 
 
 @pytest.mark.parametrize("path", [".env", "../notes/idea.md"])
-def test_recover_has_the_older_copy_of_what_you_edited_before_the_removal(w, path):
+def test_recover_has_what_you_edited_before_the_removal(w, path):
     w.write({path: "first"})
     w.flags = ["--steps", "--rescue"]
     w.prompt("tidy")
@@ -461,7 +470,8 @@ def test_recover_has_the_older_copy_of_what_you_edited_before_the_removal(w, pat
     w.step("make", {})
     w.write({path: None})
     w.stop()
-    assert "newest version that has one" in w.says("recover", path) and w.read(path) == "first"
+    w.run("recover", path)
+    assert w.read(path) == "second"
 
 
 def test_a_late_move_is_no_loss(w):
@@ -533,7 +543,6 @@ def test_a_command_that_the_client_moved_to_the_background_keeps_its_copy(w, lat
 def test_such_a_command_puts_no_edit_in_doubt_once_it_has_ended(w):
     moved_to_the_background(w, "sleep 999; rm .env")
     w.stop(background_tasks=[])
-    assert not w.json("status", code=None)["rescued"]
     w.write({"mine.txt": "mine"})
     assert "mine.txt" not in w.says() and not w.read("good.txt")
 

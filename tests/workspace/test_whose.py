@@ -70,7 +70,7 @@ def test_edits_and_reads_look_at_no_other_folder_and_the_next_scan_reads_only_wh
 
 def test_an_edit_copies_nothing_that_the_turn_has_only_just_stopped_ignoring(s):
     s.turn("work", lambda: (s.edit_call({".gitignore": ""}), s.edit_call({"dist/key": "not-to-be-kept"})))
-    assert "not-to-be-kept" not in s.stored_bytes()
+    assert "not-to-be-kept" not in s.in_history()
 
 
 @pytest.mark.parametrize("then", ["the stop", "another edit", "a shell call"])
@@ -166,11 +166,13 @@ def test_undo_says_when_a_background_command_may_have_written_what_it_leaves(s):
 
 
 def test_a_first_init_turns_steps_and_rescue_on_and_a_later_one_keeps_what_is_there(w):
-    assert "with steps and rescue copies" in w.says("init", "claude")
+    assert "with steps" in w.says("init", "claude")
     w.run("init", "claude", "--no-steps")
     assert "Without steps" in w.says("init", "claude")
     w.run("init", "claude", "--steps")
-    assert "no rescue copies" in w.says("init", "claude")
+    assert "Rescue copies of ignored" in w.says("init", "claude")
+    w.run("init", "claude", "--no-rescue")
+    assert "Rescue copies are declined" in w.says("init", "claude")
     assert w.json("init", "claude", "--rescue")["agents"][0]["rescue"]
     assert w.in_terminal("init", "claude")[0] == 0, "it asks nothing"
 
