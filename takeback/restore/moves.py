@@ -33,9 +33,17 @@ class Moves:
         self.arrivals: dict[str, str] = {}
         new = [(path, one.after) for path, one in self._changes.items() if one.after and not one.before]
         self._new_by_identity = {entry.identity: path for path, entry in new if entry.identity}
+        self._respelt: set[str] = set()  # both names of a file that is the same to this disk
+        key = present.project.disk().key
+        twins = (
+            {key(path): path for path, entry in new if entry.private} if present.project.disk().folds else {}
+        )
         folders: dict[str, str] = {}
         for path, change in self._changes.items():
             old, is_settled = change.before, path in self.back or path in reversal.rebuilt
+            if old and old.kind == FILE and not change.after and (twin := twins.get(key(path))):
+                self._follow_twin(path, old, twin)
+                continue
             if not old or not old.identity or old.kind == e.LINK or is_settled:
                 continue
             if old.kind != FOLDER:
@@ -56,7 +64,7 @@ class Moves:
     def remaining(self) -> list[Change]:
         """The changes that are left to reverse, once the moved things are accounted for."""
         sources = set(self.back.values())
-        settled = {*self.back, *(one.source for one in self.staying if one.certain)}
+        settled = {*self.back, *self._respelt, *(one.source for one in self.staying if one.certain)}
         places = {path for one in self.staying for path in one.paths}
         stored = {change.before.oid for change in self._changes.values() if change.before} - {b""}
         found = []
@@ -128,6 +136,17 @@ class Moves:
                 self.arrivals[places[0]] = old
             elif not lists.is_output(old, entry):
                 self._leave(old, places, certain=False)
+
+    def _follow_twin(self, old: str, entry: Entry, new: str) -> None:
+        """Only the spelling differs, so it cannot be renamed back. If that is its folder's, it goes along."""
+        after, has_copy = self._changes[new].after, entry.content != "unknown"
+        is_untouched = (
+            after is not None and entry.private and e.size_and_time(after) == e.size_and_time(entry)
+        )
+        if is_untouched and (basename(old) == basename(new) or not has_copy):
+            self._respelt.update((old, new))
+        elif has_copy:
+            self.arrivals[new] = old
 
     def _likely_places(self, entry: Entry, old: str, has_copy: bool) -> list[str]:
         """It was written to as well, or moved across disks. Without a copy, a weaker sign is enough."""
