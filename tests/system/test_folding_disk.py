@@ -1,6 +1,7 @@
 """On a disk that ignores case: Windows's, or one that .ci/disk mounts."""
 
 import os
+import time
 import unicodedata
 
 import pytest
@@ -92,6 +93,7 @@ def test_your_file_under_another_spelling_is_a_clash(w):
     w.write({"docs/GUIDE.md": "mine"})
     w.run(code=3)
     w.run("--force")
+    time.sleep(1.1)  # for so long, FUSE remembers the size that this spelling had
     assert w.read("docs/guide.md") == "guide\n"
     w.run("redo")
     assert w.read("docs/guide.md") == "mine"
