@@ -49,7 +49,12 @@ def settings_of(project: Project) -> str:
 
 def counted(project: Project, tally: Tally, found: Standing) -> Tally:
     """Where the settings have changed, the user may have declined some copies."""
-    if tally.settings != settings_of(project) and files.listing(project.store.rescue):
+    is_declined = not (project.settings.wants_copies() and project.settings.wants_copies(of_ignored=True))
+    if (
+        tally.settings != settings_of(project)
+        and (tally.settings or is_declined)
+        and files.listing(project.store.rescue)
+    ):
         markers.place(project.store, markers.EXPIRE)
     room = found.limit - sum([size_and_time(entry)[0] for _, entry in found.fitting])
     count = len(found.fitting) + len(found.too_many)

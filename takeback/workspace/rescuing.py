@@ -9,7 +9,7 @@ import time
 from ..basics import MB
 from ..basics.errors import TakebackError
 from ..basics.record import replace
-from ..history.records import POST, PRE
+from ..history.records import BURST, POST, PRE, WATCH
 from ..model import entries as e
 from ..model import lists
 from ..model.entries import FILE, size_and_time
@@ -190,7 +190,8 @@ def after_commit(copy: WorkingCopy, stored: Checkpoint) -> None:
     if is_full:
         markers.place(store, markers.EXPIRE)
     due = [markers.BEHIND, markers.EXPIRE, *([markers.OUTPUT_BEHIND] if is_between_calls else [])]
-    if _any_placed(store, *due) and not store.lock(WORKER_LOCK).is_held():
+    is_unattended = stored.marker or stored.kind in (WATCH, BURST)  # a command leaves no process behind
+    if is_unattended and _any_placed(store, *due) and not store.lock(WORKER_LOCK).is_held():
         try:
             process.start_detached([*process.python_arguments(__name__), project.root])
         except OSError:
