@@ -45,3 +45,4 @@ class Capture(Record):
     misread: Sequence[str] = ()  # other programs' files that had a say, and could not be understood
     fresh: Sequence[tuple[str, Entry]] = ()  # private files that may have no copy yet
     git_paths: Sequence[str] | None = None  # each `.git` and other git folder, if it has looked at all
+    environments: Sequence[str] | None = None  # and each Python environment and `node_modules`

@@ -126,6 +126,16 @@ class Scan:
         watches = self.cache.watches.items()
         return sorted([join(folder, name) for folder, watch in watches for name in watch.git])
 
+    def environments(self) -> list[str]:
+        """Each Python environment and `node_modules` that lies in a covered folder, once it has run."""
+        watches = self.cache.watches.items()
+        return sorted([join(folder, name) for folder, watch in watches for name in watch.environments])
+
+    def _is_environment(self, path: str, entry: Entry) -> bool:
+        """Conda's is only known as some tool's folder, if its name does not tell."""
+        is_condas = entry.why == e.CLUTTER and os.path.isdir(self.coverage.full(f"{path}/conda-meta"))
+        return e.hides(entry) and (entry.why == e.DEPENDENCY or is_condas)
+
     def _stamp_of(self, path: str) -> int:
         if path not in self._stamps:
             self._stamps[path] = statcache.stamp_of(path)
@@ -375,7 +385,10 @@ class Scan:
             self._indexes[repo] = self._stamp_of(self.coverage.repo(repo).index)
         inputs = {source: self._stamp_of(source) for source in visit.scope.inputs}
         git = [name for name, entry in entries.items() if entry.why == e.GIT]
-        watch = Watch(inputs, visit.asked, visit.unsettled, visit.inherited, git)
+        environments = [
+            name for name, one in entries.items() if one.why and self._is_environment(join(visit.path, name), one)
+        ]
+        watch = Watch(inputs, visit.asked, visit.unsettled, visit.inherited, git, environments)
         infos = list(visit.infos.values())
         # What made a file unreadable may pass without any stamp changing.
         unreadable = any(entry.why == e.UNREADABLE for entry in entries.values())

@@ -27,7 +27,7 @@ DISTRUSTED = 0
 LARGE = 1_500_000
 _WORTH_A_FORK = 400  # folders
 _FEW_FOLDERS = 60
-_LAYOUT = 7
+_LAYOUT = 8
 _BASE = "scan-base"
 _ENCODING = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
@@ -62,6 +62,7 @@ class Watch(Record):
     unsettled: bool = False  # a verdict would change if the present rules were adopted
     inherited: Why = ""  # why its untracked content is skipped
     git: Sequence[str] = ()  # the names in it that are git's own
+    environments: Sequence[str] = ()  # and those that packages are installed in
 
 
 class Seen(Record):

@@ -16,9 +16,10 @@ from ..history.authors import TAKEBACK
 from ..history.records import SAVE, Checkpoint
 from ..model import entries as e
 from ..model.entries import FOLDER
+from ..model.packages import PACKAGES
 from ..project import Project, make_home
 from ..shell.naming import names_path
-from ..snapshot import Policy, watched
+from ..snapshot import Policy, packages, watched
 from ..snapshot.pool import WORKER_LOCK, Pool
 from ..snapshot.trees import Trees, top_of
 from ..store import codec, overflow
@@ -153,6 +154,10 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
     def git_without(tree: str) -> str:
         return forgetting.without(bytes.fromhex(tree), path, store.read, rewriter.objects.add).hex()
 
+    @cache
+    def packages_without(tree: str) -> str:
+        return packages.without(tree, path, rewriter.objects)
+
     for number, old in enumerate(history):
         progress.report("Rewriting checkpoints", number, len(history))
         parts = dict(rewriter.with_files_changed(old).parts)
@@ -160,6 +165,8 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
             parts[e.RESCUE] = watched.without(old, path, rewriter.objects)
         if e.GIT in parts:
             parts[e.GIT] = git_without(parts[e.GIT])
+        if PACKAGES in parts:
+            parts[PACKAGES] = packages_without(parts[PACKAGES])
         new = replace(old, parts=parts)
         if (call := old.call) and names_path([call.label, call.arguments, call.paths, call.mentions], path):
             # The command that wrote the file may spell out what is in it.
@@ -178,7 +185,7 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
 def _erase(project: Project, path: str) -> None:
     store = project.store
     _rewrite(project, sound_tip(store)[0], path)
-    for name in ("progress", "scan", overflow.CACHE):
+    for name in ("progress", "scan", PACKAGES, overflow.CACHE):
         store.drop_caches(name)
     kept = Reachable(store)
     for checkpoint in store.walk(store.tip()):
@@ -208,6 +215,6 @@ def _erase_from_damaged(store: Store, path: str) -> None:
             raw = store.read(oid) if size < 1_000_000 else b""
             if raw.startswith(b"tree ") and not _quotes_a_call(checkpoint := codec.from_commit(oid, raw)):
                 kept.ids.update((oid, checkpoint.tree))
-                for tree in [tree for name, tree in checkpoint.parts.items() if name != e.GIT]:
+                for tree in [tree for name, tree in checkpoint.parts.items() if name not in (e.GIT, PACKAGES)]:
                     keep_all_but(bytes.fromhex(tree), path.split("/"))
     sweep.run(kept, nullcontext)

@@ -11,7 +11,7 @@ from ..gitstate import Git
 from ..history.records import NOW, PROMPT, Checkpoint, next_id
 from ..model import entries as e
 from ..model.entries import GIT, Change
-from ..snapshot import Capture, Policy, watched
+from ..snapshot import Capture, Policy, packages, watched
 from ..snapshot.copier import Copier
 from ..snapshot.covered import Files
 from ..snapshot.pool import LIFETIME
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from ..history.records import Session
     from ..history.timeline import History
+    from ..model.packages import PackageChange
     from ..project import Project
     from ..restore.present import Present
     from ..snapshot.versions import Version
@@ -81,10 +82,12 @@ class WorkingCopy:
         return replace(new, withheld=tuple(still_there), rescue_only=tip.rescue_only, bisecting=tip.bisecting)
 
     def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
-        """`draft`, with the files, the watched paths and git as they are now."""
+        """`draft`, with the files, the watched paths, git and the packages as they are now."""
         captures = [self.files.capture(self.tip, draft, policy)]
         captures.append(self._watch(replace(draft, parts=captures[0].trees), policy))
         captures.append(self.git.capture(self.tip, draft, captures[0].git_paths))
+        if not draft.rescue_only:
+            captures.append(packages.capture(self.project, self.objects, self.tip, captures[0].environments))
         trees = {name: tree for capture in captures for name, tree in capture.trees.items()}
         inode, mode, git = "", Checkpoint.mode, None
         if os.path.isdir(root := self.project.root) and host.is_folder(info := os.lstat(root)):
@@ -131,6 +134,9 @@ class WorkingCopy:
         paths = {change.path for change in at_watches}
         scanned = [change for change in self.files.compare(before, after) if change.path not in paths]
         return [self._with_cause(change, before, after) for change in (*scanned, *at_watches)]
+
+    def package_changes(self, before: Checkpoint, after: Checkpoint) -> list[PackageChange]:
+        return packages.changes(before, after, self.files.trees)
 
     def _with_cause(self, change: Change, before: Checkpoint, after: Checkpoint) -> Change:
         cause: e.Why = ""
