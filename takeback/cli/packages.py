@@ -47,7 +47,9 @@ def offer(
             {"folder": change.folder, "name": change.name, "before": change.before, "after": change.after}
             for change in one.changes
         ]
-        results.append({"folder": one.folder, "command": [*one.command], "changes": changes, "result": result})
+        results.append(
+            {"folder": one.folder, "command": [*one.command], "changes": changes, "result": result}
+        )
     return results
 
 

@@ -66,7 +66,9 @@ class Files:
         git_paths = None if more else scan.git_paths() if top else []
         environments = None if more else scan.environments() if top else []
         misread = self.coverage.broken_files()
-        return Capture(trees | more, changed, scan.finish, misread, scan.versions.fresh, git_paths, environments)
+        return Capture(
+            trees | more, changed, scan.finish, misread, scan.versions.fresh, git_paths, environments
+        )
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return self.trees.changes(before, after)

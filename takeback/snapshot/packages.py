@@ -183,7 +183,9 @@ def changes(before: Checkpoint, after: Checkpoint, trees: Trees) -> list[Package
     )
     found = []
     for folder in sorted(olds.keys() | news.keys()):
-        if any(folder not in side and trees.get(one, folder) for side, one in ((olds, before), (news, after))):
+        if any(
+            folder not in side and trees.get(one, folder) for side, one in ((olds, before), (news, after))
+        ):
             continue  # it was there, and not listed: unreadable, or skipped by a setting
         old, new = olds.get(folder, {}), news.get(folder, {})
         for name in sorted(old.keys() | new.keys()):

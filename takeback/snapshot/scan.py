@@ -386,7 +386,9 @@ class Scan:
         inputs = {source: self._stamp_of(source) for source in visit.scope.inputs}
         git = [name for name, entry in entries.items() if entry.why == e.GIT]
         environments = [
-            name for name, one in entries.items() if one.why and self._is_environment(join(visit.path, name), one)
+            name
+            for name, one in entries.items()
+            if one.why and self._is_environment(join(visit.path, name), one)
         ]
         watch = Watch(inputs, visit.asked, visit.unsettled, visit.inherited, git, environments)
         infos = list(visit.infos.values())

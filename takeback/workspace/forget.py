@@ -215,6 +215,8 @@ def _erase_from_damaged(store: Store, path: str) -> None:
             raw = store.read(oid) if size < 1_000_000 else b""
             if raw.startswith(b"tree ") and not _quotes_a_call(checkpoint := codec.from_commit(oid, raw)):
                 kept.ids.update((oid, checkpoint.tree))
-                for tree in [tree for name, tree in checkpoint.parts.items() if name not in (e.GIT, PACKAGES)]:
+                for tree in [
+                    tree for name, tree in checkpoint.parts.items() if name not in (e.GIT, PACKAGES)
+                ]:
                     keep_all_but(bytes.fromhex(tree), path.split("/"))
     sweep.run(kept, nullcontext)

@@ -31,7 +31,11 @@ _UV = Lock("uv.lock", ("uv", "sync", "--frozen"), _IN_TOML)
 _POETRY = Lock("poetry.lock", ("poetry", "install", "--sync"), _IN_TOML)
 _NODE_LOCKS = (
     Lock("pnpm-lock.yaml", ("pnpm", "install", "--frozen-lockfile"), r"(?m)^  '?/?(@?[^@\s]+)@([\w.+-]+)"),
-    Lock("yarn.lock", ("yarn", "install", "--frozen-lockfile"), r'(?m)^"?(@?[^@\s]+)@.*\n  version:? "?([^"\s]+)'),
+    Lock(
+        "yarn.lock",
+        ("yarn", "install", "--frozen-lockfile"),
+        r'(?m)^"?(@?[^@\s]+)@.*\n  version:? "?([^"\s]+)',
+    ),
     Lock("npm-shrinkwrap.json", ("npm", "ci"), _IN_JSON),
     Lock("package-lock.json", ("npm", "ci"), _IN_JSON),
 )
@@ -41,7 +45,7 @@ _OTHERS_LOCKS = ("bun.lock", "bun.lockb", "deno.lock")
 def reinstalls(
     project: Project, changes: Sequence[PackageChange], is_restored: Callable[[str], bool]
 ) -> list[Reinstall]:
-    """In the order to run them. `changes` are netted, and `is_restored` says whether undo puts a file back."""
+    """In the order to run them. `changes` are netted. `is_restored` says whether undo puts a file back."""
     found: list[Reinstall] = []
     synced: dict[tuple[str, Lock], list[PackageChange]] = {}  # a workspace's folders share one lock file
     for folder in sorted({change.folder for change in changes}):
@@ -86,7 +90,8 @@ def _describes(pins: set[tuple[str, str]], changes: Sequence[PackageChange]) -> 
     """Whether a lock file has the old versions, and lacks what was added."""
     versioned = [one for one in changes if LINKED not in (one.before, one.after)]
     return all(
-        (one.name, one.before) in pins if one.before else (one.name, one.after) not in pins for one in versioned
+        (one.name, one.before) in pins if one.before else (one.name, one.after) not in pins
+        for one in versioned
     )
 
 
@@ -157,7 +162,9 @@ def _has_choices(manifest: str) -> bool:
         groups = set(tomllib.loads(manifest).get("dependency-groups", ()))
     except (ValueError, TypeError):
         return True
-    return bool(groups - {"dev"} or re.search(r"optional-dependencies|optional *= *true|uv\.workspace", manifest))
+    return bool(
+        groups - {"dev"} or re.search(r"optional-dependencies|optional *= *true|uv\.workspace", manifest)
+    )
 
 
 def _node_lock(project: Project, folder: str) -> tuple[str, Lock] | None:
@@ -174,7 +181,9 @@ def _node_lock(project: Project, folder: str) -> tuple[str, Lock] | None:
 def _npm(project: Project, changes: list[PackageChange]) -> list[Reinstall]:
     folder, home = changes[0].folder, _above(changes[0].folder)
     signs = [f"{folder}/{name}" for name in (".pnpm", ".yarn-integrity", ".yarn-state.yml")]
-    if any(os.path.exists(project.full(path)) for path in [*signs, *(join(home, one) for one in _OTHERS_LOCKS)]):
+    if any(
+        os.path.exists(project.full(path)) for path in [*signs, *(join(home, one) for one in _OTHERS_LOCKS)]
+    ):
         return _step(home, (), changes)
     if not os.path.isdir(project.full(folder)):
         changes = [one for one in changes if one.before]
