@@ -99,6 +99,10 @@ def _step(home: str, command: Sequence[str], changes: Sequence[PackageChange]) -
     return [Reinstall(home, tuple(command), tuple(changes))] if changes else []
 
 
+def _by_hand(home: str, changes: list[PackageChange], handled: set[PackageChange]) -> list[Reinstall]:
+    return _step(home, (), [one for one in changes if one not in handled])
+
+
 def _python(
     project: Project, folder: str, changes: list[PackageChange], is_restored: Callable[[str], bool]
 ) -> list[Reinstall]:
@@ -129,7 +133,7 @@ def _python(
         *([Reinstall(home, tuple(make), ())] if older and not is_there else []),
         *_step(home, [*remove, *(one.name for one in added)], added),
         *_step(home, [*install, *wanted, "--no-deps"], older),
-        *_step(home, (), [one for one in changes if one not in added and one not in older]),
+        *_by_hand(home, changes, {*added, *older}),
     ]
 
 
@@ -188,16 +192,14 @@ def _npm(project: Project, changes: list[PackageChange]) -> list[Reinstall]:
     if not os.path.isdir(project.full(folder)):
         changes = [one for one in changes if one.before]
     # Without a prefix, npm would work in the nearest folder above that looks like a package.
-    flags, manifest = ["--prefix=.", "--no-save", "--no-package-lock"], _text(project, home, "package.json")
-    added = [one for one in changes if not one.before]
-    named = [one.name for one in added if _NODE_NAME.fullmatch(one.name) and f'"{one.name}"' in manifest]
+    flags = ["--prefix=.", "--no-save", "--no-package-lock"]
+    added = [one for one in changes if not one.before and _NODE_NAME.fullmatch(one.name)]
     older = [one for one in changes if _specifier(one)]
-    install = ["npm", "install", *flags, *map(_specifier, older)]
-    by_hand = _step(home, (), [one for one in changes if one.before and not _specifier(one)])
-    if older and not named:  # each of npm's commands also removes what the manifest does not need
-        return _step(home, install, [*older, *added]) + by_hand
-    remove = ["npm", "uninstall" if named else "prune", *flags, *named]
-    return _step(home, remove, added) + _step(home, install, older) + by_hand
+    return [  # an uninstall may also remove what the manifest does not list, so it comes first
+        *_step(home, ["npm", "uninstall", *flags, *(one.name for one in added)], added),
+        *_step(home, ["npm", "install", *flags, *map(_specifier, older)], older),
+        *_by_hand(home, changes, {*added, *older}),
+    ]
 
 
 def _specifier(change: PackageChange) -> str:

@@ -154,7 +154,7 @@ def test_what_came_from_no_registry_is_not_asked_of_one(w):
 @pytest.mark.parametrize("folder", [".venv", "node_modules"])
 @pytest.mark.parametrize("text", ["--global", "a b", "a;b", "../a", "a\n", "%a%", "1.0.0+a.zip/", "\x1b[2J"])
 def test_odd_names_and_versions_reach_no_command(w, folder, text):
-    w.write(VENV | {"node_modules/a": "", "package.json": f'"{text}"'})
+    w.write(VENV | {"node_modules/a": ""})
     changes = [
         Change(folder, text, "1.0.0", ""),
         Change(folder, "a", text, ""),
@@ -207,6 +207,16 @@ def test_node_syncs_from_a_lock_file_of_the_old_state(w, lock, text, sync, other
     w.write({lock: text % "2.0.0", "package.json": '{"workspaces": ["web"]}'})
     assert commands(w, [PAD]) == [otherwise]
     assert commands(w, [PAD, replace(PAD, folder="web/node_modules")], [lock]) == [sync]
+
+
+def test_what_was_added_is_uninstalled_by_name_but_never_pip(w):
+    w.write(VENV | module("node_modules/pad", "2.0.0"))
+    added = [Change(folder, name, "", "1") for folder in (".venv", "node_modules") for name in ("a", "pip")]
+    assert commands(w, [*added, PAD]) == [
+        ".venv/bin/python -m pip uninstall --yes a",
+        f"npm uninstall {NPM_FLAGS} a pip",
+        f"npm install {NPM_FLAGS} pad@1.0.0",
+    ]
 
 
 def test_changes_are_netted_and_worded():
