@@ -149,6 +149,7 @@ class Request(Record):
     excepted: tuple[str, ...] = ()
     skip_clashes: bool = False
     names: tuple[str, ...] = ()  # each of `paths` as it was typed, to be tried as a name or a glob
+    since: str = ""  # an id or a time: that turn and all later ones
 
     @property
     def is_partial(self) -> bool:
