@@ -26,7 +26,7 @@ _MOST_ROWS = 20
 def recover(
     names: Annotated[list[str] | None, _NAMES] = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="List every file, not the newest 20 rows.")
+        bool, typer.Option("--all", help="List every file, also those that an undo removed.")
     ] = False,
     dry_run: DryRun = False,
     force: Force = False,
@@ -42,7 +42,7 @@ def recover(
         request = Request(RECOVER, project_paths(workspace, folder, names), names=tuple(names))
         carry_out(workspace, request, place, Flags(dry_run, force, as_json))
     reader = workspace.read()
-    found = reader.find.deleted()
+    found = reader.find.deleted(by_restores_too=everything)
     if as_json:
         terminal.emit([{"path": one.path, **fields_of(one.author)} for one in found if not one.is_folder])
     elif listed := list(islice(_rows(found, everything), None if everything else _MOST_ROWS + 1)):

@@ -84,11 +84,17 @@ class Choice(Record):
     spans: tuple[Span, ...] = ()
     turn: Turn | None = None  # None for your own edits
     call: Call | None = None
+    later: tuple[Turn, ...] = ()  # that go back with it, oldest first
     harms: tuple[Harm, ...] = ()  # reasons not to pass over what is newer
     forced_past: tuple[str, ...] = ()  # their spans
     passed: PassedOver | None = None
     left: tuple[Change, ...] = ()  # what the harmless turns did
     foreign: bool = False  # the agent that asks has no turn of its own
+
+    @property
+    def owners(self) -> list[Turn | Call]:
+        """Those whose changes go back. None, for your own edits."""
+        return [self.call] if self.call else [self.turn, *self.later] if self.turn else []
 
 
 def looks_like_id(word: str) -> bool:
@@ -232,3 +238,33 @@ def step_named(history: History, given: str) -> Choice:
     if not call:
         raise TakebackError(f"{given} is not a tool call.", "`takeback log --steps` lists them.")
     return Choice(tuple(history.spans_of(call)), history.turn(call.turn), call)
+
+
+def turns_since(history: History, given: str) -> Choice:
+    """`given` is an id, or `@` and a Unix time."""
+    first = None if given.startswith("@") else turn_named(history, given).turn
+    if not first and not given.startswith("@"):
+        raise TakebackError(
+            f"{given} is not a turn.", f"To return to it, without your edits: `takeback to {given}`."
+        )
+    found: list[Turn] = []
+    for span in history.spans():
+        if (
+            history.age(span.after) > history.age(first.start)
+            if first
+            else span.after.time < float(given[1:])
+        ):
+            break
+        found += [turn for turn in history.turns_ending_at(span.after) if turn.whole]
+    if first:
+        found = [turn for turn in found if history.age(turn.start) <= history.age(first.start)]
+    if not found:
+        raise TakebackError("No turn has run since then.", "See `takeback log`.")
+    return of_turns(history, sorted(found, key=lambda turn: -history.age(turn.start)))
+
+
+def of_turns(history: History, turns: Sequence[Turn]) -> Choice:
+    """Oldest first."""
+    spans = {span.id: span for turn in turns for span in history.spans_of(turn)}
+    in_order = sorted(spans.values(), key=lambda span: -history.age(span.after))
+    return Choice(tuple(in_order), turns[0], later=tuple(turns[1:]))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ..basics.errors import TakebackError
 from ..basics.record import Record
+from ..model.packages import Reinstall
 from .gitchanges import GitChange, GitStop, InCommit
 from .records import CallRecord, Gap, GitState
 from .turns import Turn
@@ -76,7 +77,7 @@ class PassedOver(Record):
     """The newest turn that an undo left in effect, on its way to an older one."""
 
     turn: Turn
-    because: Literal["harmless", "running", "agreed", "another session", "git"]
+    because: Literal["running", "agreed", "another session", "git"]
     more: int = 0
 
 
@@ -307,6 +308,11 @@ class Harm(Decision):
 
     turn: Turn | None  # the one that `--force` would take
 
+    @property
+    def concerns(self) -> Turn | None:
+        """The newer turn. A gap has none."""
+        return self.late.turn if isinstance(self, AfterItsEnd) else getattr(self, "newer", None)
+
 
 class GapAhead(Harm):
     reason = "gap"
@@ -339,6 +345,26 @@ class OnlyBeyond(Harm):
     reason = "beyond"
     newer: Turn
     calls: tuple[CallRecord, ...]
+
+
+class NoTrace(Harm):
+    """It ran something that is no check, and nothing shows what that did."""
+
+    reason = "no-trace"
+    newer: Turn
+    calls: tuple[CallRecord, ...]
+
+
+class OnlyPackages(Harm):
+    reason = "packages"
+    newer: Turn
+    reinstalls: tuple[Reinstall, ...]
+
+
+class InWorktree(Harm):
+    reason = "worktree"
+    newer: Turn
+    root: str
 
 
 class OnlyGit(Harm):

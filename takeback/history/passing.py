@@ -14,6 +14,7 @@ from ..basics.record import replace
 from ..model import entries as e
 from ..model import lists, losses
 from ..model.entries import Change, Entry, is_a, same
+from ..model.packages import PackageChange, Reinstall
 from . import notes as n
 from .changes import counts, counts_for, has_move, is_loss, net, without_folders
 from .choose import YOURS, Choice, Selection, calls_ending_at, until_next_prompt
@@ -32,6 +33,8 @@ class Traces(Protocol):
     """What a turn may have done out of the checkpoints' sight."""
 
     def other_projects(self, turn: Turn) -> list[n.OtherProject]: ...
+    def packages(self, spans: Sequence[Span]) -> list[PackageChange]: ...
+    def reinstalls(self, changes: Sequence[PackageChange]) -> list[Reinstall]: ...
     def errands(self, who: Turn | Call) -> list[Errand]: ...
     def git_elsewhere(self, who: Turn | Call) -> list[GitChange]: ...
     def destroys(self, change: GitChange) -> bool: ...
@@ -122,8 +125,8 @@ class Walk:
             self._passed.append(n.PassedOver(turn, "git"))
             self._left += live
         elif concerns_the_request and not runs_this_command:
-            is_running = turn.hooked and not turn.ended and turn.end is history.now
-            self._passed.append(n.PassedOver(turn, "running" if is_running and not live else "harmless"))
+            if turn.hooked and not turn.ended and turn.end is history.now and not live:
+                self._passed.append(n.PassedOver(turn, "running"))
             self._left += live
 
     def _pass_over_undone(self, turn: Turn, spans: Sequence[Span]) -> None:
@@ -152,9 +155,15 @@ class Walk:
         found = _about_git(history, selection, self._traces, spans, turn, turn)
         if turn.agent == "watch":
             return found
-        found += _about_uncopied(turn, net(self._live(turn, spans)))
-        found += self._about_own_work(turn, spans) if history.now.inode else []
         standing = [span for span in spans if history.in_effect(span.after)]
+        packages = [] if selection.paths else self._traces.packages(standing)
+        folders = {one.folder for one in packages}
+        if packages:
+            found.append(n.OnlyPackages((), None, turn, tuple(self._traces.reinstalls(packages))))
+        found += _about_uncopied(
+            turn, [one for one in net(self._live(turn, spans)) if one.path not in folders]
+        )
+        found += self._about_own_work(turn, spans) if history.now.inode else []
         ran = [call for call in turn.calls if any(call.end is span.after for span in standing)]
         beyond = tuple(call.about for call in ran if call.went_beyond)
         if beyond and not selection.paths:
@@ -163,10 +172,12 @@ class Walk:
             found.append(n.InBackground(unowned, None, turn))
         if standing:
             found += [n.AfterItsEnd(late.paths, None, late) for late in afterwards(history, turn, selection)]
-        if found or self._harms or not (standing and turn.hooked):
+        if found or self._harms or selection.paths or not (standing and turn.hooked):
             return found  # the rest reads the disk, and one reason to stop is enough
-        others = [] if selection.paths else self._traces.other_projects(turn)
-        return found + [n.Elsewhere((), None, turn, one) for one in others]
+        if others := self._traces.other_projects(turn):
+            return [n.Elsewhere((), None, turn, one) for one in others]
+        unseen = tuple(call.about for call in turn.calls if _may_have_acted_unseen(call, turn))
+        return [n.NoTrace((), None, turn, unseen)] if unseen and not _left_a_trace(history, turn) else []
 
     def _about_own_work(self, turn: Turn, spans: Sequence[Span]) -> list[n.Harm]:
         """The turn as a whole changed nothing, so what one of its steps made, a later one took away."""
@@ -185,6 +196,20 @@ class Walk:
                 if _leaves_content(change) and not same(change.after, first) and not only_looking:
                     made.add(change.path)
         return found
+
+
+def _may_have_acted_unseen(call: Call, turn: Turn) -> bool:
+    """All that an edit or a fully known command does is looked at."""
+    about = call.about
+    has_run = not about.denied and bool(about.result or turn.lingers or turn.key in turn.end.interrupted)
+    return has_run and about.writes == "anywhere" and not (about.is_check or about.is_complete)
+
+
+def _left_a_trace(history: History, turn: Turn) -> bool:
+    """Which has been taken back since, or was left on purpose."""
+    spans = history.spans_of(turn)
+    in_files = any(counts_for(turn.calls, one) for span in spans for one in history.owned(span, turn))
+    return in_files or bool(turn.peers) or any(history.git_owned(span, turn) for span in spans)
 
 
 def newest_turn(history: History, selection: Selection, sessions: Collection[str], traces: Traces) -> Choice:

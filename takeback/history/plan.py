@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from ..basics.record import Record
 from ..model.entries import FILE, FOLDER, SQLITE_ENDINGS, UNREADABLE, Change, Entry, hides, is_a, parents
 from ..model.losses import Loss
+from ..model.packages import PackageChange
 from .conversations import Conversation
 from .gitchanges import GitChange, GitPlan
 from .notes import Across, AtWork, Busy, Decision, During, InProject, Note
@@ -124,6 +125,8 @@ class Outcome(Record):
     decisions: Sequence[Decision] = ()
     notes: Sequence[Note] = ()
     calls: Sequence[Call] = ()  # those that a rule knows how to offset
+    packages: Sequence[PackageChange] = ()  # they stay as they are, unless the user runs a command
+    later: int = 0  # the number of further turns that go back with it
     errands: Sequence[Errand] = ()
     conversation: Conversation | None = None  # of a turn that is taken back whole
     resumed: bool = False

@@ -50,7 +50,6 @@ _PLURAL_REMARKS = {
     "databases": "{} are SQLite databases. Restart any program that had them open.",
 }
 _PASSED = {
-    "harmless": "which has nothing to take back",
     "running": "which has changed no covered file so far",
     "agreed": "as you agreed before",
     "another session": "which is another session's",

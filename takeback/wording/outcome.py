@@ -21,13 +21,28 @@ _MOST, _SHORT_LIST, _MOST_HARMS, _MOST_LINES = 40, 20, 5, 3
 CHANGED_MEANWHILE = "Nothing was changed: things moved on while the question was open. The plan is now:"
 
 
+def _stops(outcome: Outcome) -> list[Harm]:
+    """At a newer turn than the one that the plan is for."""
+    return [] if outcome.applied else [one for one in outcome.decisions if isinstance(one, Harm)]
+
+
 def headline(outcome: Outcome) -> str:
+    """It names the newest turn that did anything."""
+    if not (stops := _stops(outcome)):
+        return _about_the_plan(outcome)
+    if not (turn := stops[0].concerns):
+        return "✗ Stopped at a turn whose checkpoint failed"
+    return f'✗ Stopped at "{words.short(turn.title)}" · {turn.agent} · {words.age(turn.last.time)}'
+
+
+def _about_the_plan(outcome: Outcome) -> str:
     record, done, age = outcome.record, outcome.applied, words.age(outcome.time)
     what = f'"{words.short(record.label)}" · {record.agent}'
     if record.agent == "save":
         what = "the changes since " + (f'"{words.short(record.label)}"' if record.label else "the save")
     elif record.agent == "you" and not record.label:
         what = "your edits" if record.verb == REDO else f"your edits up to {outcome.id}"
+    what += f" · and {words.count(outcome.later, 'later turn')}" if outcome.later else ""
     if outcome.only_failed:
         return "✗ No file could be changed"
     if record.verb == UNDO and outcome.is_partial and not (outcome.plan.actions or outcome.plan.git.actions):
@@ -135,6 +150,9 @@ def _file_lines(outcome: Outcome, paint: Paint, by_folder: bool) -> Iterator[str
 
 def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterator[str]:
     """A preview lists every file, unless `most` says otherwise. The notes are never cut."""
+    if stops := _stops(outcome):
+        yield from _reasons(stops, paint, place)
+        yield f"  Before that: {_about_the_plan(outcome)[2].lower()}{_about_the_plan(outcome)[3:]}"
     lines = list(_file_lines(outcome, paint, by_folder=outcome.applied or bool(most)))
     most = most or (_MOST if outcome.applied else 0)
     most_in_git = most or len(outcome.plan.git.actions)
@@ -147,7 +165,7 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
         yield f"    {paint(f'{verb:<8}', _COLOURS[verb])}  {what}"
     if in_git[most_in_git:]:
         yield f"    … and {len(in_git) - most_in_git:,} more in git"
-    if not (outcome.plan.actions or in_git or outcome.is_partial):
+    if not (outcome.plan.actions or in_git or outcome.is_partial or outcome.packages):
         yield "    No file needs to change."
     asked_below = set() if outcome.applied else {git.subject(one.change) for one in outcome.plan.git.stops}
     for path, why in [one for one in not_restored(outcome).items() if one[0] not in asked_below]:
@@ -158,13 +176,20 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
         yield f"  {paint('!', 'yellow')} {words.plain(text)}"
 
 
+def _reasons(stops: list[Harm], paint: Paint, place: Place) -> Iterator[str]:
+    for asked in [question(one, place) for one in stops[:_MOST_HARMS]]:
+        yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"
+        yield from [f"      {words.plain(asked.other)}"] if asked.other else []
+    if unshown := stops[_MOST_HARMS:]:
+        yield f"  {paint('?', 'cyan')} Older turns give {words.count(len(unshown), 'more reason')} like those."
+
+
 def decisions(outcome: Outcome, paint: Paint, place: Place, again: str = "") -> Iterator[str]:
     """`again` is the command that was given."""
-    harms = [one for one in outcome.decisions if isinstance(one, Harm)]
-    if unshown := harms[_MOST_HARMS:]:
-        more = words.count(len(unshown), "more reason")
-        yield f"  {paint('?', 'cyan')} Older turns give {more} like those below."
-    for one in [one for one in outcome.decisions if one not in unshown]:
+    stops = _stops(outcome)
+    for force in [words.plain(question(one, place).force) for one in stops[:1]]:
+        yield f"      {again} --force  {force}" if again else f"      Going ahead {force}."
+    for one in [one for one in outcome.decisions if one not in stops]:
         asked = question(one, place)
         force = words.plain(asked.force)
         yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"

@@ -7,7 +7,7 @@ from ..basics.words import it, listed
 from ..history import notes as n
 from ..history.deleted import NotDeleted
 from ..model.entries import DEPENDENCY
-from . import git
+from . import git, packages
 from .notes import after_the_end, branch_name, note, other_project, turn_title, turn_titles, why_beyond
 from .place import Place
 
@@ -135,6 +135,22 @@ def _harm(one: n.Harm, place: Place) -> tuple[str, str]:
             calls = listed([f"{words.short(call.label)} ({why_beyond(call)})" for call in one.calls], 3)
             did = f"changed no file here, and did what cannot be taken back: {calls}"
             return f"The turn {turn_title(one.newer)} {did}.", ""
+        case n.NoTrace():
+            calls = listed([words.short(call.label) for call in one.calls], 3)
+            return f"The turn {turn_title(one.newer)} ran {calls}, and takeback cannot see what that did.", ""
+        case n.OnlyPackages():
+            did = packages.did([change for its in one.reinstalls for change in its.changes])
+            commands = [
+                packages.command_of(its, place.cwd or place.root, place.root) for its in one.reinstalls
+            ]
+            other = f"{' && '.join(commands)}  reverses that" if all(commands) else ""
+            return f"The turn {turn_title(one.newer)} changed no file, and {did}.", other
+        case n.InWorktree():
+            command = Place(folder=one.root).command()
+            return (
+                f"The turn {turn_title(one.newer)} ran in the worktree {words.tilde(one.root)}.",
+                f"{command}  takes it back",
+            )
         case n.OnlyGit():
             did = f"changed no file, and {listed(git.did(one.changes))}"
             chosen = ("--step", one.step) if one.step else ("--turn", one.newer.name)

@@ -123,12 +123,11 @@ class Finder:
             found = [row for row in found if row.kind == "you"] or found
         return next((row for row in found if given.endswith("+") and row.id.startswith(given[:-1])), found[0])
 
-    def deleted(self) -> Iterator[Deleted]:
+    def deleted(self, by_restores_too: bool = True) -> Iterator[Deleted]:
         """Those that can come back. One that was only renamed is not lost."""
+        found = (one for one in self.deletions if by_restores_too or not one.span.restore)
         return (
-            one
-            for one in self.deletions
-            if not (one.moved_to or one.why_no_copy or lists.is_of_output(one.change))
+            one for one in found if not (one.moved_to or one.why_no_copy or lists.is_of_output(one.change))
         )
 
     def older_copies(self, lost: Sequence[str]) -> Iterator[OlderCopy]:

@@ -39,7 +39,7 @@ def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
             yield GitChanged(began, now.git, replaced)
 
 
-def without_doubles(notes: list[Note], plan: Plan) -> list[Note]:
+def without_doubles(notes: list[Note], plan: Plan, environments: set[str]) -> list[Note]:
     """To the files and to the guard a `.git` is out of reach. Where git's part knows better, it speaks.
 
     Nor is a missing copy worth a note where the file comes back, or is named as lost.
@@ -55,7 +55,9 @@ def without_doubles(notes: list[Note], plan: Plan) -> list[Note]:
             return is_all_back or (comes_back and one.call.reason.endswith(GITS_OWN))
         if isinstance(one, NotRescued):
             return all(is_under(path, settled) for path in one.call.missed)
-        return isinstance(one, LeftAlone) and offered.issuperset(one.paths)
+        if isinstance(one, Remark):  # the packages themselves are named
+            return one.about == "lock files" and bool(environments)
+        return isinstance(one, LeftAlone) and (offered | environments).issuperset(one.paths)
 
     return [one for one in notes if not is_outdated(one)]
 
@@ -68,11 +70,12 @@ def about_choice(
         yield choice.passed
     lost = [change for change in choice.left if is_loss(change)]
     yield from about_left(present, lost, "later turn" if turn else "some turn")
-    own = () if not turn or not whole else (choice.call,) if choice.call else turn.calls
+    calls = [call for one in (turn, *choice.later) if one for call in one.calls]
+    own = () if not whole else (choice.call,) if choice.call else calls
     yield from (WentBeyond(call.about) for call in own if call.went_beyond)
     yield from (NotRescued(call.about) for call in own if call.about.missed)
     if turn and whole and not choice.call:
-        yours = left_as_yours(history, turn, selection)
+        yours = () if choice.later else left_as_yours(history, turn, selection)
         if yours and not selection.everything:
             yield LeftAsYours(yours, turn)
         yield from afterwards(history, turn, selection)

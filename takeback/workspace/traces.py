@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-from ..gitstate import Git
 from ..history.gitchanges import GitChange, staged_in
 from ..history.notes import OtherProject
 from ..history.plan import Errand
@@ -12,16 +11,36 @@ from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Call, Turn
 from ..model import entries as e
+from ..model.packages import PackageChange, Reinstall, net
 from ..project import all_stores
 from ..restore.present import Present
 from ..system import files
+from .packages import reinstalls
 from .peers import Peers
+from .working_copy import WorkingCopy
 
 
 class DiskTraces:
-    def __init__(self, present: Present, history: History, git: Git, with_git: bool) -> None:
-        self._present, self._now, self._git = present, history.now, git
+    def __init__(self, copy: WorkingCopy, present: Present, history: History, with_git: bool) -> None:
+        self._copy, self._present, self._now, self._git = copy, present, history.now, copy.git
         self.peers = Peers(present.project, history, with_git)
+
+    def packages(self, spans: Sequence[Span]) -> list[PackageChange]:
+        """What these spans did to installed packages, as far as that is still so."""
+        may_install = [
+            span
+            for span in spans
+            if any(map(span.claims_all, span.turns))
+            or any(call.about.writes == "anywhere" for call in span.calls)
+        ]
+        made = net(one for span in may_install for one in self._copy.package_changes(span.before, span.after))
+        since = self._copy.package_changes(may_install[-1].after, self._now) if made else []
+        changed_again = {(one.folder, one.name) for one in since}
+        return [one for one in made if (one.folder, one.name) not in changed_again]
+
+    def reinstalls(self, changes: Sequence[PackageChange]) -> list[Reinstall]:
+        """For a turn that changed no file, so no lock file either."""
+        return reinstalls(self._present.project, changes, lambda _: False)
 
     def errands(self, who: Turn | Call) -> list[Errand]:
         return self.peers.errands(who)

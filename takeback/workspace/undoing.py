@@ -19,21 +19,22 @@ from ..history.notes import (
     NoCopy,
     Note,
     NothingToUndo,
+    Shared,
     Trouble,
     UnknownPath,
     YouDeleted,
     YourEdits,
 )
-from ..history.owners import owner_of
+from ..history.owners import Who, owner_of
 from ..history.passing import just_undone, newest_step, newest_turn
 from ..history.plan import Errand, Outcome, Plan, Reversal
-from ..history.records import SAVE, Request, RestoreRecord
+from ..history.records import SAVE, Checkpoint, Request, RestoreRecord
 from ..history.timeline import History
-from ..history.turns import GAP_LABEL, YOU, Call, Span, Turn
+from ..history.turns import GAP_LABEL, YOU, Call, Span
 from ..model import entries as e
 from ..model.entries import Change
 from ..restore.notes import about_left
-from . import decisions, gitplanning, notes
+from . import decisions, gitplanning, notes, worktrees
 from .finding import Finder
 from .gitplanning import GitShare
 from .reversing import Reversing
@@ -56,7 +57,7 @@ class Undoing:
         self._record, self._request, self._earlier = record, record.request, earlier
         self._present = copy.present(history.now)
         self._find = Finder(history, self._present)
-        self._traces = DiskTraces(self._present, history, copy.git, record.request.takes_git)
+        self._traces = DiskTraces(copy, self._present, history, record.request.takes_git)
         self._reversing = Reversing(copy, history, selection, bool(earlier))
 
     def run(self) -> Outcome:
@@ -66,22 +67,23 @@ class Undoing:
                 raise DamagedStore(history.damage) if history.damage else self._unknown(path)
         choice = self._choose()
         turn, call, spared = choice.turn, choice.call, self._spared(choice)
-        calls = [call] if call else turn.calls if turn else ()
-        calls = [one for one in calls if selection.is_offset(history, one)]
+        own_calls = [call] if call else [one for its in (turn, *choice.later) if its for one in its.calls]
+        calls = [one for one in own_calls if selection.is_offset(history, one)]
         who, spans = call or turn, choice.spans
-        errands = self._traces.errands(who) if who and not selection.paths else []
+        errands = [] if selection.paths else self._errands(choice)
+        packages = self._traces.packages(spans) if who and not request.is_partial else []
         changes, beside, folders = self._select(spans, spared, [one.root for one in errands])
         errands = [_limited_alike(errand, request) for errand in errands]
-        git = gitplanning.of_undo(history, selection, spans, who)
+        git = self._in_git(choice)
         if who and not selection.paths and not selection.with_git:
             git = replace(git, left=[*git.left, *self._traces.git_elsewhere(who)])
         takes_git = bool(git_net(git.taken))
-        if not changes and not calls and not errands and not takes_git:
+        if not (changes or calls or errands or takes_git or (packages and request.turn)):
             raise DamagedStore(history.damage) if history.damage else self._nothing_to_undo(choice, git)
         start, end = (who.start, who.end) if who else (spans[0].before, spans[-1].after)
-        own_calls = [call] if call else turn.calls if turn else ()
+        end = min([end, *(one.end for one in choice.later)], key=history.age)
         reversal = self._reversing.reversal(changes, start, "step" if call else "turn", own_calls)
-        reversal = replace(reversal, beside=beside, shared=self._shared(who))
+        reversal = replace(reversal, beside=beside, shared=self._shared(choice, start, end))
         reversal, partly, clashing = self._narrowed(reversal, own_calls)
         label = "" if not turn else turn.label if turn.agent == SAVE else turn.title
         gap = None if turn else choice.spans[-1].after.lost_prompt
@@ -100,7 +102,7 @@ class Undoing:
         outcome = self._reversing.outcome(record, reversal, git, who.name if who else end.name, end)
         outcome = replace(outcome, plan=outcome.plan + Plan(blocked=clashing))
         is_worth_it = any(selection.worth_undoing(one, own_calls) for one in changes)
-        can_act = calls or outcome.plan.actions or outcome.decisions or is_worth_it
+        can_act = calls or packages or outcome.plan.actions or outcome.decisions or is_worth_it
         if not (can_act or takes_git or errands or self._earlier) and not has_move(changes):
             message = f"Nothing of {outcome.id} can be brought back."
             lost = {loss.path for loss in outcome.plan.lost}
@@ -109,7 +111,14 @@ class Undoing:
             )
             reasons = [*uncopied, *outcome.notes, *self._other_copies(choice)]
             raise NothingToUndo(message, "`takeback log` shows the history.", reasons)
-        asked = decisions.about_choice(history, self._present, choice, selection, bool(self._request.turn))
+        by_id = bool(request.turn or request.since)
+        asked = decisions.about_choice(history, self._present, choice, selection, by_id)
+        # Turns that ran at the same time go back together, so whose a change is does not matter.
+        asked = (
+            one
+            for one in asked
+            if not (isinstance(one, Shared) and all(it in choice.later for it in one.others))
+        )
         if gone := tuple(filter(self._can_be_recovered, outcome.plan.clashes)):
             outcome = replace(outcome, notes=[*outcome.notes, YouDeleted(gone)])
         if not self._earlier:
@@ -118,7 +127,7 @@ class Undoing:
             *outcome.notes,
             *notes.about_choice(history, self._present, choice, self._traces, selection),
         ]
-        told = notes.without_doubles(told, outcome.plan)
+        told = notes.without_doubles(told, outcome.plan, {one.folder for one in packages})
         told += self._other_copies(choice, in_git=not selection.with_git)
         told += [Trouble("git config", repo) for repo in self._copy.git.reconfigured(spans) if who]
         if turn and not self._earlier and turn.session not in self._sessions:
@@ -128,26 +137,48 @@ class Undoing:
         along = tuple(one.path for one in outcome.plan.actions if one.path in folders)
         record = replace(outcome.record, folders=along)
         time = turn.last.time if turn and not call else end.time
+        outcome = replace(outcome, packages=packages, later=len(choice.later))
         if turn and not call and not request.is_partial:
             outcome = replace(outcome, conversation=conversation_of(history, turn))
         return replace(outcome, record=record, time=time, notes=told, calls=calls, errands=errands)
 
-    def _shared(self, who: Turn | Call | None) -> set[str]:
-        """The private files that somebody else changed while the turn ran."""
-        history = self._history
-        spans = history.between(who.start, who.end) if who and not self._selection.everything else ()
-        others = [
-            one
-            for span in spans
-            if not span.restore
-            for one in history.changes(span)
-            if one.is_private and not owner_of(one, span).includes(who)
+    def _errands(self, choice: Choice) -> list[Errand]:
+        found = [errand for one in choice.owners for errand in self._traces.errands(one)]
+        roots = [errand.root for errand in found]
+        if twice := [root for root in roots if roots.count(root) > 1]:
+            raise TakebackError(
+                f"Several of those turns also changed {twice[0]}.", "Take them back one by one."
+            )
+        return found
+
+    def _in_git(self, choice: Choice) -> GitShare:
+        history, selection = self._history, self._selection
+        if not choice.later:
+            return gitplanning.of_undo(history, selection, choice.spans, choice.call or choice.turn)
+        shares = [
+            gitplanning.of_undo(history, selection, history.spans_of(one), one) for one in choice.owners
         ]
-        return {
-            e.sqlite_base(one.path)
-            for one in others
-            if one.before and one.after and one.before.oid != one.after.oid
-        }
+        taken, left = [it for one in shares for it in one.taken], [it for one in shares for it in one.left]
+        by_span = {span: keys for one in shares for span, keys in one.by_span.items()}
+        return replace(
+            shares[0],
+            taken=list(dict.fromkeys(taken)),
+            left=git_net(left),
+            by_span=by_span,
+            spans=choice.spans,
+        )
+
+    def _shared(self, choice: Choice, start: Checkpoint, end: Checkpoint) -> set[str]:
+        """The private files that somebody else overwrote meanwhile."""
+        history, found = self._history, set[str]()
+        for span in history.between(start, end) if choice.owners and not self._selection.everything else ():
+            for one in [] if span.restore else history.changes(span):
+                is_overwritten = (
+                    one.is_private and one.before and one.after and one.before.oid != one.after.oid
+                )
+                if is_overwritten and not any(map(owner_of(one, span).includes, choice.owners)):
+                    found.add(e.sqlite_base(one.path))
+        return found
 
     def _can_be_recovered(self, path: str) -> bool:
         if self._find.exists(path):
@@ -164,7 +195,12 @@ class Undoing:
                 message = "The turn of the unfinished undo has been cleaned up."
                 raise history.dead_end(message, "`takeback redo` reverses the part that was done.")
             taken = tuple(span for span in spans if span.id not in earlier.passed)
+            if request.since and (first := history.turn(earlier.turn)):
+                later = {one.key: one for span in taken for one in span.turns if one is not first}
+                return Choice(taken, first, later=tuple(later.values()))
             return Choice(taken, history.turn(earlier.turn), forced_past=earlier.passed)
+        if request.since:
+            return choose.turns_since(history, request.since)
         if request.step:
             return choose.step_named(history, request.step)
         if request.turn:
@@ -174,13 +210,26 @@ class Undoing:
             undone = just_undone(history, self._selection, self._traces, None) if may_finish else None
             return undone or newest_step(history, self._selection, self._sessions, self._traces)
         choice = newest_turn(history, self._selection, self._sessions, self._traces)
-        return (just_undone(history, self._selection, self._traces, choice) if may_finish else None) or choice
+        if may_finish and (undone := just_undone(history, self._selection, self._traces, choice)):
+            return undone
+        if self._sessions or self._selection.paths:
+            return choice
+        newest = next((one.concerns for one in choice.harms if one.concerns), choice.turn)
+        there = worktrees.newer_turn(self._present.project, history, newest)
+        return replace(choice, harms=(replace(there, turn=choice.turn), *choice.harms)) if there else choice
 
     def _spared(self, choice: Choice) -> Mapping[str, Sequence[str]]:
         if self._earlier:
             return self._earlier.spared
-        who, everything = choice.call or choice.turn, self._selection.everything
-        spared = {span.id: self._history.spared(span, who, everything) for span in choice.spans}
+        history, everything, owners = (
+            self._history,
+            self._selection.everything,
+            list[Who](choice.owners) or [None],
+        )
+        spared = {
+            span.id: set.intersection(*(history.spared(span, who, everything) for who in owners))
+            for span in choice.spans
+        }
         made = [(span, one) for span in choice.spans for one in self._history.changes(span)]
         excepted = {one.path for _, one in made if e.is_under(one.path, self._selection.excepted)}
         needed = {folder for path in excepted for folder in e.parents(path)}
@@ -272,6 +321,8 @@ class Undoing:
             what = f'"{words.short(choice.turn.title)}"' if choice.turn else request.turn
             message = f"Apart from {words.listed(request.excepted)}, nothing of {what} is in effect."
             return NothingToUndo(message, "For an older turn, add --turn with its id from `takeback log`.")
+        if request.since:
+            return NothingToUndo("Nothing of the turns since then is in effect.", hint)
         if (given := request.turn or request.step) and git.left:
             left = GitLeft(tuple(git.left), "step" if choice.call else "turn")
             return NothingToUndo(f"No change of {given} to a file is in effect.", "", [left])
