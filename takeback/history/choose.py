@@ -84,12 +84,12 @@ class Choice(Record):
     spans: tuple[Span, ...] = ()
     turn: Turn | None = None  # None for your own edits
     call: Call | None = None
-    later: tuple[Turn, ...] = ()  # that go back with it, oldest first
     harms: tuple[Harm, ...] = ()  # reasons not to pass over what is newer
     forced_past: tuple[str, ...] = ()  # their spans
     passed: PassedOver | None = None
     left: tuple[Change, ...] = ()  # what the harmless turns did
     foreign: bool = False  # the agent that asks has no turn of its own
+    later: tuple[Turn, ...] = ()  # that go back with it, oldest first
 
     @property
     def owners(self) -> list[Turn | Call]:

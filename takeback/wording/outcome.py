@@ -152,7 +152,7 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
     """A preview lists every file, unless `most` says otherwise. The notes are never cut."""
     if stops := _stops(outcome):
         yield from _reasons(stops, paint, place)
-        yield f"  Before that: {_about_the_plan(outcome)[2].lower()}{_about_the_plan(outcome)[3:]}"
+        yield f"  The turn before: {_about_the_plan(outcome)}"
     lines = list(_file_lines(outcome, paint, by_folder=outcome.applied or bool(most)))
     most = most or (_MOST if outcome.applied else 0)
     most_in_git = most or len(outcome.plan.git.actions)
@@ -181,7 +181,8 @@ def _reasons(stops: list[Harm], paint: Paint, place: Place) -> Iterator[str]:
         yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"
         yield from [f"      {words.plain(asked.other)}"] if asked.other else []
     if unshown := stops[_MOST_HARMS:]:
-        yield f"  {paint('?', 'cyan')} Older turns give {words.count(len(unshown), 'more reason')} like those."
+        more = words.count(len(unshown), "more reason")
+        yield f"  {paint('?', 'cyan')} Older turns give {more} like those."
 
 
 def decisions(outcome: Outcome, paint: Paint, place: Place, again: str = "") -> Iterator[str]:

@@ -14,6 +14,7 @@ from ..history.notes import (
     LeftAsYours,
     Note,
     NotRescued,
+    Remark,
     Trouble,
     WentBeyond,
 )

@@ -1,6 +1,7 @@
 """Looks on the disk for what a turn did out of the checkpoints' sight. Finding nothing proves nothing."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from ..history.notes import OtherProject
 from ..history.plan import Errand
 from ..history.records import Checkpoint
 from ..history.timeline import History
-from ..history.turns import Call, Turn
+from ..history.turns import Call, Span, Turn
 from ..model import entries as e
 from ..model.packages import PackageChange, Reinstall, net
 from ..project import all_stores

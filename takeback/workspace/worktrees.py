@@ -24,10 +24,10 @@ from .working_copy import WorkingCopy
 
 def newer_turn(project: Project, history: History, chosen: Turn | None) -> InWorktree | None:
     """Newer than the chosen one, and than the last time that you went past such a turn."""
-    since = chosen.last.time if chosen else 0.0
-    for span in takewhile(lambda one: one.after.time > since, history.spans()):
-        if span.restore and InWorktree.reason in span.restore.about.agreed:
-            since = span.after.time
+    taken_at = chosen.last.time if chosen else 0.0
+    newer = takewhile(lambda one: one.after.time > taken_at, history.spans())
+    passed = (one for one in newer if one.restore and InWorktree.reason in one.restore.about.agreed)
+    since = next((one.after.time for one in passed), taken_at)
     found = []
     for root in dict.fromkeys(_worktrees(project, history, since)):
         with suppress(TakebackError, OSError):
