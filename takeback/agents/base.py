@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from ..basics.record import Record, replace
 from ..history.records import END, POST, PRE, PROMPT
@@ -21,7 +22,8 @@ else:
     Json = dict
 
 OUR_COMMAND = r"""takeback(\.exe|\.__main__ import main; main\(\))?['"]?,? ['"]?hook\b"""
-_SUBAGENTS = ("subagent", "agent")
+_SUBAGENTS = ("subagent", "agent", "workflow")
+_MARGIN = 1.0  # seconds by which a call may have begun earlier than its duration implies
 
 
 class Reply(Record):
@@ -138,7 +140,9 @@ class Agent:
             event = replace(event, lists_tasks=isinstance(payload.get("background_tasks"), list))
             return replace(event, running=tuple(running[:50]), continues=sent_back, background=bool(shells))
         task = text(table(payload.get("tool_response")), "backgroundTaskId")  # after a timeout or Ctrl+B too
-        return replace(with_call(event, payload), left_running=bool(task))
+        if kind == POST and isinstance(took := payload.get("duration_ms"), int | float) and took >= 0:
+            event = with_duration(event, time.time(), took / 1000)
+        return replace(with_call(event, payload), left_running=bool(task), task=task[:100])
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         specific = {"additionalContext": reply.context, "permissionDecision": reply.answer}
@@ -191,6 +195,10 @@ def reports_failure(payload: Json) -> bool:
 def with_call(event: Event, payload: Json) -> Event:
     tool, call_id = text(payload, "tool_name"), text(payload, "tool_use_id")
     return replace(event, tool=tool, call_id=call_id, arguments=table(payload.get("tool_input")))
+
+
+def with_duration(event: Event, ended: float, seconds: float) -> Event:
+    return replace(event, began=round(max(ended - seconds - _MARGIN, 0.0), 3))
 
 
 def with_prompt(event: Event, prompt: str) -> Event:

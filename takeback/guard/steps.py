@@ -44,14 +44,15 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
     call = ToolCall(event.tool[:200], event.arguments, event.cwd, event.shell, event.own_folders)
     mode = project.settings.guard_mode if guarded else "disabled"
     call_id = event.call_id[:100] or short_hash(event.session + call.identity())
-    step = Step(CallRecord(call_id, call.tool, call.label(project.root)), call.can_write)
+    about = CallRecord(call_id, call.tool, call.label(project.root), subagent=event.subagent[:100])
+    step = Step(about, call.can_write)
     try:
         if edited := tuple(call.edited()):
             about = replace(step.about, writes="its paths", paths=tuple(map(project.name_of, edited)))
             step = replace(step, about=about, edited=edited)
         line: dict[str, object] = {}
         if event.kind == POST:
-            about = replace(step.about, background=event.left_running)
+            about = replace(step.about, background=event.left_running, task=event.task, began=event.began)
             step = replace(step, about=replace(about, result="failed" if event.failed else "ok"))
             line = {"result": step.about.result}
         else:
@@ -91,6 +92,7 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
 def _with_effects(step: Step, effects: Effects) -> Step:
     about = replace(step.about, background=effects.background and not effects.only_reads)
     about = replace(about, tracked=about.background and effects.tracked, is_check=effects.is_check)
+    about = replace(about, is_test_run=effects.is_test_run)
     return replace(
         step, effects=effects, about=replace(about, writes="nothing") if effects.only_reads else about
     )

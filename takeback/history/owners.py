@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..basics.record import Record
-from ..model.entries import FILE, RESCUE, Change, is_a, is_under, overlap, parents, sqlite_base
+from ..model.entries import FILE, RESCUE, SKIPPED, Change, is_under, sqlite_base
 from .turns import Call, Span, Turn
 
 Who = Turn | Call | None  # None is you
@@ -28,36 +28,60 @@ class Owner(Record):
 def owner_of(change: Change, span: Span) -> Owner:
     if span.restore:
         return Owner("a restore ran")
+    running = [call for call in span.calls if _had_begun(call, change, span)]
+    if _is_removal(change):
+        running += [call for call in span.background if _means(call, change)]
     stopped = {key for key, later in span.after.interrupted.items() if change.path in later}
-    if stopped and change.after is None:  # a folder's time is weaker evidence than the call's own words
-        names = [change.path.rpartition("/")[2], *parents(change.path)]
-        named = [call for call in span.calls if any(name in call.about.label for name in names)]
-        stopped -= {call.turn for call in (span.calls if change.part == RESCUE else named)}
-    evidence, calls = _writers(change, span, [call for call in span.calls if call.turn not in stopped])
+    if change.after is None:  # a folder's time is weaker evidence than the call's own words
+        stopped -= {call.turn for call in running if change.part == RESCUE or _means(call, change)}
+    evidence, calls = _writers(change, span, [call for call in running if call.turn not in stopped])
     calling = {call.turn for call in calls}
     at_work = [turn for turn in span.turns if turn.key not in stopped]
     turns = tuple(turn for turn in at_work if turn.key in calling or span.claims_all(turn))
     return Owner(evidence if turns else "nothing ran", turns, tuple(calls) if turns else ())
 
 
+def _had_begun(call: Call, change: Change, span: Span) -> bool:
+    """Its first hook comes before the wait for your permission."""
+    if span.after is call.end:
+        return call.ran and not (call.about.began and change.path in span.after.early)
+    return call.ran and not 0 < span.after.looked < call.about.began
+
+
 def _writers(change: Change, span: Span, running: list[Call]) -> tuple[Evidence, list[Call]]:
     anywhere = [call for call in running if call.about.writes == "anywhere" and _may_reach(call, change)]
     if naming := [call for call in running if _names(call, change)]:
-        mentioning = [call for call in anywhere if change.path.rpartition("/")[2] in call.about.label]
-        return "a call named it", naming + mentioning
+        return "a call named it", naming + [call for call in anywhere if _means(call, change)]
     if anywhere:
         return "a call ran", anywhere
-    if earlier := span.trailing.get(change.path):
+    if (earlier := span.trailing.get(change.path)) and (
+        _names(earlier, change) or _may_reach(earlier, change)
+    ):
         return "a call had just run", [earlier]
     return "a turn ran", []
 
 
 def _may_reach(call: Call, change: Change) -> bool:
-    """Your own programs write private files all the time, so a fully known command answers for less."""
-    is_rewritten = is_a(FILE, change.before) and is_a(FILE, change.after)  # in doubt, the rest is the call's
-    if not (change.is_private and is_rewritten and call.about.is_complete):
+    before, after, about = change.before, change.after, call.about
+    if before and before.kind == FILE and not (before.oid or before.why):  # it stands for a change in git
         return True
-    return any(overlap(path, sqlite_base(change.path)) or path == change.path for path in call.about.mentions)
+    if about.is_complete and about.mentions:  # `forget` may have blanked them
+        return _means(call, change)
+    is_covered = after is not None and not (after.why or change.is_private)
+    return not (about.is_test_run and is_covered) or _is_removal(change)
+
+
+def _is_removal(change: Change) -> bool:
+    before, after = change.before, change.after
+    return before is not None and (after is None or after.kind not in (before.kind, SKIPPED))
+
+
+def _means(call: Call, change: Change) -> bool:
+    """The path, a folder above it, something in it, or the database that it is a part of."""
+    path, meant = change.path, call.about.mentions
+    if call.about.means_more or is_under(path, meant) or sqlite_base(path) in meant:
+        return True
+    return _names(call, change) or any(one.startswith(f"{path}/") for one in meant)
 
 
 def _names(call: Call, change: Change) -> bool:

@@ -69,10 +69,15 @@ class CallRecord(Record):
     writes: Literal["anywhere", "its paths", "nothing"] = "anywhere"
     paths: tuple[str, ...] = ()  # that an edit call names; those outside the project are full paths
     mentions: tuple[str, ...] = ()  # likewise, the first of the files and folders that it is known to mean
+    means_more: bool = False  # than those: the whole project, or too many to list
     is_complete: bool = False  # it can write nothing but those
     erases: tuple[str, ...] = ()  # those that it shreds
     is_check: bool = False  # it only reads, tests, lints or builds
+    is_test_run: bool = False  # a check that builds nothing, and so writes no covered file
+    subagent: str = ""
+    began: float = 0.0  # at the earliest, if the client tells how long it ran
     background: bool = False  # it leaves something running
+    task: str = ""  # the client's name for that
     tracked: bool = False  # and only by the agent's own means, so the agent learns when that ends
     elsewhere: tuple[str, ...] = ()  # the other work trees in which it may write
     rescued: bool = False  # it is beyond only for files that rescue copies or those trees bring back
@@ -122,6 +127,7 @@ class Session(Record):
     origin: str = ""  # for a turn that began in another work tree: its id there, a space, and that root
     peers: tuple[str, ...] = ()  # the other work trees that its turn has reached
     waiting: Mapping[str, str] = {}  # background subagent -> its turn
+    subagents: Mapping[str, str] = {}  # likewise each that has been seen at work, and may still be
     heard: int = 0  # when a hook last ran while it had some
     opening: str = ""  # the fingerprint of the prompt that began the turn
     last: str = ""  # and of its newest event
@@ -213,6 +219,11 @@ class Checkpoint(Record):
     alive: Mapping[str, float] = {}  # when the transcript of each open turn was last written
     trailing: Mapping[str, str] = {}  # path -> the last checkpoint of the call that it changed just after
     interrupted: Mapping[str, Sequence[str]] = {}  # turn -> the paths that changed after its interrupt
+    early: tuple[str, ...] = ()  # the paths that changed before the call that ends here began
+    looked: float = 0.0  # when it had seen all files, if a call was under way that does not end here
+    refused: tuple[str, ...] = ()  # calls that a transcript says never ran
+    all_returned: bool = False  # by this stop each call that ran has had its second hook, subagents' aside
+    reports: str = ""  # the background task whose end this prompt tells
     call: CallRecord | None = None
     restore: RestoreRecord | None = None
     watched: bool = False

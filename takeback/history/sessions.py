@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Placed = tuple[Session, Checkpoint]
 
 _MAX_IDLE, _MAX_SESSIONS, _MAX_AT_WORK = 8, 40, 400
-_MAX_RUNNING = 50
+_MAX_RUNNING, _MAX_SUBAGENTS = 50, 30
 
 
 class Event(Record):
@@ -40,6 +40,7 @@ class Event(Record):
     background: bool = False  # a shell command goes on after this stop
     lists_tasks: bool = False  # this stop says what goes on, so silence means nothing does
     calls_outlive: bool = False  # a command that has not returned goes on after this stop
+    all_returned: bool = False  # as in `Checkpoint`
     subagent: str = ""
     continues: bool = False  # an empty prompt that carries on, or a stop after a hook sent the model back
     reports: str = ""  # the background task that this prompt reports on
@@ -51,6 +52,8 @@ class Event(Record):
     call_id: str = ""
     failed: bool = False  # the call, or the request that ends the turn
     left_running: bool = False  # the client has sent this call to the background
+    task: str = ""  # this and `began` are as in `CallRecord`
+    began: float = 0.0
     call: CallRecord | None = None  # what is stored about a tool call
     fingerprint: str = ""
 
@@ -65,6 +68,9 @@ def place(event: Event, new: Checkpoint) -> Checkpoint:
         session, new = _end(event, session, new)
     else:
         session, new = _follow_call(*_call(event, replace(session, stepped=True), new))
+    if event.subagent and new.turn:
+        others = [one for one in session.subagents.items() if one[0] != event.subagent]
+        session = replace(session, subagents=dict([*others[-_MAX_SUBAGENTS:], (event.subagent, new.turn)]))
     reached = (*event.peers, *(new.call.elsewhere if new.call else ()))
     session = replace(session, interrupted=False, peers=tuple(dict.fromkeys(session.peers + reached)))
     if event.transcript and not event.subagent:
@@ -100,7 +106,7 @@ def _start(event: Event, session: Session, new: Checkpoint, label: str, since: s
 def _prompt(event: Event, session: Session, new: Checkpoint) -> Placed:
     waiting = dict(session.waiting)
     reported = waiting.pop(event.reports, "")
-    session = replace(session, waiting=waiting)
+    session, new = replace(session, waiting=waiting), replace(new, reports=event.reports)
     same_turn = bool(event.turn_id) and event.turn_id == session.turn_id
     if session.open and (same_turn or event.subagent or event.continues):
         repeated = event.fingerprint == session.opening  # the same hook, installed twice
@@ -129,7 +135,10 @@ def _end(event: Event, session: Session, new: Checkpoint) -> Placed:
         session, new = replace(session, lost=False), replace(new, gaps=new.gaps or (gap,))
     waiting = {task: turn for task in event.running if (turn := session.waiting.get(task, new.turn))}
     ends = {new.turn, *session.waiting.values()} - {"", *waiting.values()}
+    if event.lists_tasks and not event.running:  # a later turn may set one of them to work again
+        session = replace(session, subagents={})
     if new.turn:
+        new = replace(new, all_returned=event.all_returned and bool(session.running))
         unreturned = [call.id for call in session.running if call.writes == "anywhere" and not call.denied]
         outliving = tuple(unreturned) if event.calls_outlive else ()
         # A stop after an error lists nothing, and what was running goes on.
@@ -148,11 +157,23 @@ def _call(event: Event, session: Session, new: Checkpoint) -> Placed:
         return _start(event, session, new, event.label)
     if event.subagent in session.waiting:
         return session, replace(new, turn=session.waiting[event.subagent])
+    if (turn := _starter_of(event, new)) and not (session.open and turn == session.turn):
+        # No hook tells when it is done, so each of its calls may be the turn's last.
+        return session, replace(new, turn=turn, ends=() if event.kind == PRE else (turn,))
     if session.open or (session.turn and (event.subagent or event.kind != PRE)):
         if event.turn_id and not event.subagent:
             session = replace(session, turn_id=event.turn_id)
         return session, replace(new, turn=session.turn)
     return _start(event, session, new, session.queued)  # a queued prompt, or one whose hook never ran
+
+
+def _starter_of(event: Event, new: Checkpoint) -> str:
+    """The turn that started this subagent. After a `/clear`, that is in an earlier session."""
+    for key in own_sessions(new, [event.session, event.client]) if event.subagent else ():
+        session = new.sessions[key]
+        if turn := session.waiting.get(event.subagent) or session.subagents.get(event.subagent):
+            return turn
+    return ""
 
 
 def _follow_call(session: Session, new: Checkpoint) -> Placed:

@@ -138,11 +138,7 @@ class History:
         spans = self.between(who.start, min(who.end, turn.end, key=self.age))
         if everything and who is turn:
             return [span for span in spans if not span.restore]
-        return [
-            span
-            for span in spans
-            if any(who is one for one in (*span.turns, *span.calls, *span.trailing.values()))
-        ]
+        return [span for span in spans if any(who is one for one in (*span.turns, *span.possible_writers))]
 
     def changes(self, span: Span) -> list[Change]:
         if span.id not in self._changes:

@@ -1,6 +1,6 @@
 """Finds the turns, calls and restores in a run of checkpoints. docs/turns.md has the rules."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from ..basics.record import Record, replace
@@ -17,6 +17,12 @@ class Call(Record):
     about: CallRecord
     start: Checkpoint
     end: Checkpoint
+    refused: bool = False  # by you, or by the client
+
+    @property
+    def ran(self) -> bool:
+        """False only if it is known not to have."""
+        return not (self.refused or self.about.denied)
 
     @property
     def name(self) -> str:
@@ -25,8 +31,8 @@ class Call(Record):
     @property
     def went_beyond(self) -> bool:
         """It did, or may have done, something that no checkpoint holds."""
-        refused = self.about.denied or (self.about.asked and not self.about.result)
-        return self.about.is_beyond and not refused
+        unanswered = self.about.asked and not self.about.result
+        return self.about.is_beyond and self.ran and not unanswered
 
     @property
     def means(self) -> tuple[str, ...]:
@@ -89,10 +95,15 @@ class Span(Record):
     calls: tuple[Call, ...] = ()
     restore: Restore | None = None
     trailing: Mapping[str, Call] = {}  # paths that changed just after a call had changed them
+    background: tuple[Call, ...] = ()  # earlier calls whose commands may be running still
 
     @property
     def id(self) -> str:
         return self.after.id
+
+    @property
+    def possible_writers(self) -> tuple[Call, ...]:
+        return (*self.calls, *self.trailing.values(), *self.background)
 
     def claims_all(self, turn: Turn) -> bool:
         """Whether the turn may have written here outside any call that we know of."""
@@ -186,23 +197,50 @@ class Chapter:
             else:
                 before = start if checkpoint is start else self._previous(checkpoint)
                 calls.append(Call(key, about, before, checkpoint))
+        for number in [number for numbers in running.values() for number in numbers]:
+            calls[number] = replace(calls[number], refused=self._never_ran(calls[number], end))
         return tuple(calls)
+
+    def _never_ran(self, call: Call, end: Checkpoint) -> bool:
+        """Of one that had no second hook. An interrupt or a failed hook would explain that too."""
+        is_telling = not call.about.subagent
+        for later in self._after(call.start, end):
+            is_telling &= call.turn not in later.interrupted and all(gap.kind != r.POST for gap in later.gaps)
+            if call.about.id in later.refused or (
+                is_telling and later.all_returned and later.turn == call.turn
+            ):
+                return True
+        return False
+
+    def _going_on(self, call: Call, turn: Turn) -> Iterator[Checkpoint]:
+        """The ends of the turn's later spans in which its command may have been running."""
+        about = call.about
+        if call.ran and (about.mentions or about.means_more) and (about.background or not about.result):
+            for later in self._after(call.end, turn.end):
+                yield later
+                all_ended = later.sessions.get(turn.session, Session()).all_ended
+                if about.tracked and (all_ended or (about.task and later.reports == about.task)):
+                    return
 
     def _spans(self, turns: list[Turn]) -> list[Span]:
         restores = {attempt: restore for restore in self.restores for attempt in restore.attempts}
         open_turns: dict[str, list[Turn]] = {}
         running: dict[str, list[Call]] = {}
+        going_on: dict[str, list[Call]] = {}
         for turn in turns:
             for checkpoint in self._after(turn.start, turn.end):
                 open_turns.setdefault(checkpoint.id, []).append(turn)
             for call in turn.calls:
                 for checkpoint in self._after(call.start, call.end):
                     running.setdefault(checkpoint.id, []).append(call)
+                for checkpoint in self._going_on(call, turn):
+                    going_on.setdefault(checkpoint.id, []).append(call)
         ending = {call.end.id: call for turn in turns for call in turn.calls if call.about.result}
         spans = []
         for before, after in pairwise(self._all):
             trailing = {path: ending[end] for path, end in after.trailing.items() if end in ending}
             span = Span(before, after, calls=tuple(running.get(after.id, ())), trailing=trailing)
+            span = replace(span, background=tuple(going_on.get(after.id, ())))
             if after.id in restores:
                 spans.append(Span(before, after, restore=restores[after.id]))
             elif after.id in open_turns:
@@ -217,14 +255,14 @@ def _as_it_returned(first: CallRecord, second: CallRecord) -> CallRecord:
     """What a call's two hooks say of it. The client itself may have sent it to the background meanwhile."""
     if second.background and not first.background:
         first = replace(first, background=True, tracked=True)
-    return replace(first, result=second.result)
+    return replace(first, result=second.result, began=second.began, task=second.task)
 
 
 def _lingers(calls: Sequence[Call], states: Sequence[Session]) -> bool:
     """Only the turn that started it, or one server would put all of a day's edits in doubt."""
     unreturned = any(call.about.writes == "anywhere" and not call.about.result for call in calls)
     left_one_running = states[-1].background and (unreturned or not states[0].background)
-    started = [call.about for call in calls if call.about.background and not call.about.denied]
+    started = [call.about for call in calls if call.about.background and call.ran]
     return left_one_running or any(not (one.tracked and states[-1].all_ended) for one in started)
 
 
@@ -238,7 +276,7 @@ def _is_stepped(mentions: Sequence[Checkpoint]) -> bool:
 
 
 def _at_work(turns: list[Turn], span: Span) -> tuple[Turn, ...]:
-    calling = {call.turn for call in (*span.calls, *span.trailing.values())}
+    calling = {call.turn for call in span.possible_writers}
     busy = [turn for turn in turns if turn.key in calling or span.claims_all(turn)]
     # An agent started by `takeback run` has turns of its own, which `run` leaves to it.
     return tuple(turn for turn in busy if all(other.within != turn.key for other in busy))

@@ -24,6 +24,7 @@ _PIPE, _MANY_PIPES = r"(?<!\|)\|(?!\|)", 1000
 MAX_VALUE = 10_000  # `a=$a$a` doubles it each time
 _VARIABLE = re.compile(r"\s*\$\{?(\w+)(?:\[0\])?(?::?[-?][^$`]*)?\}?")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_BRANCHING = ("if_statement", "case_statement", "while_statement", "function_definition")
 
 
 def _grammar() -> object:
@@ -103,6 +104,8 @@ class Walker:
         self.understood = True  # no limit kept any of it from being read
         self.is_well_formed = True
         self.leaves_running = False  # it starts something with `&`
+        self.has_guessed = False  # at a folder or a variable that depends on how an earlier part went
+        self.has_globs = False
         self.captured: set[Simple] = set()  # those whose output a substitution takes
         self._budget = 5000
         self._documents: dict[str, HereDocument] = {}
@@ -158,6 +161,7 @@ class Walker:
         if kind == "variable_assignment":
             found: list[Simple] = []
             name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+            self.has_guessed |= any(child.type == "+=" for child in node.children)
             if name:
                 text = self._word(value, state, found)[0] if value else ""
                 state.variables[text_of(name)] = text if len(text) <= MAX_VALUE else HOLE
@@ -172,13 +176,23 @@ class Walker:
                 own = redirects if child == children[-1] else []
                 piping = kind == "pipeline"
                 feeding = piped + found if piping else piped
-                found += self._walk(child, state.copy() if piping else state, feeding, own)
+                walk = self._walk if piping or child == children[0] else self._walk_perhaps
+                found += walk(child, state.copy() if piping else state, feeding, own)
             return found
         if redirects:
             found += self._command(None, state, piped, redirects)
         inner = state.copy() if kind in ("subshell", "function_definition", *_SUBSTITUTIONS) else state
         for child in children:
-            found += self._walk(child, inner, piped, [])
+            found += (self._walk_perhaps if kind in _BRANCHING else self._walk)(child, inner, piped, [])
+        return found
+
+    def _walk_perhaps(
+        self, node: Node, state: State, piped: list[Simple], redirects: list[Node]
+    ) -> list[Simple]:
+        """A part that may not run."""
+        was = state.copy()
+        found = self._walk(node, state, piped, redirects)
+        self.has_guessed |= (was.cwd, was.variables) != (state.cwd, state.variables)
         return found
 
     def _is_ruled_out(self, node: Node, state: State) -> bool:
@@ -273,6 +287,7 @@ class Walker:
         if pattern.count("{") > _MAX_BRACE_PAIRS:
             self.understood = False
             return [HOLE]
+        self.has_globs |= bool(re.search(r"[*?[]", pattern))
         patterns = list(islice(_braces(pattern), _MAX_BRACES + 1))
         words = [word for one in patterns for word in matching(one, state.cwd)]
         self.understood &= len(patterns) <= _MAX_BRACES and len(words) < _MAX_WORDS

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .script import Script
 
 _BACKGROUND_KEYS = ("run_in_background", "is_background", "background", "detach")
+_PLACE_WORDS = ("path", "file", "dir", "folder", "out", "dest", "save")  # in the name of an argument
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 
 
@@ -94,7 +95,8 @@ class ToolCall:
             from .mentions import effects_of
 
             effects = effects_of(self.script(root), root)
-            if not effects.background and any(self.arguments.get(key) is True for key in _BACKGROUND_KEYS):
+            is_sent_away = any(self.arguments.get(key) is True for key in _BACKGROUND_KEYS)
+            if not effects.background and (is_sent_away or self.arguments.get("mode") == "async"):
                 return replace(effects, background=True, tracked=True)
             return replace(effects, background=effects.background or self.tool == "Monitor")
         from .checks import tool_plainly_reads
@@ -102,8 +104,10 @@ class ToolCall:
 
         found = Gathered()
         found.add_existing(strings_in(self.arguments.values()), self.cwd)
-        mentions = tuple(found.mentions)
-        return Effects(mentions, (self.cwd,), is_complete=False, is_check=tool_plainly_reads(self.tool))
+        effects = Effects(tuple(found.mentions), (self.cwd,), is_complete=False)
+        reads = tool_plainly_reads(self.tool)
+        may_save = any(word in key.lower() for key in self.arguments for word in _PLACE_WORDS)
+        return replace(effects, is_check=reads, is_test_run=reads and not may_save)
 
     def edited(self) -> list[str]:
         """The full paths that an edit call names: each link, and where it leads."""

@@ -40,20 +40,48 @@ def is_check(run: Run, root: str) -> bool:
         return False
     if only_reads(run) or run.kind in ("redirection", "runner") or run.line.name in ("tee", "takeback"):
         return True
-    line = run.line
-    if line.name in ("python", "py") and line.arguments[1:]:  # it runs a module, or manage.py
-        line = Line(line.arguments[1:] if line.arguments[0] == "-m" else line.arguments)
-    options = [word for word in (*line.arguments, *run.simple.assigned) if re.match(r"-|\w+=", word)]
-    if any(re.search(programs.MORE_THAN_A_CHECK, option.partition("=")[0]) for option in options):
+    if any(re.search(programs.MORE_THAN_A_CHECK, option.partition("=")[0]) for option in _options(run)):
         return False
-    return run.kind in ("program", "script") and _is_listed(line)
+    return run.kind in ("program", "script") and _is_listed(_inner(run.line))
+
+
+def may_build(check: Run) -> bool:
+    """Whether a check may write covered files. A project's own `lint` script often formats."""
+    line = _inner(check.line)
+    if check.kind in ("redirection", "runner") or line.arguments in (["--version"], ["--help"]):
+        return False
+    if any(re.search(programs.MORE_THAN_A_TEST_RUN, option) for option in _options(check)):
+        return True
+    if is_one_of(line.name, programs.BUILD_TOOLS):
+        return not _targets(line) or not all(is_one_of(one, programs.TEST_TARGETS) for one in _targets(line))
+    if is_one_of(line.name, programs.SCRIPT_RUNNERS):
+        script = next((word for word in line.operands if word != "run"), "")
+        return not is_one_of(script, programs.TEST_TARGETS)
+    if line.name in ("tsc", "vue-tsc"):
+        return "--noEmit" not in line.flags
+    return line.name in ("cmake", "takeback") or line.operands[:1] in (["build"], ["compile"])
+
+
+def _inner(line: Line) -> Line:
+    """The module or the manage.py that Python runs."""
+    if line.name in ("python", "py") and line.arguments[1:]:
+        return Line(line.arguments[1:] if line.arguments[0] == "-m" else line.arguments)
+    return line
+
+
+def _options(run: Run) -> list[str]:
+    return [word for word in (*_inner(run.line).arguments, *run.simple.assigned) if re.match(r"-|\w+=", word)]
+
+
+def _targets(line: Line) -> list[str]:
+    return [word for word in line.operands if "=" not in word and not word.isdigit()]
 
 
 def _is_listed(line: Line) -> bool:
     if line.arguments in (["--version"], ["--help"]):
         return not line.is_by_path
     if is_one_of(line.name, programs.BUILD_TOOLS):
-        targets = [word for word in line.operands if "=" not in word and not word.isdigit()]
+        targets = _targets(line)
         has_a_goal = bool(targets) or line.name in ("make", "gmake", "ninja")
         return has_a_goal and all(is_one_of(target, programs.CHECK_TARGETS) for target in targets)
     found = line.match(programs.CHECKS_WHEN.get(line.name, ""))

@@ -37,6 +37,7 @@ class Effects(Record):
     is_complete: bool = True  # all its programs are known, and write nothing beyond the mentions
     only_reads: bool = False
     is_check: bool = False  # all of it only reads, tests, lints or builds
+    is_test_run: bool = False  # and none of it builds
     background: bool = False
     tracked: bool = False  # as in `CallRecord`
 

@@ -6,7 +6,7 @@ import re
 from ..system import host
 from . import programs
 from .bash import input_of
-from .checks import is_check, only_reads
+from .checks import is_check, may_build, only_reads
 from .effects import CHANGE, HOLE, Effects, Touch
 from .line import is_one_of
 from .named import Gathered, literals_in, words_in
@@ -27,12 +27,14 @@ def effects_of(script: Script, root: str) -> Effects:
             _gather(inner, found)  # but not the scripts that it runs in turn
     is_all_known = script.understood and not opaque and not any(map(_writes_more, writing))
     folders = [folder for run in opaque for folder in _folders_of(run) if HOLE not in folder]
+    checks = script.understood and all(is_check(run, root) for run in writing)
     return Effects(
         tuple(found.mentions),
         tuple(folders),
-        is_complete=is_all_known and found.has_room,
+        is_complete=is_all_known and found.has_room and not _may_stray(script, writing),
         only_reads=script.understood and not writing,
-        is_check=script.understood and all(is_check(run, root) for run in writing),
+        is_check=checks,
+        is_test_run=checks and not any(map(may_build, writing)),
         background=script.background,
     )
 
@@ -81,8 +83,17 @@ def _writes_more(run: Run) -> bool:
     has_a_suffix = line.name == "sed" and any(re.match(r"-\w*i[^Ern]|--in-place=", one) for one in line.flags)
     if has_a_suffix or line.has(letters, *options) or is_one_of(line.name, programs.COMPRESSORS):
         return True
+    if line.name in ("rsync", "scp") and any(":" in word for word in line.operands):
+        return True  # the other side decides the names
     skips_a_folder = line.name not in ("mkdir", "touch") and any(map(_is_a_folder_alone, run.touches))
     return skips_a_folder or not all(touch.is_known for touch in run.touches)
+
+
+def _may_stray(script: Script, writing: list[Run]) -> bool:
+    """Paths are found before the command runs. One part of it may change what those of the next mean."""
+    adds = any(not touch.removes for run in writing for touch in run.touches)
+    has_a_link = any(run.line.name == "ln" for run in writing)
+    return script.has_guessed or (len(writing) > 1 and adds and (script.has_globs or has_a_link))
 
 
 def _searched_by(run: Run) -> list[str]:

@@ -23,8 +23,9 @@ WRITERS = {
 }
 # Letters and options with which these also write paths that they are not given, such as backups.
 WRITE_BESIDE_WITH = {
-    **dict.fromkeys(("cp", "mv", "ln", "install"), ("bS", "--backup", "--suffix", "--parents")),
-    "rsync": ("bR", "--backup", "--relative", "--log-file"),
+    **dict.fromkeys(("cp", "mv", "ln"), ("bS", "--backup", "--suffix", "--parents")),
+    "install": ("bSd", "--backup", "--suffix", "--directory"),
+    "rsync": ("bR", "--backup", "--relative", "--log-file", "--files-from"),
     "rmdir": ("p", "--parents"),
 }
 # Options whose value is a file or folder that is written.
@@ -135,3 +136,8 @@ MORE_THAN_A_CHECK = (
     r"^-[uaA]$|(?i:fix|write|apply|correct|update|snapshot|bless|regen|record|install|clean"
     r"|^--(out|init|add-|target$|file$|basetemp))"
 )
+# A check is a test run unless it builds. These run the project's own recipes, of which only some count.
+SCRIPT_RUNNERS = "npm pnpm yarn bun"
+TEST_TARGETS = "t test tests test:unit typecheck type-check"
+# In an option or a variable, this asks for a report or for new expected results.
+MORE_THAN_A_TEST_RUN = r"^-o$|(?i:junit|html|xml|output|profile|golden|accept|generate|save)"

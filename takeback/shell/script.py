@@ -44,6 +44,8 @@ class Script(Record):
     feeders: tuple[Run, ...] = ()  # the runs whose output another may take for paths
     understood: bool = False
     background: bool = False
+    has_guessed: bool = False  # this and `has_globs` are as in `Walker`
+    has_globs: bool = False
 
 
 def read(command: str, cwd: str, root: str, shell: str = "bash", arguments: Sequence[str] = ()) -> Script:
@@ -68,7 +70,8 @@ def read(command: str, cwd: str, root: str, shell: str = "bash", arguments: Sequ
     feeding = walker.captured | follower.feeding
     feeders = tuple(run for run in runs if run.simple in feeding and run.kind != "redirection")
     understood = walker.understood and walker.is_well_formed
-    return Script(command, cwd, runs, feeders, understood, walker.leaves_running)
+    script = Script(command, cwd, runs, feeders, understood, walker.leaves_running)
+    return replace(script, has_guessed=walker.has_guessed, has_globs=walker.has_globs)
 
 
 class _Follower:
@@ -124,6 +127,7 @@ class _Follower:
         line, cwd = Line(words), simple.state.cwd
         if line.name in ("cd", "pushd", "popd"):
             _change_folder(line, simple.state)
+            self.walker.has_guessed |= not os.path.isdir(simple.state.cwd)  # it may fail
             self.runs.append(Run("reader", line, simple, cwd))
         elif foreign := _for_another_shell(line):
             self.script(foreign[1], simple.state.copy(), foreign[0])

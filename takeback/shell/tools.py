@@ -10,19 +10,24 @@ _TOOLS = {
     READ: """read grep glob ls list view rg lsp read_file read_many_files list_directory list_dir grep_search
         search_file_content webfetch web_fetch websearch web_search google_web_search view_image notebookread
         codesearch toolsearch tool_search bashoutput taskoutput read_bash list_bash
-        read_image job_list job_output""",
+        read_image job_list job_output read_powershell list_powershell list_mcp_resources read_mcp_resource
+        list_mcp_resource_templates listmcpresourcestool readmcpresourcetool""",
     # These act only on the agent itself. A subagent's own calls fire their own hooks.
     INTERNAL: """agent task spawn_agent wait_agent close_agent resume_agent send_input sendmessage wait skill
         activate_skill todowrite todoread todo_write write_todos update_todo update_plan taskcreate taskupdate
         tasklist taskget taskstop killshell enterplanmode exitplanmode enter_plan_mode exit_plan_mode
         askuserquestion ask_user ask_user_question question request_user_input report_intent update_topic
-        subagent subagent_fork send_message list_agents interrupt_agent create_goal get_goal update_goal""",
+        subagent subagent_fork send_message list_agents interrupt_agent create_goal get_goal update_goal
+        workflow invoke_agent read_agent write_agent followup_task listagents list_agent_models cronlist
+        schedulewakeup reportfindings mcptaskcheck clocksleep clockcurr_time send_message_to_user_async
+        request_user_input_async stop_bash stop_powershell""",
 }
 _KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
 
 
 def kind_of(tool: str) -> str:
-    return _KINDS.get(tool.lower(), OTHER)
+    # Codex puts a tool's namespace in front, with nothing between.
+    return _KINDS.get(tool.lower().removeprefix("collaboration").removeprefix("multi_agent_v1"), OTHER)
 
 
 def can_write(tool: str) -> bool:

@@ -6,16 +6,17 @@ A file's change time tells only of its last writer, and only until the next, so 
 from __future__ import annotations
 
 import os
+import time
 
 from ..basics import fastjson
 from ..basics.record import replace
 from ..history.records import POST, PRE, Recent
-from ..model.entries import FOLDER, is_a
+from ..model.entries import FOLDER, Paths, is_a, is_under
 from ..system import files, host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from ..history.records import Checkpoint, Session
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
 
 FORMATTER = 2.0  # seconds after a call in which the agent's own hooks may rewrite its files
 _DYING = 0.3  # seconds for which a command may still write after an interrupt
+_TICK = 0.02  # seconds by which the clock of file times may lag
 _MOST_PATHS, _MOST_CALLS = 200, 20
 _TAIL = 32_000
+_REFUSED, _STARTED = b"toolDenialBeforeRun", b"call-started"
 _INTERRUPTS = (b"[Request interrupted by user", b'"turn_aborted"')
 
 
@@ -36,10 +39,12 @@ def with_evidence(
     full: Callable[[str], str],
 ) -> Checkpoint:
     running = {key: session for key, session in tip.sessions.items() if session.open}
+    new = _with_unreturned(new, running)
     stopped = _interrupts(running, new)
     recent = [one for session in running.values() for one in session.recent]
     ended = new.call if new.kind == POST and new.call and new.call.writes != "nothing" else None
-    changes = compare(tip, new) if stopped or recent or (ended and not ended.paths) else []
+    began = ended.began if ended and ended.began > tip.time else 0.0
+    changes = compare(tip, new) if stopped or recent or began or (ended and not ended.paths) else []
     changed = {change.path for change in changes}
 
     trailing: dict[str, str] = {}
@@ -47,17 +52,39 @@ def with_evidence(
         for path in changed.intersection(call.paths):
             if 0 < files.changed_at(full(path)) <= call.time + FORMATTER:
                 trailing[path] = call.end
-    changes += compare_git(tip, new) if stopped else []
+    changes += compare_git(tip, new) if stopped or began else []
+    early = _changed_between(tip.time - _TICK, began, changes, full) if began else []
     later = {running[key].turn: _changed_after(at + _DYING, changes, full) for key, at in stopped.items()}
 
-    written = (ended.paths or tuple(sorted(changed))) if ended else ()
+    written = (ended.paths or tuple(sorted(changed.difference(early)))) if ended else ()
     sessions = {}
     for key, session in new.sessions.items():
         session = _with_recent(session, new, written if key == new.session else ())
         sessions[key] = (
             replace(session, interrupted=True) if key in stopped and key != new.session else session
         )
-    return replace(new, sessions=sessions, trailing=trailing, interrupted=later)
+    return replace(new, sessions=sessions, trailing=trailing, interrupted=later, early=Paths(early))
+
+
+def _with_unreturned(new: Checkpoint, running: dict[str, Session]) -> Checkpoint:
+    """What is known of the calls that have had only their first hook."""
+    ending = new.call.id if new.call and new.kind == POST else ""
+    for key, session in running.items():
+        calls = [one.id for one in session.running if one.id != ending and one.writes != "nothing"]
+        if not calls:
+            continue
+        new = replace(new, looked=round(time.time(), 3))
+        for row in () if new.is_partial else rows_with(session.transcript, _REFUSED, _STARTED):
+            try:
+                if row.get("type") == "call-started":
+                    has_run = key == new.session and row["toolUseId"] in calls
+                    new = replace(new, all_returned=new.all_returned and not has_run)
+                elif row.get(_REFUSED.decode()) is True:
+                    named = [one["tool_use_id"] for one in row["message"]["content"]]
+                    new = replace(new, refused=(*new.refused, *[one for one in calls if one in named]))
+            except (KeyError, TypeError):
+                continue
+    return new
 
 
 def _interrupts(running: dict[str, Session], new: Checkpoint) -> dict[str, float]:
@@ -73,6 +100,30 @@ def _with_recent(session: Session, new: Checkpoint, written: tuple[str, ...]) ->
     if written:
         waiting.append(Recent(new.id, new.time, written[:_MOST_PATHS]))
     return replace(session, recent=tuple(waiting[-_MOST_CALLS:]) if session.open else ())
+
+
+def _changed_between(
+    start: float, end: float, changes: list[Change], full: Callable[[str], str]
+) -> list[str]:
+    """A time from before `start` cannot be that of the change, so it proves nothing."""
+    early = {one.path for one in changes if start <= _last_change(full(one.path), not one.after) < end}
+    if any(is_a(FOLDER, one.before) and not one.after and one.path not in early for one in changes):
+        # What lies in a moved folder keeps its times.
+        arrived = {one.path for one in changes if is_a(FOLDER, one.after) and not one.before} - early
+        early = {path for path in early if not is_under(path, arrived)}
+    return sorted(early)
+
+
+def _last_change(path: str, is_gone: bool) -> float:
+    """At the latest, or 0. What is gone went no later than the last change to the folder above."""
+    while is_gone and not os.path.lexists(path) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return 0.0
+    at = max(info.st_mtime, info.st_ctime)
+    return at if at % 1 else at + 2  # some disks round down that far
 
 
 def _changed_after(moment: float, changes: list[Change], full: Callable[[str], str]) -> list[str]:
@@ -93,17 +144,31 @@ def _changed_after(moment: float, changes: list[Change], full: Callable[[str], s
     return sorted({*late, *gone, *inside} - made_before)
 
 
+def _tail_of(transcript: str) -> bytes:
+    try:
+        with open(os.open(transcript, host.READ), "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            file.seek(max(size - _TAIL, 0))
+            return file.read(_TAIL) if size else b""
+    except (OSError, ValueError):
+        return b""
+
+
+def rows_with(transcript: str, *marks: bytes) -> Iterator[Any]:
+    """Those of its last rows that hold one of these."""
+    for line in _tail_of(transcript).splitlines():
+        if line.startswith(b"{") and any(mark in line for mark in marks):
+            try:
+                yield fastjson.loads(line)
+            except ValueError:
+                continue
+
+
 def interrupted_at(session: Session) -> float:
     """When the transcript says that its turn was interrupted. 0 if it does not, or cannot be understood."""
     if session.interrupted:
         return 0.0  # an earlier checkpoint has noted it
-    try:
-        with open(os.open(session.transcript, host.READ), "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            file.seek(max(size - _TAIL, 0))
-            tail = file.read(_TAIL) if size else b""
-    except (OSError, ValueError):
-        return 0.0
+    tail = _tail_of(session.transcript)
     for line in reversed(tail.splitlines()) if any(mark in tail for mark in _INTERRUPTS) else ():
         try:
             row = fastjson.loads(line)

@@ -64,7 +64,6 @@ def with_mentions(call: CallRecord, project: Project, effects: Effects) -> CallR
     is_complete = (
         effects.is_complete and len(paths) == len({one.full for one in effects.mentions}) <= _MOST_MENTIONS
     )
-    is_complete = is_complete and not any(
-        mark in path for path in paths for mark in "*?["
-    )  # a glob may yet fit
+    has_all = any(one.how != "unknown" and files.contains(one.full, project.root) for one in effects.mentions)
+    call = replace(call, means_more=has_all or len(paths) > _MOST_MENTIONS)
     return replace(call, mentions=tuple(mentions), erases=tuple(erased), is_complete=is_complete)

@@ -76,3 +76,40 @@ def test_a_tool_is_a_check_if_it_reads_or_talks(tmp_path):
     checks = ["Read", "TodoWrite", "mcp__github__get_issue"]
     others = ["Write", "mcp__jira__getAndDeleteIssue", "mcp__db__query"]
     assert [tool for tool in checks + others if is_check(tool, {"path": "a"}, tmp_path)] == checks
+
+
+def is_test_run(command, cwd):
+    return ToolCall("Bash", {"command": command}, str(cwd)).effects(str(cwd)).is_test_run
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "source .venv/bin/activate && python3 -m pytest -q 2>&1 | tail",
+        "uv run pytest tests/test_build.py",
+        "ruff check . && mypy",
+        *("npm test", "pnpm run test:unit", "make test", "cargo test", "go test ./...", "npx tsc --noEmit"),
+    ],
+)
+def test_these_are_plain_test_runs(tmp_path, command):
+    assert is_test_run(command, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *OTHERS.strip().splitlines(),
+        *(
+            "make",
+            "make test lint",
+            "npm test && npm run build",
+            "yarn lint",
+            "tsc",
+            "go build",
+            "vite build",
+        ),
+        *("cmake --build .", "pytest --junitxml=r.xml", "go test -golden", "takeback init --project"),
+    ],
+)
+def test_these_may_write_covered_files(tmp_path, command):
+    assert not is_test_run(command, tmp_path)

@@ -5,7 +5,7 @@ from ...basics.record import replace
 from ...history.records import END, POST, PRE
 from ...history.sessions import Event
 from ...system import host
-from ..base import Agent, Json, is_ours, items, table
+from ..base import Agent, Json, is_ours, items, table, with_duration
 
 
 class Codex(Agent):
@@ -29,6 +29,8 @@ class Codex(Agent):
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         event = super().parse(payload)
+        if event and event.kind == POST and event.tool == "Bash" and event.call_id:
+            event = _timed(event)
         if event and event.kind in (PRE, POST):  # `cwd` is the call's own folder there
             try:
                 return replace(event, started_in=os.getcwd())
@@ -99,6 +101,20 @@ class Codex(Agent):
                         how = 'start `codex` and choose "Trust all and continue", or type /hooks'
                         return f"The hooks do not run until you approve them: {how}."
         return ""
+
+
+def _timed(event: Event) -> Event:
+    """Only the transcript tells how long a command ran. Its `started_at_ms` includes the dialog."""
+    from ...workspace.evidence import rows_with
+
+    for row in rows_with(event.transcript, b"item_completed"):
+        try:
+            item, ended = row["payload"]["item"], row["payload"]["completed_at_ms"] / 1000
+            if item["id"] == event.call_id:
+                return with_duration(event, ended, item["duration"]["secs"] + item["duration"]["nanos"] / 1e9)
+        except (KeyError, TypeError):
+            continue
+    return event
 
 
 AGENT = Codex()

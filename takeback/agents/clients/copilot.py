@@ -76,7 +76,10 @@ class Copilot(Agent):
         given = payload.get("toolArgs", payload.get("tool_input"))
         if isinstance(given, str):  # JSON in older releases, and a bare patch for apply_patch
             given = fastjson.loads(given.encode()) if given.startswith("{") else {"command": given}
-        failed = table(payload.get("toolResult")).get("resultType") == "failure" or name.endswith("Failure")
+        result = table(payload.get("toolResult"))
+        failed = result.get("resultType") == "failure" or name.endswith("Failure")
+        status = text(result, "textResultForLlm").rpartition("<")[2]  # a tag that follows the output
+        event = replace(event, left_running="shellId" in status and "still running" in status)
         tool = text(payload, "toolName", "tool_name")
         return replace(event, tool=tool, arguments=table(given), failed=failed)
 
