@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    from ..history.records import Checkpoint, Session
+    from ..history.records import CallRecord, Checkpoint, Session
     from ..model.entries import Change
 
 FORMATTER = 2.0  # seconds after a call in which the agent's own hooks may rewrite its files
@@ -43,6 +43,8 @@ def with_evidence(
     stopped = _interrupts(running, new)
     recent = [one for session in running.values() for one in session.recent]
     ended = new.call if new.kind == POST and new.call and new.call.writes != "nothing" else None
+    if ended and ended.began > tip.time:
+        new = replace(new, call=(ended := _as_started(ended, new.sessions[new.session])))
     began = ended.began if ended and ended.began > tip.time else 0.0
     changes = compare(tip, new) if stopped or recent or began or (ended and not ended.paths) else []
     changed = {change.path for change in changes}
@@ -64,6 +66,23 @@ def with_evidence(
             replace(session, interrupted=True) if key in stopped and key != new.session else session
         )
     return replace(new, sessions=sessions, trailing=trailing, interrupted=later, early=Paths(early))
+
+
+def _as_started(call: CallRecord, session: Session) -> CallRecord:
+    """A hook that was slow to start makes its call seem to have begun later than it did."""
+    for row in rows_with(session.transcript, _STARTED):
+        try:
+            if row["toolUseId"] == call.id:
+                return replace(call, began=min(call.began, _time_of(row) - _TICK))
+        except (ValueError, KeyError, TypeError):
+            continue
+    return call
+
+
+def _time_of(row: Any) -> float:
+    from datetime import datetime
+
+    return datetime.fromisoformat(row["timestamp"]).timestamp()
 
 
 def _with_unreturned(new: Checkpoint, running: dict[str, Session]) -> Checkpoint:
@@ -175,9 +194,7 @@ def interrupted_at(session: Session) -> float:
             if row.get("type") == "assistant" and row["message"].get("model") != "<synthetic>":
                 return 0.0  # it has gone on since
             if _is_interrupt(row):
-                from datetime import datetime
-
-                at = datetime.fromisoformat(row["timestamp"]).timestamp()
+                at = _time_of(row)
                 turn_id = row.get("promptId") or row.get("payload", {}).get("turn_id")
                 is_this_turn = (
                     turn_id == session.turn_id if turn_id and session.turn_id else at >= session.began

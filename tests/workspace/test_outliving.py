@@ -421,7 +421,7 @@ def test_a_late_move_outside_goes_back(w):
 
 
 def test_a_much_later_change_that_an_undo_has_named_does_not_stop_the_next(w):
-    in_the_background(w, "sleep 99; rm .env", {"early.txt": "early"})
+    in_the_background(w, "touch early.txt; sleep 99; rm .env", {"early.txt": "early"})
     w.prompt("is it done?")
     w.stop(**SERVING)
     w.write({".env": "mine"})

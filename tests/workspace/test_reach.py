@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from datetime import UTC, datetime
 
 import pytest
 from world import LINES, posix
@@ -78,6 +79,16 @@ def test_another_checkpoint_during_the_dialog_changes_nothing(s):
     s.stop()
     s.run("undo", "--turn", s.id_of("work"), "--force")
     assert [s.read("mine.md"), s.read("its.md")] == ["mine", None]
+
+
+def test_a_late_hook_does_not_make_the_calls_work_yours(s):
+    s.hook("PreToolUse", **bash("./tool"))
+    row = {"type": "call-started", "toolUseId": "call", "timestamp": datetime.now(UTC).isoformat()}
+    s.transcript.write_text(json.dumps(row) + "\n")
+    s.write({"its.md": "its"})
+    time.sleep(0.1)
+    s.hook("PostToolUse", **bash("./tool"), duration_ms=1)
+    assert undone(s, "its.md") == [None]
 
 
 @pytest.mark.parametrize(("row_id", "left"), [("call", "mine"), ("another", None)])

@@ -60,7 +60,8 @@ class Claude(Agent):
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         event = super().parse(payload)
-        if event and payload.get("hook_event_name") == "Stop":  # none comes after an interrupt
+        # No stop follows an interrupt. Other clients that run these hooks add a timestamp, and promise less.
+        if event and payload.get("hook_event_name") == "Stop" and "timestamp" not in payload:
             event = replace(event, all_returned=True)
         # `cwd` follows the agent's `cd`, in later turns too.
         return event and replace(event, started_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
