@@ -83,6 +83,8 @@ def _writes_more(run: Run) -> bool:
     has_a_suffix = line.name == "sed" and any(re.match(r"-\w*i[^Ern]|--in-place=", one) for one in line.flags)
     if has_a_suffix or line.has(letters, *options) or is_one_of(line.name, programs.COMPRESSORS):
         return True
+    if is_one_of(line.name, programs.TAKE_PATTERNS):
+        return True
     if line.name in ("rsync", "scp") and any(":" in word for word in line.operands):
         return True  # the other side decides the names
     skips_a_folder = line.name not in ("mkdir", "touch") and any(map(_is_a_folder_alone, run.touches))

@@ -28,6 +28,7 @@ WRITE_BESIDE_WITH = {
     "rsync": ("bR", "--backup", "--relative", "--log-file", "--files-from"),
     "rmdir": ("p", "--parents"),
 }
+TAKE_PATTERNS = "git rimraf"  # so what they remove may lie beside or above what they are given
 # Options whose value is a file or folder that is written.
 OUTPUTS = {
     "curl": "-o --output --output-dir",

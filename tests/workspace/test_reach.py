@@ -152,6 +152,7 @@ def test_a_known_command_owns_only_its_paths(s):
     [
         "rm -rf *",
         "git clean -qfdx",
+        "git clean -qf '*.txt'",
         "find . -name '*.py' -delete",
         "cp -r src/. .",
         "cd missing; rm docs/guide.md",
