@@ -57,10 +57,11 @@ class Story:
     def stop(self, **fields):
         return self.event("end", **fields)
 
-    def call(self, kind, name, paths=(), **fields):
+    def call(self, kind, name, paths=(), mentions=(), **fields):
+        writes = "its paths" if paths else "anywhere"
         return self.event(
             kind,
-            call=CallRecord(name, label=name, writes="its paths" if paths else "anywhere", paths=paths),
+            call=CallRecord(name, label=name, writes=writes, paths=paths, mentions=mentions),
             **fields,
         )
 

@@ -163,7 +163,6 @@ def test_an_ignore_rule_counts_at_once_and_git_clean_takes_the_whole_folder(w):
     w.write({".gitignore": ".env\ndata/\n", "data/run/a.pyc": "x", "data/app.db": "precious"})
     assert answer(w, "Bash", command="git clean -fX -- data/run/a.pyc") == "ask"
     w.write({"data": None})
-    w.stop()
     w.run()
     assert w.read("data/app.db") == "precious"
 

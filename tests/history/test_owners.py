@@ -75,7 +75,7 @@ def test_another_session_shares_a_named_path_if_it_names_it_too_or_has_no_steps(
         story.prompt("edits", steps=True)
         story.prompt("other", session="two", steps=bool(other_call))
         if other_call:
-            story.call("pre", other_call, session="two")
+            story.call("pre", other_call, mentions=("a",), session="two")
         story.call("pre", "edit", paths=("a",))
         story.write(a="both")
         story.call("post", "edit")

@@ -342,7 +342,7 @@ def test_a_background_removal_is_watched_until_the_turn_ends(r):
     r.step("rm .env &")
     r.write({".env": None})
     r.stop()
-    r.paste(r.says(code=1), "--everything")
+    r.run()
     assert SECRET in r.read(".env")
 
 
