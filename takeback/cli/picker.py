@@ -292,7 +292,9 @@ class Picker(App[str]):
             if offer := self.workspace.offer_with_git(request):
                 self._confirm(offer.record.request, offer, offers_git=True)
             else:
-                self._confirm(request, self.workspace.plan(request))
+                planned = self.workspace.plan(request)
+                is_a_choice = planned.record.verb == UNDO and not planned.resumed
+                self._confirm(request, planned, offers_git=is_a_choice and bool(planned.plan.git.actions))
         except (TakebackError, OSError) as error:
             self._tell(error)
 

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ..history.gitchanges import GitChange, GitPlan, GitReversal, InCommit
+    from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, InCommit
     from ..history.records import Checkpoint, GitState
     from ..history.turns import Span
     from ..project import Project
@@ -104,6 +104,11 @@ class Git:
         from .planner import plan
 
         return plan(reversal, self._project, self.snapshots)
+
+    def brought_in(self, reversal: GitReversal, planned: GitPlan) -> list[GitStop]:
+        from .planner import brought_in
+
+        return list(brought_in(reversal, planned, self._project, self.snapshots))
 
     def apply(self, plan: GitPlan, drafts: Drafts, verb: str) -> Restorer:
         from .restorer import Restorer

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ..basics.record import replace
-from ..history.gitchanges import BRANCH, GitChange, Kind
+from ..history.gitchanges import BRANCH, FITTINGS, IN_REFS, GitChange, Kind
 from ..history.records import Checkpoint, GitState
-from ..model.entries import GIT
+from ..model.entries import GIT, parents
 from ..snapshot.gitformat import is_bare
 from ..snapshot.gitinfo import branch_mark
 from ..snapshot.trees import Trees
@@ -17,10 +17,11 @@ from ..system import files
 from .folders import Snapshot
 from .layout import Unit
 from .reftable import TABLES
-from .state import OPERATION_FILES, PLACE, State, Unreadable
+from .state import DAMAGED, FRAGILE, OPERATION_FILES, OWN_FILES, SOUND, State, Unreadable
 
 SHARED: tuple[Kind, ...] = ("ref", "stash")  # by all the work trees of a repository
 OWN: tuple[Kind, ...] = ("head", "operation", "staged")
+UNSUMMED: tuple[Kind, ...] = ("staged", *FITTINGS)
 _FILES: dict[Kind, tuple[str, ...]] = {
     "ref": ("refs/heads", "refs/tags", "packed-refs", "reftable"),
     "stash": ("logs/refs/stash", "reftable"),
@@ -28,12 +29,13 @@ _FILES: dict[Kind, tuple[str, ...]] = {
     "operation": (*OPERATION_FILES, "reftable"),
     "staged": ("index",),
     "place": ("config",),
+    "config": ("config",),
+    "file": OWN_FILES,
 }
 _GITS_NOTES = re.compile(
     r"(logs|objects|refs|reftable)/|(packed-refs|info/refs|[A-Z_]+|gc\.log)$|(shared)?index"
 )
 _FETCHED = ("refs/remotes/", "refs/prefetch/")
-_BRANCH_SECTION = re.compile(rb"(?m)^\[branch .*\n?(?:(?![ \t]*\[).+\n?)*")
 
 
 class Snapshots:
@@ -66,7 +68,7 @@ class Snapshots:
         return self._units[tree]
 
     def summary(self, tree: bytes) -> dict[tuple[str, str], str]:
-        """All but the staging area, by kind and name."""
+        """All but the `UNSUMMED`, by kind and name."""
         if not tree or not life_of(self.get(tree)):
             return {}
         return summary_of(self.get(tree).unit, self.state(tree))
@@ -91,6 +93,7 @@ class Snapshots:
             if old and new and _is_the_same(old.unit, new.unit):
                 kinds = [kind for kind in kinds_of(new.unit) if staging or kind != "staged"]
                 inside = [change for kind in kinds for change in self._inside(old, new, kind)]
+                inside += self._damage(old, new) if kinds else ()
                 inside = [
                     one for one in inside if not (new.unit.is_remote and one.after)
                 ]  # no push is undone
@@ -108,15 +111,15 @@ class Snapshots:
         return not is_recorded and bool(self._trees.file_id(checkpoint, f"{at}/HEAD"))
 
     def reconfigured(self, before: Checkpoint, after: Checkpoint) -> Iterator[str]:
-        def settings(one: Snapshot) -> list[bytes]:
-            general = _BRANCH_SECTION.sub(b"", PLACE.sub(b"", one.read("config")))
-            return [general, one.read("config.worktree")]
+        def settings(one: Snapshot) -> object:
+            return self.state(one.tree).sections(of_the_format=True), one.read("config.worktree")
 
         for at, new in self.at(after).items():
             if (
                 (old := self.at(before).get(at))
                 and life_of(old) == life_of(new)
                 and settings(old) != settings(new)
+                and not self.state(new.tree).is_damaged("config")
             ):
                 yield at
 
@@ -133,13 +136,31 @@ class Snapshots:
             else:
                 one, other = then.values(kind), now.values(kind)
                 sides = {name: (one.get(name, ""), other.get(name, "")) for name in {*one, *other}}
-            for name, (before, after) in sorted(sides.items()):
-                if before != after:
-                    file = name if kind == "ref" else _FILES[kind][0]
-                    file = TABLES if now.has_reftable and kind not in ("staged", "place") else file
-                    yield GitChange(
-                        unit.at, kind, name, before, after, unit.work_tree, old.tree, new.tree, file
-                    )
+            names = sorted(name for name, (before, after) in sides.items() if before != after)
+            if kind == "file":
+                names = [name for name in names if _is_plain(old, name) and _is_plain(new, name)]
+            if kind == "config" and (then.is_damaged("config") or now.is_damaged("config")):
+                return
+            if kind == "config" and all(name.startswith("[branch ") for name in names):
+                return  # a branch's section follows the branch, and editors keep notes in it
+            for name in names:
+                file = name if kind in ("ref", "file") else _FILES[kind][0]
+                file = TABLES if now.has_reftable and kind in IN_REFS else file
+                yield GitChange(unit.at, kind, name, *sides[name], unit.work_tree, old.tree, new.tree, file)
+
+    def _damage(self, old: Snapshot, new: Snapshot) -> Iterator[GitChange]:
+        """A repair is no change, so nothing ever does the damage again."""
+        then, now = self.state(old.tree), self.state(new.tree)
+        changed = [path for path in FRAGILE if old.get(path) != new.get(path) and old.get(path)]
+        found = {path: path for path in changed if now.is_damaged(path) and not then.is_damaged(path)}
+        gone, come = old.object_files_beyond(new), new.object_files_beyond(old)
+        gone = {name for name in gone if name.startswith("objects/")}
+        if gone and not any(name.startswith("objects/pack/") for name in come):  # else git has repacked
+            found["objects"] = min(gone, key=lambda name: (not name.endswith(".pack"), name))
+        for name, file in found.items():
+            yield GitChange(
+                old.unit.at, "damage", name, SOUND, DAMAGED, old.unit.work_tree, old.tree, new.tree, file
+            )
 
     def _without_others(
         self, changes: list[GitChange], olds: dict[str, Snapshot], news: dict[str, Snapshot]
@@ -188,7 +209,13 @@ def kinds_of(unit: Unit) -> tuple[Kind, ...]:
         return ("ref",) if unit.form == "repository" else ()
     own = OWN if unit.work_tree is not None else ()
     place: tuple[Kind, ...] = () if unit.at.endswith(".git") else ("place",)
-    return {"repository": (*SHARED, *own, *place), "worktree": own}.get(unit.form, ())
+    return {"repository": (*SHARED, *own, *place, "config", "file"), "worktree": own}.get(unit.form, ())
+
+
+def _is_plain(snapshot: Snapshot, path: str) -> bool:
+    """It is a file or is known to be absent, and no link leads to it."""
+    items = filter(None, map(snapshot.get, [path, *parents(path)]))
+    return path.partition("/")[0] not in snapshot.unit.left_out and all(one.kind != "link" for one in items)
 
 
 def _moves(olds: dict[str, Snapshot], news: dict[str, Snapshot]) -> dict[str, str]:
@@ -212,7 +239,7 @@ def _moves(olds: dict[str, Snapshot], news: dict[str, Snapshot]) -> dict[str, st
 
 def summary_of(unit: Unit, state: State) -> dict[tuple[str, str], str]:
     found = {("folder", ""): unit.pointer or unit.form}
-    for kind in [one for one in kinds_of(unit) if one != "staged"]:
+    for kind in [one for one in kinds_of(unit) if one not in UNSUMMED]:
         found |= {(kind, name): value for name, value in state.values(kind).items() if value}
     return found
 

@@ -12,9 +12,10 @@ from collections.abc import Iterator, Sequence
 from ..basics.record import Record
 from ..history.gitchanges import BRANCH, GitChange
 from .compare import Snapshots
+from .graph import remote_refs
 from .reftable import LogEntry
 from .staging import index_with
-from .state import PLACE, STASH, State
+from .state import PLACE, SECTION, STASH, State
 
 _MOVE = "checkout: moving from "
 
@@ -22,6 +23,7 @@ _MOVE = "checkout: moving from "
 class Edit(Record):
     path: str
     content: bytes | None  # None removes it
+    mode: int | None = None  # by default it stays
 
 
 def who_we_are() -> str:
@@ -40,6 +42,11 @@ class Edits:
 
     def beside_refs(self) -> Iterator[Edit]:
         """What is the same whichever way the refs are stored."""
+        for action in [*self.of("file"), *self.of("damage")]:
+            if action.name not in ("objects", "config"):
+                then = self._snapshots.get(action.new)
+                item = then.get(action.name)
+                yield Edit(action.name, then.read(action.name) if item else None, item.mode if item else None)
         if (config := self._config()) != self.now.folder.read("config"):
             yield Edit("config", config)
         if staged := self.of("staged"):
@@ -79,6 +86,10 @@ class Edits:
         gone = [action.name for action in self.refs if not action.after]
         is_stash_gone = bool(self.of("stash")) and not stash
         yield from self._head_log(tips)
+        fetched = self.now.refs("refs/remotes/") if self.of("config") else {}
+        for action in self.of("config"):
+            refs = remote_refs(action, self._snapshots)
+            yield from (Edit(name, os.fsencode(f"{refs[name]}\n")) for name in refs.keys() - fetched.keys())
         yield from (Edit(f"logs/{name}", None) for name in gone)
         packed = self.now.folder.read("packed-refs")
         if (fewer := _without_refs(packed, [*gone, *([STASH] if is_stash_gone else [])])) != packed:
@@ -134,7 +145,10 @@ class Edits:
 
     def _config(self) -> bytes:
         """A branch's own section, which names its upstream, comes and goes with it."""
-        config = self.now.folder.read("config")
+        repairs = [self._snapshots.get(one.new) for one in self.of("damage") if one.name == "config"]
+        config = (repairs[0] if repairs else self.now.folder).read("config")
+        for action in self.of("config"):
+            config = _with_section(config, os.fsencode(action.name), os.fsencode(action.after))
         for action in self.of("place"):
             start, core, rest = PLACE.sub(b"", config).partition(b"[core]\n")
             config = start + (core or b"[core]\n") + os.fsencode(action.after) + rest
@@ -147,6 +161,15 @@ class Edits:
             elif then and not action.before and not section.search(config):
                 config = config.removesuffix(b"\n") + b"\n" + then
         return config
+
+
+def _with_section(config: bytes, heading: bytes, text: bytes) -> bytes:
+    """It keeps its place, because a later section overrides an earlier one."""
+    waiting = [text]
+    config = SECTION.sub(
+        lambda one: one[0] if one[1] != heading else waiting.pop() if waiting else b"", config
+    )
+    return config.removesuffix(b"\n") + b"\n" + b"".join(waiting)
 
 
 def _without_refs(packed: bytes, names: list[str]) -> bytes:

@@ -100,6 +100,12 @@ class Snapshot:
     def object_files(self) -> list[str]:
         return b"".join(map(self._read, self.object_lists())).decode().split()
 
+    def object_files_beyond(self, other: "Snapshot") -> set[str]:
+        """Those that the other lacks. The lists that both have are not read."""
+        own, theirs = set(self.object_lists()), set(other.object_lists())
+        names = (set(b"".join(map(self._read, ids)).decode().split()) for ids in (own - theirs, theirs - own))
+        return next(names) - next(names)
+
 
 def _item(git_mode: bytes, row_name: bytes, oid: bytes) -> tuple[str, Item]:
     head, _, name = row_name.partition(b" ")

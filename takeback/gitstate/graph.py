@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from ..basics.record import Record
-from ..history.gitchanges import GitChange, staged_in
+from ..history.gitchanges import IN_REFS, GitChange, staged_in
 from ..store.packfile import Object
 from ..system import files
 from .compare import Snapshots
@@ -162,6 +162,12 @@ def shallow_in(actions: Sequence[GitChange], snapshots: Snapshots) -> list[str]:
     return [oid.hex() for oid in _real(b"\n".join(lists).decode("latin-1").split())]
 
 
+def remote_refs(action: GitChange, snapshots: Snapshots) -> dict[str, str]:
+    """The remote-tracking branches that come back along with a remote."""
+    remote = re.fullmatch(r'\[remote "(.+)"\]', action.name) if action.after and not action.before else None
+    return snapshots.state(action.new).refs(f"refs/remotes/{remote[1]}/") if remote else {}
+
+
 def needed_by(actions: Sequence[GitChange], snapshots: Snapshots) -> list[bytes]:
     """The objects that these changes will name."""
     found = []
@@ -171,6 +177,8 @@ def needed_by(actions: Sequence[GitChange], snapshots: Snapshots) -> list[bytes]
         elif action.kind == "operation":
             texts = snapshots.state(action.new).operation_files.values()
             found += _real(line for text in texts for line in text.decode("latin-1").split("\n"))
-        elif action.kind != "place":
+        elif action.kind == "config":
+            found += _real(remote_refs(action, snapshots).values())
+        elif action.kind in IN_REFS:
             found += _real([action.commit_in(action.after)])
     return found

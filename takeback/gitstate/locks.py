@@ -20,7 +20,7 @@ def lock_names(actions: Sequence[GitChange], has_reftable: bool) -> list[str]:
     """A commit needs HEAD and the index, so those two are always held."""
     refs = [STASH if one.kind == "stash" else one.name for one in actions if one.kind in ("ref", "stash")]
     for_refs = [TABLES] if has_reftable else ["HEAD", *(["packed-refs"] if refs else []), *refs]
-    config = ["config"] if refs or any(one.kind == "place" for one in actions) else []
+    config = ["config"] if refs or any(one.file == "config" for one in actions) else []
     return [f"{name}.lock" for name in dict.fromkeys(["index", *for_refs, *config])]
 
 

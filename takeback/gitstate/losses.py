@@ -1,12 +1,13 @@
 """Finds the commits that an undo must not drop: those that were pushed, and those that are not the turn's."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from ..history.gitchanges import BRANCH, GitChange, GitReversal, InCommit, Why
 from ..model.entries import is_under, join
 from .compare import Snapshots
+from .folders import Snapshot
 from .graph import Graph
 from .reftable import LogEntry
 from .state import State
@@ -64,6 +65,31 @@ class Losses:
                 going = self._graph.only_in([action.commit_in(action.before)], self._tips_afterwards())
                 copies = copies_in(self._graph, going, action.work_tree or "", self._reversal.lost)
             yield from ((action, copy) for copy in copies[:1])
+
+    def brought_in(self, at: str) -> str:
+        """A commit that reached this work tree during the turn, is not the turn's, and stays checked out."""
+        made, found = self._made_by_the_turn(), []
+        for sides in self._reversal.spans:
+            old, new = (self._checked_out(self._snapshots.at(side), at) for side in sides)
+            found += self._graph.only_in([new], [old]) if old != new else []
+        theirs = [one for one in found if not (one in made if made is not None else self._is_new(one))]
+        if not theirs:
+            return ""
+        tips = dict(self._now.values("ref"))
+        tips["HEAD"] = self._states_now()[at].head
+        for one in self._actions:
+            if one.kind == "ref" or (one.kind == "head" and one.repo == at):
+                tips[one.name or "HEAD"] = one.after
+        head = tips.get(tips["HEAD"].removeprefix("ref: "), tips["HEAD"])
+        going = set(self._graph.only_in(theirs, [head]))
+        return next((one for one in theirs if one not in going), "")
+
+    def _checked_out(self, units: Mapping[str, Snapshot], at: str) -> str:
+        if at not in units or self._home not in units:
+            return ""
+        head = self._snapshots.state(units[at].tree).head
+        tips = self._snapshots.state(units[self._home].tree).values("ref")
+        return tips.get(head.removeprefix("ref: "), head)
 
     def _is_new(self, commit: str) -> bool:
         return self._graph.time_of(commit) >= int(self._reversal.start.time)

@@ -2,17 +2,23 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ..basics.record import replace
 from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, Why, git_net
 from ..history.records import REDO
 from ..model.entries import is_under
 from ..project import Project
-from .compare import Snapshots, life_of
+from .compare import UNSUMMED, Snapshots, life_of
+from .graph import Graph
 from .links import Links
-from .rebuild import lacks, sound_files
+from .losses import Losses
+from .rebuild import lacks, sound_files, to_repair
 from .safety import Safety
-from .state import Unreadable
+from .state import DAMAGED, Unreadable
+
+# Waiting ends the first two, and the others are losses.
+_ALWAYS_STOPS = ("locked", "under way", "no objects", "incomplete")
 
 
 def plan(reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitPlan:
@@ -22,9 +28,35 @@ def plan(reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitPl
         if not is_under(change.repo, [*reversal.moved, *(one.repo for one in staying)]):
             by_repo.setdefault(change.repo, []).append(change)
     by_repo = {one.repo: [one] for one in _pruned_since(reversal, snapshots)} | by_repo
-    planner = Planner(reversal, snapshots, Links(project.store))
+    planner = Planner(reversal, project, snapshots)
     plans = [planner.of_one(changes) for _, changes in sorted(by_repo.items())]
-    return Safety(reversal, project, snapshots, sum(plans, GitPlan(worktrees=tuple(staying)))).checked()
+    found = Safety(reversal, project, snapshots, sum(plans, GitPlan(worktrees=tuple(staying)))).checked()
+    return _lenient(found, reversal) if reversal.is_lenient else found
+
+
+def _lenient(found: GitPlan, reversal: GitReversal) -> GitPlan:
+    """It still stops where a repository that was there before does not come back."""
+    lost = {one.repo for one in git_net(reversal.changes) if one.is_whole and one.before}
+    stops = tuple(one for one in found.stops if one.why in _ALWAYS_STOPS or one.change.repo in lost)
+    return replace(found, stops=stops, staying=tuple(one for one in found.stops if one not in stops))
+
+
+def brought_in(
+    reversal: GitReversal, planned: GitPlan, project: Project, snapshots: Snapshots
+) -> Iterator[GitStop]:
+    """One for each work tree that would keep commits which a pull, merge or switch brought."""
+    live, whole = snapshots.at(reversal.now), {one.repo for one in reversal.changes if one.is_whole}
+    for at, unit in [(at, one.unit) for at, one in live.items() if one.unit.work_tree is not None]:
+        moves = [
+            one for one in reversal.changes if one.kind in ("ref", "head") and one.repo in (at, unit.home)
+        ]
+        if not moves or unit.home not in live or at in whole:
+            continue
+        graph = Graph(project.full(unit.home), unit.id_size, Links(project.store))
+        actions = [one for one in planned.actions if one.repo in (at, unit.home)]
+        with suppress(Unreadable):
+            if commit := Losses(reversal, snapshots, graph, live[unit.home].tree, actions).brought_in(at):
+                yield GitStop("brought in", GitChange(at, "head", "", "", "", unit.work_tree), commit)
 
 
 def _stays(change: GitChange, reversal: GitReversal, project: Project, snapshots: Snapshots) -> bool:
@@ -48,9 +80,9 @@ def _pruned_since(reversal: GitReversal, snapshots: Snapshots) -> Iterator[GitCh
 
 
 class Planner:
-    def __init__(self, reversal: GitReversal, snapshots: Snapshots, links: Links) -> None:
-        self._reversal, self._snapshots, self._links = reversal, snapshots, links
-        self._live = snapshots.at(reversal.now)
+    def __init__(self, reversal: GitReversal, project: Project, snapshots: Snapshots) -> None:
+        self._reversal, self._project, self._snapshots = reversal, project, snapshots
+        self._live, self._links = snapshots.at(reversal.now), Links(project.store)
 
     def of_one(self, changes: list[GitChange]) -> GitPlan:
         try:
@@ -73,15 +105,28 @@ class Planner:
             return found
         if not base or not life_of(self._snapshots.get(base)):
             return _held(changes, "gone", changes[-1])
+        state = self._snapshots.state(base)
+        damage = [one for one in changes if one.kind == "damage"]
+        if damage and state.values("damage")["index"] == DAMAGED:
+            changes = _with_the_whole_index(changes)
+        if damage and not found.actions:
+            found += self._objects_for(damage)
         by_name: dict[tuple[str, str], list[GitChange]] = {}
         for change in changes:
             by_name.setdefault((change.kind, change.name), []).append(change)
-        state = self._snapshots.state(base)
         values = {kind: state.values(kind) for kind in {change.kind for change in changes}}
         items = [self._item(its, values[its[0].kind].get(its[0].name, ""), base) for its in by_name.values()]
         actions = tuple(action for item in items for action in item.actions)
         stops = tuple(stop for item in items for stop in item.stops)
         return found + GitPlan(actions, stops, tuple(key for item in items for key in item.held))
+
+    def _objects_for(self, damage: Sequence[GitChange]) -> GitPlan:
+        """What wrecked one part may have rewritten object files too, and no checkpoint shows that."""
+        repo = damage[0].repo
+        names = {name for one in damage for name in self._snapshots.get(one.old).object_files()}
+        sound, bad = to_repair(names, self._links, self._project.full(repo))
+        stops = (GitStop("incomplete", damage[0], str(len(bad))),) if bad else ()
+        return GitPlan(stops=stops, object_files={repo: sound})
 
     def _whole(self, action: GitChange, changes: list[GitChange]) -> GitPlan:
         found = GitPlan((action,))
@@ -89,7 +134,7 @@ class Planner:
             return _held(changes, "not kept", action, left_out[0])  # a redo could not bring that back
         if action.new:
             incoming = self._snapshots.get(action.new)
-            sound, bad = sound_files(incoming, self._links)
+            sound, bad = sound_files(incoming.object_files(), self._links)
             if bad and not sound:
                 return _held(changes, "no objects", action)
             stops = (GitStop("incomplete", action, str(len(bad))),) if bad else ()
@@ -113,7 +158,7 @@ class Planner:
                 if values != self._snapshots.summary(change.new):
                     return True
                 values = self._snapshots.summary(change.old)
-            elif change.kind != "staged":
+            elif change.kind not in UNSUMMED:
                 if values.pop((change.kind, change.name), "") != change.after:
                     return True
                 values |= {(change.kind, change.name): change.before} if change.before else {}
@@ -133,10 +178,19 @@ class Planner:
             if action.after not in (change.after, change.before) and not is_half_done:
                 forced = replace(action, after=stretches[0].before, new=stretches[0].old)
                 if change.kind == "staged":
-                    return GitPlan((forced,), (GitStop("restaged", forced),))
+                    taken = () if self._reversal.is_lenient else (forced,)
+                    return GitPlan(taken, (GitStop("restaged", forced),))
                 return _held(changes, "later", replace(action, after=change.after))
             action = replace(action, after=change.before, new=change.old)
         return GitPlan((action,) if action.before != action.after else ())
+
+
+def _with_the_whole_index(changes: Sequence[GitChange]) -> list[GitChange]:
+    """One that cannot be read has no entries to change, so it goes back to before the first of them."""
+    own = [one for one in changes if one.kind == "staged" or (one.kind, one.name) == ("damage", "index")]
+    whole = [replace(one, old=own[0].old) for one in own if one.kind == "damage"]
+    rest = [one for one in changes if one.kind != "staged" and (one.kind, one.name) != ("damage", "index")]
+    return [*rest, *whole] if whole else list(changes)
 
 
 def _held(changes: Sequence[GitChange], why: Why, about: GitChange, detail: str = "") -> GitPlan:

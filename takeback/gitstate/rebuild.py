@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import filterfalse
 
 from ..basics import progress
 from ..basics.errors import DamagedStore
@@ -13,14 +15,26 @@ from .locks import make_folders
 from .objects import alternates_in, is_sound
 
 
-def sound_files(snapshot: Snapshot, links: Links) -> tuple[list[str], list[str]]:
-    """Its object files that can come back, and those that are missing or damaged."""
-    names, bad = sorted(links.standing_for(snapshot.object_files())), set()
+def sound_files(object_files: Iterable[str], links: Links) -> tuple[list[str], list[str]]:
+    """Those that can come back, and those that are missing or damaged."""
+    names, bad = sorted(links.standing_for(object_files)), set()
     for count, name in enumerate(names):
         progress.report("Checking git's objects", count, len(names))
         if not is_sound(links.path_of(name), name):
             bad.add(_stem(name))  # a pack and its index are of use only together
     return [name for name in names if _stem(name) not in bad], [name for name in names if _stem(name) in bad]
+
+
+def to_repair(object_files: Iterable[str], links: Links, git: str) -> tuple[list[str], list[str]]:
+    """The same, of those that a repository has lost or that no longer hold what their names say."""
+
+    def is_intact(name: str) -> bool:
+        with suppress(OSError):
+            if os.path.samefile(f"{git}/{name}", links.path_of(name)):
+                return True
+        return is_sound(f"{git}/{name}", name)
+
+    return sound_files(filterfalse(is_intact, object_files), links)
 
 
 def _stem(name: str) -> str:

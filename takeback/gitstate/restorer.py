@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..basics.errors import TakebackError, cause_of
-from ..history.gitchanges import BRANCH, GitChange, GitPlan
+from ..history.gitchanges import BRANCH, IN_REFS, GitChange, GitPlan
 from ..model.entries import is_under, join
 from ..project import Project
 from ..restore import safeguard
@@ -102,6 +102,8 @@ class Restorer:
 
     def _stage_items(self, repo: str, actions: list[GitChange]) -> None:
         unit, git = self._snapshots.get(actions[0].old).unit, self._where(repo)
+        if repo not in self._built and repo not in self._staged_from:
+            rebuild.put_back(self._plan.object_files.get(repo, ()), self._links, git)
         home, shallow = self._project.full(unit.home), shallow_in(actions, self._snapshots)
         graph = Graph(home, unit.id_size, self._links, self._where(unit.home), shallow)
         for oid in graph.lacking(needed_by(actions, self._snapshots)).kept:
@@ -115,7 +117,7 @@ class Restorer:
         if not edits.now.has_reftable:
             tips = self._on_disk(unit.home, actions[0].old).refs(BRANCH)
             found_edits += [*edits.in_files(tips), *edits.operation()]
-        elif any(action.kind not in ("staged", "place") for action in actions):
+        elif any(action.kind in IN_REFS for action in actions):
             found_edits += program.in_tables(edits, graph.own.folder)
             found_edits += [one for one in edits.operation() if one.path not in program.AS_REFS]
         self._edits[repo] = [(edit.path, self._write(git, edit)) for edit in found_edits]
@@ -138,8 +140,10 @@ class Restorer:
         draft, target = temporary(git), os.path.join(git, edit.path)
         self._temporary.append(draft)
         info = os.stat(target) if os.path.isfile(target) else None
-        rebuild.write_new(draft, edit.content, host.permissions(info) if info else None)
-        if info and edit.path == "index":  # its time says which entries git may trust
+        rebuild.write_new(draft, edit.content, edit.mode or (host.permissions(info) if info else None))
+        if edit.mode and edit.path == "index":  # git trusts no entry that is newer than the index
+            os.utime(draft, (1, 1))
+        elif info and edit.path == "index":
             os.utime(draft, ns=(info.st_atime_ns, info.st_mtime_ns))
         return draft
 

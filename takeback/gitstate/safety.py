@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 from ..basics.record import replace
-from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, Why
+from ..history.gitchanges import IN_REFS, GitChange, GitPlan, GitReversal, GitStop, Why
 from ..history.records import UNDO
 from ..model.entries import is_under, parents
 from ..project import Project
@@ -104,11 +104,7 @@ class Safety:
         names = lock_names(actions, has_reftable)
         if lock := held_by_others(self._project.full(repo), names, self._project.store):
             self._hold(self._items(home), "locked", self._project.name_of(lock))
-        elif (
-            has_reftable
-            and any(one.kind not in ("staged", "place") for one in actions)
-            and not program.find()
-        ):
+        elif has_reftable and any(one.kind in IN_REFS for one in actions) and not program.find():
             self._hold(self._items(home), "no program")
 
     def _check_under_way(self, home: str) -> None:
@@ -148,6 +144,21 @@ class Safety:
                 self._hold([action], "checked out", branch)
             elif branch in known and branch not in self._refs_afterwards(home, base):
                 self._hold([action], "gone", branch)
+            elif self._reversal.is_lenient and (moved := self._moved_since(action, home, base)):
+                self._hold([action])  # leaving that branch would turn its later commits into staged changes
+                self._plan += GitPlan(
+                    stops=() if moved.key in self._plan.held else (GitStop("later", moved),)
+                )
+
+    def _moved_since(self, head: GitChange, home: str, base: bytes) -> GitChange | None:
+        """The branch that is checked out, if it is no longer where the turn left it."""
+        name, end = (
+            head.before.removeprefix("ref: "),
+            self._snapshots.at(self._reversal.spans[-1][1]).get(home),
+        )
+        trees = base, end.tree if end else base
+        now, then = (self._snapshots.state(tree).values("ref").get(name, "") for tree in trees)
+        return GitChange(home, "ref", name, now, then, head.work_tree) if now != then else None
 
     def _check_refs(self, home: str, base: bytes) -> None:
         elsewhere, staying = self._snapshots.elsewhere(self._live, home), self._refs_afterwards(home, base)

@@ -23,6 +23,13 @@ OPERATION_FILES = (
     "refs/bisect",
 )
 PLACE = re.compile(rb"(?m)^[ \t]*worktree *=.*\n?")  # in the config of a submodule
+OWN_FILES = ("hooks", "info/exclude", "info/attributes")  # which people write, and git only reads
+FRAGILE = ("index", "packed-refs", "config")
+SOUND, DAMAGED = "sound", "damaged"
+SECTION = re.compile(rb"(?m)^[ \t]*(\[(?:[^]\"\n]|\"(?:[^\"\\\n]|\\.)*\")*\]).*\n?(?:(?![ \t]*\[).+\n?|\n)*")
+# These say how the other files are laid out, so an older version may not fit them.
+_FORMAT = re.compile(r"(?i)\[(core|extensions)\]")
+_PACKED = re.compile(rb"(?:(?:#.*|\^[0-9a-f]{40,64}|[0-9a-f]{40,64} refs/.+)\n)*+")
 
 
 class Unreadable(Exception):
@@ -123,6 +130,25 @@ class State:
         """Mode, id and flags. The rest of an entry is only git's cache of the file's times."""
         return " ".join([gitindex.meaning(fields, self.id_size).hex() for fields in self.index.get(path, ())])
 
+    def sections(self, of_the_format: bool = False) -> dict[str, str]:
+        """Of the config: each one's heading, and all its text."""
+        found: dict[str, str] = {}
+        for match in SECTION.finditer(PLACE.sub(b"", self.folder.read("config"))):
+            if bool(_FORMAT.match(name := os.fsdecode(match[1]))) == of_the_format:
+                found[name] = found.get(name, "") + os.fsdecode(match[0]).rstrip("\n") + "\n"
+        return found
+
+    def is_damaged(self, path: str) -> bool:
+        if path == "config":
+            return not self.sections(of_the_format=True)
+        if path == "packed-refs":
+            return not _PACKED.fullmatch(self.folder.read(path))
+        try:
+            self.index  # noqa: B018
+        except Unreadable:
+            return True
+        return False
+
     def values(self, kind: Kind) -> Mapping[str, str]:
         """What a `GitChange` of that kind would have for each name."""
         if kind == "ref":
@@ -131,6 +157,13 @@ class State:
             return self.stash
         if kind == "staged":
             return {path: self.staged(path) for path in self.index}
+        if kind == "config":
+            return self.sections()
+        if kind == "file":
+            paths = [path for top in OWN_FILES for path in self.folder.below(top)]
+            return {path: digest(self.folder.read(path)).hex() for path in paths}
+        if kind == "damage":  # which objects are missing is found on the disk
+            return {"objects": DAMAGED} | {one: DAMAGED if self.is_damaged(one) else SOUND for one in FRAGILE}
         if kind == "place":
             return {"": os.fsdecode(b"".join(PLACE.findall(self.folder.read("config"))))}
         return {"": self.head if kind == "head" else self.operation}

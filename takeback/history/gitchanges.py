@@ -7,7 +7,11 @@ from ..basics.record import Record, replace
 from ..model.entries import FILE, Change, Entry, is_under, join
 from .records import Checkpoint
 
-Kind = Literal["folder", "worktree", "ref", "head", "stash", "staged", "operation", "place"]
+Kind = Literal[
+    "folder", "worktree", "ref", "head", "stash", "staged", "operation", "place", "config", "file", "damage"
+]
+IN_REFS: tuple[Kind, ...] = ("ref", "head", "stash", "operation")  # which a reftable holds
+FITTINGS: tuple[Kind, ...] = ("config", "file", "damage")  # only an undo and its redo change these
 Why = Literal[
     "later",
     "gone",
@@ -26,6 +30,7 @@ Why = Literal[
     "no program",
     "refs elsewhere",
     "unreadable",
+    "brought in",
 ]
 BRANCH, TAG = "refs/heads/", "refs/tags/"
 
@@ -38,8 +43,9 @@ class GitChange(Record):
 
     repo: str  # its git folder
     # "folder" is all of it, "worktree" git's record of a linked one, "place" where a submodule's files are.
+    # "config" is one section of that, "file" a hook or `info/exclude`, "damage" a part that git cannot read.
     kind: Kind
-    name: str  # a ref, a stash entry, or a staged path
+    name: str  # a ref, a stash entry, a staged path, a section, or a path in the git folder
     before: str
     after: str
     work_tree: str | None = None
@@ -50,8 +56,8 @@ class GitChange(Record):
 
     @property
     def key(self) -> str:
-        """All staging in one span has one owner, and goes back together."""
-        name = "" if self.kind == "staged" else self.name
+        """All staging in one span has one owner, and goes back together. So does the config."""
+        name = "" if self.kind in ("staged", "config") else self.name
         return f"{self.kind} {name[:200]} {self.repo}"
 
     @property
@@ -73,6 +79,8 @@ class GitChange(Record):
             return self.repo
         if self.kind == "ref":
             return f"{'tag' if self.name.startswith(TAG) else 'branch'} {self.name.split('/', 2)[2]}"
+        if self.kind in FITTINGS:  # a section's name may hold a token
+            return join(self.repo, "config" if self.kind == "config" else self.name)
         if self.kind == "operation":
             return f"the {(self.before or self.after).partition(' ')[0]}"
         names = {"head": "HEAD", "stash": "the stash", "staged": "the staging area"}
@@ -85,6 +93,7 @@ class GitChange(Record):
     def as_file(self) -> Change:
         """For the rules that say whose a change is."""
         is_file_gone = not self.after and self.kind in ("folder", "worktree", "ref") and "refs/" in self.file
+        is_file_gone |= (self.kind == "file" and not self.after) or self.file.startswith("objects/")
         path = join(self.repo, self.file) if self.file else self.repo
         return Change(path, Entry(FILE), None if is_file_gone or self.is_deletion else Entry(FILE))
 
@@ -140,6 +149,7 @@ class GitReversal(Record):
     moved: Collection[str] = ()  # paths that are moved back whole, and their places
     lost: Sequence[str] = ()  # paths that are gone, with no copy
     returning: Collection[str] = ()  # paths that come back
+    is_lenient: bool = False  # nobody has insisted on git, so what cannot go back safely just stays
 
 
 class GitPlan(Record):
@@ -149,12 +159,14 @@ class GitPlan(Record):
     borrowed: tuple[tuple[str, str], ...] = ()  # each rebuilt folder that lacks something, and what
     object_files: Mapping[str, Sequence[str]] = {}  # that each of those gets, all verified
     worktrees: tuple[GitChange, ...] = ()  # that were added or removed, and stay so
+    staying: tuple[GitStop, ...] = ()  # these are told, and stop nothing
 
     def __add__(self, other: "GitPlan") -> "GitPlan":
         held, borrowed = self.held + other.held, self.borrowed + other.borrowed
         object_files = {**self.object_files, **other.object_files}
         actions, stops = self.actions + other.actions, self.stops + other.stops
-        return GitPlan(actions, stops, held, borrowed, object_files, self.worktrees + other.worktrees)
+        worktrees, staying = self.worktrees + other.worktrees, self.staying + other.staying
+        return GitPlan(actions, stops, held, borrowed, object_files, worktrees, staying)
 
 
 def git_net(changes: Iterable[GitChange]) -> list[GitChange]:
@@ -171,7 +183,7 @@ def git_net(changes: Iterable[GitChange]) -> list[GitChange]:
 
 
 def deletions(changes: Sequence[GitChange]) -> list[GitChange]:
-    """The changes that bring deleted repositories back, which is all that a plain undo does to git."""
+    """The changes that bring deleted repositories back, which even `--no-git` takes."""
     overall = [change for change in git_net(changes) if change.is_whole]
     gone = {change.repo for change in overall if change.is_deletion}
     tops = list(gone)

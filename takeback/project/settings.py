@@ -30,7 +30,7 @@ class Settings(Record):
     keep_ignored: bool | None = None
     protect: Sequence[str] = ()
     record_prompts: bool = True
-    git: str = "ask"  # whether a restore takes git back too: or "always", or "never"
+    git: str = ""  # "always", "ask" or "never". Unset, an undo takes git back too, and `to` asks.
     off: Sequence[str] = ()
     notify: Sequence[str] = ()  # a command
     guard_mode: str = "enforce"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from ..basics import words
-from ..history.gitchanges import BRANCH, GitChange, GitStop, InCommit, beyond_staging, staged_in
+from ..history.gitchanges import BRANCH, FITTINGS, GitChange, GitStop, InCommit, beyond_staging, staged_in
 from .place import Place
 
 
@@ -19,6 +19,7 @@ def _where(change: GitChange) -> str:
         change.repo == ".git"
         or (change.work_tree == "" and not change.repo.endswith("/.git"))
         or change.is_whole
+        or change.kind in FITTINGS
     ):
         return ""
     is_near = change.work_tree and not change.repo.endswith("/.git")
@@ -36,8 +37,12 @@ def _stash(change: GitChange) -> str:
 def _did(change: GitChange) -> str:
     before, after = _value(change.before), _value(change.after)
     match change.kind:
-        case "place":
+        case "place" | "config":
             return f"changed {change.subject}"
+        case "file":
+            return f"{'changed' if before and after else 'deleted' if before else 'created'} {change.subject}"
+        case "damage":
+            return f"{'deleted files in' if change.name == 'objects' else 'damaged'} {change.subject}"
         case "folder" if change.moved:
             return f"moved a repository {'to' if after else 'from'} {change.work_tree or '.'}"
         case "folder":
@@ -75,11 +80,12 @@ def steps(actions: Sequence[GitChange]) -> list[tuple[str, str]]:
     found = []
     for action in actions:
         verb = "reverted" if action.before and action.after else "removed" if action.before else "restored"
+        verb = {"config": "reverted", "damage": "restored"}.get(action.kind, verb)
         if action.kind == "staged":
             staged.setdefault(action.repo, []).append(action)
         else:
             found.append((verb, words.plain(_step(action))))
-    return found + [
+    return list(dict.fromkeys(found)) + [
         ("reverted", f"{subject(its[0])} ({words.count(len(its), 'path')})") for its in staged.values()
     ]
 
@@ -95,7 +101,7 @@ def _step(action: GitChange) -> str:
 
 
 def as_json(change: GitChange) -> dict[str, object]:
-    """Of a whole folder, only whether it is there."""
+    """Of a whole folder, only whether it is there. So too of the config, which may hold a token."""
     before, after = change.before, change.after
     if change.kind == "stash":
         before, after = change.commit_in(before), change.commit_in(after)
@@ -103,15 +109,22 @@ def as_json(change: GitChange) -> dict[str, object]:
         before, after = (" ".join(one.oid.hex() for one in staged_in(side)) for side in (before, after))
     elif change.kind == "operation":
         before, after = (side.partition(" ")[0] for side in (before, after))
-    elif change.is_whole:
+    elif change.is_whole or change.kind == "config":
         before, after = (side and "present" for side in (before, after))
-    name = change.message if change.kind == "stash" else change.name
+    name = change.message if change.kind == "stash" else "" if change.kind == "config" else change.name
     return {"repository": change.repo, "kind": change.kind, "name": name, "from": before, "to": after}
 
 
 def why_not(stop: GitStop) -> str:
     text = _why_not(stop)
     return text[0].upper() + text[1:] if text.startswith(("branch ", "tag ", "the ")) else text
+
+
+def stays(stops: Sequence[GitStop]) -> str:
+    """One line, however many there are."""
+    first, *others = dict.fromkeys(subject(stop.change) for stop in stops)
+    more = f" So {'do' if others[1:] else 'does'} {words.listed(others, 3)}." if others else ""
+    return f"{why_not(stops[0])} {first[0].upper()}{first[1:]} stays as it is.{more}"
 
 
 def _why_not(stop: GitStop) -> str:
@@ -160,6 +173,9 @@ def _why_not(stop: GitStop) -> str:
             return f"The refs of {change.repo} are not recorded: {cause}. `git reflog` shows what they were."
         case "unreadable":
             return f"The {detail} of {change.repo} cannot be understood. `git status` shows what is wrong."
+        case "brought in":
+            stay = f"Commit {detail[:7]}{_where(change)}, which was brought in from elsewhere, would stay."
+            return f"{stay} Its files would show as reverted by you."
     assert_never(stop.why)
 
 
@@ -174,6 +190,8 @@ def get_out(copy: InCommit, place: Place) -> str:
 def what_force_does(stop: GitStop) -> str:
     if stop.why == "restaged":
         return "puts the staging area back as before; redo brings yours back"
+    if stop.why == "brought in":
+        return "reverts them all the same; to take back only some files, name them instead"
     if stop.why == "incomplete":
         return "brings back the rest of it"
     about_all = ("locked", "under way", "no objects", "no program", "refs elsewhere", "unreadable")

@@ -87,9 +87,9 @@ class Workspace:
 
     def offer_with_git(self, request: Request) -> Outcome | None:
         """The same restore with git taken back too, if that is a question to put to a person."""
-        if request.with_git or request.is_partial or self.project.settings.git != "ask":
-            return None
-        return self.read().offer_with_git(request) if request.verb in ("undo", "to") else None
+        asking = {"ask": ("undo", "to"), "": ("to",)}.get(self.project.settings.git, ())
+        is_open = request.verb in asking and not (request.with_git or request.is_partial)
+        return self.read().offer_with_git(request) if is_open else None
 
     def restore(
         self,

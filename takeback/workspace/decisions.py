@@ -12,7 +12,7 @@ from ..history.gitchanges import GitPlan
 from ..history.notes import Decision
 from ..history.owners import owner_of
 from ..history.plan import Plan, Reversal
-from ..history.records import END, REDO, TO, Checkpoint, RestoreRecord
+from ..history.records import END, REDO, TO, UNDO, Checkpoint, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import Turn
 from ..model.entries import FILE, THINNED, Entry, is_a, parents
@@ -100,7 +100,8 @@ def about_git(
     operation = Repo(copy.project.root).operation() or copy.git.in_reftable(reversal.now)[1]
     kinds = {action.kind for action in planned.actions if action.work_tree == ""}
     ends = bool(kinds & {"operation", "folder"})
-    is_our_own = ends and (record.verb == REDO or reversal.resuming)
+    is_plain = record.verb == UNDO and record.request.with_git == "along"
+    is_our_own = ends and (record.verb == REDO or reversal.resuming or is_plain)
     is_asked = any(stop.why == "under way" for stop in planned.stops)
     concerns_git = record.verb != TO or record.request.takes_git
     if operation and concerns_git and not (is_our_own or is_asked):
@@ -108,7 +109,9 @@ def about_git(
     goes_back = record.verb == TO or bool(kinds & {"head", "folder"})
     if at_start and now and not (goes_back or operation == "rebase") and at_start.branch != now.branch:
         is_new = now.branch and branch_mark(now.branch) not in at_start.branches
-        if not (is_new and at_end and at_end.branch == now.branch):
+        is_the_turns = at_end and at_end.branch == now.branch
+        is_fresh = at_end and at_end.head == now.head and branch_mark(now.branch) not in at_end.branches
+        if not (is_new and (is_the_turns or is_fresh)):
             yield n.OtherBranch((), at_start, now)
 
 

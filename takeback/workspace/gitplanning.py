@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from ..basics.record import Record, replace
 from ..history import notes as n
 from ..history.choose import Selection
-from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, deletions, git_net
+from ..history.gitchanges import FITTINGS, GitChange, GitPlan, GitReversal, GitStop, deletions, git_net
 from ..history.owners import Who
-from ..history.plan import Reversal
-from ..history.records import Checkpoint, RestoreRecord
+from ..history.plan import Plan, Reversal
+from ..history.records import UNDO, Checkpoint, RestoreRecord
 from ..history.timeline import History
 from ..history.turns import Restore, Span
 from ..model.entries import GIT, is_under
@@ -49,7 +49,11 @@ def of_redo(history: History, restore: Restore, spans: Sequence[Span]) -> GitSha
 
 def of_to(copy: WorkingCopy, history: History, selection: Selection, target: Checkpoint) -> GitShare:
     # Staging is slow to compare. Unless it is to go back, it matters only if nothing else has changed.
-    since = copy.git.compare(target, history.now, selection.with_git) or copy.git.compare(target, history.now)
+    for staging in (selection.with_git, True):
+        if since := [
+            one for one in copy.git.compare(target, history.now, staging) if one.kind not in FITTINGS
+        ]:
+            break
     since = list(filter(selection.has_git, since))
     if selection.with_git:
         return GitShare(since)
@@ -107,10 +111,29 @@ def decisions(planned: GitPlan) -> Iterator[n.Decision]:
         yield n.InGit((), shown[-1], len(stops) - len(shown))
 
 
+def about_brought_in(
+    copy: WorkingCopy, share: GitShare, plan: Plan, reversal: Reversal
+) -> Iterator[n.Decision]:
+    """Reverting their files alone would look like your own change, and the next commit would publish it."""
+    changes, files = [*share.taken, *share.left], [one.path for one in plan.actions]
+    if files and any(one.kind in ("ref", "head") for one in changes):
+        spans = [(span.before, span.after) for span in share.spans]
+        in_git = GitReversal(changes, reversal.start, reversal.now, UNDO, spans=spans)
+        for stop in copy.git.brought_in(in_git, plan.git):
+            if any(is_under(path, [stop.change.work_tree or ""]) for path in files):
+                yield n.InGit((), stop)
+
+
 def notes(share: GitShare, planned: GitPlan, reversal: Reversal, wanted: bool) -> Iterator[n.Note]:
     start, now, during = reversal.start, reversal.now, reversal.during
     if share.left:
         yield n.GitLeft(tuple(share.left), during)
+    if planned.staying:
+        held = set(planned.held)
+        yield n.GitLeft(
+            tuple(one for one in git_net(share.taken) if one.key in held), during, planned.staying
+        )
+        yield from (stop.copy for stop in planned.staying if stop.copy)
     yield from (
         n.Borrowed(*one) for one in planned.borrowed if any(it.repo == one[0] for it in planned.actions)
     )

@@ -114,9 +114,13 @@ class Planning:
             if not history.is_standing(restore):
                 raise NothingToUndo(f"{given} has been reversed already.", "See `takeback log --all`.")
             return self._reverse_restore(restore)
-        return Undoing(
+        outcome = Undoing(
             self._copy, history, self._record, self._earlier, self._selection, self._sessions
         ).run()
+        if self._request.with_git != "yes":
+            return outcome
+        insisting = [replace(one, request=replace(one.request, with_git="yes")) for one in outcome.errands]
+        return replace(outcome, errands=insisting)
 
     def _redo(self) -> Outcome:
         history, restore = self._history, self._history.redoable()
@@ -277,9 +281,10 @@ def _carries_on(request: Request, unfinished: RestoreRecord) -> bool:
 
 
 def _as_set(request: Request, setting: str) -> Request:
-    """The setting answers a question that is not asked of a partial restore."""
-    is_open = request.verb in (UNDO, TO) and not (request.with_git or request.is_partial)
-    return replace(request, with_git="along") if is_open and setting == "always" else request
+    """Whoever names files or hunks means only those."""
+    along = {"always": (UNDO, TO), "": (UNDO,)}.get(setting, ())
+    is_open = not (request.with_git or request.paths or request.hunks)
+    return replace(request, with_git="along") if is_open and request.verb in along else request
 
 
 def _was_agreed(decision: Decision, agreed: Mapping[str, Sequence[str]]) -> bool:

@@ -44,12 +44,17 @@ class Reversing:
     def outcome(
         self, record: RestoreRecord, reversal: Reversal, git: GitShare, name: str, end: Checkpoint
     ) -> Outcome:
-        history, plan = self._history, self._plan(reversal, git, record)
+        is_lenient = record.verb == UNDO and record.request.with_git == "along"
+        history, plan = self._history, self._plan(reversal, git, record, is_lenient)
+        if plan.git.staying and not (plan.actions or plan.git.actions or reversal.resuming):
+            plan = self._plan(reversal, git, record, is_lenient=False)  # nothing at all would go back
         record = gitplanning.recorded(record, git, plan.git)
         asked = [
             *decisions.about_folder(history, self._present, reversal.start),
             *gitplanning.decisions(plan.git),
         ]
+        if record.verb == UNDO and not self._selection.paths:
+            asked += gitplanning.about_brought_in(self._copy, git, plan, reversal)
         then, is_about_git = reversal.start if record.verb == REDO else end, record.verb in (UNDO, REDO, TO)
         asked += decisions.about_git(self._copy, reversal, then, record, plan.git) if is_about_git else ()
         later = [span for span in history.between(reversal.start, history.now) if span.id not in record.spans]
@@ -58,18 +63,18 @@ class Reversing:
         asked += decisions.about_plan(plan, self._present, reversal, stakes.turns)
         if record.verb in (UNDO, REDO, TO):
             asked += decisions.about_dropped(plan, self._present, reversal)
-        wanted = self._selection.with_git
+        wanted = self._selection.with_git and (record.verb == TO or record.request.with_git == "yes")
         told = [*plan.notes, *gitplanning.notes(git, plan.git, reversal, wanted)]
         if record.verb in (UNDO, TO) and not (git.left or git.taken):
             told += notes.about_git(reversal.start, history.now)
         taken = net(reversal.changes)
         return Outcome(record, name, end, end.time, plan, taken, asked, told, resumed=reversal.resuming)
 
-    def _plan(self, reversal: Reversal, git: GitShare, record: RestoreRecord) -> Plan:
+    def _plan(self, reversal: Reversal, git: GitShare, record: RestoreRecord, is_lenient: bool) -> Plan:
         """A `.git` that was only moved goes back with the files, and needs no rebuilding."""
         in_git = GitReversal(git.taken, reversal.start, reversal.now, record.verb, reversal.resuming)
         arrivals = {change.path for change in reversal.changes if change.before}
-        in_git = replace(in_git, lost=self.lost(reversal.changes), returning=arrivals)
+        in_git = replace(in_git, lost=self.lost(reversal.changes), returning=arrivals, is_lenient=is_lenient)
         reversal = replace(reversal, rebuilt=gitplanning.not_to_be_moved(git.taken))
         plan = self.plan_files(reversal, Plan(git=gitplanning.plan(self._copy, git, in_git)))
         moved = [path for one in plan.actions if one.source for path in (one.path, one.source)]

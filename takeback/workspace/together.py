@@ -28,24 +28,22 @@ def _with(lead: Outcome, root: str, other: Outcome) -> Outcome:
     in_the_way = {full(path): full(obstacle) for path, obstacle in theirs.in_the_way.items()}
     blocked = {full(path): why for path, why in theirs.blocked.items()}
     lost = tuple(replace(one, path=full(one.path)) for one in theirs.lost)
-    known = {
-        (one.kind, one.name, one.before) for one in lead.plan.git.actions if one.kind in ("ref", "stash")
-    }
+    shared = ("ref", "stash", "config", "file")
+    known = {(one.kind, one.name, one.before) for one in lead.plan.git.actions if one.kind in shared}
     unknown = [one for one in theirs.git.actions if (one.kind, one.name, one.before) not in known]
     stops = tuple(
         replace(one, change=replace(one.change, repo=full(one.change.repo))) for one in theirs.git.stops
     )
     git = GitPlan(tuple(replace(one, repo=full(one.repo)) for one in unknown), stops)
+    told = [one for one in other.notes if not isinstance(one, AtWork)]
+    told = [one for one in told if not isinstance(one, GitLeft) or one.stops]  # else the lead has said it
     asked = [OverThere(tuple(map(full, one.paths)), one.reason, root, one) for one in other.decisions]
     return replace(
         lead,
         plan=lead.plan
         + Plan(actions, tuple(map(full, theirs.clashes)), in_the_way, blocked=blocked, git=git, lost=lost),
         decisions=[*lead.decisions, *asked],
-        notes=[
-            *lead.notes,
-            *(InProject(root, one) for one in other.notes if not isinstance(one, AtWork | GitLeft)),
-        ],
+        notes=[*lead.notes, *(InProject(root, one) for one in told)],
         failed={**lead.failed, **{full(path): why for path, why in other.failed.items()}},
         finished=lead.finished and other.finished,
         fingerprint=digest((lead.fingerprint + other.fingerprint).encode()).hex(),

@@ -20,12 +20,12 @@ def gits_files(w):
     return {path: entry for path, entry in w.state(with_git=True).items() if path.startswith(".git/")}
 
 
-def test_a_plain_undo_leaves_git_to_the_byte_and_says_how_to_go_on(w):
+def test_no_git_leaves_git_to_the_byte_and_says_how_to_go_on(w):
     w.git("branch", "old")
     before, first = seen_by_git(w), head(w)
     turn(w, f"{COMMIT}; git branch -D old")
     files, second = gits_files(w), head(w)
-    said = w.says()
+    said = w.says("--no-git")
     assert gits_files(w) == files and w.read("src/app.py") == LINES
     assert f"from {first[:7]} to {second[:7]}" in said and f"deleted branch old ({first[:7]})" in said
     assert w.json("log")[0]["undone"]
@@ -35,7 +35,7 @@ def test_a_plain_undo_leaves_git_to_the_byte_and_says_how_to_go_on(w):
 
 def test_two_redos_reverse_an_undo_that_was_finished_with_git(w):
     after = turn(w, COMMIT)
-    w.run()
+    w.run("--no-git")
     w.run("--git")
     w.run("redo")
     w.run("redo")
@@ -49,7 +49,10 @@ def test_a_preview_changes_nothing_and_lists_each_step(w):
     assert "tag v1" in w.says("--git", "-n")
     rows = {one["name"]: one for one in w.json("--git", "-n")["git"]}
     assert (rows["refs/heads/main"]["from"], rows["refs/heads/main"]["to"]) == (head(w), first)
-    assert {one["name"] for one in w.json("-n")["git_left"]} == {"refs/heads/main", "refs/tags/v1"}
+    assert {one["name"] for one in w.json("-n", "--no-git")["git_left"]} == {
+        "refs/heads/main",
+        "refs/tags/v1",
+    }
     assert w.state(with_git=True) == files
 
 
@@ -79,12 +82,14 @@ def test_a_terminal_is_asked_unless_something_answers_in_advance(w, setting, arg
 
 @pytest.mark.parametrize("keys", [b"q\n", b"cancel\n", b"\x04"])
 def test_any_other_answer_about_git_changes_nothing(w, keys):
+    w.settings('git = "ask"')
     turn(w, COMMIT)
     after = w.state(with_git=True)
     assert w.in_terminal(keys=keys)[0] == 3 and w.state(with_git=True) == after
 
 
 def test_on_a_terminal_the_preview_is_of_the_plan_that_would_be_offered(w):
+    w.settings('git = "ask"')
     turn(w, "git switch -qc other; git commit -q --allow-empty -m other; git switch -q main")
     turn(w, "git switch -q other; " + COMMIT)
     after = w.state(with_git=True)
@@ -96,6 +101,7 @@ def test_on_a_terminal_the_preview_is_of_the_plan_that_would_be_offered(w):
 
 
 def test_a_terminal_is_not_asked_about_staging_or_where_git_would_stop(w):
+    w.settings('git = "ask"')
     turn(w, "echo agent >> src/app.py; git add -A")
     assert "git too?" not in w.in_terminal()[1] and w.read("src/app.py") == LINES
     turn(w, COMMIT)
@@ -103,13 +109,12 @@ def test_a_terminal_is_not_asked_about_staging_or_where_git_would_stop(w):
     assert "git too?" not in w.in_terminal()[1] and w.read("src/app.py") == LINES
 
 
-def test_a_turn_that_only_made_commits_is_passed_over_unless_git_is_asked_for(w):
+def test_a_turn_that_only_made_commits_is_the_next_one(w):
     first = head(w)
     turn(w, "echo agent >> src/app.py", "edit")
     turn(w, "git commit -qam agent", "commit")
     assert "git: moved branch main" in w.says("log")
-    assert w.json("-n")["label"] == "edit"
-    assert w.json("--git")["label"] == "commit"
+    assert w.json()["label"] == "commit"
     assert (head(w), w.git("status", "--porcelain")) == (first, " M src/app.py\n")
 
 
@@ -120,8 +125,8 @@ def test_a_turn_that_only_destroyed_something_in_git_is_not_passed_over(w, comma
     sh(w, "git branch old; git tag v1; echo x >> src/util.py; git stash")
     before = turn(w, "echo staged > src/app.py; git add -A; echo other > src/app.py", "good")
     turn(w, command)
-    assert reasons(w) == ["only-git"]
-    w.paste(w.says(code=3), "--git")
+    assert reasons(w, "--no-git") == ["only-git"]
+    w.paste(w.says("--no-git", code=3), "--git")
     assert seen_by_git(w) == before
 
 
@@ -338,7 +343,7 @@ def test_another_branch_is_noticed_in_a_reftable_too(tmp_path):
     w, _ = world_with(tmp_path, "reftable")
     turn(w, "git switch -qc new; echo agent > a.txt")
     assert w.json("-n")["decisions"] == []
-    w.git("switch", "-qc", "mine")
+    sh(w, "git switch -qc mine; git commit -q --allow-empty -m mine")
     assert reasons(w) == ["branch"]
 
 
@@ -348,13 +353,13 @@ def test_the_agent_is_told_what_went_back_in_git(w):
     assert "branch main" in str(w.prompt("next"))
 
 
-def test_the_api_takes_git_back_when_told(w):
+def test_the_api_takes_git_back_unless_told_not_to(w):
     before, project = seen_by_git(w), takeback.Project(w.root)
     with project.turn("work"):
         sh(w, COMMIT)
     assert "moved branch main" in project.log()[0].git[0]
-    assert project.undo(dry_run=True).git == ()
-    assert "branch main" in project.undo(git=True).git[0] and seen_by_git(w) == before
+    assert project.undo(git=False, dry_run=True).git == ()
+    assert "branch main" in project.undo().git[0] and seen_by_git(w) == before
 
 
 def test_a_branch_name_stays_text(w):
@@ -387,16 +392,16 @@ def test_the_only_copy_of_an_ignored_file_is_not_dropped(w, command):
 
 
 @pytest.mark.parametrize(("changed", "code"), [({}, 1), ({"src/app.py": "unsaved"}, 4)])
-def test_a_plain_undo_says_that_a_stash_has_the_ignored_file(w, changed, code):
+def test_no_git_says_that_a_stash_has_the_ignored_file(w, changed, code):
     w.settings("rescue = false")
     w.write(changed)
     files = w.state()
     turn(w, "git stash --all")
-    w.paste(w.says(code=code), "restore")
+    w.paste(w.says("--no-git", code=code), "restore")
     assert w.state() == files
 
 
-@pytest.mark.parametrize("flags", [[], ["--git"]])
+@pytest.mark.parametrize("flags", [["--no-git"], []])
 @pytest.mark.parametrize(
     "command", ["git mv lib lib2", "mkdir v; git mv lib v/lib", "git submodule deinit -f lib"]
 )
@@ -406,7 +411,7 @@ def test_a_submodule_that_was_moved_or_emptied_works_again(tmp_path, command, fl
     after = turn(w, command)
     assert "created" not in w.says(*flags)
     assert (seen_by_git(w, lib), w.state()) == (before, files)
-    assert not flags or w.git("status", "--porcelain") == ""
+    assert flags or w.git("status", "--porcelain") == ""
     w.run("redo")
     assert seen_by_git(w) == after
 
@@ -417,7 +422,7 @@ def test_commits_in_a_repository_that_was_moved_go_back(w, at_once):
     before = seen_by_git(w, w.root / "inner")
     turn(w, f"mv inner moved; cd moved; {COMMIT}")
     if not at_once:
-        said = w.says()
+        said = w.says("--no-git")
         assert "moved branch main" in said and "created" not in said
     w.run("--git")
     assert seen_by_git(w, w.root / "inner") == before and not (w.root / "moved").exists()
@@ -467,9 +472,8 @@ def test_the_message_of_a_squash_does_not_reach_your_next_commit(w):
     assert w.read(".git/SQUASH_MSG") is None
 
 
-def test_a_change_to_the_config_is_named(w):
-    w.git("remote", "add", "origin", "../origin")
-    turn(w, "git remote remove origin; echo a > a.txt")
+def test_a_change_to_the_config_that_stays_is_named(w):
+    turn(w, "git config core.abbrev 9; echo a > a.txt")
     assert ".git/config, which stays" in w.says("--git")
     turn(w, "git branch --track new main; echo a > a.txt")
     assert "config" not in w.says("--git")

@@ -1,0 +1,161 @@
+"""What a plain undo does to git."""
+
+import os
+
+import pytest
+from repos import assert_sound, head, seen_by_git, sh, turn
+from world import LINES, posix
+
+pytestmark = posix
+COMMIT = "echo agent >> src/app.py; git commit -qam agent"
+MINE = "echo mine > mine.py; git add mine.py; git commit -qm mine"
+REMOTE = "git init -q --bare -b main ../far; git remote add origin ../far; git push -qu origin main"
+THEIRS = (
+    "git clone -q ../far ../mate; cd ../mate; echo x > theirs.py; git add .; git commit -qm x; git push -q"
+)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--force"], ["--skip-clashes"], ["--except", "docs"]])
+def test_git_goes_back_and_redo_brings_it_again(w, flags):
+    sh(w, "git branch old; echo x >> src/util.py; git stash -q")
+    before = seen_by_git(w)
+    after = turn(w, f"{COMMIT}; git branch -D old; git stash clear")
+    assert "  ! " not in w.says(*flags) and seen_by_git(w) == before
+    w.run("redo")
+    assert seen_by_git(w) == after
+
+
+def test_a_terminal_is_asked_only_by_to(w):
+    before = turn(w, COMMIT, "good")
+    turn(w, COMMIT)
+    assert "git too?" not in w.in_terminal()[1] and seen_by_git(w) == before
+    turn(w, COMMIT)
+    tip = head(w)
+    assert "git too?" in w.in_terminal("to", w.id_of("good"), keys=b"q\n")[1]
+    w.run("to", w.id_of("good"))
+    assert head(w) == tip
+
+
+@pytest.mark.parametrize(("later", "why"), [("git push -q", "origin/main"), (MINE, "moved on")])
+def test_a_branch_that_cannot_go_back_stays_with_one_line(w, later, why):
+    sh(w, f"{REMOTE}; git branch old")
+    turn(w, "echo good > good.txt")
+    turn(w, f"{COMMIT}; git branch -D old")
+    sh(w, later)
+    tip, done = head(w), w.json()
+    assert (head(w), w.read("src/app.py"), done["not_restored"]) == (tip, LINES, []) and head(w, "old")
+    assert [why in note for note in done["notes"]] == [True]
+    assert "refs/heads/main" in [one["name"] for one in done["git_left"]]
+    assert why in w.says("--git", code=3) and w.read("good.txt")
+
+
+def test_a_turn_of_which_nothing_can_go_back_is_a_stop(w):
+    sh(w, f"{REMOTE}; echo mine >> src/app.py")
+    turn(w, "git commit -qam agent; git push -q")
+    assert "origin/main" in w.says(code=3)
+
+
+@pytest.mark.parametrize("switch", ["git switch -qc new", "git switch -q old"])
+def test_a_branch_with_your_later_commits_stays_checked_out(w, switch):
+    w.git("branch", "old")
+    turn(w, f"{switch}; echo agent > a.txt")
+    sh(w, MINE)
+    mine = w.git("branch", "--show-current")
+    w.run("--force")
+    assert (w.git("branch", "--show-current"), w.git("status", "--porcelain")) == (mine, "")
+
+
+def test_what_you_staged_again_stays(w):
+    turn(w, "echo agent > a.txt; git add a.txt; echo agent > b.txt; git add b.txt")
+    sh(w, "echo mine > a.txt; git add a.txt; echo agent > a.txt")
+    assert "staged again" in w.says()
+    assert (w.git("show", ":a.txt"), w.git("ls-files", "b.txt")) == ("mine\n", "")
+
+
+def test_a_merge_that_the_turn_left_unfinished_is_ended(w):
+    sh(w, f"git switch -qc other; {COMMIT}; git switch -q main; echo 2 >> src/app.py; git commit -qam 2")
+    before = seen_by_git(w)
+    turn(w, "! git merge other")
+    w.run()
+    assert seen_by_git(w) == before and w.read(".git/MERGE_HEAD") is None
+
+
+BRINGING = [
+    "git pull -q",
+    f"{COMMIT}; git pull -q --rebase",
+    "git fetch -q; git merge -q --no-ff -m merge origin/main",
+    "git fetch -q; git switch -qc theirs origin/main",
+]
+
+
+@pytest.mark.parametrize("command", BRINGING)
+def test_work_from_elsewhere_goes_back_with_git_or_not_at_all(w, command):
+    sh(w, f"{REMOTE}; {THEIRS}")
+    first = head(w)
+    turn(w, f"{command}; echo bad > docs/guide.md")
+    assert "brought in" in w.says("--no-git", code=3)
+    w.run()
+    assert (head(w), w.git("status", "--porcelain"), w.read("theirs.py")) == (first, "", None)
+    w.run("redo")
+    sh(w, MINE)
+    assert "brought in" in w.says(code=3) and w.read("theirs.py")
+    w.run("docs/guide.md")
+    assert w.git("status", "--porcelain") == ""
+
+
+def test_only_a_new_branch_at_the_same_commit_is_no_obstacle(w):
+    w.git("branch", "old")
+    turn(w, "echo agent >> src/app.py")
+    w.git("switch", "-q", "old")
+    w.run(code=3)
+    w.git("switch", "-qc", "safety")
+    w.run()
+    assert w.read("src/app.py") == LINES and w.git("branch", "--show-current") == "safety\n"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "echo junk > .git/index",
+        "rm .git/index",
+        "echo junk > .git/HEAD",
+        "echo junk > .git/packed-refs",
+        "rm .git/config",
+        "rm -f .git/objects/pack/*.pack",
+        "rm -rf .git/objects/??",
+        "sed -i s/PACK/junk/ .git/objects/pack/*.pack; sed -i s/app/shop/ .git/index",
+    ],
+)
+def test_a_damaged_repository_is_repaired(w, damage):
+    w.flags = ["--steps"]
+    sh(w, "git branch old; git gc -q; git commit -q --allow-empty -m loose")
+    before, config = seen_by_git(w), w.read(".git/config")
+    w.turn("work", lambda: (w.shell("echo a > a.txt; git add a.txt"), w.shell(f"sh -c '{damage}'")))
+    w.run()
+    assert (seen_by_git(w), w.read(".git/config")) == (before, config)
+    assert_sound(w)
+
+
+def test_repacking_is_no_damage(w):
+    turn(w, "git gc -q; echo a > a.txt")
+    assert w.json()["git"] == []
+
+
+def test_a_remote_and_a_hook_come_back_and_your_later_settings_stay(w):
+    sh(w, f"{REMOTE}; git remote set-url origin https://s3cret@example.invalid/x")
+    sh(w, "echo true > .git/hooks/pre-commit; chmod 750 .git/hooks/pre-commit")
+    before = seen_by_git(w)
+    turn(w, "git remote remove origin; rm .git/hooks/pre-commit")
+    w.git("config", "alias.mine", "status")
+    assert "s3cret" not in w.says("log", "--json") + w.says("-n") + w.says("--json")
+    assert seen_by_git(w) == before and w.git("config", "alias.mine") == "status\n"
+    assert os.stat(w.root / ".git/hooks/pre-commit").st_mode & 0o777 == 0o750
+    w.run("redo")
+    assert (w.git("remote"), w.read(".git/hooks/pre-commit")) == ("", None)
+    assert_sound(w)
+
+
+def test_a_hook_that_you_changed_since_stays(w):
+    turn(w, "echo agent > .git/hooks/pre-push; echo a > a.txt")
+    w.write({".git/hooks/pre-push": "mine"})
+    assert "pre-push" in w.says() and w.read(".git/hooks/pre-push") == "mine"
