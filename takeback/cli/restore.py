@@ -16,11 +16,12 @@ from ..basics.errors import (
     UsageError,
 )
 from ..basics.record import Record, replace
-from ..history.choose import looks_like_id
+from ..history.choose import looks_like_id, resolve
 from ..history.deleted import NotDeleted
-from ..history.notes import NothingToUndo, UnknownPath
+from ..history.notes import Clash, NothingToUndo, UnknownPath
 from ..history.plan import Outcome
 from ..history.records import REDO, TO, UNDO, Request, with_git
+from ..model.entries import Change, is_under
 from ..wording import outcome as show
 from ..wording.commands import COMMANDS
 from ..wording.place import Place
@@ -52,7 +53,7 @@ _EXCEPT = typer.Option(
 _SKIP_CLASHES = typer.Option(
     "--skip-clashes", help="Take back every hunk that later edits do not clash with."
 )
-_GIT_HELP = "Also take back commits, branches, tags, stashes and staging. Or leave them, and do not ask."
+_GIT_HELP = "Take back commits, branches, tags, stashes and staging too, or stop. Or leave them all."
 Git = Annotated[bool | None, typer.Option("--git/--no-git", help=_GIT_HELP, show_default=False)]
 _ALIASES = {
     "list": "log",
@@ -89,10 +90,12 @@ def undo(
 ) -> None:
     """Take back the newest turn that is still in effect, and keep your later edits.
 
-    Run it again to go further back. `takeback` alone does the same.
+    Run it again to go further back. `takeback` alone does the same, and `takeback ID` takes that turn.
     """
     if turn == "" or (turn and step is not None):
         raise UsageError("Give either --turn ID or --step.", "`takeback log` lists the ids.")
+    if paths and not turn and step is None and _is_an_id(paths[0], folder):
+        turn, *paths = paths
     chosen = ["undo", "--turn", words.quoted(turn)] if turn else []
     if step is not None:
         chosen = ["undo", "--step", words.quoted(step)] if step else ["undo", "--step"]
@@ -165,8 +168,21 @@ def _suggest_command(word: str, rest: list[str], error: TakebackError) -> None:
             name = words.quoted(rest[0])
             close = [f"{name}`, or for a deleted file `takeback recover {name}"]
         raise UsageError(message, f"Did you mean `takeback {close[0]}`?") from None
-    if (7 <= len(word) <= 10 or word == "now") and looks_like_id(word):
-        error.hint = f"If that is an id: `takeback undo --turn {word}`, or `takeback to {word}`."
+    if 7 <= len(word) <= 10 and looks_like_id(word):
+        error.hint = "Nor is it an id. `takeback log` lists those."
+
+
+def _is_an_id(word: str, folder: str | None) -> bool:
+    """A file of that name comes first, even a deleted one."""
+    if not looks_like_id(word) or os.path.lexists(os.path.join(working_folder(folder), word)):
+        return False
+    try:
+        workspace = open_workspace(folder)
+        reader, paths = workspace.read(), project_paths(workspace, folder, [word])
+        resolve(reader.history, word)
+    except TakebackError:
+        return False
+    return not any(is_under(one.path, paths) for one in reader.find.deletions)
 
 
 def _give_up() -> NoReturn:
@@ -186,10 +202,44 @@ def _ask_about_git(workspace: Workspace, offer: Outcome, place: Place) -> Outcom
         if not outcome.applied:
             terminal.say(show.CHANGED_MEANWHILE)
         return outcome
-    request = replace(request, with_git="no")
-    plain = workspace.plan(request)
-    is_what_was_shown = (plain.id, plain.record.spans) == (offer.id, offer.record.spans)
-    return workspace.restore(request, careful=True) if is_what_was_shown else plain
+    return _take_less(workspace, replace(request, with_git="no"), offer)
+
+
+def _take_less(workspace: Workspace, request: Request, shown: Outcome) -> Outcome:
+    """It comes back unapplied if another turn is meant by now, or something is left to ask."""
+    less = workspace.plan(request)
+    is_what_was_shown = (less.id, less.record.spans) == (shown.id, shown.record.spans)
+    return workspace.restore(request, careful=True) if is_what_was_shown else less
+
+
+def _skips_clashes(workspace: Workspace, outcome: Outcome) -> bool:
+    """Asks whether to go ahead, and returns only if so."""
+    clashes = [one for one in outcome.decisions if isinstance(one, Clash)]
+    request = outcome.record.request
+    may_skip = outcome.record.verb == UNDO and not (request.hunks or request.skip_clashes or outcome.resumed)
+    more = {"s": "skip the clashes"} if may_skip and any(one.can_skip for one in clashes) else {}
+    more |= {"d": "show the difference"} if clashes else {}
+    legend = f" ({', '.join(f'{key}: {what}' for key, what in more.items())})" if more else ""
+    while True:
+        answer = terminal.answer_to(f"Go ahead?{legend} [{'/'.join(['y', 'N', *more])}]")
+        if answer not in (*terminal.YES, *more):
+            _give_up()
+        if answer != "d":
+            return answer == "s"
+        _show_difference(workspace, outcome)
+
+
+def _show_difference(workspace: Workspace, outcome: Outcome) -> None:
+    """What going ahead would do to the files that clash."""
+    from .present import Patches, patch_lines
+
+    reader, clashes = workspace.read(), set(outcome.plan.clashes)
+    own = [one for one in outcome.plan.actions if one.path in clashes and not os.path.isabs(one.path)]
+    shown, _ = reader.printable([Change(one.path, one.now, one.want) for one in own])
+    for patch in Patches(reader, as_json=False).of(shown):
+        terminal.say(*(terminal.paint(*line) for line in patch_lines(patch.text)))
+    if hidden := sorted(clashes - {one.path for one in shown}):
+        terminal.say(f"  Not shown: {words.listed(hidden)}.")
 
 
 def _restore(workspace: Workspace, request: Request, place: Place, force: bool, ask: bool) -> Outcome:
@@ -203,8 +253,10 @@ def _restore(workspace: Workspace, request: Request, place: Place, force: bool, 
             outcome = workspace.restore(request, callers, force, careful=ask)
         while ask and not outcome.applied:
             _print(outcome, sys.stdout, place)
-            if not terminal.confirm("Go ahead?"):
-                _give_up()
+            if _skips_clashes(workspace, outcome):
+                request = replace(request, skip_clashes=True)
+                outcome = _take_less(workspace, request, outcome)
+                continue
             outcome = workspace.restore(request, callers, shown=outcome.fingerprint)
             if not outcome.applied:
                 terminal.say(show.CHANGED_MEANWHILE)
