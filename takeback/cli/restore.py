@@ -20,7 +20,7 @@ from ..history.choose import looks_like_id, resolve
 from ..history.deleted import NotDeleted
 from ..history.notes import Clash, NothingToUndo, UnknownPath
 from ..history.plan import Outcome
-from ..history.records import REDO, TO, UNDO, Request, with_git
+from ..history.records import NOW, REDO, TO, UNDO, Request, with_git
 from ..model.entries import Change, is_under
 from ..wording import outcome as show
 from ..wording.commands import COMMANDS
@@ -168,13 +168,14 @@ def _suggest_command(word: str, rest: list[str], error: TakebackError) -> None:
             name = words.quoted(rest[0])
             close = [f"{name}`, or for a deleted file `takeback recover {name}"]
         raise UsageError(message, f"Did you mean `takeback {close[0]}`?") from None
-    if 7 <= len(word) <= 10 and looks_like_id(word):
-        error.hint = "Nor is it an id. `takeback log` lists those."
+    if (7 <= len(word) <= 10 or word == "now") and looks_like_id(word):
+        error.hint = f"If that is an id: `takeback undo --turn {word}`, or `takeback to {word}`."
 
 
 def _is_an_id(word: str, folder: str | None) -> bool:
     """A file of that name comes first, even a deleted one."""
-    if not looks_like_id(word) or os.path.lexists(os.path.join(working_folder(folder), word)):
+    is_there = os.path.lexists(os.path.join(working_folder(folder), word))
+    if is_there or not looks_like_id(word) or word.lower() == NOW:  # `takeback now` means no turn
         return False
     try:
         workspace = open_workspace(folder)

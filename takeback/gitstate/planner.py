@@ -17,8 +17,7 @@ from .rebuild import lacks, sound_files, to_repair
 from .safety import Safety
 from .state import DAMAGED, Unreadable
 
-# Waiting ends the first two, and the others are losses.
-_ALWAYS_STOPS = ("locked", "under way", "no objects", "incomplete")
+_ALWAYS_STOPS = ("locked", "no objects", "incomplete")  # a lock soon goes, and the others are losses
 
 
 def plan(reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitPlan:

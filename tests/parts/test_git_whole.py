@@ -85,7 +85,7 @@ def test_a_worktree_comes_back_although_git_has_pruned_its_record(tmp_path):
 def test_one_that_was_replaced_comes_back_only_with_git_and_the_new_one_with_redo(w):
     before = seen_by_git(w)
     after = turn(w, "rm -rf .git; git init -q; echo a > a.txt; git add -A; git commit -qm anew")
-    said = w.says()
+    said = w.says("--no-git")
     assert "replaced .git" in said and head(w) == after.refs[0].split()[0]
     w.paste(said, "--git")
     assert seen_by_git(w) == before
@@ -280,10 +280,10 @@ def test_a_fault_at_any_write_of_a_git_restore_is_finished_by_the_next(tmp_path,
     assert number > 30
 
 
-def test_one_that_was_replaced_and_nothing_else_stops_a_plain_undo(w):
+def test_one_that_was_replaced_and_nothing_else_stops_no_git(w):
     before = turn(w, "echo a > a.txt", "good")
     turn(w, "rm -rf .git; git init -q")
-    said = w.says(code=3)
+    said = w.says("--no-git", code=3)
     assert "replaced .git" in said and "no copy" not in said
     w.paste(said, "--git")
     assert seen_by_git(w) == before and w.read("a.txt")
