@@ -21,7 +21,7 @@ from .history.sessions import Event
 from .shell.call import ToolCall
 from .system import spelling
 from .wording import git as git_words
-from .wording import losses, notes
+from .wording import losses, notes, packages
 from .wording import outcome as show
 from .wording.bisect import culprit
 from .wording.place import AT_THE_ROOT
@@ -164,6 +164,7 @@ class Project:
         self,
         *paths: str | os.PathLike[str],
         turn: str = "",
+        since: str | float = "",
         step: bool | str = False,
         everything: bool = False,
         git: bool | None = None,
@@ -172,9 +173,13 @@ class Project:
         force: bool = False,
         dry_run: bool = False,
     ) -> Restored:
-        """As `takeback undo`. Where that would exit with 3, this raises DecisionNeeded."""
+        """As `takeback undo`. Where that would exit with 3, this raises DecisionNeeded.
+
+        `since` is an id or a Unix time.
+        """
         call = None if step is False else "" if step is True else step
         request = Request(UNDO, tuple(map(self._path, paths)), turn=turn, step=call, everything=everything)
+        request = replace(request, since=since if isinstance(since, str) else f"@{since}")
         left = [excepted] if isinstance(excepted, str | os.PathLike) else excepted
         request = replace(request, excepted=tuple(map(self._path, left)), skip_clashes=skip_clashes)
         return self._restore(replace(request, with_git=with_git(git)), force, dry_run)
@@ -232,6 +237,9 @@ class Project:
             raise DecisionNeeded(message, "Pass force=True to go ahead.")
         files = tuple(action.path for action in outcome.succeeding() if not action.is_folder)
         told = tuple(show.notes(outcome, AT_THE_ROOT))
+        told += (
+            (f"Packages stay as they are: it {packages.did(outcome.packages)}.",) if outcome.packages else ()
+        )
         in_git = tuple(map(" ".join, git_words.steps(outcome.succeeding_in_git())))
         failed = show.not_restored(outcome)
         lost = {one["path"]: one["why"] for one in losses.as_json(outcome.plan.lost)}

@@ -25,8 +25,8 @@ takeback: Ctrl+Z for coding agents
 
 Take something back
   takeback [PATH...]  the newest turn, or these files of it; your edits stay
-  undo --turn ID      one older turn        undo --step [ID]  one tool call
-  undo -p             hunk by hunk          undo --git        git's state too
+  undo ID             one older turn        undo --since ID   it and later ones
+  undo -p             hunk by hunk          undo --step [ID]  one tool call
   recover [NAME...]   a deleted file        resume [ID]       the conversation
   redo                reverse a restore     to ID [PATH...]   exactly as it was
 Look
@@ -71,7 +71,7 @@ def normalise(arguments: list[str]) -> list[str]:
     """Put the command first (`undo` if there is none), and spell out what the parser cannot express."""
     position = 0
     while position < len(arguments) and arguments[position].startswith("-") and arguments[position] != "--":
-        position += 2 if arguments[position] in ("-C", "--turn", "--except") else 1
+        position += 2 if arguments[position] in ("-C", "--turn", "--since", "--except") else 1
     leading, word = arguments[:position], "".join(arguments[position : position + 1])
     if word == "help":
         return [*arguments[position + 1 : position + 2], "--help"]

@@ -6,19 +6,28 @@ import subprocess
 from collections.abc import Sequence
 
 from ..basics import words
+from ..history.plan import Outcome
 from ..model.packages import Reinstall
 from ..project import Project
 from ..wording.packages import command_of, did
 from ..wording.place import Place
-from ..workspace.packages import not_back
+from ..workspace.packages import not_back, reinstalls
 from . import terminal
 
 _OTHER_ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")  # a sync would go there
 
 
+def offer_for(
+    project: Project, outcome: Outcome, place: Place, run_all: bool, ask: bool, as_json: bool
+) -> list[dict[str, object]]:
+    restored = {action.path for action in outcome.succeeding() if action.want}
+    commands = reinstalls(project, outcome.packages, restored.__contains__)
+    return offer(project, commands, place, run_all, ask, as_json, outcome.applied)
+
+
 def offer(
     project: Project,
-    reinstalls: Sequence[Reinstall],
+    commands: Sequence[Reinstall],
     place: Place,
     run_all: bool,
     ask: bool,
@@ -28,7 +37,7 @@ def offer(
     """Nothing runs unless `applied`. Each result is `offered`, `done`, `failed` or `by hand`."""
     results: list[dict[str, object]] = []
     say = (lambda _: None) if as_json else terminal.note
-    for one in reinstalls:
+    for one in commands:
         command = command_of(one, place.cwd or project.root, project.root)
         where = words.listed(sorted({change.folder for change in one.changes}), 3)
         what = f"In {where}, it {did(one.changes)}." if one.changes else "It deleted an environment."

@@ -1,6 +1,7 @@
 """undo, redo and to."""
 
 import os
+import re
 import sys
 from typing import Annotated, NoReturn, TextIO
 
@@ -36,6 +37,7 @@ from .options import (
     Json,
     Paths,
     complete_id,
+    moment,
     open_workspace,
     place_of,
     project_paths,
@@ -43,9 +45,14 @@ from .options import (
 )
 
 _TURN = typer.Option(metavar="ID", help="One older turn; later ones stay.", autocompletion=complete_id)
+_SINCE = typer.Option(
+    metavar="ID|WHEN", help="That turn and all later ones, or those since a time such as 2h."
+)
 _STEP = typer.Option(metavar="[ID]", help="One tool call, by default the newest.")
 _EVERYTHING = typer.Option("--everything", help="Also what you changed while the turn ran.")
-_COMPENSATE = typer.Option("--compensate", help="Run your rules' commands that offset the turn's calls.")
+_COMPENSATE = typer.Option(
+    "--compensate", help="Run the commands that put packages back, or that your rules offer."
+)
 _PATCH = typer.Option("-p", "--patch", help="Ask about each hunk. The rest can be taken back later.")
 _EXCEPT = typer.Option(
     "--except", metavar="PATH", help="Leave this file or folder as it is. May be repeated."
@@ -76,6 +83,7 @@ class Flags(Record):
 def undo(
     paths: Paths = None,
     turn: Annotated[str | None, _TURN] = None,
+    since: Annotated[str | None, _SINCE] = None,
     step: Annotated[str | None, _STEP] = None,
     patch: Annotated[bool, _PATCH] = False,
     excepted: Annotated[list[str] | None, _EXCEPT] = None,
@@ -92,11 +100,17 @@ def undo(
 
     Run it again to go further back. `takeback` alone does the same, and `takeback ID` takes that turn.
     """
-    if turn == "" or (turn and step is not None):
-        raise UsageError("Give either --turn ID or --step.", "`takeback log` lists the ids.")
-    if paths and not turn and step is None and _is_an_id(paths[0], folder):
+    ways = [one for one in (turn, since, step) if one is not None]
+    if "" in (turn, since) or len(ways) > 1:
+        raise UsageError("Give either --turn ID, --since ID or --step.", "`takeback log` lists the ids.")
+    if since and (patch or everything):
+        raise UsageError(
+            "--since takes neither -p nor --everything.", "`takeback to ID^` drops your edits too."
+        )
+    if paths and not ways and _is_an_id(paths[0], folder):
         turn, *paths = paths
     chosen = ["undo", "--turn", words.quoted(turn)] if turn else []
+    chosen = ["undo", "--since", words.quoted(since)] if since else chosen
     if step is not None:
         chosen = ["undo", "--step", words.quoted(step)] if step else ["undo", "--step"]
     if patch and git:
@@ -104,7 +118,7 @@ def undo(
     try:
         workspace = open_workspace(folder)
         request = Request(UNDO, project_paths(workspace, folder, paths), turn=turn or "", step=step)
-        request = replace(request, everything=everything, with_git=with_git(git))
+        request = replace(request, everything=everything, with_git=with_git(git), since=_since(since))
         request = replace(
             request, excepted=project_paths(workspace, folder, excepted), skip_clashes=skip_clashes
         )
@@ -124,6 +138,14 @@ def undo(
         if paths and is_no_path and not os.path.lexists(os.path.join(working_folder(folder), paths[0])):
             _suggest_command(paths[0], paths[1:], error)
         raise
+
+
+def _since(given: str | None) -> str:
+    """As a request has it. `30d` could be the start of an id, and is a time."""
+    is_in_days = re.fullmatch(r"\d{1,3}d", given or "")
+    if not given or (looks_like_id(given) and not is_in_days):
+        return given or ""
+    return f"@{moment(given, '--since')}"
 
 
 def redo(dry_run: DryRun = False, force: Force = False, as_json: Json = False, folder: Folder = None) -> None:
@@ -308,8 +330,13 @@ def _report(workspace: Workspace, outcome: Outcome, place: Place, flags: Flags, 
 
         offsets = offer_compensation(workspace.project, outcome, place, flags.compensate, ask, flags.as_json)
         code = 4 if any(offset["result"] == "failed" for offset in offsets) else code
+    packages = []
+    if outcome.packages and not undecided:
+        from .packages import offer_for
+
+        packages = offer_for(workspace.project, outcome, place, flags.compensate, ask, flags.as_json)
     if flags.as_json:
-        terminal.emit(show.as_json(outcome, place) | {"compensations": offsets})
+        terminal.emit(show.as_json(outcome, place) | {"compensations": offsets, "packages": packages})
     elif not undecided:
         terminal.say(*_way_on(outcome, place))
     return code

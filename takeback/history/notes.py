@@ -166,10 +166,11 @@ class GitChanged(Record):
 
 
 class GitLeft(Record):
-    """What was done to git, and stays because nobody asked for more."""
+    """What was done to git, and stays because it was declined or cannot go back safely."""
 
     changes: tuple[GitChange, ...]
     during: During
+    stops: tuple[GitStop, ...] = ()  # why it cannot
 
 
 class WorktreeLeft(Record):

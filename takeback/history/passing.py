@@ -275,7 +275,8 @@ def just_undone(
         about = span.restore.about if span.restore and history.is_standing(span.restore) else None
         if about and about.verb == UNDO and not about.paths and about.spans not in finished:
             finished.add(about.spans)
-            found += [] if about.request.takes_git else [_taken_by(history, about)]
+            is_settled = about.request.with_git == "yes" or (about.request.takes_git and not about.git_left)
+            found += [] if is_settled else [_taken_by(history, about)]
     keys = [(one, _git_keys(history, selection, traces, one)) for one in [*found, *filter(None, [following])]]
     keys = [(one, its_own) for one, its_own in keys if its_own]
     if not keys or keys[0][0] is following:

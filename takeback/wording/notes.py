@@ -144,6 +144,8 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             was = f" from {one.began.head[:7]}" if one.began.head else ""
             moved = f"Git has moved{was} to {one.now.head[:7]}, on {branch_name(one.now)}."
             return f"{moved} Commits stay as they are: only files change."
+        case n.GitLeft() if one.stops:
+            return git.stays(one.stops)
         case n.GitLeft():
             who = "Since then, somebody" if one.during == "since" else f"This {one.during}"
             stays = f"Git stays as it is. {who} {listed(git.did(one.changes))}."

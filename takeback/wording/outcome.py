@@ -98,6 +98,8 @@ def _for_notes(outcome: Outcome, place: Place) -> Place:
     request = outcome.record.request
     if request.verb == TO:
         return replace(place, selector=("to", outcome.id))
+    if request.since:
+        return place
     option = "--step" if request.step is not None else "--turn" if request.turn else ""
     return replace(place, selector=("undo", option, outcome.id, *place.limits(request))) if option else place
 

@@ -262,11 +262,13 @@ def changes_long_after_the_last_hook(w):
 
 
 def a_turn_that_switched_branches(w):
+    w.settings('git = "ask"')
     w.turn("work", lambda: (w.git("switch", "-qc", "new"), w.write({"a.txt": "a"}), w.commit()))
     return ["-n"], {"--git": {"a.txt": None, ".git/HEAD": "ref: refs/heads/main\n"}}
 
 
 def a_turn_that_only_deleted_a_branch(w):
+    w.settings('git = "ask"')
     w.git("branch", "old")
     tip = w.read(".git/refs/heads/old")
     w.turn("work", {"a.txt": "a"})

@@ -84,7 +84,7 @@ def test_it_passes_over_harmless_turns_and_names_the_newest(w, good, change):
 
 def test_it_passes_over_a_turn_that_only_committed(w, good):
     w.turn("commit", w.commit)
-    assert 'Passed over "commit"' in w.says()
+    assert 'Passed over "commit"' in w.says("--no-git")
 
 
 def test_with_no_turn_to_take_it_exits_with_1_and_still_says_why(w):

@@ -88,7 +88,7 @@ def test_one_that_is_made_among_your_files_takes_none_of_them_in(w):
 def test_a_branch_that_was_deleted_in_a_bare_remote_comes_back(w):
     sh(w, f"{REMOTE} main:feature")
     turn(w, "git -C remote.git branch -qD feature")
-    w.paste(w.says(code=1), "--git")
+    w.run()
     assert "feature" in w.git("-C", "remote.git", "branch")
 
 

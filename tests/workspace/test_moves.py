@@ -42,7 +42,7 @@ def test_a_repository_that_was_really_deleted_is_not_taken_for_a_new_one(nested)
     head = nested.git("rev-parse", "HEAD", cwd=nested.root / "lib")
     nested.turn("replace", start_afresh)
     assert " moved" not in nested.says()
-    assert (nested.root / "other/.git").is_dir()
+    assert not (nested.root / "other").exists()
     assert nested.git("rev-parse", "HEAD", cwd=nested.root / "lib") == head
 
 

@@ -309,7 +309,7 @@ def test_git_states_that_need_a_decision(w):
     assert reasons(w) == ["git-operation"]
     (w.root / ".git/MERGE_HEAD").unlink()
     w.turn("other branch", lambda: (w.git("switch", "-q", "older"), w.write({"b.txt": "b"})))
-    assert reasons(w) == ["branch"]
+    assert reasons(w, "--no-git") == ["branch"]
 
 
 def test_notes_on_commits_and_lock_files(w):
@@ -412,5 +412,5 @@ def test_undo_says_that_a_replaced_git_folder_is_not_back(w):
         (w.root.parent / "origin/.git").rename(w.root / ".git")
 
     w.turn("start afresh", start_afresh)
-    said = w.says()
+    said = w.says("--no-git")
     assert "replaced .git" in said and "takeback --git" in said
