@@ -52,7 +52,9 @@ def require_tip(project: Project) -> Checkpoint:
         refuse_if_big(project)
     except TooBig as error:
         raise NoCheckpoints(f"{message}\n{error.message}", error.hint) from None
-    hint = "Your agent's first prompt makes the first one, as does `takeback save`. `takeback status` checks the set-up."
+    hint = (
+        "The first prompt makes the first one, as does `takeback save`. `takeback status` checks the set-up."
+    )
     raise NoCheckpoints(message, with_deleted_project(hint, project.root))
 
 
