@@ -49,7 +49,8 @@ def by_hunks(workspace: Workspace, request: Request, place: Place, force: bool, 
     if not force and (doubts := [one for one in planned.decisions if isinstance(one, Harm | NotYourTurn)]):
         again = place.command(*place.selector, "-p", paths=request.paths)
         asked = show.decisions(replace(planned, decisions=doubts), lambda text, _: text, place, again)
-        raise DecisionNeeded("\n".join([show.headline(planned), *asked]), "Nothing was changed.")
+        why = show.reasons(planned, lambda text, _: text, place)
+        raise DecisionNeeded("\n".join([show.headline(planned), *why, *asked]), "Nothing was changed.")
     terminal.say(terminal.paint(show.headline(planned), "bold", stream), stream=stream)
     if chosen := _ask(reader, planned, stream):
         return chosen

@@ -152,8 +152,8 @@ def _file_lines(outcome: Outcome, paint: Paint, by_folder: bool) -> Iterator[str
 
 def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterator[str]:
     """A preview lists every file, unless `most` says otherwise. The notes are never cut."""
-    if stops := _stops(outcome):
-        yield from _reasons(stops, paint, place)
+    if _stops(outcome):
+        yield from reasons(outcome, paint, place)
         yield f"  The turn before: {_about_the_plan(outcome)}"
     lines = list(_file_lines(outcome, paint, by_folder=outcome.applied or bool(most)))
     most = most or (_MOST if outcome.applied else 0)
@@ -178,7 +178,9 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
         yield f"  {paint('!', 'yellow')} {words.plain(text)}"
 
 
-def _reasons(stops: list[Harm], paint: Paint, place: Place) -> Iterator[str]:
+def reasons(outcome: Outcome, paint: Paint, place: Place) -> Iterator[str]:
+    """For stopping at a newer turn."""
+    stops = _stops(outcome)
     for asked in [question(one, place) for one in stops[:_MOST_HARMS]]:
         yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"
         yield from [f"      {words.plain(asked.other)}"] if asked.other else []

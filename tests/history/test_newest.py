@@ -38,7 +38,9 @@ def test_it_stops_once_at_a_command_that_left_no_trace(s, command):
     assert s.json("--force")["label"] == "good"
 
 
-@pytest.mark.parametrize("command", ["pytest -q | tail", "git status", "npm test", "make", "mkdir -p src"])
+@pytest.mark.parametrize(
+    "command", ["pytest -q | tail", "git status", "npm test", "make", "touch -c nothing"]
+)
 def test_checks_are_passed_over_in_silence(s, command):
     s.turn("look", lambda: s.step(command))
     done = s.json()

@@ -73,13 +73,13 @@ def test_it_stops_once_at_a_turn_that_harmed_ignored_files(w, good, change, reas
         {"src/__pycache__/a.pyc": "x"},
     ],
 )
-def test_it_passes_over_harmless_turns_and_names_the_newest(w, good, change):
+def test_it_passes_over_harmless_turns_in_silence(w, good, change):
     w.settings("")
     w.turn("a question", {})
     w.turn("another", change)
     result = w.json()
     assert result["label"] == "good work"
-    assert result["notes"][0].startswith('Passed over "another"') and "and 1 more turn." in result["notes"][0]
+    assert result["notes"] == []
 
 
 def test_it_passes_over_a_turn_that_only_committed(w, good):

@@ -38,7 +38,7 @@ class History(RuleBasedStateMachine):
         self.turns = []  # in the order of the log, oldest first
         self.in_effect = frozenset()
         self.harms = {}  # turn -> the reason to stop at it, until it is forced
-        self.gaps = set()
+        self.gaps, self.agreed = set(), set()
         self.restores = []  # each: its changes, the turns in effect before it, and how many there were
         self.places = []  # each: an id, and the values and turns in effect there
         self.counter = 0
@@ -154,7 +154,7 @@ class History(RuleBasedStateMachine):
             return
         newer = sorted((turn for turn in self.in_effect if turn > wanted), reverse=True)
         harms = [self.harms[turn] for turn in newer if turn in self.harms]
-        quiet = [turn for turn in newer if turn not in self.harms]
+        quiet = [turn for turn in newer if turn in self.agreed]
         if done := self.reverse(self.turns[wanted], "undo", harms):
             outcome, changes = done
             assert outcome.record.label == f"turn {wanted}"
@@ -162,6 +162,7 @@ class History(RuleBasedStateMachine):
             labels = [GAP_LABEL if turn in self.gaps else f"turn {turn}" for turn in quiet]
             assert named == [(label, len(quiet) - 1) for label in labels[:1]]
             assert sum(one.startswith("Passed over: ") for one in notes(outcome, AT_THE_ROOT)) == len(harms)
+            self.agreed.update(turn for turn in newer if turn in self.harms)
             self.harms = {turn: harm for turn, harm in self.harms.items() if turn not in newer}
             self.restores.append((changes, self.in_effect, len(self.turns)))
             self.in_effect -= {wanted}
