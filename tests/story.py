@@ -8,7 +8,7 @@ from takeback.model.entries import FILE, Change, Entry
 
 
 class NoTraces:
-    def written_inside(self, spans):
+    def packages(self, spans):
         return []
 
     def errands(self, who):

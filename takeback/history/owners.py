@@ -64,7 +64,7 @@ def _writers(change: Change, span: Span, running: list[Call]) -> tuple[Evidence,
 def _may_reach(call: Call, change: Change) -> bool:
     before, after, about = change.before, change.after, call.about
     if before and before.kind == FILE and not (before.oid or before.why):  # it stands for a change in git
-        return True
+        return not (about.is_test_run and after)
     if about.is_complete and about.mentions:  # `forget` may have blanked them
         return _means(call, change)
     is_covered = after is not None and not (after.why or change.is_private)

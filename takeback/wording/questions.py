@@ -143,7 +143,8 @@ def _harm(one: n.Harm, place: Place) -> tuple[str, str]:
             commands = [
                 packages.command_of(its, place.cwd or place.root, place.root) for its in one.reinstalls
             ]
-            other = f"{' && '.join(commands)}  reverses that" if all(commands) else ""
+            run_it = place.command("undo", one.newer.name, "--compensate")
+            other = f"{run_it}  reverses that, by {' && '.join(commands)}" if all(commands) else ""
             return f"The turn {turn_title(one.newer)} changed no file, and {did}.", other
         case n.InWorktree():
             command = Place(folder=one.root).command()

@@ -171,6 +171,18 @@ def test_all_that_a_command_really_did_goes_back(w, command):
     assert w.state() == before
 
 
+def test_a_commit_that_you_make_during_a_test_run_stays(s):
+    call = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}, "tool_use_id": "slow"}
+    s.prompt("work")
+    s.edit_call({"made.py": "made"})
+    s.hook("PreToolUse", **call)
+    s.git("commit", "-q", "--allow-empty", "-m", "mine")
+    s.hook("PostToolUse", **call)
+    s.stop()
+    s.run()
+    assert s.git("log", "-1", "--format=%s").strip() == "mine" and not s.read("made.py")
+
+
 def test_a_test_run_owns_ignored_files_and_deletions_but_no_covered_write(s):
     secret = s.read(".env")
     s.step("pytest -q", {"mine.md": "mine", "src/util.py": "mine", "src/app.py": None, ".env": "test"})
