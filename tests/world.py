@@ -1,5 +1,6 @@
 """A scratch home and project. Commands run in child processes, in an environment built from nothing."""
 
+import contextlib
 import ctypes
 import hashlib
 import json
@@ -209,7 +210,14 @@ class World:
         return {"hook_event_name": event, "session_id": session, "cwd": str(self.root), **fields}
 
     def send(self, payload, agent="claude", *arguments):
-        return json.loads(respond([agent, *self.flags, *arguments], json.dumps(payload).encode()) or "{}")
+        """Codex's hook counts its own folder as a work tree, so that must never be the checkout."""
+        is_exposed = agent == "codex" and Path.cwd() == REPO
+        with (
+            contextlib.chdir(self.root if self.root.is_dir() else self.home)
+            if is_exposed
+            else contextlib.nullcontext()
+        ):
+            return json.loads(respond([agent, *self.flags, *arguments], json.dumps(payload).encode()) or "{}")
 
     def hook(self, event, session="one", agent="claude", **fields):
         return self.send(self.payload(event, session, **fields), agent)

@@ -121,6 +121,7 @@ def copies(w):
         "cd nowhere; rm -rf dat*",
     ],
 )
+@pytest.mark.long
 def test_what_a_command_destroys_comes_back_and_a_redo_destroys_it_again(r, command):
     if "rsync" in command and not shutil.which("rsync"):
         pytest.skip("needs rsync")

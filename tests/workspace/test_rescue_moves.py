@@ -71,6 +71,7 @@ def goes_back_and_forth(w, calls):
         "mv data sets && mv sets/deep other",
     ],
 )
+@pytest.mark.long
 def test_a_command_is_followed_through_what_it_has_made_and_moved(r, command):
     goes_back_and_forth(r, command)
 
