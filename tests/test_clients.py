@@ -156,7 +156,7 @@ def test_claudes_slash_command_passes_its_arguments(w):
     client = Client(w, "claude")
     w.run("init", "claude")
     sent = client.turn("/takeback -n src/app.py")["sent"]
-    assert "may be empty: -n src/app.py" in sent and f"{TAKEBACK} undo -n" in sent
+    assert "may be empty: -n src/app.py" in sent and f"{TAKEBACK} undo`" in sent
 
 
 @both
@@ -196,7 +196,7 @@ def test_a_denied_command_does_not_run_and_a_step_is_undone(w, agent):
     w.run("init", agent, "--guard")
     turn = client.turn("work", "touch marker", "rm .env", "echo work > feature.py", "rm feature.py")
     assert "Markers are made by a person" in turn["tool_results"][0]
-    assert ".env, of which there is no copy" in turn["tool_results"][1]
+    assert ".env, which no checkpoint holds" in turn["tool_results"][1]
     assert w.read("marker") is None and w.read(".env") and w.read("feature.py") is None
     w.run("undo", "--step")
     assert w.read("feature.py") == "work\n"
@@ -445,9 +445,9 @@ def test_claude_commits_then_deletes_the_repository_and_both_go_back(w):
     assert not (w.root / ".git").exists()
     w.run()
     assert seen_by_git(w) == committed
-    commands = [f"{TAKEBACK} undo {words}" for words in ("-n", "--git")]
+    commands = [f"{TAKEBACK} undo {words}" for words in ("-n", "")]
     turn = client.turn("go back", *commands, again=True)
-    assert "--git" in turn["tool_results"][0] and (seen_by_git(w), w.state()) == before
+    assert "branch feature" in turn["tool_results"][0] and (seen_by_git(w), w.state()) == before
     assert "branch feature" in client.turn("next", again=True)["sent"].rpartition("deliberately")[2]
     assert_sound(w)
 
