@@ -27,8 +27,10 @@ def counts(change: Change) -> bool:
 def counts_for(calls: Sequence[Call], change: Change) -> bool:
     """For a turn with these calls. Your own programs write ignored files all day, so only a turn's count."""
     before, after, path = change.before, change.after, change.path
-    if counts(change) or not change.is_private:
-        return counts(change)
+    if counts(change):
+        return True
+    if not change.is_private:
+        return False
     if not before:
         return any(path in call.about.paths for call in calls)
     if not before.private or losses.destroys(change) or (after and after.kind == SKIPPED):

@@ -4,29 +4,27 @@ People type `takeback` just after losing work. If the newest turn did harm that 
 good turn before it would make things worse.
 """
 
-import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
-from itertools import dropwhile
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from ..basics.record import replace
 from ..model import entries as e
-from ..model import lists, losses
+from ..model import lists
 from ..model.entries import Change, Entry, is_a, same
 from ..model.packages import PackageChange, Reinstall
 from . import notes as n
 from .changes import counts, counts_for, has_move, is_loss, net, without_folders
-from .choose import YOURS, Choice, Selection, calls_ending_at, until_next_prompt
+from .choose import Choice, Selection, calls_ending_at
 from .gitchanges import GitChange, beyond_staging
 from .plan import Errand
 from .records import UNDO, Gap, RestoreRecord
 from .timeline import History
 from .turns import GAP_LABEL, Call, Span, Turn
+from .yours import afterwards, left_as_yours
 
 # What these put in a file comes from git, so it is no loss when it goes again.
 _ONLY_LOOKING = re.compile(r"\bgit +(stash(?! +(pop|apply))|checkout|switch|bisect)\b")
-_FIT_A_COMMAND = 8  # paths
 
 
 class Traces(Protocol):
@@ -90,9 +88,7 @@ class Walk:
         spans = history.spans_of(turn, selection.everything)
         live = self._live(turn, spans)
         if turn.agent == "watch":  # an app that writes its database is no burst
-            live = [
-                one for one in live if counts(one) or not e.sqlite_base(one.path).endswith(e.SQLITE_NAMES)
-            ]
+            live = [one for one in live if counts(one) or not e.is_named_as_a_database(one.path)]
         if has_move(live) or any(selection.worth_undoing(one, turn.calls) for one in net(live)):
             return True
         if selection.takes_git(history, spans, turn):
@@ -327,62 +323,6 @@ def _about_git(
     if not any(map(traces.destroys, beyond_staging(changes) or changes)):
         return []
     return [n.OnlyGit((), None, turn, tuple(changes), who.name if isinstance(who, Call) else "")]
-
-
-def left_as_yours(history: History, turn: Turn, selection: Selection) -> tuple[str, ...]:
-    spans = history.between(turn.start, turn.end)
-    changes = [one for span in spans for one in selection.live_of(history, span, None) if counts(one)]
-    return tuple(sorted({change.path for change in without_folders(changes)}))
-
-
-def afterwards(
-    history: History, turn: Turn, selection: Selection, since_undo: bool = False
-) -> Iterator[n.Afterwards]:
-    """What counts as yours after this turn, if a command of its own may have done it."""
-    if not turn.lingers:
-        return
-    stretches = until_next_prompt(history, turn.end)
-    for spans in stretches[1:] if since_undo else stretches:
-        yield from _late_in(history, turn, spans, selection)
-    # After the next prompt, only what the command named.
-    near = {span.id for spans in stretches for span in spans}
-    later = history.between(turn.end, history.now)
-    for span in dropwhile(lambda one: since_undo and not one.restore, later):
-        if span.id not in near and not span.restore and any(call.about.mentions for call in turn.calls):
-            yield from _late_in(history, turn, [span], selection, only_named=True)
-
-
-def _late_in(
-    history: History, turn: Turn, spans: Sequence[Span], selection: Selection, only_named: bool = False
-) -> Iterator[n.Afterwards]:
-    first, changes, lost = "", list[Change](), list[str]()
-    lingering = [call for call in turn.calls if call.about.background or not call.about.result]
-    named = {path for call in lingering for path in call.about.mentions}
-    for span in spans:
-        yours = selection.live_of(history, span, None)
-        yours = [one for one in yours if not e.is_under(one.path, selection.excepted)]
-        yours = [one for one in yours if not only_named or (one.is_private and e.is_under(one.path, named))]
-        changes += [
-            one
-            for one in yours
-            if counts(one) or (e.is_under(one.path, named) and counts_for(lingering, one))
-        ]
-        lost += [one.path for one in losses.losses([one for one in yours if not one.after])]
-        if changes and not first:
-            first = span.before.id
-    if paths := sorted({change.path for change in without_folders(changes)}):
-        yield n.Afterwards(tuple(paths), turn, first + YOURS, _in_short(paths, selection))
-    if lost:
-        yield n.Afterwards(tuple(sorted(set(lost))), turn, "", (), are_lost=True)
-
-
-def _in_short(paths: Sequence[str], selection: Selection) -> tuple[str, ...]:
-    if len(paths) <= _FIT_A_COMMAND or selection.excepted:
-        return tuple(paths)
-    by_top: dict[str, list[str]] = {}
-    for path in paths:
-        by_top.setdefault(path.partition("/")[0] or path, []).append(path)
-    return selection.paths or tuple(posixpath.commonpath(group) for group in by_top.values())
 
 
 def _deleted_the_folder(history: History, turn: Turn) -> bool:

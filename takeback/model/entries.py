@@ -241,6 +241,11 @@ def sqlite_base(path: str) -> str:
     return path.rpartition("-")[0] if path.endswith(SQLITE_ENDINGS) else path
 
 
+def is_named_as_a_database(path: str) -> bool:
+    """Or as one of its side files."""
+    return sqlite_base(path).endswith(SQLITE_NAMES)
+
+
 def is_git_name(name: str) -> bool:
     """`.git` as any file system might read it. Git refuses all these in a tree."""
     if name.isascii() and "git" not in name.lower():

@@ -18,11 +18,11 @@ from ..history.notes import (
     Trouble,
     WentBeyond,
 )
-from ..history.passing import afterwards, left_as_yours
 from ..history.plan import Plan
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Restore, Turn
+from ..history.yours import afterwards, left_as_yours
 from ..model.entries import GIT, GITS_OWN, is_under
 from ..restore.notes import about_left
 from ..restore.present import Present

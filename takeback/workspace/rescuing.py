@@ -46,7 +46,7 @@ class Rescuing:
         self._copy, self._project, self._new = copy, copy.project, snapshot.checkpoint
         self._fresh = snapshot.fresh
         self._copier = copy.copier
-        self._tally = standing.load_tally(copy.project)
+        self._tally = self._saved_tally = standing.load_tally(copy.project)
         self._started = time.monotonic()
 
     def run(self, dangers: Sequence[Danger] = ()) -> list[str]:
@@ -55,14 +55,15 @@ class Rescuing:
         may_write = new.kind == PRE and new.call is not None and new.call.writes == "anywhere"
         patience = max(PATIENCE - self._waited(), QUICK) if may_write or dangers else QUICK
         waits = may_write and patience > QUICK
+        deadline = self._started + (patience if waits else QUICK)
         due, is_all = self._due(waits)
         if due:
             markers.place(store, markers.BEHIND)  # in case this hook is killed
         urgent = [one for one in due if not lists.is_output(*one)]
         small = [one for one in urgent if size_and_time(one[1])[0] <= SMALL]
-        self._copier.copy(small, self._started + (patience if waits else QUICK))
+        self._copier.copy(small, deadline)
         missed = self._keep_mentioned(dangers, patience)
-        late = self._copier.copy(urgent, self._started + (patience if waits else QUICK))
+        late = self._copier.copy(urgent, deadline)
         if may_write or new.starts_turn:  # the agent waits for us
             self._copier.back_up_busy_databases(
                 [one for one in urgent if waits or size_and_time(one[1])[0] <= LARGE]
@@ -169,7 +170,7 @@ class Rescuing:
         if has_waited and spent > QUICK:
             files.save_cache(project.store.cache_path("waited"), (self._new.turn, self._waited() + spent))
         tally = replace(self._tally, added=self._tally.added + self._copier.added)
-        if tally != standing.load_tally(project):
+        if tally != self._saved_tally:
             standing.save_tally(project, tally)
 
 

@@ -67,9 +67,7 @@ class Layout:
         whole = bool(path)  # `node_modules` is most likely to appear in the root
         for name, entry in self._trees.children(folder).items() if folder.extra or not path else ():
             child = e.join(path, name)
-            is_noise = entry.private and (
-                lists.is_output(child, entry) or e.sqlite_base(child).endswith(e.SQLITE_NAMES)
-            )
+            is_noise = entry.private and (lists.is_output(child, entry) or e.is_named_as_a_database(child))
             if is_noise or (not entry.private and entry.why in _UNWATCHED):
                 self.skipped.add(child)
                 whole &= e.FOLDER not in (entry.kind, entry.mark) or (not exact and lists.is_cache(child))
@@ -270,7 +268,7 @@ class Watcher:
 
 def _makes_a_burst(change: e.Change) -> bool:
     """An app that writes its log or its database does not."""
-    is_noise = lists.is_of_output(change) or e.sqlite_base(change.path).endswith(e.SQLITE_NAMES)
+    is_noise = lists.is_of_output(change) or e.is_named_as_a_database(change.path)
     return counts(change) or (change.is_private and not is_noise)
 
 
