@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     HookFiles = Callable[[str], list[str]]  # a project's root -> where agents keep their hooks
 
-_UNREAD = Effects(is_complete=False)
+_UNREAD = Effects(scope=None)
 
 
 class Step(Record):
@@ -92,7 +92,6 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
 def _with_effects(step: Step, effects: Effects) -> Step:
     about = replace(step.about, background=effects.background and not effects.only_reads)
     about = replace(about, tracked=about.background and effects.tracked, is_check=effects.is_check)
-    about = replace(about, is_test_run=effects.is_test_run)
     return replace(
         step, effects=effects, about=replace(about, writes="nothing") if effects.only_reads else about
     )

@@ -62,6 +62,20 @@ class Notice(Record):
     in_git: tuple[str, ...] = ()  # such as "branch main"
 
 
+class Scope(Record):
+    """All that a command can have written, where each of its programs is known."""
+
+    paths: tuple[str, ...] = ()  # with what lies below them
+    manifests: bool = False  # and lock files, as a package manager does
+    uncovered: bool = False  # any file that checkpoints leave out. It may also delete any file.
+    git: bool = False
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether checkpoints see all that it does."""
+        return not self.uncovered
+
+
 class CallRecord(Record):
     id: str
     tool: str = ""
@@ -70,10 +84,9 @@ class CallRecord(Record):
     paths: tuple[str, ...] = ()  # that an edit call names; those outside the project are full paths
     mentions: tuple[str, ...] = ()  # likewise, the first of the files and folders that it is known to mean
     means_more: bool = False  # than those: the whole project, or too many to list
-    is_complete: bool = False  # it can write nothing but those
+    scope: Scope | None = None  # with none, it may have written anywhere
     erases: tuple[str, ...] = ()  # those that it shreds
     is_check: bool = False  # it only reads, tests, lints or builds
-    is_test_run: bool = False  # a check that builds nothing, and so writes no covered file
     subagent: str = ""
     began: float = 0.0  # at the earliest, if the client tells how long it ran
     background: bool = False  # it leaves something running
@@ -91,6 +104,10 @@ class CallRecord(Record):
     compensate: tuple[str, ...] = ()  # the rules that know how to offset it, which get the next two
     arguments: Mapping[str, object] = {}
     cwd: str = ""
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.scope and self.scope.is_complete)
 
     @property
     def is_beyond(self) -> bool:

@@ -1,9 +1,11 @@
 """Finds the turns, calls and restores in a run of checkpoints. docs/turns.md has the rules."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
+from typing import Literal
 
 from ..basics.record import Record, replace
+from ..model.entries import is_under
 from . import records as r
 from .records import CallRecord, Checkpoint, RestoreRecord, Session
 
@@ -37,6 +39,10 @@ class Call(Record):
     @property
     def means(self) -> tuple[str, ...]:
         return (*self.about.paths, *self.about.mentions)
+
+    def mentions(self, path: str) -> bool:
+        """It, or a folder above it."""
+        return is_under(path, self.means)
 
     @property
     def can_be_offset(self) -> bool:
@@ -86,24 +92,35 @@ class Restore(Record):
     attempts: tuple[str, ...]  # the ids of their spans
 
 
+class Activity(Record):
+    """A call that may have been writing during a span, and how it still could."""
+
+    call: Call
+    state: Literal["running", "just ended", "in the background"]
+    paths: Collection[str] = ()  # just after its end, only these changed
+
+
 class Span(Record):
     """The time between two checkpoints, and who was at work in it. It has the id of the later one."""
 
     before: Checkpoint
     after: Checkpoint
     turns: tuple[Turn, ...] = ()
-    calls: tuple[Call, ...] = ()
+    activities: tuple[Activity, ...] = ()
     restore: Restore | None = None
-    trailing: Mapping[str, Call] = {}  # paths that changed just after a call had changed them
-    background: tuple[Call, ...] = ()  # earlier calls whose commands may be running still
 
     @property
     def id(self) -> str:
         return self.after.id
 
     @property
-    def possible_writers(self) -> tuple[Call, ...]:
-        return (*self.calls, *self.trailing.values(), *self.background)
+    def calls(self) -> list[Call]:
+        """Those that were between their two hooks."""
+        return [one.call for one in self.activities if one.state == "running"]
+
+    @property
+    def possible_writers(self) -> list[Call]:
+        return [one.call for one in self.activities]
 
     def claims_all(self, turn: Turn) -> bool:
         """Whether the turn may have written here outside any call that we know of."""
@@ -222,25 +239,34 @@ class Chapter:
                 if about.tracked and (all_ended or (about.task and later.reports == about.task)):
                     return
 
+    def _activities(self, turns: list[Turn]) -> dict[str, list[Activity]]:
+        """By span."""
+        found: dict[str, list[Activity]] = {checkpoint.id: [] for checkpoint in self._all}
+        ending: dict[str, Call] = {}
+        for turn in turns:
+            for call in turn.calls:
+                for checkpoint in self._after(call.start, call.end):
+                    found[checkpoint.id].append(Activity(call, "running"))
+                for checkpoint in self._going_on(call, turn):
+                    found[checkpoint.id].append(Activity(call, "in the background"))
+                if call.about.result:
+                    ending[call.end.id] = call
+        for checkpoint in self._all:
+            for end in sorted(ending.keys() & checkpoint.trailing.values()):
+                paths = {path for path, its_end in checkpoint.trailing.items() if its_end == end}
+                found[checkpoint.id].append(Activity(ending[end], "just ended", paths))
+        return found
+
     def _spans(self, turns: list[Turn]) -> list[Span]:
         restores = {attempt: restore for restore in self.restores for attempt in restore.attempts}
+        activities = self._activities(turns)
         open_turns: dict[str, list[Turn]] = {}
-        running: dict[str, list[Call]] = {}
-        going_on: dict[str, list[Call]] = {}
         for turn in turns:
             for checkpoint in self._after(turn.start, turn.end):
                 open_turns.setdefault(checkpoint.id, []).append(turn)
-            for call in turn.calls:
-                for checkpoint in self._after(call.start, call.end):
-                    running.setdefault(checkpoint.id, []).append(call)
-                for checkpoint in self._going_on(call, turn):
-                    going_on.setdefault(checkpoint.id, []).append(call)
-        ending = {call.end.id: call for turn in turns for call in turn.calls if call.about.result}
         spans = []
         for before, after in pairwise(self._all):
-            trailing = {path: ending[end] for path, end in after.trailing.items() if end in ending}
-            span = Span(before, after, calls=tuple(running.get(after.id, ())), trailing=trailing)
-            span = replace(span, background=tuple(going_on.get(after.id, ())))
+            span = Span(before, after, activities=tuple(activities[after.id]))
             if after.id in restores:
                 spans.append(Span(before, after, restore=restores[after.id]))
             elif after.id in open_turns:

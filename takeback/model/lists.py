@@ -1,4 +1,4 @@
-"""The two lists of names that decide something about files. All else is learnt by looking."""
+"""The lists of names that decide something about files. All else is learnt by looking."""
 
 from .entries import IGNORED, SQLITE_NAMES, Change, Entry
 
@@ -41,6 +41,23 @@ _RUNNING = {".idea", ".vscode", "settings.local.json", "Thumbs.db"}
 _RUNNING_ENDS = (".pid", ".swp", ".swo")
 _OUTPUT, _OUTPUT_ENDS = TOOL_OWNED | _BUILT | _LOGS | _RUNNING, _BUILT_ENDS + _LOG_ENDS + _RUNNING_ENDS
 _NEVER_OUTPUT = (".pem", ".key", ".git", *SQLITE_NAMES)  # whatever the folder is called that they lie in
+
+_LOCK_FILES = {
+    *("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"),
+    *("uv.lock", "poetry.lock", "Pipfile.lock", "pdm.lock", "pylock.toml", "requirements.txt", "pixi.lock"),
+    *("Cargo.lock", "go.sum", "Gemfile.lock", "composer.lock", "mix.lock", "Podfile.lock", "pubspec.lock"),
+    *("deno.lock", "packages.lock.json", "Package.resolved", "gradle.lockfile"),
+}
+_MANIFESTS = _LOCK_FILES | {"package.json", "pnpm-workspace.yaml", ".yarn", "pyproject.toml", "Pipfile"}
+
+
+def is_lock_file(path: str) -> bool:
+    return path.rpartition("/")[2] in _LOCK_FILES
+
+
+def is_a_package_managers(path: str) -> bool:
+    names = path.split("/")
+    return any(name in _MANIFESTS or name.startswith(".pnp.") or name.endswith(".egg-info") for name in names)
 
 
 def is_cache(path: str) -> bool:

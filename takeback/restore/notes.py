@@ -11,16 +11,9 @@ from ..model import lists
 from ..model.entries import SKIPPED, Change, Entry, same
 from .present import Present
 
-_LOCK_FILES = {
-    *("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"),
-    *("uv.lock", "poetry.lock", "Pipfile.lock", "pdm.lock", "pylock.toml", "requirements.txt", "pixi.lock"),
-    *("Cargo.lock", "go.sum", "Gemfile.lock", "composer.lock", "mix.lock", "Podfile.lock", "pubspec.lock"),
-    *("deno.lock", "packages.lock.json", "Package.resolved", "gradle.lockfile"),
-}
-
 
 def about_actions(actions: Sequence[Action]) -> Iterator[Remark]:
-    if locks := tuple(action.path for action in actions if action.path.rpartition("/")[2] in _LOCK_FILES):
+    if locks := tuple(action.path for action in actions if lists.is_lock_file(action.path)):
         yield Remark("lock files", locks)
     if databases := tuple(
         one.path for one in actions if one.is_database and one.want and _is_missing(one.now)

@@ -7,6 +7,7 @@ import os
 from ..basics import fastjson
 from ..basics.masking import MASK, is_secret_name, mask
 from ..basics.record import replace
+from ..history.records import Scope
 from ..store.objects import short_hash
 from .effects import HOLE, REMOVE, WRITE, Effects, Touch, resolve
 from .tools import EDIT, SHELL, can_write, kind_of
@@ -104,10 +105,10 @@ class ToolCall:
 
         found = Gathered()
         found.add_existing(strings_in(self.arguments.values()), self.cwd)
-        effects = Effects(tuple(found.mentions), (self.cwd,), is_complete=False)
         reads = tool_plainly_reads(self.tool)
         may_save = any(word in key.lower() for key in self.arguments for word in _PLACE_WORDS)
-        return replace(effects, is_check=reads, is_test_run=reads and not may_save)
+        scope = Scope(uncovered=True) if reads and not may_save else None
+        return Effects(tuple(found.mentions), (self.cwd,), scope, is_check=reads)
 
     def edited(self) -> list[str]:
         """The full paths that an edit call names: each link, and where it leads."""

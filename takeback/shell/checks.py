@@ -23,7 +23,9 @@ def only_reads(run: Run) -> bool:
         can_write = line.has("", *programs.READERS_THAT_CAN_WRITE.get(line.name, "").split())
         return not (has_output or can_write)
     if line.name == "git":
-        return is_one_of("".join(line.operands[:1]), programs.GIT_READERS) and not line.has("", "--output")
+        action = "".join(line.operands[:1])
+        only_lists = is_one_of(action, programs.GIT_LISTERS) and _has_only(line, programs.LISTING, operands=1)
+        return only_lists or (is_one_of(action, programs.GIT_READERS) and not line.has("", "--output"))
     if line.name == "sed":
         scripts = line.values("-e", "--expression") or line.operands[:1]
         prints = r"([\d,$+; ]+[pqd])+;?|s/[^/\\]*/[^/\\]*/[gp]*"
@@ -35,6 +37,10 @@ def only_reads(run: Run) -> bool:
     return line.name == "sort"
 
 
+def _has_only(line: Line, options: str, operands: int = 1000) -> bool:
+    return len(line.operands) <= operands and all(re.fullmatch(options, flag) for flag in line.flags)
+
+
 def is_check(run: Run, root: str) -> bool:
     if not all(touch.is_known and is_temporary(touch.full, root) for touch in run.touches):
         return False
@@ -42,12 +48,12 @@ def is_check(run: Run, root: str) -> bool:
         return True
     if any(re.search(programs.MORE_THAN_A_CHECK, option.partition("=")[0]) for option in _options(run)):
         return False
-    return run.kind in ("program", "script") and _is_listed(_inner(run.line))
+    return run.kind in ("program", "script") and _is_listed(inner(run.line))
 
 
 def may_build(check: Run) -> bool:
     """Whether a check may write covered files. A project's own `lint` script often formats."""
-    line = _inner(check.line)
+    line = inner(check.line)
     if check.kind in ("redirection", "runner") or line.arguments in (["--version"], ["--help"]):
         return False
     if any(re.search(programs.MORE_THAN_A_TEST_RUN, option) for option in _options(check)):
@@ -62,7 +68,7 @@ def may_build(check: Run) -> bool:
     return line.name in ("cmake", "takeback") or line.operands[:1] in (["build"], ["compile"])
 
 
-def _inner(line: Line) -> Line:
+def inner(line: Line) -> Line:
     """The module or the manage.py that Python runs."""
     if line.name in ("python", "py") and line.arguments[1:]:
         return Line(line.arguments[1:] if line.arguments[0] == "-m" else line.arguments)
@@ -70,7 +76,7 @@ def _inner(line: Line) -> Line:
 
 
 def _options(run: Run) -> list[str]:
-    return [word for word in (*_inner(run.line).arguments, *run.simple.assigned) if re.match(r"-|\w+=", word)]
+    return [word for word in (*inner(run.line).arguments, *run.simple.assigned) if re.match(r"-|\w+=", word)]
 
 
 def _targets(line: Line) -> list[str]:
@@ -80,6 +86,8 @@ def _targets(line: Line) -> list[str]:
 def _is_listed(line: Line) -> bool:
     if line.arguments in (["--version"], ["--help"]):
         return not line.is_by_path
+    if line.name == "curl":
+        return _has_only(line, programs.PLAIN_REQUEST)
     if is_one_of(line.name, programs.BUILD_TOOLS):
         targets = _targets(line)
         has_a_goal = bool(targets) or line.name in ("make", "gmake", "ninja")

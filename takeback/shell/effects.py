@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record
+from ..history.records import Scope
 from ..system import spelling
 
 TYPE_CHECKING = False
@@ -34,12 +35,15 @@ class Mention(Record):
 class Effects(Record):
     mentions: tuple[Mention, ...] = ()
     folders: tuple[str, ...] = ()  # where programs that may write run, or are pointed at
-    is_complete: bool = True  # all its programs are known, and write nothing beyond the mentions
+    scope: Scope | None = Scope()  # its paths are the mentions that are not "unknown"
     only_reads: bool = False
     is_check: bool = False  # all of it only reads, tests, lints or builds
-    is_test_run: bool = False  # and none of it builds
     background: bool = False
     tracked: bool = False  # as in `CallRecord`
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.scope and self.scope.is_complete)
 
 
 class Touch(Record):

@@ -95,7 +95,11 @@ READERS_THAT_CAN_WRITE = {
 }
 READERS_WITH_AN_OUTPUT = "uniq xxd"
 GIT_READERS = """status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog
-    cat-file check-ignore merge-base for-each-ref"""
+    cat-file check-ignore merge-base for-each-ref ls-remote"""
+GIT_LISTERS = "branch tag remote reflog"  # given no name, and no option but these:
+LISTING = r"-[arvl\d]+|--(all|remotes|verbose|list|show-current|(no-)?merged|no-pager|(sort|format)=.*)"
+GIT_ALONE = "add commit push fetch tag branch"  # these change git, and no file of the project
+GIT_WITH_HOOKS = "commit push"
 RUNNERS_THAT_WRITE = "uv poetry pdm pixi pipenv bundle nohup flock"  # a lock file, say
 
 # Checks only read, test, lint or build. These are checks whatever they are given:
@@ -127,11 +131,13 @@ _CHECKS_WHEN = {
     "cmake": "--build",
     "manage.py": "test, check",
     "pip": "list, show, freeze, check",
-    "git": "stash list, stash show, worktree list, branch --list, branch --show-current",
+    "git": "stash list, stash show, worktree list, branch --list, fetch, config --get, config --list",
     "gh": "pr view, pr list, pr diff, pr checks, issue view, issue list, run view, run list",
     "source .": "*/bin/activate",
 }
 CHECKS_WHEN = {name: phrases for names, phrases in _CHECKS_WHEN.items() for name in names.split()}
+# With no other options, curl sends nothing and saves nothing.
+PLAIN_REQUEST = r"-[sSLfiIvk46]*[Hmwo]?|--(silent|show-error|location|fail|head|header|max-time|write-out)"
 # In the name of an option or a variable, this makes any of them no check.
 MORE_THAN_A_CHECK = (
     r"^-[uaA]$|(?i:fix|write|apply|correct|update|snapshot|bless|regen|record|install|clean"
@@ -142,3 +148,12 @@ SCRIPT_RUNNERS = "npm pnpm yarn bun"
 TEST_TARGETS = "t test tests test:unit typecheck type-check"
 # In an option or a variable, this asks for a report or for new expected results.
 MORE_THAN_A_TEST_RUN = r"^-o$|(?i:junit|html|xml|output|profile|golden|accept|generate|save)"
+
+# These change installed packages, and of the covered files only manifests and lock files.
+_INSTALLS_WHEN = {
+    "pip": "install, uninstall",
+    "uv": "add, remove, sync, lock, pip install, pip uninstall, pip sync",
+    "poetry pdm pipenv": "add, remove, install, update, lock",
+    "npm pnpm yarn bun": "install, i, ci, add, remove, uninstall, update",
+}
+INSTALLS_WHEN = {name: phrases for names, phrases in _INSTALLS_WHEN.items() for name in names.split()}

@@ -22,6 +22,7 @@ _NESTED: dict[str, type[Record]] = {
     "notices": r.Notice,
     "call": r.CallRecord,
     "running": r.CallRecord,
+    "scope": r.Scope,
     "recent": r.Recent,
     "restore": r.RestoreRecord,
     "request": r.Request,

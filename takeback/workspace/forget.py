@@ -170,9 +170,8 @@ def _rewrite(project: Project, tip: Checkpoint | None, path: str) -> None:
         new = replace(old, parts=parts)
         if (call := old.call) and names_path([call.label, call.arguments, call.paths, call.mentions], path):
             # The command that wrote the file may spell out what is in it.
-            new = replace(
-                new, call=replace(call, label="(forgotten)", arguments={}, compensate=(), mentions=())
-            )
+            blank = replace(call, label="(forgotten)", arguments={}, compensate=(), mentions=(), scope=None)
+            new = replace(new, call=blank)
             blanked.add(call.label)
         if old.restore and old.restore.label in blanked:  # an undo of that call, or its redo
             new = replace(new, restore=replace(old.restore, label="(forgotten)"))

@@ -143,7 +143,7 @@ def _risk_in(
 def _record_in(project: Project, event: Event, step: Step | None, risk: Risk) -> Result:
     if event.call and step:
         event = replace(event, call=replace(event.call, paths=tuple(map(project.name_of, step.edited))))
-    if event.call and step and step.effects.mentions:
+    if event.call and step and (step.effects.mentions or step.effects.scope):
         from .risks import with_mentions
 
         event = replace(event, call=with_mentions(event.call, project, step.effects))

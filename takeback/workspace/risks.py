@@ -58,12 +58,12 @@ def dangers(project: Project, effects: Effects, own_folders: Sequence[str]) -> l
 def with_mentions(call: CallRecord, project: Project, effects: Effects) -> CallRecord:
     """To give a folder to an unknown program, or the project to any, is not to mean each file in it."""
     meant = [one.full for one in effects.mentions if one.how != "unknown" or not os.path.isdir(one.full)]
-    paths = dict.fromkeys(project.name_of(full) for full in meant if not files.contains(full, project.root))
+    written = {one.full for one in effects.mentions if one.how != "unknown"}
+    names = {full: project.name_of(full) for full in meant if not files.contains(full, project.root)}
+    means_more = not written <= names.keys() or len(names) > _MOST_MENTIONS
+    scope = None
+    if effects.scope and call.writes == "anywhere" and not means_more:
+        scope = replace(effects.scope, paths=tuple([names[full] for full in sorted(written)]))
+    mentions = [path for path in names.values() if path not in call.paths][:_MOST_MENTIONS]
     erased = [project.name_of(one.full) for one in effects.mentions if one.how == "erases"]
-    mentions = [path for path in paths if path not in call.paths][:_MOST_MENTIONS]
-    is_complete = (
-        effects.is_complete and len(paths) == len({one.full for one in effects.mentions}) <= _MOST_MENTIONS
-    )
-    has_all = any(one.how != "unknown" and files.contains(one.full, project.root) for one in effects.mentions)
-    call = replace(call, means_more=has_all or len(paths) > _MOST_MENTIONS)
-    return replace(call, mentions=tuple(mentions), erases=tuple(erased), is_complete=is_complete)
+    return replace(call, mentions=tuple(mentions), means_more=means_more, scope=scope, erases=tuple(erased))
