@@ -13,8 +13,9 @@ from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
 from .basics.record import replace
 from .guard.policy import Verdict
 from .history.bisection import Point, Result
+from .history.decisions import NothingToUndo
 from .history.deleted import NotDeleted
-from .history.notes import NothingToUndo, Trouble
+from .history.notes import Trouble
 from .history.records import END, POST, PRE, PROMPT, RECOVER, REDO, SAVE, UNDO, Request, with_git
 from .history.rows import Row
 from .history.sessions import Event

@@ -8,9 +8,6 @@ from takeback.model.entries import FILE, Change, Entry
 
 
 class NoTraces:
-    def packages(self, spans):
-        return []
-
     def errands(self, who):
         return []
 
@@ -103,7 +100,7 @@ class Story:
         return [row.label for row in rows.rows(self.history()) if row.undone]
 
     def next_undo(self):
-        turn = passing.newest_turn(self.history(), choose.Selection(), (), NoTraces()).turn
+        turn = passing.Chooser(self.history(), choose.Selection(), NoTraces()).newest_turn().turn
         return turn and turn.label
 
 

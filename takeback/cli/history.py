@@ -11,7 +11,7 @@ from ..agents.registry import calling_sessions
 from ..basics import progress, words
 from ..basics.errors import TakebackError, UsageError
 from ..history.choose import Selection, looks_like_id
-from ..history.notes import Harm, NothingToUndo
+from ..history.decisions import Harm, NothingToUndo
 from ..history.records import Request
 from . import terminal
 from .options import (

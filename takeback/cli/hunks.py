@@ -10,7 +10,7 @@ from ..agents.registry import calling_sessions
 from ..basics import words
 from ..basics.errors import DecisionNeeded, TakebackError
 from ..basics.record import Record, replace
-from ..history.notes import Harm, NothingToUndo, NotYourTurn
+from ..history.decisions import Harm, NothingToUndo, NotYourTurn
 from ..history.plan import Outcome, Plan
 from ..history.records import UNDO, Hunk, Request
 from ..model.entries import FILE, FOLDER, Change, is_a, is_under, parents

@@ -1,6 +1,7 @@
 """log: the rows of the history, and the ways to narrow them down."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from ..basics import words
 from ..basics.errors import NoCheckpoints, UsageError
 from ..basics.record import replace
 from ..history.rows import Row
+from ..history.turns import NOT_HOOKED
 from ..model.entries import Change
 from ..wording.place import Place
 from ..workspace.finding import Query
@@ -130,9 +132,21 @@ def _about_deleted(reader: Reader, query: Query, place: Place) -> list[str]:
     return [f"It is deleted. To bring it back: {place.command('recover', paths=[path])}"] if is_lost else []
 
 
+def _agents(rows: list[Row]) -> list[str]:
+    """With the end of the session's id, where one agent has several in view. Its start may be a time."""
+    sessions = Counter(agent for agent, session in {(row.agent, row.session) for row in rows} if session)
+    names = []
+    for row in rows:
+        has_several = row.session and sessions[row.agent] > 1 and row.agent not in NOT_HOOKED
+        name = f"{row.agent}:{words.plain(row.session[-4:])}" if has_several else row.agent
+        names.append("" if row.kind == "step" else name)
+    return names
+
+
 def _table(rows: list[Row], steps: bool) -> Iterator[tuple[Row, str]]:
     lines = [line for row in rows for line in [row, *(row.steps if steps else ())]]
-    ids, agents = max(len(row.id) for row in lines), max(len(row.agent) for row in rows)
+    names = _agents(lines)
+    ids, agents = max(len(row.id) for row in lines), max(map(len, names))
     ages = max(len(words.age(row.time)) for row in lines)
     free = shutil.get_terminal_size((120, 24)).columns - ids - agents - ages - 8
     extents = [extent(row, min(max(free // 3, 16), 50)) for row in lines]
@@ -141,9 +155,9 @@ def _table(rows: list[Row], steps: bool) -> Iterator[tuple[Row, str]]:
     signs = [{"step": "└ ", "save": "★ "}.get(row.kind, "") for row in lines]
     labels = [sign + words.short(row.label, room - len(sign)) for sign, row in zip(signs, lines, strict=True)]
     widest = max(map(words.width, labels))
-    for row, label, files in zip(lines, labels, extents, strict=True):
+    for row, agent, label, files in zip(lines, names, labels, extents, strict=True):
         label = words.padded(label, widest)
         cells = [paint(row.id.ljust(ids), "yellow"), paint(words.age(row.time).ljust(ages), "dim")]
-        cells.append(paint(("" if row.kind == "step" else row.agent).ljust(agents), "cyan"))
+        cells.append(paint(agent.ljust(agents), "cyan"))
         cells += [paint(label, "dim") if row.undone else label, files, paint(marks(row), "red")]
         yield row, "  ".join(filter(None, cells)).rstrip()

@@ -9,6 +9,7 @@ from ..basics import words
 from ..history.plan import Outcome
 from ..model.packages import Reinstall
 from ..project import Project
+from ..wording import packages
 from ..wording.packages import command_of, did
 from ..wording.place import Place
 from ..workspace.packages import not_back, reinstalls
@@ -52,10 +53,7 @@ def offer(
             say(f"{what} Ran `{command}`" + (f", but {problem}." if problem else " to reverse that."))
         elif not (applied and ask):
             say(way_back)
-        changes = [
-            {"folder": change.folder, "name": change.name, "before": change.before, "after": change.after}
-            for change in one.changes
-        ]
+        changes = list(map(packages.as_json, one.changes))
         results.append(
             {"folder": one.folder, "command": [*one.command], "changes": changes, "result": result}
         )

@@ -11,7 +11,7 @@ from ..history.records import Hunk
 from ..history.rows import Row
 from ..model.entries import THINNED, Change
 from ..restore.present import LIMIT
-from ..wording import git, losses
+from ..wording import git, losses, packages
 from ..workspace.read import Reader
 from . import terminal
 from .terminal import paint
@@ -27,9 +27,10 @@ _CUT = "Cut: {}. `takeback show ID` has it all."
 
 def row_json(row: Row, steps: bool) -> dict[str, object]:
     data: dict[str, object] = {"id": row.id, "before": row.start.name}
-    for key in ("kind", "time", "agent", "label", "files", "undone", "partly_undone", "elsewhere"):
+    for key in ("kind", "time", "agent", "session", "label", "files", "undone", "partly_undone", "elsewhere"):
         data[key] = getattr(row, key)
     data["git"] = [git.as_json(change) for change in row.git]
+    data["packages"] = list(map(packages.as_json, row.packages))
     data["lost"] = losses.as_json(row.lost)
     if row.kind == "step":
         data |= {key: getattr(row.call, key) for key in ("tool", "reach", "reason", "answer", "result")}
@@ -47,11 +48,12 @@ def _names(paths: Sequence[str], columns: int) -> str:
 
 def extent(row: Row, columns: int = 50) -> str:
     """How much it changed."""
-    files = [_names(row.files, columns)] if row.files else []
     first, *more = git.did(row.git) or [""]
-    if not first:
-        return "".join(files) or ("no change" if row.kind == "turn" and not row.elsewhere else "")
-    return f"{files[0]}, git" if files else f"git: {words.short(first, 40)}{', …' if more else ''}"
+    in_git = "git" if row.files else f"git: {words.short(first, 40)}{', …' if more else ''}"
+    found = [_names(row.files, columns)] if row.files else []
+    found += [in_git] if first else []
+    found += [words.count(len(row.packages), "package")] if row.packages else []
+    return ", ".join(found) or ("no change" if row.kind == "turn" and not row.elsewhere else "")
 
 
 def marks(row: Row) -> str:
@@ -76,6 +78,7 @@ def row_in_full(row: Row) -> Iterator[str]:
     yield from (f"    {words.plain(line.expandtabs(4))}" for line in row.label.splitlines())
     yield from (f"  {line}" for line in losses.lines(row.lost, paint))
     yield from (f"  git: {did}" for did in git.did(row.git))
+    yield from [f"  packages: {packages.did(row.packages)}"] if row.packages else []
 
 
 def patches_json(patches: "Iterable[FilePatch]") -> list[dict[str, object]]:

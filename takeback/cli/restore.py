@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from typing import Annotated, NoReturn, TextIO
 
 import typer
@@ -18,8 +19,8 @@ from ..basics.errors import (
 )
 from ..basics.record import Record, replace
 from ..history.choose import looks_like_id, resolve
+from ..history.decisions import Clash, NothingToUndo, OnlyPackages, UnknownPath
 from ..history.deleted import NotDeleted
-from ..history.notes import Clash, NothingToUndo, UnknownPath
 from ..history.plan import Outcome
 from ..history.records import NOW, REDO, TO, UNDO, Request, with_git
 from ..model.entries import Change, is_under
@@ -128,6 +129,8 @@ def undo(
             from .hunks import by_hunks
 
             request = by_hunks(workspace, request, place, force, as_json)
+        if compensate and request == Request(with_git=request.with_git):
+            request = _for_packages(workspace, request)
         carry_out(workspace, request, place, flags)
     except TakebackError as error:
         is_another_path = isinstance(error, UnknownPath) and (error.path,) != request.paths[:1]
@@ -138,6 +141,16 @@ def undo(
         if paths and is_no_path and not os.path.lexists(os.path.join(working_folder(folder), paths[0])):
             _suggest_command(paths[0], paths[1:], error)
         raise
+
+
+def _for_packages(workspace: Workspace, request: Request) -> Request:
+    """`--compensate` is the answer to a stop at a turn that only changed packages."""
+    try:
+        reasons: Sequence[object] = workspace.plan(request, calling_sessions()).decisions
+    except NothingToUndo as nothing:
+        reasons = nothing.reasons
+    first = next(iter(reasons), None)
+    return replace(request, turn=first.turn.name) if isinstance(first, OnlyPackages) else request
 
 
 def _since(given: str | None) -> str:
@@ -265,6 +278,16 @@ def _show_difference(workspace: Workspace, outcome: Outcome) -> None:
         terminal.say(f"  Not shown: {words.listed(hidden)}.")
 
 
+def _offer_to_reinstall(workspace: Workspace, outcome: Outcome, place: Place) -> None:
+    """At a turn that only changed packages. It returns unless the answer is yes."""
+    first = next(iter(outcome.decisions), None)
+    if isinstance(first, OnlyPackages) and all(one.command for one in first.reinstalls):
+        terminal.say(show.headline(outcome), *list(show.reasons(outcome, terminal.paint, place))[:2])
+        if terminal.confirm("Run that?"):
+            request = replace(outcome.record.request, turn=first.turn.name)
+            carry_out(workspace, request, place, Flags(False, False, False, compensate=True))
+
+
 def _restore(workspace: Workspace, request: Request, place: Place, force: bool, ask: bool) -> Outcome:
     callers = calling_sessions()
     try:
@@ -274,6 +297,8 @@ def _restore(workspace: Workspace, request: Request, place: Place, force: bool, 
             request = outcome.record.request
         else:
             outcome = workspace.restore(request, callers, force, careful=ask)
+        if ask and not outcome.applied:
+            _offer_to_reinstall(workspace, outcome, place)
         while ask and not outcome.applied:
             _print(outcome, sys.stdout, place)
             if _skips_clashes(workspace, outcome):
@@ -318,7 +343,7 @@ def _report(workspace: Workspace, outcome: Outcome, place: Place, flags: Flags, 
     if not flags.as_json and undecided:
         stream = sys.stdout if flags.dry_run else sys.stderr
         place = replace(place, deciding=("--compensate",) if flags.compensate else ())
-        _print(outcome, stream, place, again=_again(outcome, place))
+        _print(outcome, stream, place, again=_again(outcome, place), brief=not flags.dry_run)
         terminal.say("  Nothing was changed: this needs your decision.", stream=stream)
     elif not flags.as_json:
         terminal.say(
@@ -360,8 +385,8 @@ def _exit_code(outcome: Outcome) -> int:
     return 1 if outcome.only_failed and not outcome.finished else 4
 
 
-def _print(outcome: Outcome, stream: TextIO, place: Place, again: str = "") -> None:
-    body = show.body(outcome, terminal.paint, place, most=0 if again else 20)
+def _print(outcome: Outcome, stream: TextIO, place: Place, again: str = "", brief: bool = False) -> None:
+    body = show.body(outcome, terminal.paint, place, most=0 if again else 20, brief=brief)
     asked = show.decisions(outcome, terminal.paint, place, again)
     terminal.say(show.headline(outcome), *body, *asked, stream=stream)
 

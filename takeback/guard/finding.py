@@ -10,6 +10,7 @@ class Finding(NamedTuple):
     reason: str
     part: str = ""  # the piece of the command that it is about
     path: str = ""  # the file that has no copy, if that is all that puts it beyond
+    in_git: bool = False  # what it concerns is git's own data
     unread: bool = False  # it could not be read to its end, so it may hold anything
 
 

@@ -65,14 +65,16 @@ class Places:
             return Finding(BEYOND, f"{verb} {name}, outside the project", path=full)
         if ".git" in path.split("/") and not path.endswith(".lock"):
             is_whole = touch.removes and f"/{path}".endswith("/.git")  # a checkpoint brings that back
-            return Finding(BEYOND, f"{verb} {name}, {e.GITS_OWN}", path=full if is_whole else "")
+            return Finding(
+                BEYOND, f"{verb} {name}, git's own data", path=full if is_whole else "", in_git=True
+            )
         if not stays and _destroys(touch) and not self._has_checkpoints:
             return Finding(BEYOND, f"{verb} {name}, in a folder that is too big for checkpoints", path=full)
         if lost := [] if stays or not _destroys(touch) else list(self._at_stake(touch, path)):
             repositories = [at for at, why in lost if why == e.GIT]
             names = ", ".join((repositories or [at for at, _ in lost])[:3])
-            why = e.GITS_OWN if repositories else "which no checkpoint holds"
-            return Finding(BEYOND, f"{verb} {names}, {why}", path=full)
+            why = "git's own data" if repositories else "which no checkpoint holds"
+            return Finding(BEYOND, f"{verb} {names}, {why}", path=full, in_git=bool(repositories))
         if path and self._files.coverage.why_skipped(path, os.path.isdir(full)):
             return Finding(UNKNOWN, f"{verb} {name}, which is not covered")
         if _is_narrowed(touch):

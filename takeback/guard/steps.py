@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from ..history.sessions import Event
     from ..project import Project
+    from .finding import Finding
 
     HookFiles = Callable[[str], list[str]]  # a project's root -> where agents keep their hooks
 
@@ -33,7 +34,7 @@ class Step(Record):
     can_write: bool
     edited: tuple[str, ...] = ()  # the full paths that an edit call names
     effects: Effects = _UNREAD  # before the call only
-    beyond: tuple[tuple[str, str], ...] = ()  # each reason, after the full path that it is about, if any
+    beyond: tuple[Finding, ...] = ()
     answer: str = ""  # "ask" or "deny", if the guard objects
     reason: str = ""
     warnings: tuple[str, ...] = ()
@@ -122,7 +123,7 @@ def _weigh(
     about = replace(step.about, reach=verdict.reach, reason=verdict.reason[:300])
     if offsets := tuple(rule.name for rule in matching if rule.compensate):
         about = replace(about, compensate=offsets, arguments=call.masked_arguments(), cwd=call.cwd)
-    beyond = tuple((one.path, one.reason) for one in found if one.reach == "beyond")
+    beyond = tuple(one for one in found if one.reach == "beyond")
     step = replace(step, about=about, beyond=beyond)
     if mode == "disabled":
         return step, {}

@@ -7,10 +7,11 @@ from ..basics.record import Record
 from ..model.entries import Change, is_under, join
 from ..model.losses import destroys
 from .changes import counts, counts_for
+from .decisions import Harm
 from .gitchanges import GitChange, deletions, git_net
-from .notes import Harm, PassedOver
+from .notes import PassedOver
 from .owners import Who
-from .records import NOW, RESTORE, Checkpoint, Hunk
+from .records import NOW, RESTORE, Checkpoint, Hunk, RestoreRecord
 from .timeline import History
 from .turns import Call, Restore, Span, Turn
 
@@ -40,6 +41,9 @@ class Selection(Record):
     def live_of(self, history: History, span: Span, who: Who) -> list[Change]:
         spared = history.spared(span, who, self.everything)
         return [change for change in self.live(history, span) if change.path not in spared]
+
+    def live_in(self, history: History, spans: Sequence[Span], who: Who) -> list[Change]:
+        return [change for span in spans for change in self.live_of(history, span, who)]
 
     def has_git(self, change: GitChange) -> bool:
         """A path selects a `.git` below it, and what is staged of it. No path names a branch."""
@@ -95,6 +99,15 @@ class Choice(Record):
     def owners(self) -> list[Turn | Call]:
         """Those whose changes go back. None, for your own edits."""
         return [self.call] if self.call else [self.turn, *self.later] if self.turn else []
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for one in self.owners for call in (one.calls if isinstance(one, Turn) else [one])]
+
+    @property
+    def first(self) -> Turn | None:
+        """The one that it stops at, or else takes."""
+        return self.harms[0].turn if self.harms else self.turn
 
 
 def looks_like_id(word: str) -> bool:
@@ -268,3 +281,15 @@ def of_turns(history: History, turns: Sequence[Turn]) -> Choice:
     spans = {span.id: span for turn in turns for span in history.spans_of(turn)}
     in_order = sorted(spans.values(), key=lambda span: -history.age(span.after))
     return Choice(tuple(in_order), turns[0], later=tuple(turns[1:]))
+
+
+def carried_on(history: History, undo: RestoreRecord) -> Choice:
+    """What an unfinished undo had chosen."""
+    ends = filter(None, map(history.checkpoint, undo.spans))
+    spans = [span for end in ends if (span := history.span_before(end))]
+    if len(spans) < len(undo.spans):
+        message = "The turn of the unfinished undo has been cleaned up."
+        raise history.dead_end(message, "`takeback redo` reverses the part that was done.")
+    taken, first = tuple(span for span in spans if span.id not in undo.passed), history.turn(undo.turn)
+    later = {one.key: one for span in taken for one in span.turns if undo.later and one is not first}
+    return Choice(taken, first, forced_past=undo.passed, later=tuple(later.values()))

@@ -73,7 +73,7 @@ def _can_reach(call: Call, change: Change) -> bool:
     if call.about.writes != "anywhere" or not scope:
         return call.about.writes == "anywhere"
     if before and before.kind == FILE and not (before.oid or before.why):  # it stands for a change in git
-        return scope.git or (scope.uncovered and not after)
+        return scope.in_git or (scope.uncovered and not after)
     is_uncovered = change.is_private or bool(after and after.why)
     if scope.uncovered and (is_uncovered or _is_removal(change)):
         return True

@@ -7,8 +7,9 @@ from ..model.entries import FILE, FOLDER, SQLITE_ENDINGS, UNREADABLE, Change, En
 from ..model.losses import Loss
 from ..model.packages import PackageChange
 from .conversations import Conversation
+from .decisions import Decision
 from .gitchanges import GitChange, GitPlan
-from .notes import Across, AtWork, Busy, Decision, During, InProject, Note
+from .notes import Across, AtWork, Busy, During, InProject, Note
 from .records import Checkpoint, Request, RestoreRecord
 from .turns import Call
 
@@ -30,6 +31,7 @@ class Reversal(Record):
     mentioned: Collection[str] = ()  # by the calls that made the changes
     edited: Collection[str] = ()  # by those of them that are edits
     shared: Collection[str] = ()  # private files that somebody else changed too
+    withheld: tuple[str, ...] | None = None  # as in `Plan`, if that is known beforehand
     moves: Mapping[str, str] = {}  # what the restore that a redo reverses had moved: from -> to
 
 
@@ -126,7 +128,6 @@ class Outcome(Record):
     notes: Sequence[Note] = ()
     calls: Sequence[Call] = ()  # those that a rule knows how to offset
     packages: Sequence[PackageChange] = ()  # they stay as they are, unless the user runs a command
-    later: int = 0  # the number of further turns that go back with it
     errands: Sequence[Errand] = ()
     conversation: Conversation | None = None  # of a turn that is taken back whole
     resumed: bool = False

@@ -68,12 +68,13 @@ class Scope(Record):
     paths: tuple[str, ...] = ()  # with what lies below them
     manifests: bool = False  # and lock files, as a package manager does
     uncovered: bool = False  # any file that checkpoints leave out. It may also delete any file.
-    git: bool = False
+    in_git: bool = False
+    pushes: bool = False
 
     @property
     def is_complete(self) -> bool:
         """Whether checkpoints see all that it does."""
-        return not self.uncovered
+        return not (self.uncovered or self.pushes)
 
 
 class CallRecord(Record):
@@ -94,6 +95,7 @@ class CallRecord(Record):
     tracked: bool = False  # and only by the agent's own means, so the agent learns when that ends
     elsewhere: tuple[str, ...] = ()  # the other work trees in which it may write
     rescued: bool = False  # it is beyond only for files that rescue copies or those trees bring back
+    only_in_git: bool = False  # it is beyond only for a git folder, which may yet come back whole
     missed: tuple[str, ...] = ()  # the first few paths that needed a rescue copy, and got none
     result: Literal["", "ok", "failed"] = ""
     reach: str = ""
@@ -192,6 +194,7 @@ class RestoreRecord(Record):
     label: str = ""
     agent: str = ""
     turn: str = ""
+    later: int = 0  # the number of further turns that go back with it
     spans: tuple[str, ...] = ()  # that an undo takes back
     passed: tuple[str, ...] = ()  # newer spans that `--force` passed over
     wiped: Mapping[str, Sequence[str]] = {}  # later span -> the paths whose changes a forced clash set aside

@@ -6,6 +6,7 @@ from typing import Literal
 from ..basics.record import Record, replace
 from ..model.entries import KEPT, Change
 from ..model.losses import Loss, losses
+from ..model.packages import PackageChange
 from .authors import TAKEBACK, Author, of_turn, outside_a_turn, restore_title
 from .changes import counts, counts_for, is_loss, net, without_folders
 from .gitchanges import GitChange, git_net
@@ -38,6 +39,8 @@ class Row(Record):
     steps: Sequence["Row"] = ()
     elsewhere: Sequence[str] = ()  # the other work trees of its turn
     lost: Sequence[Loss] = ()
+    packages: Sequence[PackageChange] = ()
+    session: str = ""
     git: Sequence[GitChange] = ()  # staging is listed only if nothing else changed
 
 
@@ -94,7 +97,11 @@ def _turn_row(history: History, turn: Turn) -> Row:
     steps = [_step_row(history, turn, call) for call in reversed(turn.calls)]
     row = _row("turn", of_turn(turn), turn.start, turn.end)
     row = replace(row, steps=steps, elsewhere=[*turn.peers, *turn.origin.split(" ", 1)[1:]])
-    row = _filled(history, row, history.spans_of(turn), turn)
+    spans = history.spans_of(turn)
+    row = _filled(history, replace(row, session=turn.session), spans, turn)
+    if packages := history.package_changes(spans):
+        stands = any(history.in_effect(span.after) for span in spans) or history.packages_in_effect(spans)
+        row = replace(row, packages=packages, undone=row.undone if row.files or row.git else not stands)
     is_gone = row.elsewhere and not row.files and not all(history.in_effect(one.end) for one in turn.calls)
     return replace(row, undone=True) if is_gone else row
 
@@ -175,7 +182,7 @@ def rows(
                 for one in (row, *(row.steps if steps else ()))
                 for change in one.changes
             )
-        has_news = row.files or row.git or row.elsewhere
+        has_news = row.files or row.git or row.packages or row.elsewhere
         if has_news or row.kind in ("save", "start", "restore") or (steps and row.steps):
             return True
         return everything and row.kind == "turn" and row.agent not in (YOU, "watch")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ..basics.errors import DamagedStore, TakebackError
 from ..model.entries import FOLDER, Change, is_a, is_under, parents
+from ..model.packages import PackageChange, net
 from .changes import counts
 from .gitchanges import GitChange
 from .owners import Who, owner_of
@@ -12,6 +13,7 @@ from .turns import Call, Chapter, Restore, Span, Turn
 
 Compare = Callable[[Checkpoint, Checkpoint], list[Change]]
 CompareGit = Callable[[Checkpoint, Checkpoint, bool], list[GitChange]]  # the flag: also the staging area
+ComparePackages = Callable[[Checkpoint, Checkpoint], list[PackageChange]]
 _CHAPTER = 48  # checkpoints, at the least
 
 
@@ -22,13 +24,14 @@ class History:
         older: Iterator[Checkpoint],
         compare: Compare,
         compare_git: CompareGit = lambda *_: [],
+        compare_packages: ComparePackages = lambda *_: [],
     ) -> None:
         self.now = now
         self.complete = False  # whether all of it has been read
         self.damage = ""  # why it ends early, if it does
         self._older = older
         self._apart: list[Checkpoint] = []
-        self._compare, self._compare_git = compare, compare_git
+        self._compare, self._compare_git, self._compare_packages = compare, compare_git, compare_packages
         self._checkpoints = [now]  # these three lists run from the newest
         self._spans: list[Span] = []
         self._restores: list[Restore] = []
@@ -160,6 +163,19 @@ class History:
             one.key: owner_of(one.as_file(), span) for one in {one.key: one for one in changes}.values()
         }
         return [change for change in changes if owners[change.key].includes(who)]
+
+    def package_changes(self, spans: Sequence[Span]) -> list[PackageChange]:
+        """What the turns in these spans did to installed packages."""
+        own = [span for span in spans if span.may_install]
+        return net(one for span in own for one in self._compare_packages(span.before, span.after))
+
+    def packages_in_effect(self, spans: Sequence[Span]) -> list[PackageChange]:
+        """As far as nobody has changed them since."""
+        if not (made := self.package_changes(spans)):
+            return []
+        last = [span for span in spans if span.may_install][-1]
+        changed_again = {(one.folder, one.name) for one in self._compare_packages(last.after, self.now)}
+        return [one for one in made if (one.folder, one.name) not in changed_again]
 
     def spared(self, span: Span, who: Who, everything: bool = False) -> set[str]:
         """The paths of a span that stay when `who` is taken back: others', and the folders that they need."""

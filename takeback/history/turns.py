@@ -11,7 +11,7 @@ from .records import CallRecord, Checkpoint, RestoreRecord, Session
 
 YOU = "you"
 GAP_LABEL = "a turn whose checkpoint failed"
-_NOT_HOOKED = ("run", "api")  # agents that are takeback itself
+NOT_HOOKED = ("run", "api")  # agents that are takeback itself
 
 
 class Call(Record):
@@ -121,6 +121,11 @@ class Span(Record):
     @property
     def possible_writers(self) -> list[Call]:
         return [one.call for one in self.activities]
+
+    @property
+    def may_install(self) -> bool:
+        is_open = any(map(self.claims_all, self.turns))
+        return is_open or any(call.about.writes == "anywhere" for call in self.calls)
 
     def claims_all(self, turn: Turn) -> bool:
         """Whether the turn may have written here outside any call that we know of."""
@@ -309,7 +314,7 @@ def _at_work(turns: list[Turn], span: Span) -> tuple[Turn, ...]:
 
 
 def _unhooked_turn(before: Checkpoint, after: Checkpoint) -> tuple[Turn, ...]:
-    by_hook = after.kind in (r.PROMPT, r.END, r.PRE, r.POST) and after.agent not in _NOT_HOOKED
+    by_hook = after.kind in (r.PROMPT, r.END, r.PRE, r.POST) and after.agent not in NOT_HOOKED
     if after.lost_prompt:
         return ()
     if after.kind == r.BURST:

@@ -65,7 +65,6 @@ BY_RULE = (IGNORED, DEPENDENCY, CLUTTER, SETTING)
 FILES, RESCUE = "files", "rescue"  # where a change was seen: by a scan, or at a watched path
 OLDER = "@"  # begins the mark of a rescue copy that store format 2 made
 
-GITS_OWN = "git's own data"  # how the guard's reason ends for a call that touches it
 
 OWN_NAME = ".takeback~"  # the notes in a stored tree, and the prefix of a restore's temporary files
 

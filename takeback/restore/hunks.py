@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Literal
 
-from ..history.notes import ClashingLines
+from ..history.decisions import ClashingLines
 from ..history.records import Hunk
 from ..model.entries import FILE, Change, Entry
 from ..store import libgit

@@ -16,6 +16,8 @@ from .present import Present
 
 
 def with_withheld(plan: Plan, reversal: Reversal, present: Present) -> Plan:
+    if reversal.withheld is not None:
+        return replace(plan, withheld=reversal.withheld)
     already = reversal.now.withheld
     changed = [
         one

@@ -24,15 +24,16 @@ def scope_of(script: Script, writing: Sequence[Run], root: str) -> Scope | None:
     return Scope(
         manifests=any(one.manifests for one in scopes),
         uncovered=any(one.uncovered for one in scopes),
-        git=any(one.git for one in scopes),
+        in_git=any(one.in_git for one in scopes),
+        pushes=any(one.pushes for one in scopes),
     )
 
 
 def _of_one(run: Run, root: str) -> Scope | None:
     if is_known_writer(run):
-        return None if _writes_more(run) else Scope(git=True)  # it may be given one of git's files
+        return None if _writes_more(run) else Scope(in_git=True)  # it may be given one of git's files
     if _keeps_to_git(run):
-        return Scope(git=True)
+        return Scope(in_git=True, pushes=run.line.operands[0] == "push")
     if _installs(run):
         return Scope(manifests=True, uncovered=True)
     return Scope(uncovered=True) if is_check(run, root) and not may_build(run) else None

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 from ..basics import words
 from ..basics.record import fields_of, replace
-from ..history.gitchanges import GitChange
-from ..history.notes import Clash, ClashingLines, Decision, GitLeft, Harm, NoCopy, SetAside
+from ..history.decisions import Clash, ClashingLines, Decision, GapAhead, Harm, NoCopy
+from ..history.gitchanges import GitChange, InCommit
+from ..history.notes import GitLeft, OlderCopy, SetAside
 from ..history.plan import Action, Outcome
 from ..history.records import BISECT, RECOVER, REDO, TO, UNDO
 from ..model.entries import DEPENDENCY, FOLDER, is_a, parents
@@ -30,8 +31,9 @@ def headline(outcome: Outcome) -> str:
     """It names the newest turn that did anything."""
     if not (stops := _stops(outcome)):
         return _about_the_plan(outcome)
-    if not (turn := stops[0].concerns):
+    if isinstance(stops[0], GapAhead):
         return "✗ Stopped at a turn whose checkpoint failed"
+    turn = stops[0].turn
     return f'✗ Stopped at "{words.short(turn.title)}" · {turn.agent} · {words.age(turn.last.time)}'
 
 
@@ -42,7 +44,7 @@ def _about_the_plan(outcome: Outcome) -> str:
         what = "the changes since " + (f'"{words.short(record.label)}"' if record.label else "the save")
     elif record.agent == "you" and not record.label:
         what = "your edits" if record.verb == REDO else f"your edits up to {outcome.id}"
-    what += f" · and {words.count(outcome.later, 'later turn')}" if outcome.later else ""
+    what += f" · and {words.count(record.later, 'later turn')}" if record.later else ""
     if outcome.only_failed:
         return "✗ No file could be changed"
     if record.verb == UNDO and outcome.is_partial and not (outcome.plan.actions or outcome.plan.git.actions):
@@ -150,10 +152,17 @@ def _file_lines(outcome: Outcome, paint: Paint, by_folder: bool) -> Iterator[str
             yield f"    {verb}  {shown}{paint(f'  ({remark})', 'dim') if remark else ''}"
 
 
-def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterator[str]:
-    """A preview lists every file, unless `most` says otherwise. The notes are never cut."""
-    if _stops(outcome):
+def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0, brief: bool = False) -> Iterator[str]:
+    """A preview lists every file, unless `most` says otherwise. The notes are never cut.
+
+    With `brief`, the plan for the turn before a stop is left out, unless that has a question of its own.
+    """
+    if stops := _stops(outcome):
         yield from reasons(outcome, paint, place)
+        if brief and len(stops) == len(outcome.decisions):
+            copies = [one for one in outcome.notes if isinstance(one, OlderCopy | InCommit)]
+            yield from (f"  {paint('!', 'yellow')} {words.plain(note(one, place))}" for one in copies)
+            return
         yield f"  The turn before: {_about_the_plan(outcome)}"
     lines = list(_file_lines(outcome, paint, by_folder=outcome.applied or bool(most)))
     most = most or (_MOST if outcome.applied else 0)
@@ -181,7 +190,7 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0) -> Iterato
 def reasons(outcome: Outcome, paint: Paint, place: Place) -> Iterator[str]:
     """For stopping at a newer turn."""
     stops = _stops(outcome)
-    for asked in [question(one, place) for one in stops[:_MOST_HARMS]]:
+    for asked in [question(one, place, stops[0].turn) for one in stops[:_MOST_HARMS]]:
         yield f"  {paint('?', 'cyan')} {words.plain(asked.message)}"
         yield from [f"      {words.plain(asked.other)}"] if asked.other else []
     if unshown := stops[_MOST_HARMS:]:
@@ -192,7 +201,9 @@ def reasons(outcome: Outcome, paint: Paint, place: Place) -> Iterator[str]:
 def decisions(outcome: Outcome, paint: Paint, place: Place, again: str = "") -> Iterator[str]:
     """`again` is the command that was given."""
     stops = _stops(outcome)
-    for force in [words.plain(question(one, place).force) for one in stops[:1]]:
+    if stops:
+        kind = "turn" if outcome.record.request.step is None else "step"
+        force = f'takes back the {kind} before, "{words.short(outcome.record.label)}"'
         yield f"      {again} --force  {force}" if again else f"      Going ahead {force}."
     for one in [one for one in outcome.decisions if one not in stops]:
         asked = question(one, place)
@@ -237,7 +248,8 @@ def git_left(outcome: Outcome) -> list[GitChange]:
 
 def _decision_json(one: Decision, place: Place) -> dict[str, object]:
     lines = {"lines": list(map(fields_of, one.lines))} if isinstance(one, Clash) else {}
-    return {"reason": one.reason, "message": question(one, place).message, "paths": one.paths, **lines}
+    message = question(one, place).message
+    return {"cause": one.cause, "reason": one.reason, "message": message, "paths": one.paths, **lines}
 
 
 def _passed_losses(outcome: Outcome) -> list[Loss]:

@@ -43,3 +43,7 @@ def command_of(reinstall: Reinstall, cwd: str, root: str = "") -> str:
     except ValueError:  # on another drive
         way = folder.replace(os.sep, "/")
     return f"(cd {words.quoted(way)} && {' '.join(spelt)})" if spelt and way != "." else " ".join(spelt)
+
+
+def as_json(change: PackageChange) -> dict[str, str]:
+    return {"folder": change.folder, "name": change.name, "before": change.before, "after": change.after}

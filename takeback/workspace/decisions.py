@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from ..basics import HOUR
 from ..basics.record import replace
-from ..history import notes as n
+from ..history import decisions as d
 from ..history.changes import counts
 from ..history.choose import Choice, Selection
+from ..history.decisions import Decision
 from ..history.gitchanges import GitPlan
-from ..history.notes import Decision
 from ..history.owners import owner_of
 from ..history.plan import Plan, Reversal
 from ..history.records import END, REDO, TO, UNDO, Checkpoint, RestoreRecord
@@ -22,12 +22,32 @@ from ..snapshot.gitinfo import Repo, branch_mark
 from ..snapshot.trees import top_of
 from ..store.objects import short_hash
 from ..system import files
+from . import gitplanning
+from .job import Job, Work
 from .working_copy import WorkingCopy
 
 _LAST_WRITE = 5  # seconds by which an agent's own write may trail its transcript
 
 
-def about_plan(plan: Plan, present: Present, reversal: Reversal, later: Sequence[Turn]) -> Iterator[Decision]:
+def about_restore(job: Job, work: Work, plan: Plan, later: Sequence[Turn]) -> Iterator[Decision]:
+    """`later` are the turns whose changes would go with a forced clash."""
+    verb, reversal = work.record.verb, work.files
+    yield from _about_folder(job.history, job.present, reversal.start)
+    yield from gitplanning.decisions(plan.git)
+    if verb == UNDO and not job.selection.paths:
+        yield from gitplanning.about_brought_in(job.copy, job.history, work.git, plan, reversal)
+    if verb in (UNDO, REDO, TO):
+        yield from _about_git(
+            job.copy, reversal, reversal.start if verb == REDO else work.end, work.record, plan.git
+        )
+    yield from _about_plan(plan, job.present, reversal, later)
+    if verb in (UNDO, REDO, TO):
+        yield from _about_dropped(plan, job.present, reversal)
+
+
+def _about_plan(
+    plan: Plan, present: Present, reversal: Reversal, later: Sequence[Turn]
+) -> Iterator[Decision]:
     if plan.clashes:
         from . import narrowing
 
@@ -37,17 +57,17 @@ def about_plan(plan: Plan, present: Present, reversal: Reversal, later: Sequence
         lines = narrowing.first_clashes(changes, clashes, present)
         first = next((one for one in changes if one.path == clashes[0]), None)
         is_rescued = first and first.is_private and is_a(FILE, first.before)
-        clash = n.Clash(clashes, reversal.during, tuple(later), lines=lines, can_skip=can_skip)
+        clash = d.Clash(clashes, reversal.during, tuple(later), lines=lines, can_skip=can_skip)
         yield replace(clash, copied_at=reversal.start.id) if is_rescued else clash
     if plan.blocked:
-        yield n.Blocked(tuple(plan.blocked), next(iter(plan.blocked.values())))
+        yield d.Blocked(tuple(plan.blocked), next(iter(plan.blocked.values())))
     if plan.in_the_way:
         obstacles = sorted(set(plan.in_the_way.values()))
         reasons = {entry.cause or entry.why for path in obstacles if (entry := present.get(path))}
-        yield n.InTheWay(tuple(obstacles), tuple(plan.in_the_way), reasons.pop() if len(reasons) == 1 else "")
+        yield d.InTheWay(tuple(obstacles), tuple(plan.in_the_way), reasons.pop() if len(reasons) == 1 else "")
 
 
-def about_dropped(plan: Plan, present: Present, reversal: Reversal) -> Iterator[Decision]:
+def _about_dropped(plan: Plan, present: Present, reversal: Reversal) -> Iterator[Decision]:
     """Names can only hint at where a dropped file's content went, so any large loss is asked about."""
     first: dict[str, Entry | None] = {}
     for change in (*reversal.changes, *reversal.beside):
@@ -56,14 +76,14 @@ def about_dropped(plan: Plan, present: Present, reversal: Reversal) -> Iterator[
         replaced = [one.path for one in plan.actions if is_a(FILE, one.now) and not one.mode_only]
         sizes = {path: present.size_on_disk(path) for path in replaced}
         if sum(sizes.values()) >= LARGE_PIECE:
-            yield n.LastOfDropped(tuple(sorted(sizes, key=sizes.__getitem__, reverse=True)), tuple(dropped))
+            yield d.LastOfDropped(tuple(sorted(sizes, key=sizes.__getitem__, reverse=True)), tuple(dropped))
 
 
-def with_rest(decision: Decision, plan: Plan, partly: Sequence[str]) -> Decision:
+def with_rest(decision: Decision, work: Work, plan: Plan) -> Decision:
     """Adds the files that could be taken back by name, without this decision."""
-    if not isinstance(decision, n.Clash | n.Shared | n.Stale):
+    if not isinstance(decision, d.Clash | d.Shared | d.Stale) or work.record.verb not in (UNDO, REDO, TO):
         return decision
-    if isinstance(decision, n.Clash) and partly:
+    if isinstance(decision, d.Clash) and work.record.partly:
         return replace(decision, is_of_hunks=True)
     in_doubt = {*decision.paths, *plan.clashes, *plan.in_the_way}
     files_of_plan = [action.path for action in plan.actions if not action.is_folder]
@@ -71,13 +91,13 @@ def with_rest(decision: Decision, plan: Plan, partly: Sequence[str]) -> Decision
     return replace(decision, rest=tuple(rest))
 
 
-def about_folder(history: History, present: Present, start: Checkpoint) -> Iterator[Decision]:
+def _about_folder(history: History, present: Present, start: Checkpoint) -> Iterator[Decision]:
     for span in history.between(start, history.now) if history.now.inode else ():
         if not (span.turns or span.restore) and _is_another_folder(present, span.before, span.after):
             old = span.before
             while not old.inode and (earlier := history.span_before(old)):
                 old = earlier.before
-            yield n.Replaced((), present.project.root, old.id)
+            yield d.Replaced((), present.project.root, old.id)
             return
 
 
@@ -92,7 +112,7 @@ def _is_another_folder(present: Present, before: Checkpoint, after: Checkpoint) 
     return bool(new - old) and 2 * len(old & new) < len(old)
 
 
-def about_git(
+def _about_git(
     copy: WorkingCopy, reversal: Reversal, end: Checkpoint, record: RestoreRecord, planned: GitPlan
 ) -> Iterator[Decision]:
     sides = reversal.start, end, reversal.now
@@ -105,23 +125,23 @@ def about_git(
     is_asked = any(stop.why == "under way" for stop in planned.stops)
     concerns_git = record.verb != TO or record.request.takes_git
     if operation and concerns_git and not (is_our_own or is_asked):
-        yield n.GitOperation((), operation, ends)
+        yield d.GitOperation((), operation, ends)
     goes_back = record.verb == TO or bool(kinds & {"head", "folder"})
     if at_start and now and not (goes_back or operation == "rebase") and at_start.branch != now.branch:
         is_new = now.branch and branch_mark(now.branch) not in at_start.branches
         is_the_turns = at_end and at_end.branch == now.branch
         is_fresh = at_end and at_end.head == now.head and branch_mark(now.branch) not in at_end.branches
         if not (is_new and (is_the_turns or is_fresh)):
-            yield n.OtherBranch((), at_start, now)
+            yield d.OtherBranch((), at_start, now)
 
 
-def about_choice(
-    history: History, present: Present, choice: Choice, selection: Selection, by_id: bool
-) -> Iterator[Decision]:
+def about_choice(job: Job, choice: Choice) -> Iterator[Decision]:
+    history, present, selection = job.history, job.present, job.selection
+    by_id = job.request.turn or job.request.since
     yield from choice.harms
     if turn := choice.turn:
         if choice.foreign:
-            yield n.NotYourTurn((), turn)
+            yield d.NotYourTurn((), turn)
         if not selection.paths:
             yield from _about_sharing(history, turn, choice, selection.with_git)
         if turn.hooked and not turn.ended and not choice.call:
@@ -143,8 +163,9 @@ def _about_sharing(history: History, turn: Turn, choice: Choice, with_git: bool)
                 if sharers := [one for one in (*owner_of(change, span).turns, *unheard) if one is not turn]:
                     others |= {other.key: other for other in sharers}
                     paths.add(change.path)
-    if others:
-        yield n.Shared(tuple(sorted(paths)), turn, tuple(others.values()))
+    # Turns that ran at the same time and go back together: whose a change is does not matter.
+    if any(other not in choice.later for other in others.values()):
+        yield d.Shared(tuple(sorted(paths)), turn, tuple(others.values()))
 
 
 def _about_silence(history: History, turn: Turn, selection: Selection) -> Iterator[Decision]:
@@ -156,7 +177,7 @@ def _about_silence(history: History, turn: Turn, selection: Selection) -> Iterat
         since = {one.path: span for span in spans for one in selection.live(history, span) if counts(one)}
         if since:
             newest = min((span.after for span in since.values()), key=history.age)
-            yield n.Stale(tuple(sorted(since)), turn, heard.time, None, newest.name)
+            yield d.Stale(tuple(sorted(since)), turn, heard.time, None, newest.name)
 
 
 def _about_open_turn(
@@ -170,4 +191,4 @@ def _about_open_turn(
         threshold = last_sign if gaps else last_sign + _LAST_WRITE
         live = [one for span in spans for one in selection.live_of(history, span, turn) if counts(one)]
         if changed := {change.path for change in live if present.last_touched(change.path) > threshold}:
-            yield n.Stale(tuple(sorted(changed)), turn, last_sign, gaps[0] if gaps else None)
+            yield d.Stale(tuple(sorted(changed)), turn, last_sign, gaps[0] if gaps else None)

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from ..basics.record import Record, replace
+from ..history import decisions as d
 from ..history import notes as n
-from ..history.choose import Selection
+from ..history.choose import Choice, Selection
 from ..history.gitchanges import FITTINGS, GitChange, GitPlan, GitReversal, GitStop, deletions, git_net
 from ..history.owners import Who
 from ..history.plan import Plan, Reversal
@@ -25,7 +26,19 @@ class GitShare(Record):
     spans: Sequence[Span] = ()
 
 
-def of_undo(history: History, selection: Selection, spans: Sequence[Span], who: Who) -> GitShare:
+def of_undo(history: History, selection: Selection, choice: Choice) -> GitShare:
+    if not choice.later:
+        return _of_one(history, selection, choice.spans, choice.call or choice.turn)
+    shares = [_of_one(history, selection, history.spans_of(one), one) for one in choice.owners]
+    return GitShare(
+        list(dict.fromkeys(change for one in shares for change in one.taken)),
+        git_net(change for one in shares for change in one.left),
+        {span: keys for one in shares for span, keys in one.by_span.items()},
+        choice.spans,
+    )
+
+
+def _of_one(history: History, selection: Selection, spans: Sequence[Span], who: Who) -> GitShare:
     made = {span.id: selection.git_in(history, span, who, selection.with_git) for span in spans}
     every = [change for changes in made.values() for change in changes]
     taken = every if selection.with_git else deletions(every)
@@ -100,28 +113,35 @@ def recorded(record: RestoreRecord, share: GitShare, planned: GitPlan) -> Restor
     return replace(record, git_taken=taken, git_touched=touched, git_left=tuple(sorted(held)))
 
 
-def decisions(planned: GitPlan) -> Iterator[n.Decision]:
+def decisions(planned: GitPlan) -> Iterator[d.Decision]:
     """One for each kind of trouble in a repository's staging area, and for a few of its refs."""
     alike: dict[tuple[str, str, str], list[GitStop]] = {}
     for stop in planned.stops:
         alike.setdefault((stop.why, stop.change.repo, stop.change.kind), []).append(stop)
     for (_, _, kind), stops in alike.items():
         shown = stops[: 1 if kind == "staged" else _MOST_STOPS]
-        yield from (n.InGit((), stop) for stop in shown[:-1])
-        yield n.InGit((), shown[-1], len(stops) - len(shown))
+        yield from (d.InGit((), stop) for stop in shown[:-1])
+        yield d.InGit((), shown[-1], len(stops) - len(shown))
 
 
 def about_brought_in(
-    copy: WorkingCopy, share: GitShare, plan: Plan, reversal: Reversal
-) -> Iterator[n.Decision]:
+    copy: WorkingCopy, history: History, share: GitShare, plan: Plan, reversal: Reversal
+) -> Iterator[d.Decision]:
     """Reverting their files alone would look like your own change, and the next commit would publish it."""
-    changes, files = [*share.taken, *share.left], [one.path for one in plan.actions]
-    if files and any(one.kind in ("ref", "head") for one in changes):
-        spans = [(span.before, span.after) for span in share.spans]
-        in_git = GitReversal(changes, reversal.start, reversal.now, UNDO, spans=spans)
-        for stop in copy.git.brought_in(in_git, plan.git):
-            if any(is_under(path, [stop.change.work_tree or ""]) for path in files):
-                yield n.InGit((), stop)
+    changes, files = [*share.taken, *share.left], [one.path for one in plan.actions if not one.is_folder]
+    if not files or not any(map(_moves_a_commit, changes)):
+        return
+    spans = [(span.before, span.after) for span in share.spans]
+    in_git = GitReversal(changes, reversal.start, reversal.now, UNDO, spans=spans)
+    moving = [span for span in share.spans if any(map(_moves_a_commit, history.git_changes(span)))]
+    maybe_theirs = {one.path for span in moving for one in history.changes(span)}
+    for stop in copy.git.brought_in(in_git, plan.git):
+        if any(is_under(path, [stop.change.work_tree or ""]) for path in files):
+            yield d.InGit((), stop, rest=tuple(path for path in files if path not in maybe_theirs))
+
+
+def _moves_a_commit(change: GitChange) -> bool:
+    return change.kind in ("ref", "head")
 
 
 def notes(share: GitShare, planned: GitPlan, reversal: Reversal, wanted: bool) -> Iterator[n.Note]:

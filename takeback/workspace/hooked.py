@@ -132,11 +132,8 @@ def _risk_in(
 
     if not step:
         return NO_RISK
-    beyond = [
-        (full, reason)
-        for full, reason in step.beyond
-        if is_ours(full) and not _holder(full, own_folders) and not is_cache(full.replace(os.sep, "/"))
-    ]
+    beyond = [one for one in step.beyond if is_ours(one.path) and not _holder(one.path, own_folders)]
+    beyond = [one for one in beyond if not is_cache(one.path.replace(os.sep, "/"))]
     return Risk(tuple([one for one in dangers if is_ours(one.full)]), tuple(beyond))
 
 

@@ -7,7 +7,7 @@ from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record
 from ..history.changes import net
-from ..history.notes import ClashingLines
+from ..history.decisions import ClashingLines
 from ..history.records import Hunk
 from ..model import entries as e
 from ..model.entries import Change

@@ -1,101 +1,139 @@
-"""What an undo passes over or cannot reach."""
+"""What a restore has to tell: what it passes over, leaves or cannot reach."""
 
 import time
 from collections.abc import Iterator
 
+from ..history import notes as n
 from ..history.changes import counts, is_loss
 from ..history.choose import Choice, Selection
-from ..history.notes import (
-    Across,
-    AtWork,
-    GitChanged,
-    GitLeft,
-    LeftAlone,
-    LeftAsYours,
-    Note,
-    NotRescued,
-    Remark,
-    Trouble,
-    WentBeyond,
-)
+from ..history.decisions import NoCopy
+from ..history.notes import Note
 from ..history.plan import Plan
-from ..history.records import Checkpoint
+from ..history.records import TO, UNDO, CallRecord
 from ..history.timeline import History
 from ..history.turns import Restore, Turn
 from ..history.yours import afterwards, left_as_yours
-from ..model.entries import GIT, GITS_OWN, is_under
+from ..model.entries import GIT, is_under
 from ..restore.notes import about_left
-from ..restore.present import Present
 from ..system import files
-from .traces import DiskTraces
+from . import gitplanning
+from .job import Job, Work
 
 _STILL_AT_WORK = 60  # seconds since its last sign of life
 
 
-def about_git(start: Checkpoint, now: Checkpoint) -> Iterator[Note]:
-    if (began := start.git) and now.git:
-        replaced = bool(began.head and began.inode) and not files.same_identity(began.inode, now.git.inode)
-        replaced &= GIT not in start.parts  # else there is a copy
-        if replaced or now.git.head not in ("", began.head):
-            yield GitChanged(began, now.git, replaced)
+def about_restore(job: Job, work: Work, plan: Plan) -> list[Note]:
+    if work.files.unburies:  # the way back from a bisect, which nobody asked for
+        told = [one for one in plan.notes if isinstance(one, n.Remark) and one.about == "kept folders"]
+        return [*told, n.SetAside(plan.clashes, job.history.now.id)] if plan.clashes else [*told]
+    notes = [*about_plan(job, work, plan), *work.notes]
+    gone = [path for path in plan.clashes if work.choice.spans and _can_be_recovered(job, path)]
+    notes += [n.YouDeleted(tuple(gone))] if gone else []
+    return [one for one in notes if not (work.choice.spans and _is_said_better(one, notes, work, plan))]
 
 
-def without_doubles(notes: list[Note], plan: Plan, environments: set[str]) -> list[Note]:
-    """To the files and to the guard a `.git` is out of reach. Where git's part knows better, it speaks.
+def about_plan(job: Job, work: Work, plan: Plan) -> Iterator[Note]:
+    verb, start, now = work.record.verb, work.files.start, job.history.now
+    yield from plan.notes
+    insists = job.selection.with_git and (verb == TO or job.request.with_git == "yes")
+    yield from gitplanning.notes(work.git, plan.git, work.files, insists)
+    if verb in (UNDO, TO) and not (work.git.left or work.git.taken) and (began := start.git) and now.git:
+        is_another = bool(began.head and began.inode) and not files.same_identity(began.inode, now.git.inode)
+        is_lost = is_another and GIT not in start.parts
+        if is_lost or (verb == TO and now.git.head not in ("", began.head)):
+            yield n.GitChanged(began, now.git, is_lost)
 
-    Nor is a missing copy worth a note where the file comes back, or is named as lost.
-    """
-    comes_back = any(action.is_whole and action.after for action in plan.git.actions)
-    settled = [*plan.moves().values(), *(loss.path for loss in plan.lost)]
-    planned = {path for action in plan.actions for path in (action.path, action.source)}
-    offered = {change.repo for one in notes if isinstance(one, GitLeft) for change in one.changes}
 
-    def is_outdated(one: Note) -> bool:
-        if isinstance(one, WentBeyond):
-            is_all_back = one.call.is_complete and planned.issuperset(one.call.mentions)
-            return is_all_back or (comes_back and one.call.reason.endswith(GITS_OWN))
-        if isinstance(one, NotRescued):
+def _can_be_recovered(job: Job, path: str) -> bool:
+    if job.find.exists(path):
+        return False
+    file = job.find.deletions.file_at(path)
+    return not (file and (file.why_no_copy or file.copied))  # an older copy has a note of its own
+
+
+def _is_said_better(one: Note, notes: list[Note], work: Work, plan: Plan) -> bool:
+    """By the plan itself, by a loss, or by what is said of git or of packages."""
+    environments = {change.folder for change in work.packages}
+    in_git = [note for note in notes if isinstance(note, n.GitLeft)]
+    match one:
+        case n.WentBeyond():
+            is_pushed = any(stop.why == "pushed" for note in in_git for stop in note.stops)
+            return _goes_back(one.call, plan) or bool(is_pushed and one.call.scope and one.call.scope.pushes)
+        case n.NotRescued():
+            settled = [*plan.moves().values(), *(loss.path for loss in plan.lost)]
             return all(is_under(path, settled) for path in one.call.missed)
-        if isinstance(one, Remark):  # the packages themselves are named
+        case n.Remark():
             return one.about == "lock files" and bool(environments)
-        return isinstance(one, LeftAlone) and (offered | environments).issuperset(one.paths)
+        case n.LeftAlone():
+            repositories = {change.repo for note in in_git for change in note.changes}
+            return (repositories | environments).issuperset(one.paths)
+    return False
 
-    return [one for one in notes if not is_outdated(one)]
+
+def _goes_back(call: CallRecord, plan: Plan) -> bool:
+    """Whether what put the call beyond undo's reach comes back after all."""
+    if call.only_in_git and any(action.is_whole and action.after for action in plan.git.actions):
+        return True
+    planned = {path for action in plan.actions for path in (action.path, action.source)}
+    if call.scope and call.scope.is_complete:
+        return planned.issuperset(call.scope.paths)
+    return call.writes == "its paths"  # what an edit destroys comes back, or is named as lost
 
 
-def about_choice(
-    history: History, present: Present, choice: Choice, traces: DiskTraces, selection: Selection
-) -> Iterator[Note]:
-    turn, whole = choice.turn, not selection.paths
+def about_undo(job: Job, choice: Choice) -> Iterator[Note]:
+    yield from about_choice(job, choice, job.selection)
+    yield from other_copies(job, choice, in_git=not job.selection.with_git)
+    reconfigured = job.copy.git.reconfigured(choice.spans) if choice.turn else []
+    yield from (n.Trouble("git config", repo) for repo in reconfigured)
+    if choice.turn and choice.turn.session not in job.sessions and not job.earlier:
+        yield from _about_work(job.history, choice.turn)
+    if choice.passed and choice.passed.because == "running":
+        yield from _about_work(job.history, choice.passed.turn, is_newer=True)
+
+
+def about_choice(job: Job, choice: Choice, selection: Selection) -> Iterator[Note]:
+    history, peers, turn = job.history, job.traces.peers, choice.turn
     if turn and choice.passed:
         yield choice.passed
     lost = [change for change in choice.left if is_loss(change)]
-    yield from about_left(present, lost, "later turn" if turn else "some turn")
-    calls = [call for one in (turn, *choice.later) if one for call in one.calls]
-    own = () if not whole else (choice.call,) if choice.call else calls
-    yield from (WentBeyond(call.about) for call in own if call.went_beyond)
-    yield from (NotRescued(call.about) for call in own if call.about.missed)
-    if turn and whole and not choice.call:
-        yours = () if choice.later else left_as_yours(history, turn, selection)
-        if yours and not selection.everything:
-            yield LeftAsYours(yours, turn)
-        yield from afterwards(history, turn, selection)
-        if turn.start.rescue_only:
-            yield Trouble("rescue only", present.project.root)
-        yield from (Trouble("unreachable", root) for root in traces.peers.unreachable)
-        yield from traces.peers.removed_later(turn)
-        yield from traces.other_projects(turn)
+    yield from about_left(job.present, lost, "later turn" if turn else "some turn")
+    if selection.paths:
+        return
+    yield from (n.WentBeyond(call.about) for call in choice.calls if call.went_beyond)
+    yield from (n.NotRescued(call.about) for call in choice.calls if call.about.missed)
+    if not turn or choice.call:
+        return
+    if not (choice.later or selection.everything) and (yours := left_as_yours(history, turn, selection)):
+        yield n.LeftAsYours(yours, turn)
+    yield from afterwards(history, turn, selection)
+    if turn.start.rescue_only:
+        yield n.Trouble("rescue only", job.copy.project.root)
+    yield from (n.Trouble("unreachable", root) for root in peers.unreachable)
+    yield from peers.removed_later(turn)
+    yield from job.traces.other_projects(turn)
 
 
-def about_work(history: History, turn: Turn, is_newer: bool = False) -> Iterator[Note]:
+def other_copies(job: Job, choice: Choice, in_git: bool = True) -> Iterator[Note]:
+    """A file with no copy may lie in a stash or commit of that turn, or have an older copy."""
+    history = job.history
+    harmful = [one.turn for one in choice.harms if isinstance(one, NoCopy)]
+    for turn in [*harmful, *filter(None, [choice.turn])]:
+        spans = history.spans_of(turn)
+        lost = job.lost([change for span in spans for change in history.owned(span, turn)])
+        if lost and in_git:
+            yield from job.copy.git.copies_in(Selection().git_of(history, spans, turn), lost)
+        yield from job.find.older_copies(lost)
+
+
+def _about_work(history: History, turn: Turn, is_newer: bool = False) -> Iterator[Note]:
     last_sign = max(history.last_alive(turn), turn.last.time)
     is_open = turn.hooked and not turn.ended and turn.end is history.now
     if is_open and (time.time() - last_sign < _STILL_AT_WORK):
-        yield AtWork(turn, is_newer)
+        yield n.AtWork(turn, is_newer)
 
 
 def about_redo(history: History, restore: Restore) -> Iterator[Note]:
     since = [span for span in history.between(restore.end, history.now) if span.turns]
     busy = [span for span in since if any(map(counts, Selection().live(history, span)))]
     if turns := {turn.key: turn for span in reversed(busy) for turn in span.turns if turn.hooked}:
-        yield Across(tuple(turns.values()))
+        yield n.Across(tuple(turns.values()))

@@ -91,9 +91,9 @@ class Reader:
         return offer if is_a_choice and not offer.decisions else None
 
     def _plan_here(self, request: Request, callers: Sequence[str]) -> Outcome:
-        from .planning import Planning
+        from .planning import plan
 
-        return Planning(self._copy, self.history, request, callers).run()
+        return plan(self._copy, self.history, request, callers)
 
     def log(self, count: int, query: Query = _USUAL_ROWS) -> list[Row]:
         return list(islice(self.find.rows(query), count))

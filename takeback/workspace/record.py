@@ -9,7 +9,6 @@ from ..basics.masking import mask
 from ..basics.record import Record, replace
 from ..history import sessions
 from ..history.records import POST, PRE, PROMPT, SAVE, Session
-from ..model.entries import GITS_OWN
 from ..project import make_home, refusal, store_for
 from ..project.settings import takeback_home
 from ..snapshot import Danger, Policy
@@ -21,6 +20,7 @@ from .working_copy import refuse_if_big
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..guard.finding import Finding
     from ..history.records import CallRecord, Checkpoint, Notice
     from ..history.sessions import Event
     from ..project import Project
@@ -33,7 +33,7 @@ class Risk(Record):
     """What a call that is about to run may destroy."""
 
     dangers: tuple[Danger, ...] = ()
-    beyond: tuple[tuple[str, str], ...] = ()  # as in `Step`
+    beyond: tuple[Finding, ...] = ()
 
 
 NO_RISK = Risk()
@@ -202,7 +202,7 @@ def _as_rescued(call: CallRecord, risk: Risk, missed: list[str], project: Projec
     ]
     secured = {full for full in known if call.writes == "its paths" or os.path.lexists(full)}
     secured -= {full for full in secured for path in missed if files.contains(full, project.full(path))}
-    left = [why for full, why in risk.beyond if full not in secured or why.endswith(GITS_OWN)]
-    left.sort(key=lambda reason: reason.endswith(GITS_OWN))  # which may yet come back
+    left = [one for one in risk.beyond if one.path not in secured or one.in_git]
+    left.sort(key=lambda one: one.in_git)
     call = replace(call, rescued=call.reach == "beyond" and not left, missed=tuple(missed[:8]))
-    return replace(call, reason="".join(left[:1])[:300] or call.reason)
+    return replace(call, reason=left[0].reason[:300], only_in_git=left[0].in_git) if left else call

@@ -22,6 +22,7 @@ from ..history.records import (
     RestoreRecord,
     Session,
 )
+from ..history.sessions import own_sessions
 from ..model.entries import SKIPPED
 from ..project import Project
 from ..restore.contents import Contents
@@ -30,7 +31,7 @@ from ..restore.restorer import Restorer
 from ..snapshot import Policy
 from ..store import markers
 from .locate import open_project
-from .planning import Planning
+from .planning import plan
 from .read import require_tip
 from .rescuing import Rescuing, after_commit
 from .together import as_one
@@ -81,9 +82,11 @@ class Staged(Record):
 
 def restore(project: Project, request: Request, callers: Sequence[str], consent: Consent) -> Outcome:
     with ExitStack() as locks:
-        lead = _plan(project, request, callers, locks)
+        lead = _capture_and_plan(project, request, callers, locks)
         others = {
-            errand.root: _plan(open_project(errand.root, project.memo), errand.request, callers, locks)
+            errand.root: _capture_and_plan(
+                open_project(errand.root, project.memo), errand.request, callers, locks
+            )
             for errand in lead.outcome.errands
         }
         planned = as_one(lead.outcome, {root: one.outcome for root, one in others.items()})
@@ -97,7 +100,9 @@ def restore(project: Project, request: Request, callers: Sequence[str], consent:
         return as_one(last, dict(zip(others, done, strict=True)))
 
 
-def _plan(project: Project, request: Request, callers: Sequence[str], locks: ExitStack) -> Planned:
+def _capture_and_plan(
+    project: Project, request: Request, callers: Sequence[str], locks: ExitStack
+) -> Planned:
     if not project.store.exists():
         require_tip(project)
     require_writable(project)
@@ -106,8 +111,10 @@ def _plan(project: Project, request: Request, callers: Sequence[str], locks: Exi
         transaction = Transaction(project, require_tip(project), keep_free_space=False)
         copy = transaction.copy
         snapshot = copy.snapshot(copy.draft(), Policy())
-        planning = Planning(copy, copy.history(snapshot.checkpoint), request, callers)
-        return Planned(transaction, snapshot, planning.run(), planning.caller)
+        outcome = plan(copy, copy.history(snapshot.checkpoint), request, callers)
+        return Planned(
+            transaction, snapshot, outcome, "".join(own_sessions(snapshot.checkpoint, callers)[:1])
+        )
 
 
 @contextmanager

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 
 from ..basics.record import replace
+from ..history.decisions import OverThere
 from ..history.gitchanges import GitPlan
-from ..history.notes import AtWork, GitLeft, InProject, OverThere
+from ..history.notes import AtWork, GitLeft, InProject
 from ..history.plan import Outcome, Plan
 from ..store.objects import digest
 
@@ -37,7 +38,9 @@ def _with(lead: Outcome, root: str, other: Outcome) -> Outcome:
     git = GitPlan(tuple(replace(one, repo=full(one.repo)) for one in unknown), stops)
     told = [one for one in other.notes if not isinstance(one, AtWork)]
     told = [one for one in told if not isinstance(one, GitLeft) or one.stops]  # else the lead has said it
-    asked = [OverThere(tuple(map(full, one.paths)), one.reason, root, one) for one in other.decisions]
+    asked = [
+        OverThere(tuple(map(full, one.paths)), one.cause, one.reason, root, one) for one in other.decisions
+    ]
     return replace(
         lead,
         plan=lead.plan

@@ -10,9 +10,9 @@ from ..history.notes import OtherProject
 from ..history.plan import Errand
 from ..history.records import Checkpoint
 from ..history.timeline import History
-from ..history.turns import Call, Span, Turn
+from ..history.turns import Call, Turn
 from ..model import entries as e
-from ..model.packages import PackageChange, Reinstall, net
+from ..model.packages import PackageChange, Reinstall
 from ..project import all_stores
 from ..restore.present import Present
 from ..system import files
@@ -23,21 +23,8 @@ from .working_copy import WorkingCopy
 
 class DiskTraces:
     def __init__(self, copy: WorkingCopy, present: Present, history: History, with_git: bool) -> None:
-        self._copy, self._present, self._now, self._git = copy, present, history.now, copy.git
+        self._present, self._now, self._git = present, history.now, copy.git
         self.peers = Peers(present.project, history, with_git)
-
-    def packages(self, spans: Sequence[Span]) -> list[PackageChange]:
-        """What these spans did to installed packages, as far as that is still so."""
-        may_install = [
-            span
-            for span in spans
-            if any(map(span.claims_all, span.turns))
-            or any(call.about.writes == "anywhere" for call in span.calls)
-        ]
-        made = net(one for span in may_install for one in self._copy.package_changes(span.before, span.after))
-        since = self._copy.package_changes(may_install[-1].after, self._now) if made else []
-        changed_again = {(one.folder, one.name) for one in since}
-        return [one for one in made if (one.folder, one.name) not in changed_again]
 
     def reinstalls(self, changes: Sequence[PackageChange]) -> list[Reinstall]:
         """For a turn that changed no file, so no lock file either."""
@@ -76,14 +63,15 @@ class DiskTraces:
 
     def _may_have_deleted(self, turn: Turn, tip: Checkpoint) -> bool:
         inside = self._present.project.inside(tip.root)
-        if any(call.about.rescued and os.path.basename(tip.root) in call.about.label for call in turn.calls):
+        naming = [call for call in turn.calls if call.mentions(self._present.project.name_of(tip.root))]
+        if any(call.about.rescued for call in naming):
             return False
         if inside and e.is_a(e.FOLDER, self._present.trees.get(turn.start, inside)):
             return False  # this project's own checkpoints bring it back
         above = files.nearest_existing(tip.root)
         if not turn.start.time < os.stat(above).st_mtime <= turn.end.time:
             return False
-        if any(os.path.basename(tip.root) in call.about.label for call in turn.calls):
+        if naming:
             return True
         # The folder above changed during the turn. That is a sign only if nothing else in it did.
         beside = [os.path.join(above, name) for name in os.listdir(above)]

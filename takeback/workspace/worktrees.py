@@ -7,8 +7,8 @@ from itertools import takewhile
 
 from ..basics.errors import TakebackError
 from ..history.choose import Selection
-from ..history.notes import InWorktree
-from ..history.passing import newest_turn
+from ..history.decisions import InWorktree
+from ..history.passing import Chooser
 from ..history.timeline import History
 from ..history.turns import Turn
 from ..model import entries as e
@@ -34,8 +34,8 @@ def newer_turn(project: Project, history: History, chosen: Turn | None) -> InWor
             tip = store_for(root).readable_tip()
             turn = _newest_in(open_project(root, project.memo)) if tip and tip.time > since else None
             if turn and turn.last.time > since and not turn.origin and project.root not in turn.peers:
-                found.append(InWorktree((), chosen, turn, root))
-    return max(found, key=lambda one: one.newer.last.time, default=None)
+                found.append(InWorktree((), turn, root))
+    return max(found, key=lambda one: one.turn.last.time, default=None)
 
 
 def _worktrees(project: Project, history: History, since: float) -> Iterator[str]:
@@ -56,5 +56,4 @@ def _newest_in(project: Project) -> Turn | None:
     copy = WorkingCopy(project, Preview(project.store), project.store.tip())
     history = copy.history(copy.snapshot(copy.draft(), Policy()).checkpoint)
     traces = DiskTraces(copy, copy.present(history.now), history, with_git=True)
-    choice = newest_turn(history, Selection(with_git=True), (), traces)
-    return next((turn for harm in choice.harms if (turn := harm.concerns)), choice.turn)
+    return Chooser(history, Selection(with_git=True), traces).newest_turn().first

@@ -60,10 +60,14 @@ def test_a_turn_that_only_changed_packages_is_a_stop_with_the_command(s):
 
 
 def test_an_undo_names_the_packages_and_runs_nothing_unasked(s):
-    s.turn("upgrade", lambda: upgrade(s, {"a.txt": "a"}))
+    s.turn("upgrade", lambda: upgrade(s, {"requirements.txt": "a"}))
     assert "requests==2.31.0" in s.says("-n")
     (offered,) = s.json()["packages"]
-    assert offered["result"] == "offered" and "requests==2.31.0" in offered["command"] and not s.read("a.txt")
+    assert (
+        offered["result"] == "offered"
+        and "requests==2.31.0" in offered["command"]
+        and not s.read("requirements.txt")
+    )
 
 
 @pytest.mark.parametrize("is_removed", [False, True])
@@ -113,3 +117,39 @@ def test_since_takes_a_time_and_leaves_out_what_is_undone_already(s):
 def test_recover_lists_what_an_undo_removed_only_with_all(s):
     s.run()
     assert s.json("recover") == [] and [one["path"] for one in s.json("recover", "--all")] == ["good.txt"]
+
+
+def test_log_has_a_turn_that_only_installed_and_names_sessions_where_there_are_several(s):
+    assert "claude  good" in s.says("log")
+    s.turn("upgrade", lambda: upgrade(s))
+    s.turn("other", {"other.txt": ""}, session="two")
+    rows = [line.split()[3:] for line in s.says("log").splitlines()]
+    assert rows[:2] == [["claude:two", "other", "other.txt"], ["claude:one", "upgrade", "1", "package"]]
+
+
+def test_a_stop_at_packages_is_answered_by_compensate_or_on_a_terminal(s):
+    s.write({".venv/bin/python": "#!/bin/sh\necho $@ >> ../ran"})
+    (s.root / ".venv/bin/python").chmod(0o755)
+    s.turn("upgrade", lambda: upgrade(s))
+    assert s.in_terminal(keys=b"n\nn\n")[0] == 3 and not s.read("../ran")
+    assert s.in_terminal(keys=b"y\n")[0] == 0
+    s.run("redo")
+    s.run("--compensate")
+    assert s.read("../ran").count("pip install requests==2.31.0") == 2 and s.read("good.txt")
+
+
+def test_a_stop_is_its_turn_its_reason_and_the_way_on(s):
+    s.turn("unseen", lambda: s.step("./notify"))
+    assert s.says(code=3).splitlines()[1:3] == [
+        "  ? It ran ./notify, and takeback cannot see what that did.",
+        '      takeback --force  takes back the turn before, "good"',
+    ]
+    assert s.json(code=3)["decisions"][0]["cause"] == "cannot-come-back" and "good.txt" in s.says(
+        "-n", code=3
+    )
+
+
+def test_a_redo_names_all_the_turns_of_its_undo(s):
+    s.turn("later", {"later.txt": ""})
+    s.run("undo", "--since", s.id_of("good"))
+    assert "and 1 later turn" in s.says("redo")

@@ -1,4 +1,4 @@
-"""Whose change it is, and the evidence."""
+"""Whose change it is."""
 
 from story import Story
 
@@ -11,7 +11,7 @@ def owners(story):
         for change in history.changes(span):
             owner = owner_of(change, span)
             who = [call.about.label for call in owner.calls] or [turn.label for turn in owner.turns]
-            found[change.path] = (owner.evidence, *who)
+            found[change.path] = ("a restore",) if owner.is_a_restore else tuple(who)
     return found
 
 
@@ -20,7 +20,7 @@ def test_without_calls_the_time_decides():
     story.turn("work", a="1")
     story.write(b="mine")
     story.restore("undo", story.files | {"c": "back"})
-    assert owners(story) == {"a": ("a turn ran", "work"), "b": ("nothing ran",), "c": ("a restore ran",)}
+    assert owners(story) == {"a": ("work",), "b": (), "c": ("a restore",)}
 
 
 def test_an_edit_call_owns_what_it_names_and_a_shell_call_beside_it_the_rest():
@@ -35,10 +35,10 @@ def test_an_edit_call_owns_what_it_names_and_a_shell_call_beside_it_the_rest():
     story.write(d="mine")
     story.stop()
     assert owners(story) == {
-        "a": ("a call named it", "edit a"),
-        "b": ("a call named it", "edit b"),
-        "c": ("a call ran", "shell"),
-        "d": ("nothing ran",),
+        "a": ("edit a",),
+        "b": ("edit b",),
+        "c": ("shell",),
+        "d": (),
     }
 
 
@@ -50,7 +50,7 @@ def test_parallel_shell_calls_own_a_change_together():
     story.write(a="1")
     story.call("post", "one")
     story.call("post", "two")
-    assert owners(story) == {"a": ("a call ran", "one", "two")}
+    assert owners(story) == {"a": ("one", "two")}
 
 
 def test_a_named_path_is_not_shared_with_another_sessions_turn():

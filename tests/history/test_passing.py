@@ -226,8 +226,8 @@ def test_a_stash_that_is_popped_again_destroys_nothing(w):
     w.flags = ["--steps"]
     w.turn("good", lambda: w.step("edit", {"docs/guide.md": "good\n"}))
     w.prompt("did it fail before?")
-    w.step("git stash", {"docs/guide.md": "guide\n"})
-    w.step("git stash pop", {"docs/guide.md": "good\n"})
+    w.shell("git stash")
+    w.shell("git stash pop")
     w.stop()
     assert w.json()["label"] == "good"
 

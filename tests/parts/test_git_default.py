@@ -103,6 +103,28 @@ def test_work_from_elsewhere_goes_back_with_git_or_not_at_all(w, command):
     assert w.git("status", "--porcelain") == ""
 
 
+def test_a_stop_for_work_from_elsewhere_offers_the_turns_own_files(w):
+    sh(w, f"{REMOTE}; {THEIRS}")
+    w.flags = ["--steps"]
+    w.prompt("update and ship")
+    w.shell("git pull -q")
+    w.edit_call({"own.py": "own"})
+    w.shell("git add -A; git commit -qm own; git push -q")
+    w.stop()
+    w.paste(w.says(code=3), "own.py")
+    assert w.git("status", "--porcelain") == " D own.py\n"
+
+
+def test_a_push_gets_one_line_and_your_later_commit_none(w):
+    sh(w, REMOTE)
+    w.flags = ["--steps"]
+    w.turn("ship", lambda: w.shell("echo 1 > a.py; git add -A; git commit -qm a; git push -q"))
+    assert w.says().count("!") == 1
+    w.turn("edit", lambda: w.edit_call({"b.py": ""}))
+    sh(w, MINE)
+    assert "!" not in w.says()
+
+
 def test_only_a_new_branch_at_the_same_commit_is_no_obstacle(w):
     w.git("branch", "old")
     turn(w, "echo agent >> src/app.py")

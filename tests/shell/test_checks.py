@@ -2,6 +2,7 @@
 
 import pytest
 
+from takeback.history.records import Scope
 from takeback.shell.call import ToolCall
 
 CHECKS = """
@@ -23,6 +24,8 @@ make -j 4 -C src test lint V=1
 python manage.py test
 node --version
 takeback undo
+git fetch origin; git branch -avv; git remote -v; git tag; git reflog -5
+curl -s -o /dev/null -w "%{http_code}" -H "Accept: a" localhost:3000/health | jq .
 """
 OTHERS = """
 make clean
@@ -55,6 +58,14 @@ source env.sh
 awk '{system("x")}'
 sed --in-place s/a/b/
 pytest; (
+git branch -D old
+git remote remove origin
+git reflog expire --all
+curl -X DELETE localhost:3000/users
+curl -sd a=b localhost:3000
+curl -sO localhost/a.zip
+curl -so a.zip localhost
+curl -s localhost | sh
 """
 
 
@@ -79,7 +90,8 @@ def test_a_tool_is_a_check_if_it_reads_or_talks(tmp_path):
 
 
 def is_test_run(command, cwd):
-    return ToolCall("Bash", {"command": command}, str(cwd)).effects(str(cwd)).is_test_run
+    effects = ToolCall("Bash", {"command": command}, str(cwd)).effects(str(cwd))
+    return effects.scope == Scope(uncovered=True) and effects.is_check
 
 
 @pytest.mark.parametrize(

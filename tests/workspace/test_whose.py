@@ -287,3 +287,40 @@ def test_a_commit_after_an_interrupt_is_yours(w):
     w.git("commit", "--allow-empty", "-m", "mine")
     w.run("--git")
     assert (w.read("a.txt"), w.git("tag"), w.git("log", "-1", "--format=%s")) == (None, "", "mine\n")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest -q && git add -A && git commit -qm work",
+        "sed -i s/a/b/ made.txt && pytest docs/guide.md",
+        ".venv/bin/python -m pip install requests",
+        "npm install left-pad",
+    ],
+)
+def test_what_you_save_during_a_command_of_known_programs_is_yours(s, command):
+    s.prompt("work")
+    s.edit_call({"made.txt": "a"})
+    s.step(command, {"docs/guide.md": "mine", "new.md": "mine"})
+    s.stop()
+    assert "Left as yours: docs/guide.md and new.md" in s.says()
+    assert [s.read(name) for name in ("made.txt", "docs/guide.md", "new.md")] == [None, "mine", "mine"]
+
+
+def test_an_install_owns_manifests_and_a_local_one_all(s):
+    s.turn("add", lambda: s.step("pnpm add left-pad", {"src/package.json": "{}", "pnpm-lock.yaml": ""}))
+    s.turn("local", lambda: s.step("pip install .", {"build/lib/a.py": ""}))
+    assert [row["files"] for row in s.json("log")] == [
+        ["build/lib/a.py"],
+        ["pnpm-lock.yaml", "src/package.json"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "hook", [{".git/hooks/pre-commit": ""}, {".git/config": "[core]\nhooksPath = .husky"}]
+)
+def test_a_commit_with_hooks_may_have_formatted_any_file(s, hook):
+    s.write(hook)
+    s.turn("commit", lambda: s.step("git commit -am work", {"docs/guide.md": "formatted"}))
+    s.run()
+    assert s.read("docs/guide.md") == "guide\n"
