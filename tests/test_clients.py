@@ -103,6 +103,15 @@ def short_temp():
         yield folder
 
 
+def with_own_hooks(w, agent, **commands):
+    """Sets takeback up beside hooks of the user's."""
+    hooks = {event: [{"hooks": [{"type": "command", "command": one}]}] for event, one in commands.items()}
+    file = w.home / (".claude/settings.json" if agent == "claude" else ".codex/hooks.json")
+    file.parent.mkdir()
+    file.write_text(json.dumps({"hooks": hooks}))
+    w.run("init", agent)
+
+
 def wreck_and_undo(w, agent):
     client = Client(w, agent)
     w.write({"notes.txt": "never committed\n"})
@@ -237,6 +246,19 @@ def test_a_command_that_claude_sends_to_the_background_at_its_timeout_keeps_its_
     assert w.read(".env") is None  # with `-p` the client waits for the command
     w.run("recover", ".env")
     assert w.read(".env") == secret
+
+
+def test_a_command_that_codex_does_not_run_owns_nothing(w):
+    client = Client(w, "codex")
+    # Stands for a save of yours while the call is being decided on.
+    deny = f"grep -q denied || exit 0; sleep 1; echo mine > {w.root}/mine.md; echo no >&2; exit 2"
+    with_own_hooks(w, "codex", PreToolUse=deny)
+    unapproved = {"cmd": "./tool", "sandbox_permissions": "require_escalated", "justification": "why"}
+    client.turn("work", "echo 1 > one.txt", "./denied", ["exec_command", unapproved])
+    turn = next(span.turns[0] for span in w.workspace().read().history.spans() if span.turns)
+    assert [(call.ran, call.about.began > 0) for call in turn.calls] == [(True, True), *[(False, False)] * 2]
+    assert "background" not in w.says()
+    assert [w.read("one.txt"), w.read("mine.md")] == [None, "mine\n"]
 
 
 def test_init_reminds_of_codexs_approval_until_it_is_given(w):

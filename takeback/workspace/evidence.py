@@ -8,16 +8,15 @@ from __future__ import annotations
 import os
 import time
 
-from ..basics import fastjson
 from ..basics.record import replace
 from ..history.records import POST, PRE, Recent
 from ..model.entries import FOLDER, Paths, is_a, is_under
-from ..system import files, host
+from ..system import files
+from . import transcripts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any
+    from collections.abc import Callable
 
     from ..history.records import CallRecord, Checkpoint, Session
     from ..model.entries import Change
@@ -26,9 +25,6 @@ FORMATTER = 2.0  # seconds after a call in which the agent's own hooks may rewri
 _DYING = 0.3  # seconds for which a command may still write after an interrupt
 _TICK = 0.02  # seconds by which the clock of file times may lag
 _MOST_PATHS, _MOST_CALLS = 200, 20
-_TAIL = 32_000
-_REFUSED, _STARTED = b"toolDenialBeforeRun", b"call-started"
-_INTERRUPTS = (b"[Request interrupted by user", b'"turn_aborted"')
 
 
 def with_evidence(
@@ -70,19 +66,8 @@ def with_evidence(
 
 def _as_started(call: CallRecord, session: Session) -> CallRecord:
     """A hook that was slow to start makes its call seem to have begun later than it did."""
-    for row in rows_with(session.transcript, _STARTED):
-        try:
-            if row["toolUseId"] == call.id:
-                return replace(call, began=min(call.began, _time_of(row) - _TICK))
-        except (ValueError, KeyError, TypeError):
-            continue
-    return call
-
-
-def _time_of(row: Any) -> float:
-    from datetime import datetime
-
-    return datetime.fromisoformat(row["timestamp"]).timestamp()
+    at = transcripts.started_at(session.transcript, call.id)
+    return replace(call, began=min(call.began, at - _TICK)) if at else call
 
 
 def _with_unreturned(new: Checkpoint, running: dict[str, Session]) -> Checkpoint:
@@ -93,24 +78,31 @@ def _with_unreturned(new: Checkpoint, running: dict[str, Session]) -> Checkpoint
         if not calls:
             continue
         new = replace(new, looked=round(time.time(), 3))
-        for row in () if new.is_partial else rows_with(session.transcript, _REFUSED, _STARTED):
-            try:
-                if row.get("type") == "call-started":
-                    has_run = key == new.session and row["toolUseId"] in calls
-                    new = replace(new, all_returned=new.all_returned and not has_run)
-                elif row.get(_REFUSED.decode()) is True:
-                    named = [one["tool_use_id"] for one in row["message"]["content"]]
-                    new = replace(new, refused=(*new.refused, *[one for one in calls if one in named]))
-            except (KeyError, TypeError):
-                continue
+        for call in () if new.is_partial else calls:
+            if transcripts.was_refused(session.transcript, call):
+                new = _with_refused(new, key, call)
+            elif new.all_returned and key == new.session:
+                new = replace(new, all_returned=not transcripts.has_started(session.transcript, call))
     return new
+
+
+def _with_refused(new: Checkpoint, key: str, call: str) -> Checkpoint:
+    """A call that never ran is not waited for, and has left nothing running."""
+    new = replace(new, refused=(*new.refused, call))
+    if not (session := new.sessions.get(key)):
+        return new
+    session = replace(session, running=tuple([one for one in session.running if one.id != call]))
+    if call in session.outliving:
+        outliving = tuple([one for one in session.outliving if one != call])
+        session = replace(session, outliving=outliving, background=bool(outliving))
+    return replace(new, sessions={**new.sessions, key: session})
 
 
 def _interrupts(running: dict[str, Session], new: Checkpoint) -> dict[str, float]:
     """By session. One that is making a call has not been interrupted."""
     calling = new.session if new.kind in (PRE, POST) else None
     silent = {key: one for key, one in running.items() if key != calling and not new.is_partial}
-    return {key: at for key, session in silent.items() if (at := interrupted_at(session))}
+    return {key: at for key, session in silent.items() if (at := transcripts.interrupted_at(session))}
 
 
 def _with_recent(session: Session, new: Checkpoint, written: tuple[str, ...]) -> Session:
@@ -161,54 +153,3 @@ def _changed_after(moment: float, changes: list[Change], full: Callable[[str], s
     early_folders = {os.path.dirname(one.path) for one in changes if one.after and one.path not in late}
     made_before = {one.path for one in changes if is_a(FOLDER, one.after) and one.path in early_folders}
     return sorted({*late, *gone, *inside} - made_before)
-
-
-def _tail_of(transcript: str) -> bytes:
-    try:
-        with open(os.open(transcript, host.READ), "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            file.seek(max(size - _TAIL, 0))
-            return file.read(_TAIL) if size else b""
-    except (OSError, ValueError):
-        return b""
-
-
-def rows_with(transcript: str, *marks: bytes) -> Iterator[Any]:
-    """Those of its last rows that hold one of these."""
-    for line in _tail_of(transcript).splitlines():
-        if line.startswith(b"{") and any(mark in line for mark in marks):
-            try:
-                yield fastjson.loads(line)
-            except ValueError:
-                continue
-
-
-def interrupted_at(session: Session) -> float:
-    """When the transcript says that its turn was interrupted. 0 if it does not, or cannot be understood."""
-    if session.interrupted:
-        return 0.0  # an earlier checkpoint has noted it
-    tail = _tail_of(session.transcript)
-    for line in reversed(tail.splitlines()) if any(mark in tail for mark in _INTERRUPTS) else ():
-        try:
-            row = fastjson.loads(line)
-            if row.get("type") == "assistant" and row["message"].get("model") != "<synthetic>":
-                return 0.0  # it has gone on since
-            if _is_interrupt(row):
-                at = _time_of(row)
-                turn_id = row.get("promptId") or row.get("payload", {}).get("turn_id")
-                is_this_turn = (
-                    turn_id == session.turn_id if turn_id and session.turn_id else at >= session.began
-                )
-                return at if is_this_turn else 0.0
-        except (ValueError, KeyError, TypeError, AttributeError, IndexError):
-            continue
-    return 0.0
-
-
-def _is_interrupt(row: Any) -> bool:
-    """Not a tool's output that only quotes one."""
-    if row["type"] == "event_msg":
-        return bool(row["payload"]["type"] == "turn_aborted")
-    content = row["message"]["content"]
-    text = content if isinstance(content, str) else content[0]["text"]
-    return row["type"] == "user" and not row.get("isSidechain") and text.startswith(_INTERRUPTS[0].decode())

@@ -63,8 +63,25 @@ class Claude(Agent):
         # No stop follows an interrupt. Other clients that run these hooks add a timestamp, and promise less.
         if event and payload.get("hook_event_name") == "Stop" and "timestamp" not in payload:
             event = replace(event, all_returned=True)
+        if event and event.subagent:
+            event = replace(event, subagent=_workflow_of(event) or event.subagent)
         # `cwd` follows the agent's `cd`, in later turns too.
         return event and replace(event, started_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
+
+
+def _workflow_of(event: Event) -> str:
+    """A workflow's subagents count as one, by the name of its task: they may start in any later turn."""
+    folder = os.path.join(event.transcript.removesuffix(".jsonl"), "subagents", "workflows")
+    try:
+        runs = os.listdir(folder) if event.transcript else []
+    except (OSError, ValueError):
+        return ""
+    for run in runs:
+        if os.path.exists(os.path.join(folder, run, f"agent-{event.subagent}.meta.json")):
+            from ...workspace.transcripts import task_of_workflow
+
+            return task_of_workflow(event.transcript, run)
+    return ""
 
 
 AGENT = Claude()

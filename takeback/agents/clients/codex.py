@@ -104,17 +104,11 @@ class Codex(Agent):
 
 
 def _timed(event: Event) -> Event:
-    """Only the transcript tells how long a command ran. Its `started_at_ms` includes the dialog."""
-    from ...workspace.evidence import rows_with
+    """Only the transcript tells how long a command ran."""
+    from ...workspace.transcripts import end_and_duration
 
-    for row in rows_with(event.transcript, b"item_completed"):
-        try:
-            item, ended = row["payload"]["item"], row["payload"]["completed_at_ms"] / 1000
-            if item["id"] == event.call_id:
-                return with_duration(event, ended, item["duration"]["secs"] + item["duration"]["nanos"] / 1e9)
-        except (KeyError, TypeError):
-            continue
-    return event
+    times = end_and_duration(event.transcript, event.call_id)
+    return with_duration(event, *times) if times else event
 
 
 AGENT = Codex()
