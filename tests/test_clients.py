@@ -261,6 +261,18 @@ def test_a_command_that_codex_does_not_run_owns_nothing(w):
     assert [w.read("one.txt"), w.read("mine.md")] == [None, "mine\n"]
 
 
+@both
+def test_a_slow_formatter_after_a_call_and_formatters_at_the_stop_go_with_the_turn(w, agent):
+    client = Client(w, agent)
+    slow = f"grep -q slow.py || exit 0; sleep 2.5; echo formatted > {w.root}/slow.py"
+    at_stop = f"cd {w.root}; echo formatted > quick.py; sleep 1; echo formatted > late.py"
+    with_own_hooks(w, agent, PostToolUse=slow, Stop=at_stop)
+    before = w.state()
+    client.turn("work", "echo 1 > quick.py; echo 1 > late.py", "echo 1 > slow.py", "echo 1 > last.py")
+    assert {w.read(name) for name in ("quick.py", "late.py", "slow.py")} == {"formatted\n"}
+    assert w.json()["notes"] == [] and w.state() == before
+
+
 def test_init_reminds_of_codexs_approval_until_it_is_given(w):
     client = Client(w, "codex")
     assert "approve" in w.says("init", "codex", "--no-steps")

@@ -9,22 +9,20 @@ import os
 import time
 
 from ..basics.record import replace
-from ..history.records import POST, PRE, Recent
+from ..history.records import POST, PRE, Session
 from ..model.entries import FOLDER, Paths, is_a, is_under
 from ..system import files
-from . import transcripts
+from . import formatters, transcripts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..history.records import CallRecord, Checkpoint, Session
+    from ..history.records import CallRecord, Checkpoint
     from ..model.entries import Change
 
-FORMATTER = 2.0  # seconds after a call in which the agent's own hooks may rewrite its files
 _DYING = 0.3  # seconds for which a command may still write after an interrupt
 _TICK = 0.02  # seconds by which the clock of file times may lag
-_MOST_PATHS, _MOST_CALLS = 200, 20
 
 
 def with_evidence(
@@ -37,7 +35,7 @@ def with_evidence(
     running = {key: session for key, session in tip.sessions.items() if session.open}
     new = _with_unreturned(new, running)
     stopped = _interrupts(running, new)
-    recent = [one for session in running.values() for one in session.recent]
+    recent = any(session.recent for session in tip.sessions.values())
     ended = new.call if new.kind == POST and new.call and new.call.writes != "nothing" else None
     if ended and ended.began > tip.time:
         new = replace(new, call=(ended := _as_started(ended, new.sessions[new.session])))
@@ -45,11 +43,7 @@ def with_evidence(
     changes = compare(tip, new) if stopped or recent or began or (ended and not ended.paths) else []
     changed = {change.path for change in changes}
 
-    trailing: dict[str, str] = {}
-    for call in recent:
-        for path in changed.intersection(call.paths):
-            if 0 < files.changed_at(full(path)) <= call.time + FORMATTER:
-                trailing[path] = call.end
+    new = formatters.with_formatted(tip, new, changed.difference(ended.paths if ended else ()), full)
     changes += compare_git(tip, new) if stopped or began else []
     early = _changed_between(tip.time - _TICK, began, changes, full) if began else []
     later = {running[key].turn: _changed_after(at + _DYING, changes, full) for key, at in stopped.items()}
@@ -57,11 +51,12 @@ def with_evidence(
     written = (ended.paths or tuple(sorted(changed.difference(early)))) if ended else ()
     sessions = {}
     for key, session in new.sessions.items():
-        session = _with_recent(session, new, written if key == new.session else ())
+        before = tip.sessions.get(key, Session())
+        session = formatters.with_recent(before, session, new, written if key == new.session else ())
         sessions[key] = (
             replace(session, interrupted=True) if key in stopped and key != new.session else session
         )
-    return replace(new, sessions=sessions, trailing=trailing, interrupted=later, early=Paths(early))
+    return replace(new, sessions=sessions, interrupted=later, early=Paths(early))
 
 
 def _as_started(call: CallRecord, session: Session) -> CallRecord:
@@ -103,14 +98,6 @@ def _interrupts(running: dict[str, Session], new: Checkpoint) -> dict[str, float
     calling = new.session if new.kind in (PRE, POST) else None
     silent = {key: one for key, one in running.items() if key != calling and not new.is_partial}
     return {key: at for key, session in silent.items() if (at := transcripts.interrupted_at(session))}
-
-
-def _with_recent(session: Session, new: Checkpoint, written: tuple[str, ...]) -> Session:
-    """A call is remembered until a whole scan has looked at its files after their time is up."""
-    waiting = [one for one in session.recent if new.is_partial or new.time <= one.time + FORMATTER]
-    if written:
-        waiting.append(Recent(new.id, new.time, written[:_MOST_PATHS]))
-    return replace(session, recent=tuple(waiting[-_MOST_CALLS:]) if session.open else ())
 
 
 def _changed_between(

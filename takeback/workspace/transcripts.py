@@ -100,6 +100,41 @@ def _is_result(row: Any, call: str) -> bool:
     return any(one.get("tool_use_id") == call for one in row["message"]["content"])
 
 
+def returned_at(transcript: str, call: str) -> float:
+    """When a call's result went to the model, or 0. That waits for all hooks after the call."""
+
+    def read(row: Any) -> float:
+        return _time_of(row) if _is_result(row, call) else 0.0
+
+    return next(_find(_tail_of(transcript), call, read), 0.0)
+
+
+def replied_at(transcript: str) -> float:
+    """When the model last spoke, or 0. After its last words the stop hooks begin."""
+
+    def read(row: Any) -> float:
+        return _time_of(row) if (row.get("payload") or row["message"])["role"] == "assistant" else 0.0
+
+    return next(_find(_tail_of(transcript), '"assistant"', read), 0.0)
+
+
+def stop_ended_at(session: Session, began: float) -> float:
+    """When all hooks of the stop that was under way at `began` had ended, or 0."""
+
+    def of_claude(row: Any) -> float:
+        return _time_of(row) if row["subtype"] == "stop_hook_summary" else 0.0
+
+    def of_codex(row: Any) -> float:
+        is_its_end = (
+            row["payload"]["type"] == "task_complete" and row["payload"]["turn_id"] == session.turn_id
+        )
+        return _time_of(row) if is_its_end else 0.0
+
+    tail = _tail_of(session.transcript)
+    ends = [*_find(tail, "stop_hook_summary", of_claude), *_find(tail, "task_complete", of_codex)]
+    return min([at for at in ends if at >= began], default=0.0)
+
+
 def task_of_workflow(transcript: str, run: str) -> str:
     """Claude Code names a workflow's folder by its run, but lists and reports it as a task."""
 

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 import pytest
 from world import posix
 
+from takeback.workspace import formatters
+
 pytestmark = posix
 
 
@@ -16,11 +18,15 @@ class Agent:
     def __init__(self, w, name):
         self.w, self.name, self.transcript = w, name, w.home / "one.jsonl"
         w.flags = ["--steps", "--rescue"]
-        self.hook("UserPromptSubmit", prompt="work")
+        self.prompt("work")
         self.call("first", {"made.py": "x=1\n"})
 
     def hook(self, event, **fields):
-        self.w.hook(event, agent=self.name, transcript_path=str(self.transcript), **fields)
+        self.w.hook(event, agent=self.name, transcript_path=str(self.transcript), **self.turn, **fields)
+
+    def prompt(self, text):
+        self.turn = {"turn_id": text}
+        self.hook("UserPromptSubmit", prompt=text)
 
     def begin(self, call, event="PreToolUse", **fields):
         self.hook(event, tool_name="Bash", tool_input={"command": "./tool"}, tool_use_id=call, **fields)
@@ -90,7 +96,7 @@ def test_a_workflows_subagent_that_starts_in_a_later_turn_belongs_to_the_workflo
     claude.notes({"type": "user", "toolUseResult": {"taskId": "w1", "runId": "wf_1"}})
     running = [{"id": "w1", "type": "workflow", "status": "running"}]
     claude.hook("Stop", background_tasks=running)
-    claude.hook("UserPromptSubmit", prompt="next")
+    claude.prompt("next")
     (run := w.home / "one/subagents/workflows/wf_1").mkdir(parents=True)
     (run / "agent-late.meta.json").write_text("{}")
     claude.call("second", {"flow.md": "flow"}, agent_id="late")
@@ -98,3 +104,65 @@ def test_a_workflows_subagent_that_starts_in_a_later_turn_belongs_to_the_workflo
     claude.hook("Stop", background_tasks=running)
     w.run("undo", "--turn", w.id_of("work"))
     assert [w.read(name) for name in ("made.py", "flow.md", "next.md")] == [None, None, "next"]
+
+
+RESULT = {
+    "claude": {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "first"}]}},
+    "codex": output("Output:", "first"),
+}
+REPLY = {
+    "claude": {"type": "assistant", "message": {"role": "assistant"}},
+    "codex": {"type": "response_item", "payload": {"type": "message", "role": "assistant"}},
+}
+STOPPED = {
+    "claude": {"type": "system", "subtype": "stop_hook_summary"},
+    "codex": {"type": "event_msg", "payload": {"type": "task_complete", "turn_id": "work"}},
+}
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+@pytest.mark.parametrize("then", ["undo", "a prompt"])
+@pytest.mark.parametrize("when", ["call hooks", "thinking", "before our stop", "after our stop", "later"])
+def test_a_change_to_the_turns_file_is_the_turns_while_the_agents_hooks_run(w, monkeypatch, name, then, when):
+    monkeypatch.setattr(formatters, "FORMATTER", 0)
+    agent = Agent(w, name)
+
+    def moment(now):
+        if now == when:
+            time.sleep(0.03)
+            w.write({"made.py": "x = 1\n", "mine.md": "mine"})
+
+    moment("call hooks")
+    agent.notes(RESULT[name])
+    agent.call("second", {"other.py": "other"})
+    moment("thinking")
+    agent.notes(REPLY[name])
+    moment("before our stop")
+    agent.hook("Stop")
+    moment("after our stop")
+    agent.notes(STOPPED[name])
+    moment("later")
+    if then == "a prompt":
+        agent.prompt("a question")
+        agent.hook("Stop")
+    if when in ("thinking", "later"):
+        assert [one["reason"] for one in w.json(code=3)["decisions"]] == ["clash"]
+        return
+    before = w.state()
+    w.run()
+    assert [w.read(name) for name in ("made.py", "other.py", "mine.md")] == [None, None, "mine"]
+    w.run("redo")
+    assert w.state() == before
+    w.run()
+    assert w.read("made.py") is None
+
+
+def test_claudes_next_call_may_begin_before_the_last_result_is_written(w, monkeypatch):
+    monkeypatch.setattr(formatters, "FORMATTER", 0)
+    claude = Agent(w, "claude")
+    claude.notes({"type": "call-started", "toolUseId": "first"})
+    w.write({"made.py": "x = 1\n"})
+    claude.call("second", {})
+    claude.hook("Stop")
+    w.run()
+    assert w.read("made.py") is None

@@ -240,7 +240,7 @@ def test_a_refused_call_spoils_no_later_rescue_and_claims_no_later_edit(r):
 
 
 def test_a_formatter_may_rewrite_a_rescued_file(r, monkeypatch):
-    monkeypatch.setattr("takeback.workspace.evidence.FORMATTER", 60)
+    monkeypatch.setattr("takeback.workspace.formatters.FORMATTER", 60)
     r.turn("configure", lambda: (r.edit_call({".env": "A=1"}), r.write({".env": "A = 1\n"})))
     r.run()
     assert SECRET in r.read(".env")

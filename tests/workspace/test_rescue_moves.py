@@ -302,7 +302,7 @@ def test_a_file_that_was_made_anew_in_a_later_call_goes_back(r, calls):
 
 
 def test_your_edit_of_the_file_that_took_its_name_is_not_replaced_unasked(r, monkeypatch):
-    monkeypatch.setattr("takeback.workspace.evidence.FORMATTER", -1)
+    monkeypatch.setattr("takeback.workspace.formatters.FORMATTER", -1)
     r.prompt("reset the settings")
     r.shell("rm .env")
     r.shell("cp .env.example .env")

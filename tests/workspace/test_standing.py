@@ -38,7 +38,7 @@ def furnish(w):
 
 @pytest.fixture
 def s(w, monkeypatch):
-    monkeypatch.setattr("takeback.workspace.evidence.FORMATTER", -1)
+    monkeypatch.setattr("takeback.workspace.formatters.FORMATTER", -1)
     return furnish(w)
 
 

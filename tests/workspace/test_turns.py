@@ -362,7 +362,7 @@ def test_a_label_is_the_users_own_words(w, prompt, label):
 
 
 def test_with_steps_edits_between_calls_are_yours_and_are_named(w, monkeypatch):
-    monkeypatch.setattr("takeback.workspace.evidence.FORMATTER", 0)
+    monkeypatch.setattr("takeback.workspace.formatters.FORMATTER", 0)
     w.flags = ["--steps"]
     w.prompt("work")
     w.step("edit 3", {"src/app.py": LINES.replace("line 3\n", "A\n")})

@@ -9,7 +9,7 @@ import pytest
 from faults import with_fault
 from world import LINES, World, posix, state, wipe
 
-from takeback.workspace import evidence
+from takeback.workspace import formatters
 
 pytestmark = posix
 
@@ -76,7 +76,7 @@ def test_an_edit_copies_nothing_that_the_turn_has_only_just_stopped_ignoring(s):
 @pytest.mark.parametrize("then", ["the stop", "another edit", "a shell call"])
 @pytest.mark.parametrize("in_time", [True, False])
 def test_a_formatter_belongs_to_the_call_before_it(s, monkeypatch, then, in_time):
-    monkeypatch.setattr(evidence, "FORMATTER", 60 if in_time else 0)
+    monkeypatch.setattr(formatters, "FORMATTER", 60 if in_time else 0)
     s.prompt("work")
     s.edit_call({"src/app.py": LINES.replace("line 1\n", "x=1\n")})
     time.sleep(0.02)
