@@ -117,11 +117,12 @@ class CallRecord(Record):
 
 
 class Recent(Record):
-    """A call that has just ended. The agent's formatter may still rewrite its files."""
+    """A call of this turn. A formatter in the agent's hooks may still rewrite its files."""
 
     end: str  # its checkpoint
     time: float
     paths: tuple[str, ...]
+    call_id: str = ""
 
 
 class Session(Record):

@@ -99,7 +99,7 @@ class WorkingCopy:
             alive |= _signs_of_life(session, draft.time, draft.kind == PROMPT and key == draft.session)
         changed = inode != draft.inode or any(capture.changed for capture in captures)
         new = replace(draft, parts=trees, inode=inode, mode=mode, git=git, alive=alive)
-        if self.tip and any(session.open for session in self.tip.sessions.values()):
+        if self.tip and any(one.open or one.recent for one in self.tip.sessions.values()):
             from .evidence import with_evidence
 
             new = with_evidence(self.tip, new, self.compare, self._git_as_files, self.project.full)
