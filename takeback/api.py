@@ -15,10 +15,10 @@ from .guard.policy import Verdict
 from .history.bisection import Point, Result
 from .history.decisions import NothingToUndo
 from .history.deleted import NotDeleted
+from .history.events import CallEvent, CallStart, Event, Prompt, Save, Sender, Stop
 from .history.notes import Trouble
-from .history.records import END, POST, PRE, PROMPT, RECOVER, REDO, SAVE, UNDO, Request, with_git
+from .history.records import RECOVER, REDO, UNDO, Request, with_git
 from .history.rows import Row
-from .history.sessions import Event
 from .shell.call import ToolCall
 from .system import spelling
 from .wording import git as git_words
@@ -107,9 +107,12 @@ class Project:
     def _open(self) -> Workspace:
         return Workspace.of(self._root)  # afresh each time: settings change, and so do the store's packs
 
+    def _sender(self, agent: str = _AGENT) -> Sender:
+        """The caller says where a turn begins and ends, so all of it is the turn's."""
+        return Sender(agent, self._session, cwd=self._cwd, steps=False)
+
     def _record(self, event: Event) -> str:
-        # The caller says where the turn begins and ends, so all of it is the turn's.
-        result = self._open().record(replace(event, session=self._session, steps=False))
+        result = self._open().record(event)
         if result.set_aside:
             warnings.warn(notes.note(Trouble("set aside", result.set_aside)), RuntimeWarning, stacklevel=3)
         return result.checkpoint.id
@@ -122,11 +125,11 @@ class Project:
         self._open().project.settings.require_valid()
         self._session = f"api-{os.urandom(4).hex()}"
         try:
-            self._record(Event(PROMPT, _AGENT, label=label))
+            self._record(Prompt(self._sender(), label=label))
             try:
                 yield
             finally:
-                self._record(Event(END, _AGENT))
+                self._record(Stop(self._sender()))
         finally:
             self._session = ""
 
@@ -135,19 +138,19 @@ class Project:
         """One tool call of the running turn. It records, and never refuses: see `evaluate`."""
         if not self._session:
             raise TakebackError("A step needs a turn.", "Use it inside `with project.turn(...)`.")
-        call = Event(PRE, _AGENT, cwd=self._cwd, tool=tool, arguments=arguments, call_id=os.urandom(6).hex())
+        call = CallStart(self._sender(), tool=tool, arguments=arguments, call_id=os.urandom(6).hex())
         self._record_call(call)
         failed = True
         try:
             yield
             failed = False
         finally:
-            self._record_call(replace(call, kind=POST, failed=failed))
+            self._record_call(replace(call.ended(), failed=failed))
 
-    def _record_call(self, event: Event) -> None:
+    def _record_call(self, event: CallEvent) -> None:
         step = self._open().step(event, hook_files)
         if step.can_write:
-            self._record(replace(event, call=step.about))
+            self._record(replace(event, about=step.about))
 
     def evaluate(self, tool: str, arguments: Mapping[str, Any]) -> Verdict:
         """What the guard's rules say about a call. Acting on it is up to you."""
@@ -159,7 +162,7 @@ class Project:
     def save(self, label: str = "") -> str:
         """Take a checkpoint now, and return its id."""
         self._open().project.settings.require_valid()
-        return self._record(Event(SAVE, label=label))
+        return self._record(Save(self._sender(agent=""), label=label))
 
     def undo(
         self,

@@ -1,10 +1,12 @@
 """A history made in memory, for tests of the code that reads one. Files are a dict of path to text."""
 
 from takeback.basics.record import replace
-from takeback.history import choose, passing, rows, sessions
+from takeback.history import choose, events, passing, rows, sessions
 from takeback.history.records import CallRecord, Checkpoint, RestoreRecord, next_id
 from takeback.history.timeline import History
 from takeback.model.entries import FILE, Change, Entry
+
+EVENTS = {one.kind: one for one in (events.Prompt, events.Stop, events.CallStart, events.CallEnd)}
 
 
 class NoTraces:
@@ -42,9 +44,9 @@ class Story:
 
     def event(self, kind, label="", session="one", call=None, **fields):
         new = self._draft(kind, agent="claude", session=session, call=call)
-        new = sessions.place(
-            sessions.Event(kind, agent="claude", session=session, label=label, **fields), new
-        )
+        of_sender = {name: fields.pop(name) for name in events.Sender.FIELDS if name in fields}
+        by = events.Sender("claude", session, **of_sender)
+        new = sessions.place(EVENTS[kind](by, **fields, **({"label": label} if label else {})), new)
         self.checkpoints.append(new)
         return new
 

@@ -6,8 +6,8 @@ import os
 import time
 
 from ..basics.record import Record, replace
+from ..history.events import CallEnd, CallStart, Event, Prompt, Sender, Stop
 from ..history.records import END, POST, PRE, PROMPT
-from ..history.sessions import Event
 from ..system import host, shells, spelling
 
 TYPE_CHECKING = False
@@ -121,28 +121,57 @@ class Agent:
         return self.name
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
-        kind = self.events.get(text(payload, "hook_event_name"))
-        if not kind:
-            return None
-        session, turn_id = text(payload, "session_id"), text(payload, "prompt_id", "turn_id")
-        event = Event(kind, self.name, session, turn_id=turn_id, cwd=text(payload, "cwd"))
-        event = replace(
-            event, transcript=text(payload, "transcript_path"), subagent=text(payload, "agent_id")
-        )
+        kind, by = self.kind_of(payload), self.sender(payload)
         if kind == PROMPT:
-            return with_prompt(event, text(payload, "prompt"))
-        event = replace(event, failed=reports_failure(payload))
+            return self.prompt(by, payload)
         if kind == END:
-            tasks = [one for one in items(payload.get("background_tasks")) if one.get("type") in _SUBAGENTS]
-            running = [text(one, "id") for one in tasks if one.get("status", "running") == "running"]
-            sent_back = payload.get("stop_hook_active") is True
-            shells = [one for one in items(payload.get("background_tasks")) if one.get("type") == "shell"]
-            event = replace(event, lists_tasks=isinstance(payload.get("background_tasks"), list))
-            return replace(event, running=tuple(running[:50]), continues=sent_back, background=bool(shells))
+            return self.stop(by, payload)
+        if kind == PRE:
+            return self.call(by, payload)
+        return self.result(self.call(by, payload), payload) if kind == POST else None
+
+    def kind_of(self, payload: Json) -> Kind | None:
+        """None for an event that is of no interest."""
+        return self.events.get(text(payload, "hook_event_name"))
+
+    def sender(self, payload: Json) -> Sender:
+        return Sender(
+            self.name,
+            text(payload, "session_id"),
+            subagent=text(payload, "agent_id"),
+            turn_id=text(payload, "prompt_id", "turn_id"),
+            transcript=text(payload, "transcript_path"),
+            cwd=text(payload, "cwd"),
+        )
+
+    def prompt(self, by: Sender, payload: Json) -> Prompt:
+        return as_prompt(by, text(payload, "prompt"))
+
+    def stop(self, by: Sender, payload: Json) -> Stop:
+        tasks = items(payload.get("background_tasks"))
+        subagents = [one for one in tasks if one.get("type") in _SUBAGENTS]
+        running = [text(one, "id") for one in subagents if one.get("status", "running") == "running"]
+        return Stop(
+            by,
+            failed=reports_failure(payload),
+            continues=payload.get("stop_hook_active") is True,
+            background=any(one.get("type") == "shell" for one in tasks),
+            running=tuple(running[:50]),
+            lists_tasks=isinstance(payload.get("background_tasks"), list),
+        )
+
+    def call(self, by: Sender, payload: Json) -> CallStart:
+        tool, call_id = text(payload, "tool_name"), text(payload, "tool_use_id")
+        return CallStart(by, tool=tool, call_id=call_id, arguments=table(payload.get("tool_input")))
+
+    def result(self, call: CallStart, payload: Json) -> CallEnd:
         task = text(table(payload.get("tool_response")), "backgroundTaskId")  # after a timeout or Ctrl+B too
-        if kind == POST and isinstance(took := payload.get("duration_ms"), int | float) and took >= 0:
-            event = with_duration(event, time.time(), took / 1000)
-        return replace(with_call(event, payload), left_running=bool(task), task=task[:100])
+        took = payload.get("duration_ms")
+        began = (
+            earliest_start(time.time(), took / 1000) if isinstance(took, int | float) and took >= 0 else 0.0
+        )
+        failed = reports_failure(payload)
+        return replace(call.ended(), failed=failed, left_running=bool(task), task=task[:100], began=began)
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         specific = {"additionalContext": reply.context, "permissionDecision": reply.answer}
@@ -192,21 +221,16 @@ def reports_failure(payload: Json) -> bool:
     return text(payload, "hook_event_name").endswith("Failure")
 
 
-def with_call(event: Event, payload: Json) -> Event:
-    tool, call_id = text(payload, "tool_name"), text(payload, "tool_use_id")
-    return replace(event, tool=tool, call_id=call_id, arguments=table(payload.get("tool_input")))
+def earliest_start(ended: float, seconds: float) -> float:
+    return round(max(ended - seconds - _MARGIN, 0.0), 3)
 
 
-def with_duration(event: Event, ended: float, seconds: float) -> Event:
-    return replace(event, began=round(max(ended - seconds - _MARGIN, 0.0), 3))
-
-
-def with_prompt(event: Event, prompt: str) -> Event:
+def as_prompt(by: Sender, prompt: str) -> Prompt:
     """The label is the user's own words, without the context that a client puts in front."""
     prompt = prompt.strip()
     if prompt.startswith("<task-notification>"):
         label = _between(prompt, "summary") or "a background task finished"
-        return replace(event, label=label, reports=_between(prompt, "task-id") or "unknown", continues=False)
+        return Prompt(by, label=label, reports=_between(prompt, "task-id") or "unknown")
     if prompt.startswith(("# Context from my IDE", "# Files mentioned by the user")):
         prompt = prompt.partition("## My request")[2].partition(":")[2].strip() or prompt
     for _ in range(50):
@@ -217,4 +241,4 @@ def with_prompt(event: Event, prompt: str) -> Event:
         if not (prompt.startswith("<") and rest and is_clients):
             break
         prompt = rest
-    return replace(event, label=prompt, continues=not prompt)
+    return Prompt(by, label=prompt, continues=not prompt)

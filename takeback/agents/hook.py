@@ -7,7 +7,8 @@ import os
 from ..basics import fastjson
 from ..basics.errors import TooBig
 from ..basics.record import replace
-from ..history.records import POST, PRE, PROMPT
+from ..history.events import CallEnd, CallEvent, Event, Prompt
+from ..history.records import PROMPT
 from ..shell.tools import can_write
 from ..store.objects import short_hash
 from ..system import files, host, spelling
@@ -17,7 +18,6 @@ from .base import Agent, Reply, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..history.sessions import Event
     from ..workspace.hooked import Result
 
 RUN_VARIABLE = "TAKEBACK_RUN"
@@ -50,49 +50,63 @@ def respond(arguments: list[str], raw: bytes) -> str:
 
         hooklog.write(ValueError(f"The input of {agent.name}'s hook is {error}: {len(raw)} bytes."))
         return agent.nothing
-    if not event or not all(os.path.isabs(path) and "\0" not in path for path in [event.cwd, *event.also_in]):
+    if not event or not all(
+        os.path.isabs(one) and "\0" not in one for one in [event.by.cwd, *event.by.also_in]
+    ):
         return agent.nothing
-    is_call = event.kind in (PRE, POST)
-    if is_call and caller is not agent and b"--steps" in files.read_optional(caller.hooks_path()):
+    is_doubled = caller is not agent and isinstance(event, CallEvent)
+    if is_doubled and b"--steps" in files.read_optional(caller.hooks_path()):
         return agent.nothing  # its own hook answers, and an approval can be used only once
-    said = [event.kind, event.label, event.turn_id, event.call_id, event.tool, event.arguments]
-    event = replace(
-        event, session=event.session[:200] or caller.name, within=os.environ.get(RUN_VARIABLE, "")
+    by = replace(
+        event.by,
+        session=event.by.session[:200] or caller.name,
+        client=caller.client(),
+        within=os.environ.get(RUN_VARIABLE, ""),
+        steps="--steps" in arguments or None,
+        rescue="--rescue" in arguments,
     )
-    event = replace(event, steps="--steps" in arguments or None, fingerprint=short_hash(fastjson.dumps(said)))
-    event = replace(event, client=caller.client(), rescue="--rescue" in arguments)
+    event = replace(event, by=by, fingerprint=_fingerprint(event))
     with Patience(PATIENCE):
         reply = handle(event, caller, guarded="--guard" in arguments)
     output = caller.render(payload, event, reply)
     return fastjson.dumps(output) if output else caller.nothing
 
 
+def _fingerprint(event: Event) -> str:
+    said = event.label if isinstance(event, Prompt) else ""
+    call = [event.call_id, event.tool, event.arguments] if isinstance(event, CallEvent) else []
+    return short_hash(fastjson.dumps([event.kind, event.by.turn_id, said, call]))
+
+
 def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
-    if event.kind == POST and not guarded and not can_write(event.tool):
+    if isinstance(event, CallEnd) and not guarded and not can_write(event.tool):
         return Reply()  # a quarter of all hooks end here, before anything is looked at
     from ..workspace import Workspace
 
     workspaces = Workspace.all_for(event)
     project = workspaces[0].project
-    if project.settings.is_off(spelling.real(event.cwd)):
+    if project.settings.is_off(spelling.real(event.by.cwd)):
         return Reply()
     reply, step, context, warnings = Reply(), None, list[str](), list[str]()
     if event.kind == PROMPT and project.settings.problems:
         warnings += [*project.settings.problems, "Checkpoints go on with the last good settings."]
-    if event.kind in (PRE, POST):
+    if isinstance(event, CallEvent):
         shell = agent.tool_shell_on_windows if host.WINDOWS else "bash"
-        event = replace(event, shell=shell, own_folders=tuple(agent.own_folders()))
+        event = replace(event, shell=shell, by=replace(event.by, own_folders=tuple(agent.own_folders())))
         step = workspaces[0].step(event, registry.hook_files, guarded, agent.can_ask)
         reply, warnings = Reply(answer=step.answer, reason=step.reason), [*step.warnings]
     else:  # only the call hooks carry these flags
         installed = b"".join([files.read_optional(agent.hooks_path(where)) for where in ("", project.root)])
-        has_steps = event.steps or b"--steps" in installed
-        event = replace(event, no_call_hooks=not has_steps, rescue=event.rescue or b"--rescue" in installed)
-    if not (event.rescue or event.no_call_hooks):
+        has_steps = event.by.steps or b"--steps" in installed
+        by = replace(
+            event.by, no_call_hooks=not has_steps, rescue=event.by.rescue or b"--rescue" in installed
+        )
+        event = replace(event, by=by)
+    if not (event.by.rescue or event.by.no_call_hooks):
         from .consent import note_an_earlier_no
 
         workspaces = Workspace.all_for(event) if note_an_earlier_no(project) else workspaces
-    for result in Workspace.record_hook(workspaces, event, step, event.own_folders):
+    for result in Workspace.record_hook(workspaces, event, step):
         for_the_model, for_the_user = _words_for(result, event)
         context, warnings = context + for_the_model, warnings + for_the_user
     warning = f"takeback: {' '.join(warnings)}" if warnings else ""
@@ -139,7 +153,7 @@ def _too_big(message: str, root: str, event: Event) -> list[str]:
     from ..project.settings import takeback_home
 
     told = os.path.join(takeback_home(), "cache", "told-" + short_hash(root))
-    if not message or event.kind != PROMPT or files.load_cache(told) == event.session:
+    if not message or event.kind != PROMPT or files.load_cache(told) == event.by.session:
         return []
-    files.save_cache(told, event.session)
-    return [f"{message} Until then it gets only rescue copies." if event.rescue else message]
+    files.save_cache(told, event.by.session)
+    return [f"{message} Until then it gets only rescue copies." if event.by.rescue else message]

@@ -15,10 +15,9 @@ from ..agents.hook import RUN_VARIABLE
 from ..agents.registry import calling_sessions
 from ..basics import progress, words
 from ..basics.errors import TakebackError, UsageError
-from ..basics.record import replace
+from ..history.events import Event, Prompt, Save, Sender, Stop
 from ..history.notes import Trouble
-from ..history.records import END, PROMPT, SAVE, WATCH, Checkpoint
-from ..history.sessions import Event
+from ..history.records import WATCH, Checkpoint
 from ..model import entries as e
 from ..system import host
 from ..wording.notes import note
@@ -58,7 +57,7 @@ def save(name: Words = None, as_json: Json = False, folder: Folder = None) -> No
     """Take a named checkpoint now. `takeback` then takes back whatever changes after it."""
     workspace = _existing(folder)
     session = next(reversed(_callers(workspace)), "")
-    saved = _record(workspace, Event(SAVE, session=session, label=" ".join(name or ())))
+    saved = _record(workspace, Save(Sender(session=session), label=" ".join(name or ())))
     skipped = left_out(workspace.project, saved)
     if as_json:
         terminal.emit({"id": saved.id, "label": saved.label, "project": saved.root, "skipped": skipped})
@@ -80,16 +79,16 @@ def run(command: Command, folder: Folder = None) -> None:
     if program is None:
         terminal.complain(f"{command[0]}: no such command.", "For shell syntax: takeback run -- sh -c '...'")
         raise typer.Exit(127)
-    start = Event(PROMPT, "run", f"run-{os.urandom(4).hex()}", within=os.environ.get(RUN_VARIABLE, ""))
+    by = Sender("run", f"run-{os.urandom(4).hex()}", within=os.environ.get(RUN_VARIABLE, ""))
     inside = any(_callers(workspace).values())  # then the command is simply part of the agent's turn
-    turn = "" if inside else _record(workspace, replace(start, label=shlex.join(command))).id
+    turn = "" if inside else _record(workspace, Prompt(by, label=shlex.join(command))).id
     terminal.clear_progress()
     try:
         code = _wait_for(program, command, cwd, {**os.environ, RUN_VARIABLE: turn})
     finally:
         try:
             if turn:
-                _record(workspace, replace(start, kind=END))
+                _record(workspace, Stop(by))
         except (OSError, TakebackError) as error:
             terminal.warn(f"The checkpoint after it failed: {error}. `takeback` can still take it back.")
     if code < 0:  # die the way the command did, so that a calling shell sees it

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record, replace
+from ..history.events import CallEnd, CallEvent
 from ..history.records import POST, CallRecord
 from ..project import make_home, refusal
 from ..shell.call import ToolCall
@@ -20,7 +21,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..history.sessions import Event
     from ..project import Project
     from .finding import Finding
 
@@ -40,19 +40,19 @@ class Step(Record):
     warnings: tuple[str, ...] = ()
 
 
-def describe(project: Project, event: Event, hook_files: HookFiles, guarded: bool, can_ask: bool) -> Step:
+def describe(project: Project, event: CallEvent, hook_files: HookFiles, guarded: bool, can_ask: bool) -> Step:
     """Nothing here may cost the checkpoint that follows, and no failure may lift a denial."""
-    call = ToolCall(event.tool[:200], event.arguments, event.cwd, event.shell, event.own_folders)
+    call = ToolCall(event.tool[:200], event.arguments, event.by.cwd, event.shell, event.by.own_folders)
     mode = project.settings.guard_mode if guarded else "disabled"
-    call_id = event.call_id[:100] or short_hash(event.session + call.identity())
-    about = CallRecord(call_id, call.tool, call.label(project.root), subagent=event.subagent[:100])
+    call_id = event.call_id[:100] or short_hash(event.by.session + call.identity())
+    about = CallRecord(call_id, call.tool, call.label(project.root), subagent=event.by.subagent[:100])
     step = Step(about, call.can_write)
     try:
         if edited := tuple(call.edited()):
             about = replace(step.about, writes="its paths", paths=tuple(map(project.name_of, edited)))
             step = replace(step, about=about, edited=edited)
         line: dict[str, object] = {}
-        if event.kind == POST:
+        if isinstance(event, CallEnd):
             about = replace(step.about, background=event.left_running, task=event.task, began=event.began)
             step = replace(step, about=replace(about, result="failed" if event.failed else "ok"))
             line = {"result": step.about.result}
@@ -60,7 +60,7 @@ def describe(project: Project, event: Event, hook_files: HookFiles, guarded: boo
             step = _with_effects(step, call.effects(project.root))
             if mode == "disabled" and (reason := _plainly_undoable(project, call, step)):
                 return replace(step, about=replace(step.about, reach="undoable", reason=reason))
-            step, line = _weigh(project, call, event.agent, hook_files, step, mode)
+            step, line = _weigh(project, call, event.by.agent, hook_files, step, mode)
             if step.answer == "ask" and not can_ask:
                 step = replace(step, answer="deny", about=replace(step.about, asked=False, denied=True))
                 step = _ask_through_the_terminal(call, step)

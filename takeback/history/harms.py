@@ -133,7 +133,7 @@ def _checks_out(change: GitChange) -> bool:
 def _may_have_acted_unseen(call: Call, turn: Turn) -> bool:
     """All that an edit or a fully known command does is looked at."""
     about = call.about
-    has_run = call.ran and bool(about.result or turn.lingers or turn.key in turn.end.interrupted)
+    has_run = call.ran and bool(about.result or turn.lingers or turn.key in turn.end.timing.interrupted)
     return has_run and about.writes == "anywhere" and not (about.is_check or about.is_complete)
 
 

@@ -46,13 +46,13 @@ def _was_active(activity: Activity, change: Change, span: Span) -> bool:
         return _is_removal(change) and _means(call, change)
     # A call's first hook comes before the wait for your permission.
     if span.after is call.end:
-        return call.ran and not (call.about.began and change.path in span.after.early)
-    return call.ran and not 0 < span.after.looked < call.about.began
+        return call.ran and not (call.about.began and change.path in span.after.timing.early)
+    return call.ran and not 0 < span.after.timing.looked < call.about.began
 
 
 def _interrupted_before(change: Change, span: Span, active: list[Activity]) -> set[str]:
     """The keys of those turns."""
-    stopped = {key for key, later in span.after.interrupted.items() if change.path in later}
+    stopped = {key for key, later in span.after.timing.interrupted.items() if change.path in later}
     if stopped and change.after is None:  # a folder's time is weaker evidence than the call's own words
         calls = [one.call for one in active if one.state != "just ended"]
         stopped -= {call.turn for call in calls if change.part == RESCUE or _means(call, change)}

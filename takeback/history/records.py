@@ -218,6 +218,18 @@ class RestoreRecord(Record):
     done: bool = False
 
 
+class Timing(Record):
+    """What is known of when a span's changes were made, and of which calls were running then."""
+
+    trailing: Mapping[str, str] = {}  # path -> the last checkpoint of the call that it changed just after
+    interrupted: Mapping[str, Sequence[str]] = {}  # turn -> the paths that changed after its interrupt
+    early: tuple[str, ...] = ()  # the paths that changed before the call that ends here began
+    looked: float = 0.0  # when it had seen all files, if a call was under way that does not end here
+    refused: tuple[str, ...] = ()  # calls that a transcript says never ran
+    all_returned: bool = False  # by this stop each call that ran has had its second hook, subagents' aside
+    reports: str = ""  # the background task whose end this prompt tells
+
+
 class Checkpoint(Record):
     id: str
     kind: Kind
@@ -238,13 +250,7 @@ class Checkpoint(Record):
     ends: tuple[str, ...] = ()  # turns that end here
     holds: tuple[str, ...] = ()  # other turns that are known to be running still
     alive: Mapping[str, float] = {}  # when the transcript of each open turn was last written
-    trailing: Mapping[str, str] = {}  # path -> the last checkpoint of the call that it changed just after
-    interrupted: Mapping[str, Sequence[str]] = {}  # turn -> the paths that changed after its interrupt
-    early: tuple[str, ...] = ()  # the paths that changed before the call that ends here began
-    looked: float = 0.0  # when it had seen all files, if a call was under way that does not end here
-    refused: tuple[str, ...] = ()  # calls that a transcript says never ran
-    all_returned: bool = False  # by this stop each call that ran has had its second hook, subagents' aside
-    reports: str = ""  # the background task whose end this prompt tells
+    timing: Timing = Timing()
     call: CallRecord | None = None
     restore: RestoreRecord | None = None
     watched: bool = False

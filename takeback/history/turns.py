@@ -70,7 +70,9 @@ class Turn(Record):
 
     @property
     def name(self) -> str:
-        return f"{self.key}+" if self.hooked and self.end.kind == r.NOW else self.end.name
+        """One stop may also end an earlier turn, whose subagent was still at work. That goes by its start."""
+        is_shared = self.key in self.end.ends and self.end.turn not in ("", self.key)
+        return f"{self.key}+" if self.hooked and (self.end.kind == r.NOW or is_shared) else self.end.name
 
     def is_of(self, sessions: Collection[str]) -> bool:
         """With none, it is the user who asks, and every turn is theirs."""
@@ -177,7 +179,7 @@ class Chapter:
             key, first.agent, first.label or session.label, start, end, last, first.session, first.within
         )
         whole = first.starts_turn and first.since in ("", start.id)
-        ended = key in last.ends or key in end.interrupted
+        ended = key in last.ends or key in end.timing.interrupted
         turn = replace(
             turn, hooked=True, whole=whole, ended=ended, stepped=_is_stepped(mentions), calls=calls
         )
@@ -192,7 +194,7 @@ class Chapter:
         for later in self._after(last, self._all[-1]):
             if later.lost_prompt:
                 return self._previous(later)
-            if key in later.interrupted:
+            if key in later.timing.interrupted:
                 return later
             by_another_hand = later.kind in (r.SAVE, r.BEFORE) and later.session != session
             if by_another_hand or (later.starts_turn and later.within != key):
@@ -227,9 +229,11 @@ class Chapter:
         """Of one that had no second hook. An interrupt or a failed hook would explain that too."""
         is_telling = not call.about.subagent
         for later in self._after(call.start, end):
-            is_telling &= call.turn not in later.interrupted and all(gap.kind != r.POST for gap in later.gaps)
-            if call.about.id in later.refused or (
-                is_telling and later.all_returned and later.turn == call.turn
+            is_telling &= call.turn not in later.timing.interrupted and all(
+                gap.kind != r.POST for gap in later.gaps
+            )
+            if call.about.id in later.timing.refused or (
+                is_telling and later.timing.all_returned and later.turn == call.turn
             ):
                 return True
         return False
@@ -241,7 +245,7 @@ class Chapter:
             for later in self._after(call.end, turn.end):
                 yield later
                 all_ended = later.sessions.get(turn.session, Session()).all_ended
-                if about.tracked and (all_ended or (about.task and later.reports == about.task)):
+                if about.tracked and (all_ended or (about.task and later.timing.reports == about.task)):
                     return
 
     def _activities(self, turns: list[Turn]) -> dict[str, list[Activity]]:
@@ -257,8 +261,8 @@ class Chapter:
                 if call.about.result:
                     ending[call.end.id] = call
         for checkpoint in self._all:
-            for end in sorted(ending.keys() & checkpoint.trailing.values()):
-                paths = {path for path, its_end in checkpoint.trailing.items() if its_end == end}
+            for end in sorted(ending.keys() & checkpoint.timing.trailing.values()):
+                paths = {path for path, its_end in checkpoint.timing.trailing.items() if its_end == end}
                 found[checkpoint.id].append(Activity(ending[end], "just ended", paths))
         return found
 

@@ -23,6 +23,7 @@ _NESTED: dict[str, type[Record]] = {
     "call": r.CallRecord,
     "running": r.CallRecord,
     "scope": r.Scope,
+    "timing": r.Timing,
     "recent": r.Recent,
     "restore": r.RestoreRecord,
     "request": r.Request,
@@ -75,6 +76,7 @@ def root_tree(checkpoint: r.Checkpoint, others: Sequence[Row] = ()) -> bytes:
 
 def to_commit(checkpoint: r.Checkpoint, tree: bytes) -> bytes:
     fields = {name: value for name, value in encode(checkpoint).items() if name not in _FROM_THE_COMMIT}
+    fields |= fields.pop("timing", {})
     parent = f"parent {checkpoint.parent.hex()}\n" if checkpoint.parent else ""
     who = f"takeback <takeback@localhost> {max(int(checkpoint.time), 0)} +0000"
     label = "".join([char if char.isprintable() else " " for char in checkpoint.label[:60]])
@@ -92,6 +94,8 @@ def from_commit(commit: bytes, raw: bytes) -> r.Checkpoint:
         stored["parts"] = {name: tree for name, tree in stored["parts"].items() if tree}
         stored["commit"], stored["tree"] = commit, bytes.fromhex(raw[5:45].decode())
         stored["parent"] = bytes.fromhex(raw[53:93].decode()) if raw[46:53] == b"parent " else b""
+        if not stored.keys().isdisjoint(r.Timing.FIELDS):  # these are stored beside the others
+            stored["timing"] = dict(stored)
         checkpoint: r.Checkpoint = _decode(r.Checkpoint, stored)
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError("not a checkpoint") from error

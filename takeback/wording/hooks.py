@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from ..basics import fastjson, words
 from ..basics.errors import TakebackError, cause_of
+from ..history.events import Event
 from ..history.notes import NotRescued, Trouble
 from ..history.records import PROMPT, Notice
-from ..history.sessions import Event
 from ..store.overflow import Overflow
 from ..workspace.record import Recorded
 from .notes import note

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
     from ..guard.policy import Weighing
     from ..guard.steps import HookFiles, Step
+    from ..history.events import CallEvent, Event
     from ..history.plan import Outcome
     from ..history.records import Request
-    from ..history.sessions import Event
     from ..project import Project
     from ..shell.call import ToolCall
     from .bisect import Bisection
@@ -53,20 +53,20 @@ class Workspace:
         return [Workspace(project) for project in lead_first(projects, event)]
 
     @staticmethod
-    def record_hook(
-        everywhere: list[Workspace], event: Event, step: Step | None, own_folders: Sequence[str]
-    ) -> list[Result]:
+    def record_hook(everywhere: list[Workspace], event: Event, step: Step | None) -> list[Result]:
         """It raises nothing: each project's result has its error."""
         from .hooked import record_everywhere
 
-        return record_everywhere([one.project for one in everywhere], event, step, own_folders)
+        return record_everywhere([one.project for one in everywhere], event, step)
 
     def record(self, event: Event) -> Recorded:
         from .record import record
 
         return record(self.project, event, by_hook=False)
 
-    def step(self, event: Event, hook_files: HookFiles, guarded: bool = False, can_ask: bool = False) -> Step:
+    def step(
+        self, event: CallEvent, hook_files: HookFiles, guarded: bool = False, can_ask: bool = False
+    ) -> Step:
         from ..guard.steps import describe
 
         return describe(self.project, event, hook_files, guarded, can_ask)

@@ -56,7 +56,7 @@ def with_evidence(
         sessions[key] = (
             replace(session, interrupted=True) if key in stopped and key != new.session else session
         )
-    return replace(new, sessions=sessions, interrupted=later, early=Paths(early))
+    return replace(new, sessions=sessions, timing=replace(new.timing, interrupted=later, early=Paths(early)))
 
 
 def _as_started(call: CallRecord, session: Session) -> CallRecord:
@@ -72,18 +72,19 @@ def _with_unreturned(new: Checkpoint, running: dict[str, Session]) -> Checkpoint
         calls = [one.id for one in session.running if one.id != ending and one.writes != "nothing"]
         if not calls:
             continue
-        new = replace(new, looked=round(time.time(), 3))
+        new = replace(new, timing=replace(new.timing, looked=round(time.time(), 3)))
         for call in () if new.is_partial else calls:
             if transcripts.was_refused(session.transcript, call):
                 new = _with_refused(new, key, call)
-            elif new.all_returned and key == new.session:
-                new = replace(new, all_returned=not transcripts.has_started(session.transcript, call))
+            elif new.timing.all_returned and key == new.session:
+                has_run = transcripts.has_started(session.transcript, call)
+                new = replace(new, timing=replace(new.timing, all_returned=not has_run))
     return new
 
 
 def _with_refused(new: Checkpoint, key: str, call: str) -> Checkpoint:
     """A call that never ran is not waited for, and has left nothing running."""
-    new = replace(new, refused=(*new.refused, call))
+    new = replace(new, timing=replace(new.timing, refused=(*new.timing.refused, call)))
     if not (session := new.sessions.get(key)):
         return new
     session = replace(session, running=tuple([one for one in session.running if one.id != call]))

@@ -38,7 +38,7 @@ def with_formatted(
                 if 0 < at <= returned or stop_began < at <= stop_ended:
                     trailing[path] = call.end
                     ends |= set() if session.open else {session.turn}  # so it lasts until here
-    return replace(new, trailing=trailing, ends=tuple(sorted(ends)))
+    return replace(new, timing=replace(new.timing, trailing=trailing), ends=tuple(sorted(ends)))
 
 
 def _end_of_hooks_after(call: Recent, session: Session, is_calling: bool) -> float:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record, replace
+from ..history.events import CallEvent, Event, Prompt, Stop
 from ..history.records import END, POST, PROMPT, Session
 from ..model.lists import is_cache
 from ..project import refusal
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from ..guard.steps import Step
-    from ..history.sessions import Event
     from ..project import Project
     from ..snapshot import Danger
 
@@ -45,14 +45,12 @@ def lead_first(projects: list[Project], event: Event) -> list[Project]:
 
 def _open_session(project: Project, event: Event) -> Session | None:
     tip = project.store.readable_tip()
-    session = tip.sessions.get(event.session) if tip else None
+    session = tip.sessions.get(event.by.session) if tip else None
     return session if session and session.open else None
 
 
-def record_everywhere(
-    projects: Sequence[Project], event: Event, step: Step | None, own_folders: Sequence[str]
-) -> list[Result]:
-    """`own_folders` are where the agent keeps its plans and memory."""
+def record_everywhere(projects: Sequence[Project], event: Event, step: Step | None) -> list[Result]:
+    own_folders = event.by.own_folders
     usable = [project for project in projects if _is_usable(project, event)]
     if not usable:
         return []
@@ -60,12 +58,12 @@ def record_everywhere(
     if step and not step.can_write:
         return [_record_in(lead, event, None, NO_RISK)] if _is_first_sign(lead, event) else []
     dangers: list[Danger] = []
-    if step:
+    if step and isinstance(event, CallEvent):
         reached, dangers = _look_ahead(lead, event, step, own_folders)
         roots = list(dict.fromkeys(roots + reached))
-        event = replace(event, call=replace(step.about, elsewhere=tuple(roots)))
+        event = replace(event, about=replace(step.about, elsewhere=tuple(roots)))
     risk = _risk_in(lead, roots, dangers, step, own_folders)
-    results = [_record_in(lead, replace(event, peers=tuple(roots)), step, risk)]
+    results = [_record_in(lead, replace(event, by=replace(event.by, peers=tuple(roots))), step, risk)]
     for root, its_event in _for_the_others(results[0], roots, event):
         if _is_usable(project := open_project(root, lead.memo), event):
             its_own = [danger for danger in dangers if _holder(danger.full, [lead.root, *roots]) == root]
@@ -78,21 +76,22 @@ def _for_the_others(lead: Result, roots: list[str], event: Event) -> list[tuple[
         return [(root, event) for root in roots]
     new = done.checkpoint
     if new.turn:
-        label = new.sessions.get(event.session, Session()).label or event.label
-        event = replace(event, origin=f"{new.turn} {lead.project.root}", label=label)
+        label = new.sessions.get(event.by.session, Session()).label
+        event = replace(event, by=replace(event.by, origin=f"{new.turn} {lead.project.root}", label=label))
+        event = replace(event, label=label or event.label) if isinstance(event, Prompt) else event
     roots = (
         list(new.call.elsewhere) if new.call else roots
     )  # a call's second hook learns these from its first
     turn_is_over = event.kind == END or (event.kind == PROMPT and new.starts_turn)
     left_behind = [root for root in done.peers_before if turn_is_over and root not in roots]
-    ending = replace(event, kind=END, fingerprint="")
+    ending = replace(event, fingerprint="") if isinstance(event, Stop) else Stop(event.by)
     return [(root, event) for root in roots if done.is_new] + [(root, ending) for root in left_behind]
 
 
 def _is_usable(project: Project, event: Event) -> bool:
     root = project.root
     is_home = (
-        event.rescue and project.settings.wants_copies() and root == spelling.real(os.path.expanduser("~"))
+        event.by.rescue and project.settings.wants_copies() and root == spelling.real(os.path.expanduser("~"))
     )
     exists = os.path.isdir(root) or project.store.exists()
     return exists and (is_home or not refusal(root)) and not project.settings.is_off(root)
@@ -113,7 +112,7 @@ def _look_ahead(
 
     try:
         reached = [root for root in risks.work_trees(lead, step.effects) if not lead.settings.is_off(root)]
-        is_wanted = lead.settings.rescue or (event.rescue and lead.settings.wants_copies())
+        is_wanted = lead.settings.rescue or (event.by.rescue and lead.settings.wants_copies())
         found = risks.dangers(lead, step.effects, own_folders) if is_wanted else []
     except (OSError, ValueError):  # a path that the system refuses; the call will fail on it too
         return [], []
@@ -138,14 +137,15 @@ def _risk_in(
 
 
 def _record_in(project: Project, event: Event, step: Step | None, risk: Risk) -> Result:
-    if event.call and step:
-        event = replace(event, call=replace(event.call, paths=tuple(map(project.name_of, step.edited))))
-    if event.call and step and (step.effects.mentions or step.effects.scope):
-        from .risks import with_mentions
+    if isinstance(event, CallEvent) and event.about and step:
+        about = replace(event.about, paths=tuple(map(project.name_of, step.edited)))
+        if step.effects.mentions or step.effects.scope:
+            from .risks import with_mentions
 
-        event = replace(event, call=with_mentions(event.call, project, step.effects))
-    if event.call and event.origin:  # the lead answers for how far it reaches
-        event = replace(event, call=replace(event.call, elsewhere=(), reach="", reason="", compensate=()))
+            about = with_mentions(about, project, step.effects)
+        if event.by.origin:  # the lead answers for how far it reaches
+            about = replace(about, elsewhere=(), reach="", reason="", compensate=())
+        event = replace(event, about=about)
     try:
         return Result(project, record(project, event, True, risk))
     except Exception as error:

@@ -21,8 +21,8 @@ from ..system import files, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..history.events import Event
     from ..history.records import Checkpoint
-    from ..history.sessions import Event
     from ..store.repo import Store
 
 
@@ -109,15 +109,16 @@ def _newest_missing() -> str:
 
 
 def roots_of(event: Event) -> list[str]:
-    cwd = spelling.real(event.cwd)
-    started = spelling.real(event.started_in) if os.path.isabs(event.started_in) else cwd
-    home = find_root(started, event.session)
-    others = [find_root(spelling.real(folder), event.session) for folder in event.also_in]
-    here = home if cwd == started else find_root(cwd, event.session)
+    by = event.by
+    cwd = spelling.real(by.cwd)
+    started = spelling.real(by.started_in) if os.path.isabs(by.started_in) else cwd
+    home = find_root(started, by.session)
+    others = [find_root(spelling.real(folder), by.session) for folder in by.also_in]
+    here = home if cwd == started else find_root(cwd, by.session)
     if here != home and Repo(here).is_linked_worktree:
         # Its edits go to the worktree now, but a turn that it began at home still ends there.
         tip = store_for(home).readable_tip()
-        session = tip.sessions.get(event.session) if tip else None
+        session = tip.sessions.get(by.session) if tip else None
         return [here, home, *others] if session and session.open and event.kind != PROMPT else [here, *others]
     wandered = here != home and (refusal(home) or not files.contains(home, cwd))
     if wandered and (Repo(here).exists() or store_for(here).exists()):

@@ -8,6 +8,7 @@ from ..basics.errors import DamagedStore, TooBig
 from ..basics.masking import mask
 from ..basics.record import Record, replace
 from ..history import sessions
+from ..history.events import CallEvent, Event, Prompt, Save
 from ..history.records import POST, PRE, PROMPT, SAVE, Session
 from ..project import make_home, refusal, store_for
 from ..project.settings import takeback_home
@@ -22,7 +23,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..guard.finding import Finding
     from ..history.records import CallRecord, Checkpoint, Notice
-    from ..history.sessions import Event
     from ..project import Project
     from ..store.overflow import Overflow
 
@@ -52,10 +52,10 @@ class Recorded(Record):
 
 
 def record(project: Project, event: Event, by_hook: bool, risk: Risk = NO_RISK) -> Recorded:
-    label = mask(event.label.strip(), LABEL_LENGTH)
-    if label and event.kind != SAVE and not project.settings.record_prompts:
-        label = "(prompt not recorded)"
-    event = replace(event, label=label)
+    if isinstance(event, Prompt | Save):
+        label = mask(event.label.strip(), LABEL_LENGTH)
+        is_withheld = label and event.kind == PROMPT and not project.settings.record_prompts
+        event = replace(event, label="(prompt not recorded)" if is_withheld else label)
     if not by_hook:
         make_home()
         project.follow_rename()
@@ -64,7 +64,7 @@ def record(project: Project, event: Event, by_hook: bool, risk: Risk = NO_RISK) 
         if event.kind in (SAVE, PROMPT):
             wait_for_copies(project)
         return done
-    attempt = markers.Attempt(store_for(project.root), event.kind, event.agent, event.session)
+    attempt = markers.Attempt(store_for(project.root), event.kind, event.by.agent, event.by.session)
     try:
         make_home()
         rescue_only, too_big = _is_rescue_only(project, event)
@@ -100,18 +100,18 @@ def _is_rescue_only(project: Project, event: Event) -> tuple[bool, str]:
 
 def _hold_prompt(project: Project, event: Event) -> None:
     """Such a folder gets a store only when there is something to rescue. That turn then needs its prompt."""
-    if event.kind == PROMPT and event.rescue:
-        files.save_cache(project.store.cache_path("prompt"), (event.session, event.label, event.turn_id))
+    if isinstance(event, Prompt) and event.by.rescue:
+        files.save_cache(
+            project.store.cache_path("prompt"), (event.by.session, event.label, event.by.turn_id)
+        )
 
 
 def _record_held_prompt(project: Project, call: Event, marker: str) -> None:
     session, label, turn_id = files.load_cache(project.store.cache_path("prompt")) or ("", "", "")
     for gap in markers.failed_hooks(project.store, marker):
         markers.clear(project.store, gap.marker)
-    if session == call.session and not project.store.exists():
-        prompt = replace(
-            call, kind=PROMPT, label=label, turn_id=turn_id, call=None, fingerprint="", subagent=""
-        )
+    if session == call.by.session and not project.store.exists():
+        prompt = Prompt(replace(call.by, turn_id=turn_id, subagent=""), label=label)
         _record_anyhow(project, prompt, marker, NO_RISK, True)
 
 
@@ -135,26 +135,27 @@ def _record_anyhow(project: Project, event: Event, marker: str, risk: Risk, resc
 
 def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: bool) -> Recorded:
     copy = transaction.copy
-    draft = replace(copy.draft(), kind=event.kind, agent=event.agent, session=event.session, call=event.call)
-    earlier = draft.sessions.get(event.session, Session())
+    call = event.about if isinstance(event, CallEvent) else None
+    draft = replace(copy.draft(), kind=event.kind, agent=event.by.agent, session=event.by.session, call=call)
+    earlier = draft.sessions.get(event.by.session, Session())
     repeated = event.fingerprint and earlier.last == event.fingerprint and not draft.gaps
     if copy.tip and repeated and event.kind in (PRE, POST):
         return Recorded(copy.tip, is_new=False)
-    draft = replace(draft, label=event.label) if event.kind == SAVE else sessions.place(event, draft)
+    draft = replace(draft, label=event.label) if isinstance(event, Save) else sessions.place(event, draft)
     draft = replace(draft, rescue_only=rescue_only)
-    begins = draft.starts_turn and (event.kind == PROMPT or bool(event.origin))
+    begins = draft.starts_turn and (event.kind == PROMPT or bool(event.by.origin))
     between_turns = begins or (event.kind == SAVE and not earlier.open)
     policy = Policy("adopt" if between_turns else "hold", only=_paths_to_look_at(draft, copy.tip))
-    policy = replace(policy, dangers=risk.dangers, spared=event.own_folders)
+    policy = replace(policy, dangers=risk.dangers, spared=event.by.own_folders)
     snapshot = copy.snapshot(draft, policy)
     new = snapshot.checkpoint
     if copy.tip and repeated and not snapshot.changed:
         return Recorded(copy.tip, is_new=False)
-    from_user = event.kind == PROMPT and not event.subagent and (event.label or new.starts_turn)
+    from_user = isinstance(event, Prompt) and not event.by.subagent and (event.label or new.starts_turn)
     notices = earlier.notices if from_user else ()
     if notices:
-        told = replace(new.sessions[event.session], notices=())
-        new = replace(new, sessions={**new.sessions, event.session: told})
+        told = replace(new.sessions[event.by.session], notices=())
+        new = replace(new, sessions={**new.sessions, event.by.session: told})
     missed = Rescuing(copy, snapshot).run(risk.dangers)
     if new.call and event.kind == PRE and risk is not NO_RISK:
         new = replace(new, call=_as_rescued(new.call, risk, missed, transaction.project))

@@ -24,6 +24,7 @@ def test_nested_records_come_back_as_records():
         parent=PARENT,
         git=r.GitState("main"),
         steps=False,
+        timing=r.Timing({"a": "0badf00d"}, {"turn": ("b",)}, early=("c",)),
         call=r.CallRecord("1", paths=("a",), arguments={"sessions": [1], "git": "not a record"}),
         gaps=(r.Gap("prompt", "claude", 1.5, "full"),),
         sessions={"call": r.Session(open=True, notices=(r.Notice("k", "to", ("a",), 1),))},

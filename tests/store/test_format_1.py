@@ -15,7 +15,7 @@ import pytest
 from faults import with_fault
 from world import DATA, LINES, World, linux, posix, state, wipe
 
-from takeback.history.sessions import Event
+from takeback.history.events import Save
 
 pytestmark = posix
 either = pytest.mark.parametrize("kind", ["default", "full"])
@@ -118,12 +118,12 @@ def test_an_upgrade_that_is_cut_short_at_any_point_loses_nothing(tmp_path, fault
     for number in itertools.count(1):
         w = World(tmp_path / str(number), git=False)
         expected, old_tip = unpack(w, "full"), w.project().store.tip_id()
-        if not with_fault(number, fault, lambda w=w: w.workspace().record(Event("save"))):
+        if not with_fault(number, fault, lambda w=w: w.workspace().record(Save())):
             break
         formats.add(format_of(w))
         # The earlier release must never meet a commit that it would damage.
         assert format_of(w) == "3" or w.project().store.tip_id() == old_tip
-        assert not w.workspace().record(Event("save")).set_aside
+        assert not w.workspace().record(Save()).set_aside
         assert_whole(w, expected)
         wipe(w.base)
     assert formats == {"1", "2"}

@@ -11,7 +11,7 @@ import pytest
 from faults import with_fault
 from world import LINES, TAKEBACK, World, linux, posix, state, wipe
 
-from takeback.history.sessions import Event
+from takeback.history.events import Save
 from takeback.project import settings
 from takeback.store.sweep import Sweep
 from takeback.workspace import prune
@@ -24,7 +24,7 @@ def without(tree, *names):
 
 
 OPERATIONS = {
-    "save": lambda w: w.workspace().record(Event("save", label="faulty")),
+    "save": lambda w: w.workspace().record(Save(label="faulty")),
     "restore": lambda w: w.restore(),
     "prune": lambda w: prune.prune(w.project().store, prune.Limits(settings.Settings(), time.time(), keep=0)),
     "prune but for a name": lambda w: prune.prune(
@@ -44,7 +44,7 @@ def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
         (w.root / "link").symlink_to("src")
         good = w.turn("good", {"a.txt": "a"})
         if name == "prune but for a name":
-            w.workspace().record(Event("save", label="named"))
+            w.workspace().record(Save(label="named"))
         kept = {w.project().store.tip().id: good}
         if name == "prune but for a name":
             w.turn("to be dropped", {"a.txt": "b"})

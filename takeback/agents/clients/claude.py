@@ -1,8 +1,8 @@
 import os
 
 from ...basics.record import replace
+from ...history.events import Sender, Stop
 from ...history.records import END, POST
-from ...history.sessions import Event
 from ...system import host, shells
 from ..base import Agent, Json, naming_the_shell, table
 
@@ -58,29 +58,30 @@ class Claude(Agent):
 
         return by_slug(os.path.join(self.home(), "projects"), root)
 
-    def parse(self, payload: Json, named_event: str = "") -> Event | None:
-        event = super().parse(payload)
-        # No stop follows an interrupt. Other clients that run these hooks add a timestamp, and promise less.
-        if event and payload.get("hook_event_name") == "Stop" and "timestamp" not in payload:
-            event = replace(event, all_returned=True)
-        if event and event.subagent:
-            event = replace(event, subagent=_workflow_of(event) or event.subagent)
+    def sender(self, payload: Json) -> Sender:
+        by = super().sender(payload)
+        subagent = by.subagent and (_workflow_of(by) or by.subagent)
         # `cwd` follows the agent's `cd`, in later turns too.
-        return event and replace(event, started_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
+        return replace(by, subagent=subagent, started_in=os.environ.get("CLAUDE_PROJECT_DIR", ""))
+
+    def stop(self, by: Sender, payload: Json) -> Stop:
+        """No stop follows an interrupt. Other clients with these hooks add a timestamp, and promise less."""
+        stop = super().stop(by, payload)
+        return replace(stop, all_returned=not stop.failed and "timestamp" not in payload)
 
 
-def _workflow_of(event: Event) -> str:
+def _workflow_of(by: Sender) -> str:
     """A workflow's subagents count as one, by the name of its task: they may start in any later turn."""
-    folder = os.path.join(event.transcript.removesuffix(".jsonl"), "subagents", "workflows")
+    folder = os.path.join(by.transcript.removesuffix(".jsonl"), "subagents", "workflows")
     try:
-        runs = os.listdir(folder) if event.transcript else []
+        runs = os.listdir(folder) if by.transcript else []
     except (OSError, ValueError):
         return ""
     for run in runs:
-        if os.path.exists(os.path.join(folder, run, f"agent-{event.subagent}.meta.json")):
+        if os.path.exists(os.path.join(folder, run, f"agent-{by.subagent}.meta.json")):
             from ...workspace.transcripts import task_of_workflow
 
-            return task_of_workflow(event.transcript, run)
+            return task_of_workflow(by.transcript, run)
     return ""
 
 

@@ -2,10 +2,10 @@ import os
 
 from ...basics import fastjson
 from ...basics.record import replace
-from ...history.records import END, POST, PRE
-from ...history.sessions import Event
+from ...history.events import CallEnd, CallStart, Sender, Stop
+from ...history.records import END
 from ...system import host
-from ..base import Agent, Json, is_ours, items, table, with_duration
+from ..base import Agent, Json, earliest_start, is_ours, items, table
 
 
 class Codex(Agent):
@@ -27,16 +27,22 @@ class Codex(Agent):
             entry["hooks"][0]["timeout"] = 3  # the most that Codex allows here
         return entry
 
-    def parse(self, payload: Json, named_event: str = "") -> Event | None:
-        event = super().parse(payload)
-        if event and event.kind == POST and event.tool == "Bash" and event.call_id:
-            event = _timed(event)
-        if event and event.kind in (PRE, POST):  # `cwd` is the call's own folder there
-            try:
-                return replace(event, started_in=os.getcwd())
-            except OSError:
-                pass
-        return replace(event, calls_outlive=True) if event and event.kind == END else event
+    def stop(self, by: Sender, payload: Json) -> Stop:
+        return replace(super().stop(by, payload), calls_outlive=True)
+
+    def call(self, by: Sender, payload: Json) -> CallStart:
+        try:
+            by = replace(by, started_in=os.getcwd())  # `cwd` is the call's own folder there
+        except OSError:
+            pass
+        return super().call(by, payload)
+
+    def result(self, call: CallStart, payload: Json) -> CallEnd:
+        """Only the transcript tells how long a command ran."""
+        from ...workspace.transcripts import end_and_duration
+
+        times = end_and_duration(call.by.transcript, call.call_id) if call.tool == "Bash" else None
+        return replace(super().result(call, payload), began=earliest_start(*times) if times else 0.0)
 
     def shell(self) -> str:
         return super().shell() if host.WINDOWS else os.environ.get("SHELL", "sh")
@@ -101,14 +107,6 @@ class Codex(Agent):
                         how = 'start `codex` and choose "Trust all and continue", or type /hooks'
                         return f"The hooks do not run until you approve them: {how}."
         return ""
-
-
-def _timed(event: Event) -> Event:
-    """Only the transcript tells how long a command ran."""
-    from ...workspace.transcripts import end_and_duration
-
-    times = end_and_duration(event.transcript, event.call_id)
-    return with_duration(event, *times) if times else event
 
 
 AGENT = Codex()

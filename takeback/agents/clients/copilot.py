@@ -4,10 +4,14 @@ import os
 
 from ...basics import fastjson
 from ...basics.record import replace
+from ...history.events import CallEnd, CallStart, Event, Sender
 from ...history.records import END, POST, PRE, PROMPT
-from ...history.sessions import Event
 from ...system import files, host
-from ..base import Agent, Json, Reply, filled, table, text, with_prompt
+from ..base import Agent, Json, Reply, filled, reports_failure, table, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...history.records import Kind
 
 _SIGNS = {
     "toolResult": "postToolUse",
@@ -62,26 +66,31 @@ class Copilot(Agent):
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         name = text(payload, "hook_event_name", "hookEventName") or named_event
         name = name or next((event for key, event in _SIGNS.items() if key in payload), "")
+        return super().parse(payload | {"hook_event_name": name})
+
+    def kind_of(self, payload: Json) -> "Kind | None":
+        name = text(payload, "hook_event_name")
         kind = POST if name == "PostToolUseFailure" else (self.events | Agent.events).get(name)
-        parent = text(payload, "parentAgentId")
-        if not kind or (parent and kind == END):
-            return None
-        session = text(payload, "sessionId", "session_id")
-        event = Event(
-            kind, self.name, parent or session, subagent=parent and session, cwd=text(payload, "cwd")
-        )
-        event = replace(event, transcript=text(payload, "transcriptPath", "transcript_path"))
-        if kind == PROMPT:
-            return with_prompt(event, text(payload, "prompt"))
+        return None if kind == END and text(payload, "parentAgentId") else kind
+
+    def sender(self, payload: Json) -> Sender:
+        parent, session = text(payload, "parentAgentId"), text(payload, "sessionId", "session_id")
+        transcript, cwd = text(payload, "transcriptPath", "transcript_path"), text(payload, "cwd")
+        return Sender(self.name, parent or session, parent and session, transcript=transcript, cwd=cwd)
+
+    def call(self, by: Sender, payload: Json) -> CallStart:
         given = payload.get("toolArgs", payload.get("tool_input"))
         if isinstance(given, str):  # JSON in older releases, and a bare patch for apply_patch
             given = fastjson.loads(given.encode()) if given.startswith("{") else {"command": given}
+        return CallStart(by, tool=text(payload, "toolName", "tool_name"), arguments=table(given))
+
+    def result(self, call: CallStart, payload: Json) -> CallEnd:
         result = table(payload.get("toolResult"))
-        failed = result.get("resultType") == "failure" or name.endswith("Failure")
         status = text(result, "textResultForLlm").rpartition("<")[2]  # a tag that follows the output
-        event = replace(event, left_running="shellId" in status and "still running" in status)
-        tool = text(payload, "toolName", "tool_name")
-        return replace(event, tool=tool, arguments=table(given), failed=failed)
+        failed = result.get("resultType") == "failure" or reports_failure(payload)
+        return replace(
+            call.ended(), failed=failed, left_running="shellId" in status and "still running" in status
+        )
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if text(payload, "hook_event_name", "hookEventName"):

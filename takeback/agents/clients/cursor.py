@@ -2,11 +2,14 @@
 
 import os
 
-from ...basics.record import replace
+from ...history.events import Event, Sender
 from ...history.records import END, POST, PRE, PROMPT
-from ...history.sessions import Event
 from ...system import shells
-from ..base import Agent, Json, Reply, filled, reports_failure, text, with_call, with_prompt
+from ..base import Agent, Json, Reply, filled, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...history.records import Kind
 
 
 class Cursor(Agent):
@@ -38,18 +41,22 @@ class Cursor(Agent):
     def sample_prompt(self, event: str, folder: str) -> Json:
         return super().sample_prompt(event, folder) | {"workspace_roots": [folder]}
 
-    def parse(self, payload: Json, named_event: str = "") -> Event | None:
-        kind = (self.events | Agent.events).get(text(payload, "hook_event_name"))
-        if not kind:
-            return None
+    def kind_of(self, payload: Json) -> "Kind | None":
+        return (self.events | Agent.events).get(text(payload, "hook_event_name"))
+
+    def sender(self, payload: Json) -> Sender:
         roots = payload.get("workspace_roots")  # the hook itself starts in ~/.cursor
         roots = [_native(root) for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
-        session, first = text(payload, "conversation_id", "session_id"), "".join(roots[:1])
-        event = Event(kind, self.name, session, cwd=text(payload, "cwd") or first, started_in=first)
-        event = replace(event, also_in=tuple(roots[1:10]), turn_id=text(payload, "generation_id"))
-        event = replace(event, transcript=text(payload, "transcript_path"))
-        event = replace(event, failed=reports_failure(payload))
-        return with_prompt(event, text(payload, "prompt")) if kind == PROMPT else with_call(event, payload)
+        first = "".join(roots[:1])
+        return Sender(
+            self.name,
+            text(payload, "conversation_id", "session_id"),
+            turn_id=text(payload, "generation_id"),
+            transcript=text(payload, "transcript_path"),
+            cwd=text(payload, "cwd") or first,
+            started_in=first,
+            also_in=tuple(roots[1:10]),
+        )
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if event.kind == PROMPT:

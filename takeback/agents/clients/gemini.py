@@ -1,7 +1,7 @@
 import os
 
+from ...history.events import Event
 from ...history.records import END, POST, PRE, PROMPT
-from ...history.sessions import Event
 from ..base import Agent, Json, Reply, filled, table, text
 
 

@@ -3,9 +3,13 @@
 import os
 
 from ...basics.record import replace
+from ...history.events import CallEnd, CallStart, Event, Prompt, Sender
 from ...history.records import END, POST, PRE, PROMPT
-from ...history.sessions import Event
-from ..base import Agent, Json, Reply, filled, items, table, text, with_prompt
+from ..base import Agent, Json, Reply, as_prompt, filled, items, table, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...history.records import Kind
 
 
 class OpenCode(Agent):
@@ -27,23 +31,31 @@ class OpenCode(Agent):
     def sample_prompt(self, event: str, folder: str) -> Json:
         return {"event": event, "directory": folder, "input": {"sessionID": "test"}}
 
-    def parse(self, payload: Json, named_event: str = "") -> Event | None:
-        kind, parent = self.events.get(text(payload, "event")), text(payload, "parent")
-        if not kind or (parent and kind == END):
-            return None
+    def kind_of(self, payload: Json) -> "Kind | None":
+        kind = self.events.get(text(payload, "event"))
+        return None if kind == END and text(payload, "parent") else kind
+
+    def sender(self, payload: Json) -> Sender:
+        given, parent = table(payload.get("input")), text(payload, "parent")
+        session = text(given, "sessionID") or text(
+            table(table(given.get("event")).get("properties")), "sessionID"
+        )
+        return Sender(self.name, parent or session, parent and session, cwd=text(payload, "directory"))
+
+    def prompt(self, by: Sender, payload: Json) -> Prompt:
+        parts = items(table(payload.get("output")).get("parts"))
+        prompt = "\n".join([text(part, "text") for part in parts if not part.get("synthetic")]).strip()
+        is_quoted = len(prompt) > 1 and prompt[0] == prompt[-1] == '"'  # as `opencode run` passes it
+        return as_prompt(by, prompt[1:-1] if is_quoted else prompt)
+
+    def call(self, by: Sender, payload: Json) -> CallStart:
         given, made = table(payload.get("input")), table(payload.get("output"))
-        properties = table(table(given.get("event")).get("properties"))
-        session = text(given, "sessionID") or text(properties, "sessionID")
-        cwd = text(payload, "directory")
-        event = Event(kind, self.name, parent or session, cwd=cwd, subagent=parent and session)
-        if kind == PROMPT:
-            typed = [text(part, "text") for part in items(made.get("parts")) if not part.get("synthetic")]
-            prompt = "\n".join(typed).strip()
-            quoted = len(prompt) > 1 and prompt[0] == prompt[-1] == '"'  # as `opencode run` passes it
-            return with_prompt(event, prompt[1:-1] if quoted else prompt)
         arguments = table(given.get("args") or made.get("args"))
-        event = replace(event, tool=text(given, "tool"), call_id=text(given, "callID"), arguments=arguments)
-        return replace(event, failed=table(made.get("metadata")).get("exit") not in (None, 0))
+        return CallStart(by, tool=text(given, "tool"), call_id=text(given, "callID"), arguments=arguments)
+
+    def result(self, call: CallStart, payload: Json) -> CallEnd:
+        code = table(table(payload.get("output")).get("metadata")).get("exit")
+        return replace(call.ended(), failed=code not in (None, 0))
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         return filled(deny=reply.reason, context=reply.context, warning=reply.warning)

@@ -1,8 +1,8 @@
 import os
 
-from ...history.records import POST, PROMPT
-from ...history.sessions import Event
-from ..base import Agent, Json, naming_the_shell, text, with_prompt
+from ...history.events import Prompt, Sender
+from ...history.records import POST
+from ..base import Agent, Json, as_prompt, naming_the_shell, text
 
 
 class Qwen(Agent):
@@ -30,11 +30,8 @@ class Qwen(Agent):
 
         return by_slug(os.path.join(self.home(), "projects"), root, "chats")
 
-    def parse(self, payload: Json, named_event: str = "") -> Event | None:
-        event = super().parse(payload)
-        if event and event.kind == PROMPT and text(payload, "prompt"):
-            return with_prompt(event, text(payload, "submitted_prompt", "prompt"))
-        return event
+    def prompt(self, by: Sender, payload: Json) -> Prompt:
+        return as_prompt(by, text(payload, "prompt") and text(payload, "submitted_prompt", "prompt"))
 
 
 AGENT = Qwen()
