@@ -135,7 +135,7 @@ class WorkingCopy:
         scanned = [change for change in self.files.compare(before, after) if change.path not in paths]
         return [self._with_cause(change, before, after) for change in (*scanned, *at_watches)]
 
-    def _compare_packages(self, before: Checkpoint, after: Checkpoint) -> list[PackageChange]:
+    def package_changes(self, before: Checkpoint, after: Checkpoint) -> list[PackageChange]:
         return packages.changes(before, after, self.files.trees)
 
     def _with_cause(self, change: Change, before: Checkpoint, after: Checkpoint) -> Change:
@@ -163,7 +163,7 @@ class WorkingCopy:
         from ..history.timeline import History
 
         older = self.project.store.walk(self.tip)
-        return History(now, older, self.compare, self.git.compare, self._compare_packages)
+        return History(now, older, self.compare, self.git.compare, self.package_changes)
 
 
 def refuse_if_big(project: Project) -> None:
