@@ -1,4 +1,4 @@
-"""Turns a plan for one git folder into new contents for its files.
+"""Turns a plan for one git folder into new contents for its files, and new values for its refs.
 
 The order matters. The file that decides whether a change counts as made comes last, so that a restore that
 was killed is planned again, and finished.
@@ -6,7 +6,6 @@ was killed is planned again, and finished.
 
 import os
 import re
-import time
 from collections.abc import Iterator, Sequence
 
 from ..basics.record import Record
@@ -15,8 +14,9 @@ from .compare import Snapshots
 from .graph import remote_refs
 from .reftable import LogEntry
 from .staging import index_with
-from .state import PLACE, SECTION, STASH, State
+from .state import PLACE, SECTION, State
 
+_IN_TABLES = ("CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH")
 _MOVE = "checkout: moving from "
 
 
@@ -26,19 +26,37 @@ class Edit(Record):
     mode: int | None = None  # by default it stays
 
 
-def who_we_are() -> str:
-    return f"takeback <takeback@localhost> {int(time.time())} {time.strftime('%z')}"
-
-
 class Edits:
     def __init__(self, now: State, actions: Sequence[GitChange], snapshots: Snapshots, verb: str) -> None:
         self.now, self._snapshots, self.message = now, snapshots, f"takeback: {verb}"
         self._actions = actions
-        # `a` has to go before `a/b` comes.
-        self.refs = sorted(self.of("ref"), key=lambda action: bool(action.after))
+        self._as_refs = _IN_TABLES if now.has_reftable else ()  # elsewhere they are files
+        self.head = next((one.after for one in self.of("head") if now.is_value(one.after)), "")
+        self._by_name = {action.name: action for action in self.of("ref")}
+        self.refs = self._refs()
 
     def of(self, kind: str) -> list[GitChange]:
         return [action for action in self._actions if action.kind == kind]
+
+    def _refs(self) -> dict[str, str]:
+        """The new value of each one but HEAD and the stash. "" removes it."""
+        found = {action.name: action.after for action in self.of("ref")}
+        for action in self.of("config"):
+            refs = remote_refs(action, self._snapshots)
+            found |= {name: refs[name] for name in refs.keys() - self.now.refs("refs/remotes/").keys()}
+        as_refs = [one for one in self._operation() if one.path in self._as_refs]
+        return found | {one.path: (one.content or b"").decode() for one in as_refs}
+
+    def repaired(self, path: str) -> bytes:
+        """Empty if the file is not damaged."""
+        return b"".join(
+            self._snapshots.get(one.new).read(path) for one in self.of("damage") if one.name == path
+        )
+
+    def log_so_far(self, ref: str) -> bytes:
+        """One that was deleted comes back with the log that it had."""
+        action, log = self._by_name.get(ref), f"logs/{ref}"
+        return self.now.folder.read(log) or (self._snapshots.get(action.new).read(log) if action else b"")
 
     def beside_refs(self) -> Iterator[Edit]:
         """What is the same whichever way the refs are stored."""
@@ -60,6 +78,9 @@ class Edits:
                 yield Edit(name, then or None)
 
     def operation(self) -> list[Edit]:
+        return [one for one in self._operation() if one.path not in self._as_refs]
+
+    def _operation(self) -> list[Edit]:
         wanted = self._snapshots.state(one.new).operation_files if (one := self._first("operation")) else None
         if wanted is None:
             return []
@@ -80,53 +101,6 @@ class Edits:
             names.insert(max(older, default=-1) + 1, action.name)
         return [LogEntry(name.split(" ")[0], who[name], name.split(" ", 2)[2]) for name in names]
 
-    def in_files(self, tips: dict[str, str]) -> Iterator[Edit]:
-        """`tips` are the branches as they are now, which a linked worktree has elsewhere."""
-        stash = self.stash()
-        gone = [action.name for action in self.refs if not action.after]
-        is_stash_gone = bool(self.of("stash")) and not stash
-        yield from self._head_log(tips)
-        fetched = self.now.refs("refs/remotes/") if self.of("config") else {}
-        for action in self.of("config"):
-            refs = remote_refs(action, self._snapshots)
-            yield from (Edit(name, os.fsencode(f"{refs[name]}\n")) for name in refs.keys() - fetched.keys())
-        yield from (Edit(f"logs/{name}", None) for name in gone)
-        packed = self.now.folder.read("packed-refs")
-        if (fewer := _without_refs(packed, [*gone, *([STASH] if is_stash_gone else [])])) != packed:
-            yield Edit("packed-refs", fewer)
-        for action in self.refs:
-            yield from self._ref(action)
-        if self.of("stash"):
-            yield Edit(STASH, f"{stash[-1].new}\n".encode() if stash else None)
-            olds = ["", *(entry.new for entry in stash)]
-            yield Edit(f"logs/{STASH}", b"".join(map(self._log_line, olds, stash)) or None)
-        yield from (Edit("HEAD", os.fsencode(f"{action.after}\n")) for action in self.of("head"))
-
-    def _ref(self, action: GitChange) -> Iterator[Edit]:
-        if not action.after:
-            yield from (Edit(action.name, None), Edit(f"{action.name}.lock", None))
-            return
-        log = f"logs/{action.name}"
-        earlier = self.now.folder.read(log) or self._snapshots.get(action.new).read(log)
-        if self.now.is_id(action.after) and (
-            earlier or (action.name.startswith(BRANCH) and self._keeps_logs)
-        ):
-            yield Edit(log, earlier + self._our_line(action.before, action.after))
-        yield Edit(action.name, os.fsencode(f"{action.after}\n"))
-
-    @property
-    def _keeps_logs(self) -> bool:
-        return bool(self.now.folder.below("logs/HEAD"))
-
-    def _head_log(self, tips: dict[str, str]) -> Iterator[Edit]:
-        now = self.now.head.removeprefix("ref: ")
-        wanted = head.after.removeprefix("ref: ") if (head := self._first("head")) else now
-        old = tips.get(now, now)
-        new = (tips | {action.name: action.after for action in self.refs}).get(wanted, wanted)
-        if self._keeps_logs and (old, now) != (new, wanted) and self.now.is_id(new):
-            line = self._log_line(old, LogEntry(new, who_we_are(), self.head_message()))
-            yield Edit("logs/HEAD", self.now.folder.read("logs/HEAD") + line)
-
     def head_message(self) -> str:
         """`git status` says where HEAD is detached by the last line that is worded as git's own."""
         head = self._first("head")
@@ -136,23 +110,15 @@ class Edits:
         target = moves[-1].message.rpartition(" ")[2] if moves and moves[-1].new == head.after else head.after
         return f"{_MOVE}{head.before.removeprefix(f'ref: {BRANCH}')} to {target}"
 
-    def _our_line(self, old: str, new: str) -> bytes:
-        return self._log_line(old, LogEntry(new, who_we_are(), self.message))
-
-    def _log_line(self, old: str, entry: LogEntry) -> bytes:
-        old = old if self.now.is_id(old) else "0" * len(entry.new)
-        return os.fsencode(f"{old} {entry.new} {entry.who}\t{entry.message}\n")
-
     def _config(self) -> bytes:
         """A branch's own section, which names its upstream, comes and goes with it."""
-        repairs = [self._snapshots.get(one.new) for one in self.of("damage") if one.name == "config"]
-        config = (repairs[0] if repairs else self.now.folder).read("config")
+        config = self.repaired("config") or self.now.folder.read("config")
         for action in self.of("config"):
             config = _with_section(config, os.fsencode(action.name), os.fsencode(action.after))
         for action in self.of("place"):
             start, core, rest = PLACE.sub(b"", config).partition(b"[core]\n")
             config = start + (core or b"[core]\n") + os.fsencode(action.after) + rest
-        for action in [one for one in self.refs if one.name.startswith(BRANCH)]:
+        for action in [one for one in self.of("ref") if one.name.startswith(BRANCH)]:
             name = os.fsencode(action.name.removeprefix(BRANCH)).replace(b'"', b'\\"')
             section = re.compile(rb'(?m)^\[branch "%s"\].*\n?(?:(?![ \t]*\[).+\n?)*' % re.escape(name))
             then = b"".join(section.findall(self._snapshots.get(action.new).read("config")))
@@ -170,12 +136,3 @@ def _with_section(config: bytes, heading: bytes, text: bytes) -> bytes:
         lambda one: one[0] if one[1] != heading else waiting.pop() if waiting else b"", config
     )
     return config.removesuffix(b"\n") + b"\n" + b"".join(waiting)
-
-
-def _without_refs(packed: bytes, names: list[str]) -> bytes:
-    gone, kept, is_kept = set(map(os.fsencode, names)), [], True
-    for line in packed.splitlines(keepends=True):
-        if not line.startswith(b"^"):  # such a line belongs to the tag before it
-            is_kept = line.rstrip().partition(b" ")[2] not in gone
-        kept += [line] if is_kept else []
-    return b"".join(kept)

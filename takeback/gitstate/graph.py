@@ -36,6 +36,7 @@ class Graph:
         self.own = ObjectFolder(os.path.join(self._where, "objects"), id_size)
         borrowed = borrowed_folders(os.path.join(git, "objects"), self.own.folder)
         self._live = [self.own, *(ObjectFolder(folder, id_size) for folder in borrowed)]
+        self.folders = [one.folder for one in self._live]
         self.kept = ObjectFolder(links.objects(id_size), id_size)
         listed = files.read_optional(os.path.join(self._where, "shallow")).decode("latin-1").split()
         # `git gc` strikes a commit that it prunes off the list of those whose parents were never fetched.

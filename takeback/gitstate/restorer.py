@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..basics.errors import TakebackError, cause_of
-from ..history.gitchanges import BRANCH, IN_REFS, GitChange, GitPlan
+from ..history.gitchanges import GitChange, GitPlan
 from ..model.entries import is_under, join
 from ..project import Project
 from ..restore import safeguard
@@ -17,7 +17,7 @@ from ..restore.drafts import Drafts
 from ..restore.restorer import folder_above, sync_folders_of
 from ..restore.safeguard import CHANGED, Blocked, Stored
 from ..system import host
-from . import program, rebuild
+from . import rebuild
 from .compare import Snapshots, summary_of
 from .edits import Edit, Edits
 from .folders import OnDisk
@@ -26,6 +26,7 @@ from .layout import is_derived
 from .links import Links
 from .locks import Locks, lock_names, make_folders, remove_file, temporary
 from .objects import is_sound
+from .refs import ref_edits
 from .reftable import TABLES
 from .state import STASH, State, Unreadable
 
@@ -114,12 +115,8 @@ class Restorer:
         found_edits = [*edits.beside_refs()]
         if back := [f"{oid}\n" for oid in graph.struck_off if graph.own.has(bytes.fromhex(oid))]:
             found_edits.insert(0, Edit("shallow", edits.now.folder.read("shallow") + "".join(back).encode()))
-        if not edits.now.has_reftable:
-            tips = self._on_disk(unit.home, actions[0].old).refs(BRANCH)
-            found_edits += [*edits.in_files(tips), *edits.operation()]
-        elif any(action.kind in IN_REFS for action in actions):
-            found_edits += program.in_tables(edits, graph.own.folder)
-            found_edits += [one for one in edits.operation() if one.path not in program.AS_REFS]
+        found_edits += ref_edits(edits, self._on_disk(unit.home, actions[0].old), graph.folders)
+        found_edits += edits.operation()
         self._edits[repo] = [(edit.path, self._write(git, edit)) for edit in found_edits]
         self._staged_from[repo] = self._shared_files(repo)
 

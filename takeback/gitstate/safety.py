@@ -11,7 +11,7 @@ from ..project import Project
 from ..snapshot.gitformat import refs_elsewhere
 from . import program
 from .compare import OWN, Snapshots
-from .graph import Graph, needed_by, shallow_in
+from .graph import Graph, needed_by, remote_refs, shallow_in
 from .links import Links
 from .locks import held_by_others, lock_names
 from .losses import Losses
@@ -100,12 +100,15 @@ class Safety:
 
     def _check_access(self, home: str, repo: str) -> None:
         actions = [one for one in self._items(home) if one.repo == repo]
-        has_reftable = bool(actions) and self._snapshots.state(actions[0].old).has_reftable
-        names = lock_names(actions, has_reftable)
+        if not actions:
+            return
+        now = self._snapshots.state(actions[0].old)
+        names, version = lock_names(actions, now.has_reftable), program.version_for(now)
+        sets_refs = any(one.kind in IN_REFS or remote_refs(one, self._snapshots) for one in actions)
         if lock := held_by_others(self._project.full(repo), names, self._project.store):
             self._hold(self._items(home), "locked", self._project.name_of(lock))
-        elif has_reftable and any(one.kind in IN_REFS for one in actions) and not program.find():
-            self._hold(self._items(home), "no program")
+        elif version and sets_refs and not program.is_installed(version):
+            self._hold(self._items(home), "no program", version)
 
     def _check_under_way(self, home: str) -> None:
         """A merge or rebase may be ended only by taking back what began it."""

@@ -1,4 +1,8 @@
-"""Writes an index with some entries changed. Its caches are left out, and git makes them again."""
+"""Writes an index with some entries changed. Its caches are left out, and git makes them again.
+
+No library can do this. pygit2 opens no split, sparse or SHA-256 index, and drops the flags of an entry that
+it adds. `git update-index` sets neither intent-to-add nor a sparse index's folders.
+"""
 
 import os
 from collections.abc import Collection, Sequence

@@ -71,7 +71,10 @@ class State:
         found = {name: value for name, value in known.items() if name.startswith(prefixes)}
         for prefix in () if self.has_reftable else prefixes:
             found |= {path: self._text(path).strip() for path in self.folder.below(prefix.rstrip("/"))}
-        return {name: value for name, value in found.items() if self.is_id(value) or value[:5] == "ref: "}
+        return {name: value for name, value in found.items() if self.is_value(value)}
+
+    def is_value(self, text: str) -> bool:
+        return self.is_id(text) or text.startswith("ref: ")
 
     def is_id(self, text: str) -> bool:
         return len(text) == 2 * self.id_size and not text.strip("0123456789abcdef")

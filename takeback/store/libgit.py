@@ -1,12 +1,14 @@
-"""All use of pygit2: deltas, merges, patches, similarity and repacking. Imported only when needed."""
+"""All use of pygit2: deltas, merges, patches, similarity, repacking and refs. Imported only when needed."""
 
 import errno
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import cast
 
+from ..basics.errors import TakebackError
 from ..system import process
 from .objects import BLOB, COMMIT, TREE, load_fast_hash, object_id, tree_of
 
@@ -185,6 +187,32 @@ def write_pack(objects: str, oids: Iterable[bytes], folder: str) -> None:
         raise OSError(code, os.strerror(code), folder) from error
     finally:
         repository.free()
+
+
+def set_refs(folder: str, refs: Mapping[str, str], message: str) -> None:
+    """A value is an id, `ref: NAME`, or "" to remove the ref. Their logs get the message."""
+    try:
+        flags = pygit2.enums.RepositoryOpenFlag
+        repository = pygit2.Repository(folder, flags.NO_SEARCH | flags.BARE)
+        repository.set_ident("takeback", "takeback@localhost")
+        for name, value in refs.items():
+            # Unlike `create_reference`, this takes names that are not UTF-8.
+            with repository.transaction() as change:
+                change.lock_ref(_raw(name))
+                if value.startswith("ref: "):
+                    change.set_symbolic_target(_raw(name), _raw(value[5:]), message=_raw(message))
+                elif value:
+                    change.set_target(_raw(name), value, message=_raw(message))
+                elif repository.references.get(name):
+                    change.remove(_raw(name))
+        repository.free()
+    except _FAILURES as error:
+        raise TakebackError(f"The refs could not be written: {error}", "Nothing was changed.") from error
+
+
+def _raw(text: str) -> str:
+    """pygit2 passes bytes on as they are, though its types do not say so."""
+    return cast(str, os.fsencode(text))
 
 
 def config_settings(path: str, expand: Callable[[str], str]) -> list[tuple[str, str]] | None:

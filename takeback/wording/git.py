@@ -167,7 +167,7 @@ def _why_not(stop: GitStop) -> str:
         case "not kept":
             return f"{name} cannot be removed, as there is no copy of all of {change.repo}/{detail}."
         case "no program":
-            return f"{name} is in a reftable, which takes git 2.45 or newer on the PATH to change."
+            return f"{name} cannot go back without git {detail} or newer on the PATH."
         case "refs elsewhere":
             cause = f"extensions.refStorage puts them in {detail}"
             return f"The refs of {change.repo} are not recorded: {cause}. `git reflog` shows what they were."
