@@ -6,6 +6,7 @@ A link is the user's own file, so it is never written to, and its permissions ar
 from __future__ import annotations
 
 import os
+import time
 
 from ..system import copying, files, host
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ..store.repo import Store
 
 HEIRS = ".heirs"  # stands for a pack that clean-up has dropped, and lists the files that hold its objects
+_DAMAGED = "damaged"
 
 
 class Links:
@@ -47,6 +49,19 @@ class Links:
         draft = files.temporary_in(self.folder)
         copying.copy(f"{git}/{name}", draft)
         host.replace(draft, self.path_of(name))
+
+    def set_aside(self, git: str, name: str) -> None:
+        """Keeps a damaged file that is about to be replaced. Its name no longer says what it holds."""
+        aside = f"{_DAMAGED}/{time.time_ns()}-{name.replace('/', '-')}"
+        files.make_private_folder(folder := f"{self.folder}/{_DAMAGED}")
+        if not copying.link(f"{git}/{name}", self.path_of(aside)):
+            copying.copy(f"{git}/{name}", self.path_of(aside))
+        host.sync_folder(folder)
+        host.sync_folder(self.folder)
+
+    def set_aside_since(self, seconds: float) -> set[str]:
+        names = [name for name in files.listing(f"{self.folder}/{_DAMAGED}") if name[:19].isdigit()]
+        return {f"{_DAMAGED}/{name}" for name in names if int(name[:19]) >= seconds * 1e9}
 
     def standing_for(self, names: Iterable[str]) -> set[str]:
         """These names, with each pack that was dropped replaced by its heirs."""

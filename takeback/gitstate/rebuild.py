@@ -92,6 +92,10 @@ def put_back(names: Iterable[str], links: Links, git: str) -> None:
     for name in names:
         target = os.path.join(git, name)
         make_folders(os.path.dirname(target))
+        if is_sound(target, name):
+            continue
+        if os.path.lexists(target):
+            links.set_aside(git, name)
         if not copying.link(links.path_of(name), target):
             draft = f"{os.path.dirname(target)}/tmp_obj_{os.urandom(6).hex()}"
             copying.copy(links.path_of(name), draft)

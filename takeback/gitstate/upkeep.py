@@ -117,7 +117,7 @@ class Upkeep:
         protected = [*checkpoints[: promised + 1], *self._before_the_last_loss(checkpoints)]
         for number, checkpoint in enumerate([*protected, *checkpoints[promised + 1 :]]):
             names = self._new_names(self._snapshots.at(checkpoint).values(), seen)
-            names = self._with_heirs(names) - needed
+            names = (self._with_heirs(names) | self._links.set_aside_since(checkpoint.time)) - needed
             room -= sum(map(self._own_size, names))
             if room < 0 and number >= len(protected):
                 names = {name for name in names if not self._own_size(name)}  # these cost nothing

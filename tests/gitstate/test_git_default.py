@@ -136,6 +136,22 @@ def test_a_damaged_repository_is_repaired(w, damage):
     assert_sound(w)
 
 
+def test_a_repair_keeps_the_bytes_that_it_replaces_until_a_forget(w):
+    w.git("gc", "-q")
+    w.turn("work", lambda: sh(w, "sed -i s/PACK/junk/ .git/objects/pack/*.pack; echo junk > .git/index"))
+    damaged = next(w.root.glob(".git/objects/pack/*.pack")).read_bytes()
+
+    def set_aside():
+        return [path.read_bytes() for path in w.home.glob(".takeback/projects/*/git/damaged/*")]
+
+    w.run()
+    w.run("prune")
+    assert set_aside() == [damaged]
+    assert_sound(w)
+    w.run("forget", ".env", "--yes")
+    assert set_aside() == []
+
+
 def test_repacking_is_no_damage(w):
     turn(w, "git gc -q; echo a > a.txt")
     assert w.json()["git"] == []
