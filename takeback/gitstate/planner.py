@@ -1,15 +1,17 @@
 """Works out what a restore will do to each repository. `safety.py` then holds back what must not be done."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from ..basics.record import replace
-from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, Why, git_net
+from ..history.gitchanges import BRANCH, GitChange, GitPlan, GitReversal, GitStop, Why, git_net
 from ..history.records import REDO
 from ..model.entries import is_under
 from ..project import Project
-from .compare import UNSUMMED, Snapshots, life_of
+from .compare import OWN, UNSUMMED, Snapshots, life_of
+from .folders import Snapshot
 from .graph import Graph
 from .links import Links
 from .losses import Losses
@@ -21,6 +23,48 @@ _ALWAYS_STOPS = ("locked", "no objects", "incomplete")  # a lock soon goes, and 
 
 
 def plan(reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitPlan:
+    if not reversal.is_lenient:
+        return _plan(reversal, project, snapshots)
+    limits = _moves_in_between(reversal.changes)
+    for limit in limits:
+        with suppress(Unreadable):  # which the plan then reports
+            reversal = replace(reversal, changes=_after(limit, reversal, snapshots))
+    found = _plan(reversal, project, snapshots)
+    stops = tuple(GitStop("in between", one) for one in limits if one.key not in found.held)
+    return _lenient(found + GitPlan(stops=stops, held=tuple(one.change.key for one in stops)), reversal)
+
+
+def _moves_in_between(changes: Sequence[GitChange]) -> list[GitChange]:
+    """Of each branch, somebody else's last move between two of these. It can go back no further."""
+    seen: dict[str, list[str]] = {}  # each value that it has had
+    found: dict[str, GitChange] = {}
+    for change in [one for one in changes if one.kind == "ref" and one.name.startswith(BRANCH)]:
+        values = seen.setdefault(change.key, [change.before])
+        if change.before and change.before not in values:
+            found[change.key] = replace(change, before=values[-1], after=change.before)
+        values += [change.before, change.after]
+    return list(found.values())
+
+
+def _after(move: GitChange, reversal: GitReversal, snapshots: Snapshots) -> list[GitChange]:
+    """The changes without those that lie under that move: the branch's, and its work tree's staging."""
+
+    def is_earlier(units: Mapping[str, Snapshot]) -> bool:
+        tips = snapshots.state(units[move.repo].tree).refs(BRANCH) if move.repo in units else {}
+        return tips.get(move.name) != move.after
+
+    earlier = takewhile(is_earlier, (snapshots.at(before) for before, _ in reversal.spans))
+    trees = {one.tree for units in earlier for one in units.values()}
+    live = [one for one in snapshots.at(reversal.now).values() if one.unit.home == move.repo]
+    on_it = {one.unit.at for one in live if move.name in snapshots.state(one.tree).checked_out()}
+    return [
+        one
+        for one in reversal.changes
+        if one.old not in trees or not (one.key == move.key or (one.kind in OWN and one.repo in on_it))
+    ]
+
+
+def _plan(reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitPlan:
     by_repo: dict[str, list[GitChange]] = {}
     staying = [one for one in git_net(reversal.changes) if _stays(one, reversal, project, snapshots)]
     for change in reversal.changes:
@@ -29,8 +73,8 @@ def plan(reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitPl
     by_repo = {one.repo: [one] for one in _pruned_since(reversal, snapshots)} | by_repo
     planner = Planner(reversal, project, snapshots)
     plans = [planner.of_one(changes) for _, changes in sorted(by_repo.items())]
-    found = Safety(reversal, project, snapshots, sum(plans, GitPlan(worktrees=tuple(staying)))).checked()
-    return _lenient(found, reversal) if reversal.is_lenient else found
+    worktrees = tuple(_described(one, reversal, project, snapshots) for one in staying)
+    return Safety(reversal, project, snapshots, sum(plans, GitPlan(worktrees=worktrees))).checked()
 
 
 def _lenient(found: GitPlan, reversal: GitReversal) -> GitPlan:
@@ -64,9 +108,26 @@ def _stays(change: GitChange, reversal: GitReversal, project: Project, snapshots
         return False
     if not change.before:
         return True
-    pointer = os.fsdecode(snapshots.get(change.old).read("gitdir")).strip()
-    pointer = os.path.normpath(os.path.join(project.full(change.repo), pointer))
+    pointer = _pointer_of(snapshots.get(change.old), project)
     return not os.path.lexists(pointer) and project.name_of(pointer) not in reversal.returning
+
+
+def _pointer_of(worktree: Snapshot, project: Project) -> str:
+    """The full path of its `.git`."""
+    pointer = os.fsdecode(worktree.read("gitdir")).strip()
+    return os.path.normpath(os.path.join(project.full(worktree.unit.at), pointer))
+
+
+def _described(change: GitChange, reversal: GitReversal, project: Project, snapshots: Snapshots) -> GitChange:
+    """A worktree that was added gets its folder as `work_tree`, and as `name` a branch that came with it."""
+    live = snapshots.at(reversal.now).get(change.repo)
+    if change.before or not live:
+        return change
+    then, new = snapshots.at(reversal.start).get(live.unit.home), set[str]()
+    with suppress(Unreadable):
+        if then:
+            new = snapshots.state(change.new).checked_out() - snapshots.state(then.tree).refs(BRANCH).keys()
+    return replace(change, name=min(new, default=""), work_tree=os.path.dirname(_pointer_of(live, project)))
 
 
 def _pruned_since(reversal: GitReversal, snapshots: Snapshots) -> Iterator[GitChange]:

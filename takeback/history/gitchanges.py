@@ -14,6 +14,7 @@ IN_REFS: tuple[Kind, ...] = ("ref", "head", "stash", "operation")  # which a ref
 FITTINGS: tuple[Kind, ...] = ("config", "file", "damage")  # only an undo and its redo change these
 Why = Literal[
     "later",
+    "in between",
     "gone",
     "foreign commit",
     "pushed",
@@ -128,7 +129,7 @@ class GitStop(Record):
     """Why some of a restore cannot simply go ahead."""
 
     why: Why
-    change: GitChange  # for "later", `after` is what the turn left
+    change: GitChange  # for "later", `after` is what the turn left; for "in between", the other's move
     detail: str = ""
     copy: InCommit | None = None
 
@@ -158,7 +159,7 @@ class GitPlan(Record):
     held: tuple[str, ...] = ()  # the keys of the changes that stay in effect
     borrowed: tuple[tuple[str, str], ...] = ()  # each rebuilt folder that lacks something, and what
     object_files: Mapping[str, Sequence[str]] = {}  # that each of those gets, all verified
-    worktrees: tuple[GitChange, ...] = ()  # that were added or removed, and stay so
+    worktrees: tuple[GitChange, ...] = ()  # that were added or removed, and stay so; see `planner._described`
     staying: tuple[GitStop, ...] = ()  # these are told, and stop nothing
 
     def __add__(self, other: "GitPlan") -> "GitPlan":

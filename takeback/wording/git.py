@@ -1,6 +1,7 @@
 """Changes to git in words: what a turn did, what a restore does, and why it cannot."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import assert_never
 
@@ -123,8 +124,24 @@ def why_not(stop: GitStop) -> str:
 def stays(stops: Sequence[GitStop]) -> str:
     """One line, however many there are."""
     first, *others = dict.fromkeys(subject(stop.change) for stop in stops)
-    more = f" So {'do' if others[1:] else 'does'} {words.listed(others, 3)}." if others else ""
-    return f"{why_not(stops[0])} {first[0].upper()}{first[1:]} stays as it is.{more}"
+    line = why_not(stops[0])
+    if stops[0].why == "pushed":
+        line = f"{first[0].upper()}{first[1:]} stays: it was pushed to {words.plain(stops[0].detail)}."
+    elif stops[0].why != "in between":
+        line += f" {first[0].upper()}{first[1:]} stays as it is."
+    return line + (f" Also left: {words.listed(others, 3)}." if others else "")
+
+
+def worktree_left(change: GitChange, place: Place) -> str:
+    name = words.plain(change.repo.rpartition("/")[2])
+    if not change.after:
+        return f"The worktree {name} does not come back, as its folder is gone. Its branch is not affected."
+    if not change.work_tree:
+        return f"The worktree {name} was added, and has been removed since."
+    git = _git_in(re.sub(r"(?:(?:^|/)\.git)?/worktrees/[^/]+$", "", change.repo), place)
+    command = f"{git} worktree remove --force {words.quoted(change.work_tree)}"
+    command += f" && {git} branch -D {words.quoted(change.name.removeprefix(BRANCH))}" if change.name else ""
+    return f"The worktree {name} stays. To remove it, with all work in it: {command}"
 
 
 def _why_not(stop: GitStop) -> str:
@@ -139,6 +156,8 @@ def _why_not(stop: GitStop) -> str:
             return f"{name} has moved on since: it is at {_value(change.before)}{left}."
         case "later":
             return f"{name} has changed since."
+        case "in between":
+            return f"{name} goes back only to {_value(change.after)}: somebody else moved it there."
         case "gone":
             return f"{name} cannot go back, as {(detail and f'branch {detail}') or change.repo} is gone."
         case "foreign commit":
@@ -179,12 +198,15 @@ def _why_not(stop: GitStop) -> str:
     assert_never(stop.why)
 
 
+def _git_in(work_tree: str, place: Place) -> str:
+    folder = os.path.join(place.root, work_tree).rstrip("/")
+    return "git" if folder in ("", place.cwd) and not place.folder else f"git -C {words.quoted(folder)}"
+
+
 def get_out(copy: InCommit, place: Place) -> str:
-    folder = os.path.join(place.root, copy.work_tree).rstrip("/")
-    there = [] if folder in ("", place.cwd) and not place.folder else ["-C", words.quoted(folder)]
     source = [f"--source={copy.commit[:12]}"] if copy.commit else []
     path = words.quoted(copy.path[len(copy.work_tree) :].lstrip("/"))
-    return " ".join(["git", *there, "restore", *source, "--", path])
+    return " ".join([_git_in(copy.work_tree, place), "restore", *source, "--", path])
 
 
 def what_force_does(stop: GitStop) -> str:

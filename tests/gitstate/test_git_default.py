@@ -6,6 +6,10 @@ import pytest
 from repos import assert_sound, head, seen_by_git, sh, turn
 from world import LINES, posix
 
+from takeback.history.notes import WorktreeLeft
+from takeback.wording.git import worktree_left
+from takeback.wording.place import Place
+
 pytestmark = posix
 COMMIT = "echo agent >> src/app.py; git commit -qam agent"
 MINE = "echo mine > mine.py; git add mine.py; git commit -qm mine"
@@ -47,6 +51,49 @@ def test_a_branch_that_cannot_go_back_stays_with_one_line(w, later, why):
     assert [why in note for note in done["notes"]] == [True]
     assert "refs/heads/main" in [one["name"] for one in done["git_left"]]
     assert why in w.says("--git", code=3) and w.read("good.txt")
+
+
+def test_a_pushed_branch_gets_one_short_line(w):
+    sh(w, REMOTE)
+    turn(w, f"{COMMIT}; git push -q")
+    assert w.json()["notes"] == ["Branch main stays: it was pushed to origin/main."]
+
+
+@pytest.mark.parametrize("steps", [False, True])
+@pytest.mark.parametrize("start", ["true", "git switch -qc work"])
+def test_a_branch_goes_back_as_far_as_your_commit_between_two_turns(w, start, steps):
+    w.flags = ["--steps"] * steps
+    turn(w, f"{start}; {COMMIT}", "first")
+    sh(w, MINE)
+    mine, branch = head(w), w.git("branch", "--show-current").strip()
+    turn(w, "echo second > b.txt; git add b.txt")
+    after = turn(w, "git commit -qm second")
+    notes = w.json("undo", "--since", w.id_of("first"))["notes"]
+    line = f"Branch {branch} goes back only to {mine[:7]}: somebody else moved it there."
+    assert [one for one in notes if "ranch" in one] == [line]
+    assert (head(w), w.git("status", "--porcelain"), w.read("src/app.py")) == (mine, " M src/app.py\n", LINES)
+    w.run("redo")
+    assert seen_by_git(w) == after
+
+
+def test_a_pushed_commit_after_yours_stays_too(w):
+    sh(w, REMOTE)
+    turn(w, COMMIT, "first")
+    sh(w, MINE)
+    turn(w, f"{COMMIT}; git push -q")
+    tip = head(w)
+    assert "was pushed" in w.says("undo", "--since", w.id_of("first"))
+    assert (head(w), w.git("status", "--porcelain")) == (tip, " M src/app.py\n")
+
+
+@pytest.mark.parametrize("branch", ["-b wt", "old", "--detach"])
+def test_the_note_on_an_added_worktree_has_the_command_that_removes_it(w, branch):
+    w.git("branch", "old")
+    before = w.git("worktree", "list"), w.git("branch", "--format=%(refname)")
+    turn(w, f"echo a > a.txt; git worktree add '../shop wt' {branch}; cd '../shop wt'; {COMMIT}; echo x > x")
+    (note,) = [one for one in w.restore().notes if isinstance(one, WorktreeLeft)]
+    sh(w, worktree_left(note.change, Place(str(w.root), str(w.base))).partition(": ")[2], w.base)
+    assert (w.git("worktree", "list"), w.git("branch", "--format=%(refname)")) == before
 
 
 def test_a_turn_of_which_nothing_can_go_back_is_a_stop(w):
@@ -138,7 +185,9 @@ def test_a_damaged_repository_is_repaired(w, damage):
 
 def test_a_repair_keeps_the_bytes_that_it_replaces_until_a_forget(w):
     w.git("gc", "-q")
-    w.turn("work", lambda: sh(w, "sed -i s/PACK/junk/ .git/objects/pack/*.pack; echo junk > .git/index"))
+    w.prompt("work")
+    sh(w, "sed -i s/PACK/junk/ .git/objects/pack/*.pack; echo junk > .git/index")
+    w.stop()
     damaged = next(w.root.glob(".git/objects/pack/*.pack")).read_bytes()
 
     def set_aside():
