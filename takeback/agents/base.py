@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from ..basics import fastjson
 from ..basics.record import Record, replace
 from ..history.events import CallEnd, CallStart, Event, Prompt, Sender, Stop
 from ..history.records import END, POST, PRE, PROMPT
@@ -50,6 +51,7 @@ class Agent:
     shares_folder = False  # other programs make its settings folder too
     allows_comments = False
     can_ask = True
+    hears_late = False  # only its prompt hook can speak, to the model or to the user
     tool_shell_on_windows = "bash"  # what its shell tool runs there, unless the tool's name says
     flags_on_prompt = True  # tell the prompt hook that steps are on
     nothing = "{}"  # how to say nothing
@@ -75,12 +77,25 @@ class Agent:
         """What it runs a hook's command with."""
         return shells.POWERSHELL if host.WINDOWS else "bash"
 
-    def command(self, arguments: list[str]) -> str:
-        return shells.never_failing(arguments, self.shell())
+    def command(self, event: str, arguments: list[str]) -> str:
+        return shells.never_failing(arguments, self.shell(), self.if_gone(event))
+
+    def if_gone(self, event: str) -> str:
+        """What the shell prints in the hook's place if takeback does not start. Once a turn is enough."""
+        if self.events[event] != PROMPT:
+            return ""
+        return fastjson.dumps(
+            self.render(self.sample_prompt(event, ""), Prompt(), Reply(warning=self.gone()))
+        )
+
+    def gone(self) -> str:
+        mend = "Install it again and run takeback init"
+        remove = f"or delete its hooks from {self.hook_file} in the settings folder of {self.title}"
+        return f"takeback does not start, so this turn cannot be undone. {mend}, {remove}."
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         """What is appended to the event's list in the hook file."""
-        return {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60}]}
+        return {"hooks": [{"type": "command", "command": self.command(event, arguments), "timeout": 60}]}
 
     def as_run(self, command: str, payload: str) -> str:
         """The text that it hands to the shell for a hook's command."""

@@ -91,7 +91,7 @@ def _of_setup(state: AgentState, setup: Setup, project: Project) -> AgentState:
 
 def _of_plugin(state: AgentState, agent: Agent, root: str) -> AgentState:
     problem = agent.switched_off(root, as_plugin=True)
-    state = replace(state, approved=not problem, problem=problem)
+    state = replace(state, approved=not problem, problem=problem, steps=True, rescue=True)
     if not problem and not shutil.which("takeback"):
         cause = "Its plugin runs `takeback`, which is not on the PATH."
         return replace(state, problem=f"{cause} Put it there, or run `takeback init {agent.name}`.")

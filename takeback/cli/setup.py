@@ -125,7 +125,7 @@ def init(
             expiry.follow_the_settings()
     notes = list(mine.problems)
     if not remove and is_temporary(sys.prefix):
-        risk = "When that goes, the hooks stop in silence."
+        risk = "When that goes, the hooks stop."
         notes.append(f"takeback runs from a temporary environment, {sys.prefix}. {risk} {_INSTALL}")
     if as_json:
         about = {"applied": not dry_run, "agents": [fields_of(report) for report in reports]}

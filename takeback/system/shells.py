@@ -11,15 +11,24 @@ def line(arguments: list[str], shell: str) -> str:
 
     words = [host.program_word(arguments[0]), *arguments[1:]]
     if shell == POWERSHELL:
-        return " ".join("'" + word.replace("'", "''") + "'" for word in words)
+        return " ".join(map(_in_quotes, words))
     return shlex.join(words)
 
 
-def never_failing(arguments: list[str], shell: str) -> str:
-    """It exits with 0, in silence, even after takeback is uninstalled."""
-    if shell == POWERSHELL:
-        return f"try {{ & {line(arguments, shell)} 2>$null }} catch {{ }}; exit 0"
-    return f"{line(arguments, shell)} 2>/dev/null || true"
+def never_failing(arguments: list[str], shell: str, otherwise: str = "") -> str:
+    """It exits with 0 even after takeback is uninstalled, and then prints only `otherwise`."""
+    command = line(arguments, shell)
+    if shell != POWERSHELL:
+        return f"{command} 2>/dev/null || {line(['echo', otherwise], shell) if otherwise else 'true'}"
+    if not otherwise:
+        return f"try {{ & {command} 2>$null }} catch {{ }}; exit 0"
+    # Windows PowerShell drops the double quotes in a command that it is started with.
+    text = _in_quotes(otherwise.replace('"', "~")) + ".Replace([char]126, [char]34)"
+    return f"try {{ & {command} 2>$null; if ($LASTEXITCODE) {{ throw }} }} catch {{ {text} }}; exit 0"
+
+
+def _in_quotes(word: str) -> str:
+    return "'" + word.replace("'", "''") + "'"
 
 
 def to_run(text: str, shell: str) -> list[str]:

@@ -34,7 +34,7 @@ class Copilot(Agent):
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         key = "powershell" if host.WINDOWS else "command"
-        command = self.command([*arguments, event])  # the payload names no event
+        command = self.command(event, [*arguments, event])  # the payload names no event
         return {"type": "command", key: command, "timeoutSec": 60}
 
     def obstacle(self, path: str, config: Json, receipt: Json) -> str:

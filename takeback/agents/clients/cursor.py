@@ -24,11 +24,11 @@ class Cursor(Agent):
     session_variable = "CURSOR_CONVERSATION_ID"
     top_level = {"version": 1}
 
-    def command(self, arguments: list[str]) -> str:
+    def command(self, event: str, arguments: list[str]) -> str:
         """It has to be one command, as Cursor puts its input before or after it. Only exit code 2 blocks."""
         if self.shell() == shells.POWERSHELL:
             return shells.line(arguments, shells.POWERSHELL)
-        return f"{{ {super().command(arguments)}; }}"
+        return f"{{ {super().command(event, arguments)}; }}"
 
     def as_run(self, command: str, payload: str) -> str:
         if self.shell() == shells.POWERSHELL:
@@ -36,7 +36,7 @@ class Cursor(Agent):
         return f"{command} <<'END'\n{payload}\nEND"
 
     def entry(self, event: str, arguments: list[str]) -> Json:
-        return {"command": self.command(arguments), "timeout": 60}
+        return {"command": self.command(event, arguments), "timeout": 60}
 
     def sample_prompt(self, event: str, folder: str) -> Json:
         return super().sample_prompt(event, folder) | {"workspace_roots": [folder]}

@@ -17,7 +17,7 @@ class Qwen(Agent):
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         # Old releases count milliseconds, and new ones read any number from 1000 up that way.
-        entry = {"hooks": [{"type": "command", "command": self.command(arguments), "timeout": 60_000}]}
+        entry = {"hooks": [{"type": "command", "command": self.command(event, arguments), "timeout": 60_000}]}
         return naming_the_shell(entry, self.shell())  # on Windows it would use cmd.exe
 
     def switched_off(self, root: str, as_plugin: bool = False) -> str:
