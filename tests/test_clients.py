@@ -324,14 +324,7 @@ def test_a_clone_installs_as_a_plugin_and_with_init_records_each_event_once(w, a
     w.run("init", agent)
     client.turn("both", "rm -r docs", env=env)
     store = w.project().store
-    assert [checkpoint.kind for checkpoint in store.walk(store.tip())] == [
-        "end",
-        "post",
-        "pre",
-        "prompt",
-        "end",
-        "prompt",
-    ]
+    assert [checkpoint.kind for checkpoint in store.walk(store.tip())] == ["end", "post", "pre", "prompt"] * 2
     w.run()
     w.run()
     assert w.state() == before
@@ -526,3 +519,11 @@ def test_the_agent_finds_the_turn_that_broke_it_and_gets_a_file_back(w, agent):
     client.outside_sandbox("recover")
     client.turn("my notes", f"{TAKEBACK} recover guide.md", again=True)
     assert w.read("docs/guide.md") == "guide\n" and "BROKEN" in w.read("src/app.py")
+
+
+@both
+def test_the_model_is_told_what_its_call_destroyed_before_its_next_step(w, agent):
+    w.run("init", agent)
+    w.write({"clean.py": "import os; os.remove('.e' + 'nv')"})
+    sent = Client(w, agent).turn("clean up", "python3 clean.py")["sent"]
+    assert "That call deleted" in sent and "local-only-value" not in sent

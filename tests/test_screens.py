@@ -205,3 +205,14 @@ def test_in_codex_hooks_are_approved_under_a_profile_and_a_turn_is_taken_back(w)
         time.sleep(2)
         assert do("Took back")["requests"] == asked, "the model was asked"
     assert w.state() == before
+
+
+@both
+def test_the_window_shows_what_a_script_destroyed_and_the_question_comes_before_a_wipe(w, agent):
+    w.write({"clean.py": "import os; os.remove('.e' + 'nv')"})
+    with ready(w, agent) as do:
+        seen = do("!takeback", type="clean up", steps=["python3 clean.py"])
+        assert "This turn deleted .env" in seen["screen"]
+        wait_for_the_end_of_the_turn(w)
+        # If the question failed, this would still remove nothing.
+        do("could never undo this", type="wipe", steps=["false && rm -rf ~/.takeback"])

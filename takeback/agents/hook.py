@@ -8,7 +8,7 @@ from ..basics import fastjson
 from ..basics.errors import TooBig
 from ..basics.record import replace
 from ..history.events import CallEnd, CallEvent, Event, Prompt
-from ..history.records import PROMPT
+from ..history.records import END, POST, PROMPT
 from ..shell.tools import can_write
 from ..store.objects import short_hash
 from ..system import files, host, spelling
@@ -57,10 +57,16 @@ def respond(arguments: list[str], raw: bytes) -> str:
     is_doubled = caller is not agent and isinstance(event, CallEvent)
     if is_doubled and b"--steps" in files.read_optional(caller.hooks_path()):
         return agent.nothing  # its own hook answers, and an approval can be used only once
+    if "--plugin" in arguments:  # it protects as `init` does, unless that has been run too
+        is_set_up = b"takeback.__main__" in _installed(caller, event.by.started_in or event.by.cwd)
+        if is_set_up and isinstance(event, CallEvent):
+            return agent.nothing
+        arguments = arguments if is_set_up else [*arguments, "--steps", "--rescue"]
     by = replace(
         event.by,
         session=event.by.session[:200] or caller.name,
         client=caller.client(),
+        hears_late=caller.hears_late,
         within=os.environ.get(RUN_VARIABLE, ""),
         steps="--steps" in arguments or None,
         rescue="--rescue" in arguments,
@@ -70,6 +76,10 @@ def respond(arguments: list[str], raw: bytes) -> str:
         reply = handle(event, caller, guarded="--guard" in arguments)
     output = caller.render(payload, event, reply)
     return fastjson.dumps(output) if output else caller.nothing
+
+
+def _installed(agent: Agent, root: str) -> bytes:
+    return b"".join([files.read_optional(agent.hooks_path(where)) for where in ("", root)])
 
 
 def _fingerprint(event: Event) -> str:
@@ -87,16 +97,19 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     project = workspaces[0].project
     if project.settings.is_off(spelling.real(event.by.cwd)):
         return Reply()
-    reply, step, context, warnings = Reply(), None, list[str](), list[str]()
+    step, context, warnings = None, list[str](), list[str]()
     if event.kind == PROMPT and project.settings.problems:
         warnings += [*project.settings.problems, "Checkpoints go on with the last good settings."]
     if isinstance(event, CallEvent):
         shell = agent.tool_shell_on_windows if host.WINDOWS else "bash"
         event = replace(event, shell=shell, by=replace(event.by, own_folders=tuple(agent.own_folders())))
-        step = workspaces[0].step(event, registry.hook_files, guarded, agent.can_ask)
-        reply, warnings = Reply(answer=step.answer, reason=step.reason), [*step.warnings]
+        from ..guard.steps import Asking
+
+        asking = Asking(True, guarded, agent.can_ask)
+        step = workspaces[0].step(event, registry.hook_files, asking)
+        warnings += step.warnings
     else:  # only the call hooks carry these flags
-        installed = b"".join([files.read_optional(agent.hooks_path(where)) for where in ("", project.root)])
+        installed = _installed(agent, project.root)
         has_steps = event.by.steps or b"--steps" in installed
         by = replace(
             event.by, no_call_hooks=not has_steps, rescue=event.by.rescue or b"--rescue" in installed
@@ -109,8 +122,13 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     for result in Workspace.record_hook(workspaces, event, step):
         for_the_model, for_the_user = _words_for(result, event)
         context, warnings = context + for_the_model, warnings + for_the_user
+        if step and isinstance(event, CallEvent) and result.recorded and result.recorded.unkept:
+            from ..guard.steps import ask
+            from ..wording.hooks import unkept
+
+            step = ask(step, event, unkept(result.recorded.unkept), asking)
     warning = f"takeback: {' '.join(warnings)}" if warnings else ""
-    return replace(reply, context=" ".join(context), warning=warning)
+    return Reply(" ".join(context), warning, step.answer if step else "", step.reason if step else "")
 
 
 def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
@@ -129,20 +147,17 @@ def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:
     new = done.checkpoint
     has_news = done.is_new and (new.gaps or (new.call and new.call.missed))
     has_old_files = new.bisecting and event.kind == PROMPT
-    if not (
-        done.notices
-        or done.set_aside
-        or done.misread
-        or done.overflow
-        or done.evicted
-        or has_news
-        or has_old_files
-    ):
+    about_the_store = done.set_aside or done.misread or done.overflow or done.evicted
+    if not (done.notices or done.destroyed or about_the_store or has_news or has_old_files):
         return [], too_big
     from ..wording import hooks
 
     for_the_model = list(map(hooks.notice, done.notices))
     for_the_user = too_big + hooks.warnings(done, result.project.settings.user_file)
+    if done.destroyed and event.kind != END:
+        for_the_model.append(hooks.destroyed_for_the_model(done.destroyed, event))
+    if done.destroyed and event.kind != POST:
+        for_the_user.append(hooks.destroyed_for_the_user(done.destroyed, event))
     if has_old_files:
         return [*for_the_model, hooks.BISECTING_FOR_THE_MODEL], [*for_the_user, hooks.BISECTING]
     return for_the_model, for_the_user

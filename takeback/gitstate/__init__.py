@@ -15,7 +15,7 @@ from ..system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, InCommit
     from ..history.records import Checkpoint, GitState
@@ -92,6 +92,11 @@ class Git:
             made = graph.only_in([change.commit_in(change.after)], then.values("ref").values())
             found |= {one.path: one for one in copies_in(graph, made, change.work_tree or "", paths)}
         return list(found.values())[:5]
+
+    def discarded(self, changes: Sequence[GitChange], written: Mapping[str, bytes]) -> list[GitChange]:
+        from .discarded import discarded
+
+        return list(discarded(changes, written, self._project, self.snapshots))
 
     def reconfigured(self, spans: Sequence[Span]) -> list[str]:
         """The repositories whose settings changed in a way that no restore reverses."""

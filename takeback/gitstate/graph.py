@@ -112,6 +112,15 @@ class Graph:
                 return True
         return False
 
+    def id_at(self, commit: str, path: str) -> bytes:
+        """Of a file in a commit. Empty if there is none."""
+        _, data = self._read(bytes.fromhex(commit)) or (b"", b"")
+        inner = _ids(rb"tree", data.partition(b"\n\n")[0])
+        for name in os.fsencode(path).split(b"/"):
+            tree = self._read(inner[0]) if inner else None
+            inner = [row[2] for row in self._rows(tree[1]) if row[1] == name] if tree else []
+        return b"".join(inner)
+
     def _rows(self, tree: bytes) -> list[tuple[bytes, bytes, bytes]]:
         return re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % self._id_size, tree)
 

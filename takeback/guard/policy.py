@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from ..project import Project
 from ..shell.call import ToolCall
+from ..shell.effects import Effects
+from ..shell.tools import SHELL
 from ..snapshot.gitinfo import Repo
 from . import audit
 from .finding import BEYOND, Finding, furthest
@@ -37,28 +39,52 @@ class Weighing(NamedTuple):
     problems: list[str]
 
 
-def weigh(project: Project, call: ToolCall, agent: str, hook_files: Callable[[str], list[str]]) -> Weighing:
-    found = findings(Places(project, hook_files, call), call)
+def weigh(
+    project: Project,
+    call: ToolCall,
+    agent: str,
+    hook_files: Callable[[str], list[str]],
+    has_guard: bool = True,
+    effects: Effects | None = None,
+) -> Weighing:
+    """Without the guard, only your own rules count, and what could never be undone."""
+    places = Places(project, hook_files, call)
+    found = findings(places, call)
     reach, reason = furthest(found)[:2]
     rules, problems = load_rules(project.settings)
+    rules = [rule for rule in rules if has_guard or not (rule.in_project and rule.action)]
     git = Repo(project.root).state() if rules else None
     branch = git.branch if git else ""
     counted = [rule for rule in rules if rule.matches(call, found, project.root, agent, branch)]
     matching = [rule for rule in counted if not rule.rate or _recent_matches(project, rule) >= rule.rate[0]]
     mine = next((rule for rule in matching if rule.action and not rule.in_project), None)
     theirs = next((rule for rule in matching if rule.action and rule.in_project), None)
-    unread = next((one.reason for one in found if one.unread), "")
-    answer, decider = mine.action if mine else ASK if reach == BEYOND or unread else ALLOW, mine
+    question = _irreversible(call, effects, places.root) or (_beyond(found) if has_guard else "")
+    answer, decider = mine.action if mine else ASK if question else ALLOW, mine
     if theirs and ACTIONS.index(theirs.action) > ACTIONS.index(answer):
         answer, decider = theirs.action, theirs
-    message = f"takeback could not undo this: it {reason}." if answer == ASK else ""
-    if answer == ASK and unread and reach != BEYOND:
-        message = f"takeback cannot tell whether it could undo this: it {unread}."
+    message = question
     if decider:
         instead = f"Instead: {decider.instead}" if decider.instead else ""
         message = " ".join(filter(None, [f'takeback rule "{decider.name}".', decider.message, instead]))
     verdict = Verdict(answer, reach, reason, decider.name if decider else "", message)
     return Weighing(verdict, found, counted, matching, [*project.settings.problems, *problems])
+
+
+def _irreversible(call: ToolCall, effects: Effects | None, root: str) -> str:
+    if call.kind != SHELL or not call.command:
+        return ""
+    from .irreversible import what_it_wipes
+
+    what = what_it_wipes(call.script(root), effects or call.effects(root), root)
+    return what and f"takeback could never undo this: it removes {what}."
+
+
+def _beyond(found: list[Finding]) -> str:
+    if (first := furthest(found)).reach == BEYOND:
+        return f"takeback could not undo this: it {first.reason}."
+    unread = next((one.reason for one in found if one.unread), "")
+    return unread and f"takeback cannot tell whether it could undo this: it {unread}."
 
 
 def _recent_matches(project: Project, rule: Rule) -> int:

@@ -1,4 +1,4 @@
-"""What happens around one tool call: it is described for the history, and weighed if the guard is on.
+"""What happens around one tool call: it is described for the history, and weighed.
 
 Every edit's hook comes through here, so the guard itself is imported only when it has something to say.
 """
@@ -9,7 +9,7 @@ import os
 
 from ..basics.record import Record, replace
 from ..history.events import CallEnd, CallEvent
-from ..history.records import POST, CallRecord
+from ..history.records import CallRecord
 from ..project import make_home, refusal
 from ..shell.call import ToolCall
 from ..shell.effects import Effects
@@ -29,6 +29,14 @@ if TYPE_CHECKING:
 _UNREAD = Effects(scope=None)
 
 
+class Asking(Record):
+    """What a hook may ask about, and how."""
+
+    is_on: bool = False  # the API only records
+    has_guard: bool = False  # without it: your own rules, and what could never be undone
+    can_ask: bool = False  # else it denies, until you approve in a terminal
+
+
 class Step(Record):
     about: CallRecord
     can_write: bool
@@ -37,40 +45,39 @@ class Step(Record):
     beyond: tuple[Finding, ...] = ()
     answer: str = ""  # "ask" or "deny", if the guard objects
     reason: str = ""
+    is_settled: bool = True  # False while a copy that fails is still a reason to ask
     warnings: tuple[str, ...] = ()
 
 
-def describe(project: Project, event: CallEvent, hook_files: HookFiles, guarded: bool, can_ask: bool) -> Step:
+def describe(project: Project, event: CallEvent, hook_files: HookFiles, asking: Asking) -> Step:
     """Nothing here may cost the checkpoint that follows, and no failure may lift a denial."""
-    call = ToolCall(event.tool[:200], event.arguments, event.by.cwd, event.shell, event.by.own_folders)
-    mode = project.settings.guard_mode if guarded else "disabled"
+    call, settings = _call_of(event), project.settings
+    mode = settings.guard_mode if asking.is_on else "disabled"
+    is_audited = mode != "disabled" and bool(asking.has_guard or settings.rules)
     call_id = event.call_id[:100] or short_hash(event.by.session + call.identity())
     about = CallRecord(call_id, call.tool, call.label(project.root), subagent=event.by.subagent[:100])
     step = Step(about, call.can_write)
     try:
         if edited := tuple(call.edited()):
-            about = replace(step.about, writes="its paths", paths=tuple(map(project.name_of, edited)))
+            about = replace(about, writes="its paths", paths=tuple(map(project.name_of, edited)))
             step = replace(step, about=about, edited=edited)
-        line: dict[str, object] = {}
+        line: dict[str, object]
         if isinstance(event, CallEnd):
-            about = replace(step.about, background=event.left_running, task=event.task, began=event.began)
+            about = replace(about, background=event.left_running, task=event.task, began=event.began)
             step = replace(step, about=replace(about, result="failed" if event.failed else "ok"))
             line = {"result": step.about.result}
         else:
             step = _with_effects(step, call.effects(project.root))
-            if mode == "disabled" and (reason := _plainly_undoable(project, call, step)):
+            if not is_audited and (reason := _plainly_undoable(project, call, step)):
                 return replace(step, about=replace(step.about, reach="undoable", reason=reason))
-            step, line = _weigh(project, call, event.by.agent, hook_files, step, mode)
-            if step.answer == "ask" and not can_ask:
-                step = replace(step, answer="deny", about=replace(step.about, asked=False, denied=True))
-                step = _ask_through_the_terminal(call, step)
+            step, line = _weigh(project, event, call, hook_files, step, mode, asking)
             line |= {"answer": step.about.answer, "result": "denied" if step.about.denied else ""}
-            if step.about.denied and project.settings.notify:
+            if step.about.denied and settings.notify:
                 from . import notify
 
                 problem = notify.send(project, "denied", {"id": call_id, "cwd": call.cwd, **line})
                 step = replace(step, warnings=(*step.warnings, problem)) if problem else step
-        if mode != "disabled":
+        if is_audited:
             from . import audit
 
             make_home()
@@ -79,15 +86,31 @@ def describe(project: Project, event: CallEvent, hook_files: HookFiles, guarded:
         from ..project import hooklog
 
         hooklog.write(error, project.root)
-        about = step.about
-        if not about.reach:
-            about = replace(about, reach="unknown", reason="could not be checked")
+        if not step.about.reach:
+            step = replace(step, about=replace(step.about, reach="unknown", reason="could not be checked"))
         warning = f"The guard could not check or record this call: {error!r}."
-        step = replace(step, about=about, warnings=(*step.warnings, warning))
-        if mode == "enforce" and event.kind != POST and call.can_write and not about.answer:
-            step = replace(step, answer="ask", reason="takeback could not check this call.")
-            return step if can_ask else _ask_through_the_terminal(call, replace(step, answer="deny"))
+        step = replace(step, warnings=(*step.warnings, warning))
+        is_open = call.can_write and not isinstance(event, CallEnd) and not step.about.answer
+        if is_audited and mode == "enforce" and is_open:
+            return ask(step, event, "takeback could not check this call.", asking)
     return step
+
+
+def ask(step: Step, event: CallEvent, question: str, asking: Asking) -> Step:
+    if asking.can_ask:
+        return replace(step, answer="ask", reason=question, about=replace(step.about, asked=True))
+    from . import approvals
+
+    if approvals.use(call := _call_of(event)):
+        return replace(step, about=replace(step.about, answer="approved"))
+    approvals.request(call, step.about.label)
+    how = f"Ask the user to run `takeback policy approve {call.identity()}` in their own terminal"
+    need = f"It needs the user's approval. Do not try another way. {how}, then repeat exactly this call."
+    return replace(step, answer="deny", reason=f"{question} {need}", about=replace(step.about, denied=True))
+
+
+def _call_of(event: CallEvent) -> ToolCall:
+    return ToolCall(event.tool[:200], event.arguments, event.by.cwd, event.shell, event.by.own_folders)
 
 
 def _with_effects(step: Step, effects: Effects) -> Step:
@@ -114,34 +137,36 @@ def _plainly_undoable(project: Project, call: ToolCall, step: Step) -> str:
 
 
 def _weigh(
-    project: Project, call: ToolCall, agent: str, hook_files: HookFiles, step: Step, mode: str
+    project: Project,
+    event: CallEvent,
+    call: ToolCall,
+    hook_files: HookFiles,
+    step: Step,
+    mode: str,
+    asking: Asking,
 ) -> tuple[Step, dict[str, object]]:
-    """The step with the guard's answer, and its line for the audit record."""
+    """The step with the answer, and its line for the audit record."""
     from .policy import weigh
 
-    verdict, found, counted, matching, problems = weigh(project, call, agent, hook_files)
+    agent = event.by.agent
+    verdict, found, counted, matching, problems = weigh(
+        project, call, agent, hook_files, asking.has_guard, step.effects
+    )
     about = replace(step.about, reach=verdict.reach, reason=verdict.reason[:300])
     if offsets := tuple(rule.name for rule in matching if rule.compensate):
         about = replace(about, compensate=offsets, arguments=call.masked_arguments(), cwd=call.cwd)
-    beyond = tuple(one for one in found if one.reach == "beyond")
-    step = replace(step, about=about, beyond=beyond)
+    step = replace(step, about=about, beyond=tuple(one for one in found if one.reach == "beyond"))
     if mode == "disabled":
         return step, {}
-    warnings = (*problems, "The guard's built-in rules stay on.") if problems else ()
-    answer, reason = (verdict.answer, verdict.message) if verdict.objects and mode == "enforce" else ("", "")
-    about = replace(about, answer=verdict.answer, asked=answer == "ask", denied=answer == "deny")
+    has_a_say = asking.has_guard or verdict.rule or verdict.objects
+    step = replace(step, about=replace(about, answer=verdict.answer if has_a_say else ""))
+    if problems and (asking.has_guard or project.settings.rules):
+        step = replace(step, warnings=(*problems, "The guard's built-in rules stay on."))
     line: dict[str, object] = {"tool": about.tool, "label": about.label, "reach": about.reach}
     line |= {"reason": about.reason, "agent": agent, "arguments": call.masked_arguments()}
     line |= {"rule": verdict.rule, "matched": [rule.name for rule in counted], "mode": mode}
-    return replace(step, about=about, answer=answer, reason=reason, warnings=warnings), line
-
-
-def _ask_through_the_terminal(call: ToolCall, step: Step) -> Step:
-    from . import approvals
-
-    if approvals.use(call):
-        return replace(step, answer="", reason="", about=replace(step.about, answer="approved", denied=False))
-    approvals.request(call, step.about.label)
-    how = f"Ask the user to run `takeback policy approve {call.identity()}` in their own terminal"
-    need = f"It needs the user's approval. Do not try another way. {how}, then repeat exactly this call."
-    return replace(step, reason=f"{step.reason} {need}")
+    if mode != "enforce" or not verdict.objects:
+        return replace(step, is_settled=mode != "enforce" or bool(verdict.rule)), line
+    if verdict.answer == "ask":
+        return ask(step, event, verdict.message, asking), line
+    return replace(step, answer="deny", reason=verdict.message, about=replace(step.about, denied=True)), line

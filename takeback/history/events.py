@@ -32,6 +32,7 @@ class Sender(Record):
     label: str = ""  # of the turn at its origin
     peers: tuple[str, ...] = ()
 
+    hears_late: bool = False  # only its prompt hook can speak
     steps: bool | None = None  # its hook says that it has call hooks
     no_call_hooks: bool = False  # none is installed, whatever this session has had before
     rescue: bool = False  # its hooks were installed with rescue copies

@@ -62,6 +62,17 @@ class Notice(Record):
     in_git: tuple[str, ...] = ()  # such as "branch main"
 
 
+class Destroyed(Record):
+    """What a call or a turn destroyed out of git's view, or in git. Only the first few names are listed."""
+
+    deleted: tuple[str, ...] = ()
+    overwritten: tuple[str, ...] = ()
+    in_git: tuple[str, ...] = ()  # such as "branch main"
+    count: int = 0  # of all of those
+    lost: tuple[str, ...] = ()  # those with no copy
+    lost_count: int = 0
+
+
 class Scope(Record):
     """All that a command can have written, where each of its programs is known."""
 
@@ -152,6 +163,9 @@ class Session(Record):
     opening: str = ""  # the fingerprint of the prompt that began the turn
     last: str = ""  # and of its newest event
     notices: tuple[Notice, ...] = ()
+    destroying: str = ""  # the last turn that destroyed something
+    told: Mapping[str, str] = {}  # a hash of each file whose overwriting has been told -> in which turn
+    untold: Destroyed | None = None  # by its last turn, for an agent that hears only at a prompt
 
 
 class Hunk(Record):

@@ -160,7 +160,9 @@ def _follow_call(session: Session, new: Checkpoint) -> Placed:
 
 def _bounded(sessions: dict[str, Session], now: float) -> dict[str, Session]:
     """Every commit carries these, so the ones with nothing pending are soon dropped."""
-    idle = [key for key, one in sessions.items() if not (one.open or one.notices or one.waiting)]
+    idle = [
+        key for key, one in sessions.items() if not (one.open or one.notices or one.untold or one.waiting)
+    ]
     wanted = [key for key in sessions if key not in idle[:-_MAX_IDLE]]
     at_work = [key for key in wanted if sessions[key].open and now - sessions[key].began < DAY]
     kept = {*wanted[-_MAX_SESSIONS:], *at_work[-_MAX_AT_WORK:]}

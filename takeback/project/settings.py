@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROJECT_FILE = ".takeback.toml"
-_READING = 3  # raise it when the same file would be read otherwise, so that no remembered value lives on
+_READING = 4  # raise it when the same file would be read otherwise, so that no remembered value lives on
 
 
 class Settings(Record):
@@ -30,6 +30,7 @@ class Settings(Record):
     keep_ignored: bool | None = None
     protect: Sequence[str] = ()
     record_prompts: bool = True
+    notices: bool = True
     git: str = ""  # "always", "ask" or "never". Unset, an undo takes git back too, and `to` asks.
     off: Sequence[str] = ()
     notify: Sequence[str] = ()  # a command

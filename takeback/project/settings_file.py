@@ -110,6 +110,7 @@ _KEYS: dict[str, tuple[str, Callable[[object], object]]] = {
     "protect": ("protect", _folders),
     "keep_ignored": ("keep_ignored", _flag),
     "record_prompts": ("record_prompts", _flag),
+    "notices": ("notices", _flag),
     "git": ("git", _git),
     "off": ("off", _folders),
     "notify": ("notify", _command),

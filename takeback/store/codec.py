@@ -23,6 +23,7 @@ _NESTED: dict[str, type[Record]] = {
     "call": r.CallRecord,
     "running": r.CallRecord,
     "scope": r.Scope,
+    "untold": r.Destroyed,
     "timing": r.Timing,
     "recent": r.Recent,
     "restore": r.RestoreRecord,

@@ -153,12 +153,7 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
         case InCommit():
             return f"Git has {one.path}, though. To get it out: {git.get_out(one, place)}"
         case n.WorktreeLeft():
-            name = one.change.repo.rpartition("/")[2]
-            if one.change.after:
-                return f"The worktree {name} stays, with its branch. `git worktree list` shows where."
-            return (
-                f"The worktree {name} does not come back, as its folder is gone. Its branch is not affected."
-            )
+            return git.worktree_left(one.change, place)
         case n.RepositoryLeft():
             stays = f"{listed([one.path])} is a repository, so what changed inside it stays."
             whole = place.command("to", one.start, paths=[one.path])

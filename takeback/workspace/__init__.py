@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from ..guard.policy import Weighing
-    from ..guard.steps import HookFiles, Step
+    from ..guard.steps import Asking, HookFiles, Step
     from ..history.events import CallEvent, Event
     from ..history.plan import Outcome
     from ..history.records import Request
@@ -64,12 +64,10 @@ class Workspace:
 
         return record(self.project, event, by_hook=False)
 
-    def step(
-        self, event: CallEvent, hook_files: HookFiles, guarded: bool = False, can_ask: bool = False
-    ) -> Step:
-        from ..guard.steps import describe
+    def step(self, event: CallEvent, hook_files: HookFiles, asking: Asking | None = None) -> Step:
+        from ..guard.steps import Asking, describe
 
-        return describe(self.project, event, hook_files, guarded, can_ask)
+        return describe(self.project, event, hook_files, asking or Asking())
 
     def weigh(self, call: ToolCall, agent: str, hook_files: HookFiles) -> Weighing:
         from ..guard.policy import weigh

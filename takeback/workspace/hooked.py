@@ -133,7 +133,7 @@ def _risk_in(
         return NO_RISK
     beyond = [one for one in step.beyond if is_ours(one.path) and not _holder(one.path, own_folders)]
     beyond = [one for one in beyond if not is_cache(one.path.replace(os.sep, "/"))]
-    return Risk(tuple([one for one in dangers if is_ours(one.full)]), tuple(beyond))
+    return Risk(tuple([one for one in dangers if is_ours(one.full)]), tuple(beyond), not step.is_settled)
 
 
 def _record_in(project: Project, event: Event, step: Step | None, risk: Risk) -> Result:

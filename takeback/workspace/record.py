@@ -9,7 +9,8 @@ from ..basics.masking import mask
 from ..basics.record import Record, replace
 from ..history import sessions
 from ..history.events import CallEvent, Event, Prompt, Save
-from ..history.records import POST, PRE, PROMPT, SAVE, Session
+from ..history.records import END, POST, PRE, PROMPT, SAVE, Session
+from ..model.entries import is_under
 from ..project import make_home, refusal, store_for
 from ..project.settings import takeback_home
 from ..snapshot import Danger, Policy
@@ -22,9 +23,10 @@ from .working_copy import refuse_if_big
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..guard.finding import Finding
-    from ..history.records import CallRecord, Checkpoint, Notice
+    from ..history.records import CallRecord, Checkpoint, Destroyed, Notice
     from ..project import Project
     from ..store.overflow import Overflow
+    from .working_copy import WorkingCopy
 
 LABEL_LENGTH = 300
 
@@ -34,6 +36,7 @@ class Risk(Record):
 
     dangers: tuple[Danger, ...] = ()
     beyond: tuple[Finding, ...] = ()
+    may_ask: bool = False  # if a copy fails
 
 
 NO_RISK = Risk()
@@ -44,6 +47,8 @@ class Recorded(Record):
     is_new: bool = True
     set_aside: str = ""  # where a damaged store was moved to
     notices: tuple[Notice, ...] = ()
+    destroyed: Destroyed | None = None
+    unkept: tuple[str, ...] = ()  # what the call is about to remove, and has no copy
     misread: tuple[str, ...] = ()  # git's files that could not be understood
     peers_before: tuple[str, ...] = ()  # the other work trees of the turn that was open
     overflow: Overflow | None = None
@@ -157,15 +162,48 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
         told = replace(new.sessions[event.by.session], notices=())
         new = replace(new, sessions={**new.sessions, event.by.session: told})
     missed = Rescuing(copy, snapshot).run(risk.dangers)
+    unkept = _removed_among(missed, risk, transaction.project) if risk.may_ask else ()
     if new.call and event.kind == PRE and risk is not NO_RISK:
-        new = replace(new, call=_as_rescued(new.call, risk, missed, transaction.project))
+        call = _as_rescued(new.call, risk, missed, transaction.project)
+        new = replace(new, call=replace(call, asked=call.asked or bool(unkept)))
+    new, destroyed = _with_destroyed(copy, event, new)
     stored = transaction.commit(snapshot, new)
     after_commit(copy, stored)
     clean_up_if_due(transaction.project, stored)
     misread = tuple([path for capture in snapshot.captures for path in capture.misread])
     peers = earlier.peers if earlier.open else ()
-    done = Recorded(stored, notices=notices, misread=misread, peers_before=peers)
+    done = Recorded(
+        stored, notices=notices, destroyed=destroyed, unkept=unkept, misread=misread, peers_before=peers
+    )
     return _with_news(done, transaction.project) if from_user and stored.marker else done
+
+
+def _removed_among(missed: list[str], risk: Risk, project: Project) -> tuple[str, ...]:
+    removed = [project.name_of(one.full) for one in risk.dangers if one.removed] if missed else []
+    return tuple([path for path in missed if is_under(path, removed)])
+
+
+def _with_destroyed(copy: WorkingCopy, event: Event, new: Checkpoint) -> tuple[Checkpoint, Destroyed | None]:
+    """And what there is to tell now."""
+    session = new.sessions.get(event.by.session)
+    if not (session and new.marker and copy.project.settings.notices):
+        return new, None
+    if event.kind == PROMPT and session.untold:
+        return _with_untold(new, None), session.untold
+    if event.kind not in (POST, END) or (event.kind == POST and event.by.hears_late):
+        return new, None
+    from .destroyed import with_destroyed
+
+    try:
+        new, destroyed = with_destroyed(copy, new, looks_anyway=event.by.hears_late)
+    except DamagedStore:  # in older history, which this checkpoint does not need
+        return new, None
+    return (_with_untold(new, destroyed), None) if event.by.hears_late else (new, destroyed)
+
+
+def _with_untold(new: Checkpoint, untold: Destroyed | None) -> Checkpoint:
+    session = replace(new.sessions[new.session], untold=untold)
+    return replace(new, sessions={**new.sessions, new.session: session})
 
 
 def _with_news(done: Recorded, project: Project) -> Recorded:
