@@ -232,7 +232,8 @@ class World:
         """`change` is files to write, or a function."""
         assert "systemMessage" not in self.prompt(text, session)
         change() if callable(change) else self.write(change)
-        assert self.stop(session) == {}
+        said = self.stop(session).get("systemMessage", "takeback: This turn ")
+        assert said.startswith("takeback: This turn ") and "checkpoint" not in said, said
         return self.state()
 
     def step(self, command, files=None, session="one", **fields):

@@ -91,6 +91,7 @@ class Choice(Record):
     harms: tuple[Harm, ...] = ()  # reasons not to pass over what is newer
     forced_past: tuple[str, ...] = ()  # their spans
     passed: PassedOver | None = None
+    newer: tuple[Turn, ...] = ()  # that it passes over or stops at, and that are in effect
     left: tuple[Change, ...] = ()  # what the harmless turns did
     foreign: bool = False  # the agent that asks has no turn of its own
     later: tuple[Turn, ...] = ()  # that go back with it, oldest first

@@ -83,6 +83,7 @@ class LeftAsYours(Record):
 
     paths: tuple[str, ...]
     turn: Turn
+    is_another: bool = False  # than the one that the headline names
 
 
 class Afterwards(Record):

@@ -26,6 +26,7 @@ class Newer(Record):
     spans: Sequence[Span] = ()  # that `--force` would go past
     note: PassedOver | None = None
     left: Sequence[Change] = ()
+    turn: Turn | None = None  # if you have yet to hear of it
 
 
 class Chooser:
@@ -99,7 +100,7 @@ class Chooser:
         if not turn.is_of(sessions):
             return Newer(note=PassedOver(turn, "another session") if is_meant else None)
         if harms := self._harms.of_turn(turn, unasked):
-            return Newer(harms, unasked)
+            return Newer(harms, unasked, turn=turn)
         if len(unasked) < len(spans):
             return Newer(note=PassedOver(turn, "agreed"))
         if self._harms.in_git(turn, spans):
@@ -107,7 +108,7 @@ class Chooser:
         # An agent that asks does so from within its own open turn.
         if is_meant and not (turn.ended or live or sessions) and turn.end is history.now:
             return Newer(note=PassedOver(turn, "running"))
-        return Newer(left=live)
+        return Newer(left=live, turn=turn)
 
     def _passing_a_gap(self, span: Span, gap: Gap) -> Newer:
         unseen = Turn(span.id, gap.agent, GAP_LABEL, span.before, span.after, span.after)
@@ -130,6 +131,7 @@ class Chooser:
             harms=tuple(each_story_once([harm for one in newer for harm in one.harms])),
             forced_past=tuple(span.id for one in newer for span in one.spans if span.id not in own),
             passed=replace(notes[0], more=len(notes) - 1) if notes else None,
+            newer=tuple(one.turn for one in newer if one.turn),
             left=tuple(change for one in newer for change in one.left),
         )
 

@@ -80,7 +80,7 @@ class Scope(Record):
     manifests: bool = False  # and lock files, as a package manager does
     uncovered: bool = False  # any file that checkpoints leave out. It may also delete any file.
     in_git: bool = False
-    pushes: bool = False
+    pushes: bool = False  # once, and without force
 
     @property
     def is_complete(self) -> bool:

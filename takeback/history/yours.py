@@ -16,9 +16,14 @@ from .turns import Span, Turn
 _FIT_A_COMMAND = 8  # paths
 
 
-def left_as_yours(history: History, turn: Turn, selection: Selection) -> tuple[str, ...]:
+def left_as_yours(
+    history: History, turn: Turn, selection: Selection, in_calls: bool = False
+) -> tuple[str, ...]:
+    """With `in_calls`, only what changed during a test run or an install, which may have done it."""
     spans = history.between(turn.start, turn.end)
-    changes = [one for span in spans for one in selection.live_of(history, span, None) if counts(one)]
+    if in_calls:
+        spans = [one for one in spans if any(it.about.scope and it.about.scope.uncovered for it in one.calls)]
+    changes = [one for one in selection.live_in(history, spans, None) if counts(one)]
     return tuple(sorted({change.path for change in without_folders(changes)}))
 
 

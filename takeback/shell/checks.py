@@ -37,6 +37,11 @@ def only_reads(run: Run) -> bool:
     return line.name == "sort"
 
 
+def has_a_refspec(line: Line) -> bool:
+    """With which a fetch or a push may move, overwrite or delete any branch."""
+    return any(":" in word or word.startswith("+") for word in line.operands[2:])
+
+
 def _has_only(line: Line, options: str, operands: int = 1000) -> bool:
     return len(line.operands) <= operands and all(re.fullmatch(options, flag) for flag in line.flags)
 
@@ -86,6 +91,8 @@ def _targets(line: Line) -> list[str]:
 def _is_listed(line: Line) -> bool:
     if line.arguments in (["--version"], ["--help"]):
         return not line.is_by_path
+    if line.name == "git" and has_a_refspec(line):
+        return False
     if line.name == "curl":
         return _has_only(line, programs.PLAIN_REQUEST)
     if is_one_of(line.name, programs.BUILD_TOOLS):

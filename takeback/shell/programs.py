@@ -98,7 +98,7 @@ GIT_READERS = """status diff log show blame grep ls-files ls-tree rev-parse rev-
     cat-file check-ignore merge-base for-each-ref ls-remote"""
 GIT_LISTERS = "branch tag remote reflog"  # given no name, and no option but these:
 LISTING = r"-[arvl\d]+|--(all|remotes|verbose|list|show-current|(no-)?merged|no-pager|(sort|format)=.*)"
-GIT_ALONE = "add commit push fetch tag branch"  # these change git, and no file of the project
+GIT_ALONE = "add commit tag branch"  # these change git, and no file of the project
 GIT_WITH_HOOKS = "commit push"
 RUNNERS_THAT_WRITE = "uv poetry pdm pixi pipenv bundle nohup flock"  # a lock file, say
 

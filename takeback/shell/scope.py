@@ -9,7 +9,7 @@ from ..snapshot.gitconfig import outer_files
 from ..snapshot.gitinfo import Repo
 from ..system import files
 from . import programs
-from .checks import inner, is_check, may_build
+from .checks import has_a_refspec, inner, is_check, may_build
 from .effects import CHANGE, Touch
 from .line import is_one_of
 from .script import Run, Script
@@ -20,6 +20,8 @@ def scope_of(script: Script, writing: Sequence[Run], root: str) -> Scope | None:
     """None if it may have written anywhere. Its `paths` are left for the caller to name."""
     scopes = [scope for run in writing if (scope := _of_one(run, root))]
     if not script.understood or len(scopes) < len(writing) or _may_stray(script, writing):
+        return None
+    if sum(one.pushes for one in scopes) > 1:
         return None
     return Scope(
         manifests=any(one.manifests for one in scopes),
@@ -32,8 +34,8 @@ def scope_of(script: Script, writing: Sequence[Run], root: str) -> Scope | None:
 def _of_one(run: Run, root: str) -> Scope | None:
     if is_known_writer(run):
         return None if _writes_more(run) else Scope(in_git=True)  # it may be given one of git's files
-    if _keeps_to_git(run):
-        return Scope(in_git=True, pushes=run.line.operands[0] == "push")
+    if run.kind == "program" and run.line.name == "git":
+        return _of_git(run)
     if _installs(run):
         return Scope(manifests=True, uncovered=True)
     return Scope(uncovered=True) if is_check(run, root) and not may_build(run) else None
@@ -78,12 +80,21 @@ def _may_stray(script: Script, writing: Sequence[Run]) -> bool:
     return is_shifting or (script.has_guessed and bool(touches))
 
 
-def _keeps_to_git(run: Run) -> bool:
-    line = run.line
-    action = "".join(line.operands[:1])
-    if run.kind != "program" or line.name != "git" or not is_one_of(action, programs.GIT_ALONE):
-        return False
-    return not (is_one_of(action, programs.GIT_WITH_HOOKS) and _may_have_hooks(git_folder(line, run.cwd)))
+def _of_git(run: Run) -> Scope | None:
+    """A fetch or a push takes long, and what you commit meanwhile is yours."""
+    line, action = run.line, "".join(run.line.operands[:1])
+    if is_one_of(action, programs.GIT_WITH_HOOKS) and _may_have_hooks(git_folder(line, run.cwd)):
+        return None
+    if action == "push":
+        is_plain = set(line.flags) <= {"-q", "--quiet", "-u", "--set-upstream"} and not has_a_refspec(line)
+        return Scope(pushes=True) if is_plain else None
+    return (
+        Scope()
+        if is_check(run, "")
+        else Scope(in_git=True)
+        if is_one_of(action, programs.GIT_ALONE)
+        else None
+    )
 
 
 def _may_have_hooks(folder: str) -> bool:

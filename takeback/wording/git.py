@@ -157,7 +157,7 @@ def _why_not(stop: GitStop) -> str:
         case "later":
             return f"{name} has changed since."
         case "in between":
-            return f"{name} goes back only to {_value(change.after)}: somebody else moved it there."
+            return f"{name} goes back only to {_value(change.after)}: it got there outside those turns."
         case "gone":
             return f"{name} cannot go back, as {(detail and f'branch {detail}') or change.repo} is gone."
         case "foreign commit":

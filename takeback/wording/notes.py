@@ -99,10 +99,12 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
         case n.OtherProject():
             return "This turn also {}. To bring it back: {}".format(*other_project(one))
         case n.LeftAsYours():
-            left = f"Left as yours: {listed(one.paths)}."
+            during = f', which changed during "{words.short(one.turn.title)}"' if one.is_another else ""
+            left = f"Left as yours: {listed(one.paths)}{during}."
             if one.turn.background:
                 left += " A background command of the agent's may have been running then."
-            command = place.command("undo", "--turn", f"{one.turn.key}+", "--everything")
+            turn = one.turn.name if one.turn.ended else f"{one.turn.key}+"
+            command = place.command("undo", "--turn", turn, "--everything")
             return f"{left} To take {it(one.paths)} back too: {command}"
         case n.Afterwards(are_lost=True):
             return after_the_end(one, "this turn")

@@ -6,7 +6,7 @@ from ..basics import words
 from ..basics.record import fields_of, replace
 from ..history.decisions import Clash, ClashingLines, Decision, GapAhead, Harm, NoCopy
 from ..history.gitchanges import GitChange, InCommit
-from ..history.notes import GitLeft, OlderCopy, SetAside
+from ..history.notes import GitLeft, LeftAsYours, Note, OlderCopy, SetAside
 from ..history.plan import Action, Outcome
 from ..history.records import BISECT, RECOVER, REDO, TO, UNDO
 from ..model.entries import DEPENDENCY, FOLDER, is_a, parents
@@ -160,7 +160,7 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0, brief: boo
     if stops := _stops(outcome):
         yield from reasons(outcome, paint, place)
         if brief and len(stops) == len(outcome.decisions):
-            copies = [one for one in outcome.notes if isinstance(one, OlderCopy | InCommit)]
+            copies = [one for one in outcome.notes if _concerns_a_newer_turn(one)]
             yield from (f"  {paint('!', 'yellow')} {words.plain(note(one, place))}" for one in copies)
             return
         yield f"  The turn before: {_about_the_plan(outcome)}"
@@ -185,6 +185,10 @@ def body(outcome: Outcome, paint: Paint, place: Place, most: int = 0, brief: boo
     yield from (f"  {line}" for line in losses.lines(outcome.plan.lost, paint))
     for text in notes(outcome, place):
         yield f"  {paint('!', 'yellow')} {words.plain(text)}"
+
+
+def _concerns_a_newer_turn(one: Note) -> bool:
+    return isinstance(one, OlderCopy | InCommit) or (isinstance(one, LeftAsYours) and one.is_another)
 
 
 def reasons(outcome: Outcome, paint: Paint, place: Place) -> Iterator[str]:

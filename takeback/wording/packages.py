@@ -11,15 +11,18 @@ _VERBS = ("upgraded", "downgraded", "changed", "removed", "installed")
 
 
 def did(changes: Sequence[PackageChange]) -> str:
-    """It names one package, and counts the rest. Empty for no changes."""
-    if not changes:
-        return ""
-    first, *rest = sorted(changes, key=lambda change: _VERBS.index(_verb(change)))
-    name, before, after = (words.short(text, 50) for text in (first.name, first.before, first.after))
-    versions = f"from {before} to {after}" if before and after else (before or after).replace(LINKED, "")
-    verbs = [_verb(change) for change in rest]
+    """It names up to three packages, or else one, and counts the rest. Empty for no changes."""
+    ordered = sorted(changes, key=lambda change: _VERBS.index(_verb(change)))
+    named = ordered if len(ordered) <= 3 else ordered[:1]
+    verbs = [_verb(change) for change in ordered[len(named) :]]
     more = [f"{verb} {verbs.count(verb):,} more" for verb in _VERBS if verb in verbs]
-    return words.listed([f"{_verb(first)} {name} {versions}".rstrip(), *more])
+    return words.listed([*map(_one, named), *more])
+
+
+def _one(change: PackageChange) -> str:
+    name, before, after = (words.short(text, 50) for text in (change.name, change.before, change.after))
+    versions = f"from {before} to {after}" if before and after else (before or after).replace(LINKED, "")
+    return f"{_verb(change)} {name} {versions}".rstrip()
 
 
 def _verb(change: PackageChange) -> str:

@@ -58,7 +58,9 @@ def _is_said_better(one: Note, notes: list[Note], work: Work, plan: Plan) -> boo
     match one:
         case n.WentBeyond():
             is_pushed = any(stop.why == "pushed" for note in in_git for stop in note.stops)
-            return _goes_back(one.call, plan) or bool(is_pushed and one.call.scope and one.call.scope.pushes)
+            is_alone = sum(isinstance(note, n.WentBeyond) for note in notes) == 1
+            is_that_push = is_pushed and is_alone and one.call.scope and one.call.scope.pushes
+            return bool(is_that_push) or _goes_back(one.call, plan)
         case n.NotRescued():
             settled = [*plan.moves().values(), *(loss.path for loss in plan.lost)]
             return all(is_under(path, settled) for path in one.call.missed)
@@ -99,6 +101,9 @@ def about_choice(job: Job, choice: Choice, selection: Selection) -> Iterator[Not
     yield from about_left(job.present, lost, "later turn" if turn else "some turn")
     if selection.paths:
         return
+    for other in [*choice.newer, *(choice.owners if choice.later else ())]:
+        if isinstance(other, Turn) and (paths := left_as_yours(history, other, selection, in_calls=True)):
+            yield n.LeftAsYours(paths, other, is_another=True)
     yield from (n.WentBeyond(call.about) for call in choice.calls if call.went_beyond)
     yield from (n.NotRescued(call.about) for call in choice.calls if call.about.missed)
     if not turn or choice.call:

@@ -6,10 +6,6 @@ import pytest
 from repos import assert_sound, head, seen_by_git, sh, turn
 from world import LINES, posix
 
-from takeback.history.notes import WorktreeLeft
-from takeback.wording.git import worktree_left
-from takeback.wording.place import Place
-
 pytestmark = posix
 COMMIT = "echo agent >> src/app.py; git commit -qam agent"
 MINE = "echo mine > mine.py; git add mine.py; git commit -qm mine"
@@ -69,7 +65,7 @@ def test_a_branch_goes_back_as_far_as_your_commit_between_two_turns(w, start, st
     turn(w, "echo second > b.txt; git add b.txt")
     after = turn(w, "git commit -qm second")
     notes = w.json("undo", "--since", w.id_of("first"))["notes"]
-    line = f"Branch {branch} goes back only to {mine[:7]}: somebody else moved it there."
+    line = f"Branch {branch} goes back only to {mine[:7]}: it got there outside those turns."
     assert [one for one in notes if "ranch" in one] == [line]
     assert (head(w), w.git("status", "--porcelain"), w.read("src/app.py")) == (mine, " M src/app.py\n", LINES)
     w.run("redo")
@@ -91,8 +87,7 @@ def test_the_note_on_an_added_worktree_has_the_command_that_removes_it(w, branch
     w.git("branch", "old")
     before = w.git("worktree", "list"), w.git("branch", "--format=%(refname)")
     turn(w, f"echo a > a.txt; git worktree add '../shop wt' {branch}; cd '../shop wt'; {COMMIT}; echo x > x")
-    (note,) = [one for one in w.restore().notes if isinstance(one, WorktreeLeft)]
-    sh(w, worktree_left(note.change, Place(str(w.root), str(w.base))).partition(": ")[2], w.base)
+    w.paste(w.says(), "worktree remove")
     assert (w.git("worktree", "list"), w.git("branch", "--format=%(refname)")) == before
 
 
@@ -246,3 +241,26 @@ def test_a_hook_that_you_changed_since_stays(w):
     turn(w, "echo agent > .git/hooks/pre-push; echo a > a.txt")
     w.write({".git/hooks/pre-push": "mine"})
     assert "pre-push" in w.says() and w.read(".git/hooks/pre-push") == "mine"
+
+
+@pytest.mark.parametrize(
+    "push", ["git push -qf", "git push -q origin +main", "git push -q; git push -q origin HEAD"]
+)
+def test_any_but_one_plain_push_is_named_as_not_taken_back(w, push):
+    sh(w, REMOTE)
+    w.flags = ["--steps"]
+    w.turn("ship", lambda: (w.shell("echo 1 > a.py; git add -A; git commit -qm a"), w.shell(push)))
+    assert "Not taken back: git push" in w.says()
+
+
+def test_what_you_commit_during_a_fetch_is_yours(w):
+    w.flags = ["--steps"]
+    w.turn("edit", lambda: w.edit_call({"a.py": ""}))
+    w.prompt("is there news?")
+    call = {"tool_name": "Bash", "tool_input": {"command": "git fetch"}, "tool_use_id": "1"}
+    w.hook("PreToolUse", **call)
+    w.git("commit", "--allow-empty", "-qm", "mine")
+    mine = head(w)
+    w.hook("PostToolUse", **call)
+    w.stop()
+    assert (w.json()["label"], head(w)) == ("edit", mine)

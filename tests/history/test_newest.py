@@ -153,3 +153,17 @@ def test_a_redo_names_all_the_turns_of_its_undo(s):
     s.turn("later", {"later.txt": ""})
     s.run("undo", "--since", s.id_of("good"))
     assert "and 1 later turn" in s.says("redo")
+
+
+@pytest.mark.parametrize(("command", "code"), [("make test", 0), ("npm install", 3)])
+def test_what_changed_during_a_newer_test_run_or_install_is_listed(s, command, code):
+    s.turn("check", lambda: s.step(command, {"docs/guide.md": "junk"}))
+    said = s.says(code=code)
+    assert 'Left as yours: docs/guide.md, which changed during "check"' in said
+    s.paste(said, "--everything")
+    assert s.read("docs/guide.md") == "guide\n"
+
+
+def test_since_lists_that_too(s):
+    s.turn("check", lambda: (s.step("make test", {"docs/guide.md": "junk"}), s.edit_call({"a.txt": ""})))
+    assert "Left as yours: docs/guide.md" in s.says("undo", "--since", s.id_of("good"))

@@ -226,7 +226,7 @@ def test_changes_are_netted_and_worded():
         did(net([UPGRADED, *added, *later])) == "upgraded requests from 2.31.0 to 2.100 and installed 3 more"
     )
     assert did([Change(".venv", "a", "2", "1"), Change(".venv", "b", "1", "")]) == (
-        "downgraded a from 2 to 1 and removed 1 more"
+        "downgraded a from 2 to 1 and removed b 1"
     )
 
 
