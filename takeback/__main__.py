@@ -4,27 +4,35 @@ import gc
 import os
 import sys
 
-from .system import process
-
 
 def main() -> None:
     gc.disable()  # start-up makes many objects and no garbage
-    is_hook = sys.argv[1:2] == ["hook"]
-    process.claim(for_parent=is_hook)
-    if is_hook:
-        try:
-            from .agents.hook import main as hook
-
-            hook(sys.argv[2:])
-        except Exception as error:
-            from .project import hooklog
-
-            hooklog.write(error)
-        finally:
-            os._exit(0)  # any other code would block the prompt or loop the agent
+    if sys.argv[1:2] == ["hook"]:
+        _hook()
     from .cli.app import main as cli
+    from .system import process
 
+    process.claim()
     cli()
+
+
+def _hook() -> None:
+    try:
+        from .bundle import Bundle
+
+        sys.meta_path.insert(0, bundle := Bundle())
+        from .agents.hook import main as hook
+        from .system import process
+
+        process.claim(for_parent=True)
+        hook(sys.argv[2:])
+        bundle.save()
+    except Exception as error:
+        from .project import hooklog
+
+        hooklog.write(error)
+    finally:
+        os._exit(0)  # any other code would block the prompt or loop the agent
 
 
 if __name__ == "__main__":

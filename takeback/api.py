@@ -5,13 +5,12 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .agents import consent
 from .agents.registry import hook_files
 from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
-from .basics.record import replace
-from .guard.policy import Verdict
+from .basics.record import fields_of, replace
 from .history.bisection import Point, Result
 from .history.decisions import NothingToUndo
 from .history.deleted import NotDeleted
@@ -88,6 +87,18 @@ class Restored:
     lost: Mapping[str, str] = field(default_factory=dict)  # path -> why there is no copy
 
 
+class Verdict(NamedTuple):
+    answer: str  # allow, log, ask or deny
+    reach: str  # undoable, unknown or beyond
+    reason: str
+    rule: str  # the name of the rule that decided, if one did
+    message: str
+
+    @property
+    def objects(self) -> bool:
+        return self.answer in ("ask", "deny")
+
+
 class Project:
     """The project that a folder belongs to. Methods raise TakebackError, or OSError for a failing disk."""
 
@@ -157,7 +168,7 @@ class Project:
         weighing = self._open().weigh(ToolCall(tool, dict(arguments), self._cwd), _AGENT, hook_files)
         if weighing.problems:
             warnings.warn(" ".join(weighing.problems), stacklevel=2)
-        return weighing.verdict
+        return Verdict(**fields_of(weighing.verdict))
 
     def save(self, label: str = "") -> str:
         """Take a checkpoint now, and return its id."""

@@ -13,6 +13,7 @@ import typer
 from ..agents.registry import all_agents, calling_sessions, hook_files
 from ..basics import fastjson, words
 from ..basics.errors import TakebackError, UsageError
+from ..basics.record import fields_of
 from ..guard import approvals, compensate
 from ..guard import audit as record
 from ..guard.rules import load_rules
@@ -67,12 +68,18 @@ def check(
     own = [path for one in all_agents() if one.name == agent for path in one.own_folders()]
     tool = "PowerShell" if powershell else "Bash"
     call = ToolCall(tool, {"command": text}, working_folder(folder), own_folders=own)
-    verdict, findings, _, matching, problems = workspace.weigh(call, agent, hook_files)
+    weighing = workspace.weigh(call, agent, hook_files)
+    verdict, findings, matching, problems = (
+        weighing.verdict,
+        weighing.findings,
+        weighing.matching,
+        weighing.problems,
+    )
     mode = workspace.project.settings.guard_mode
     if as_json:
-        parts, names = [finding._asdict() for finding in findings], [rule.name for rule in matching]
+        parts, names = [fields_of(finding) for finding in findings], [rule.name for rule in matching]
         more = {"mode": mode, "parts": parts, "rules": names, "problems": problems}
-        terminal.emit(verdict._asdict() | more)
+        terminal.emit(fields_of(verdict) | more)
         return
     for problem in problems:
         terminal.warn(problem)

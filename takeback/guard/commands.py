@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..basics.record import replace
 from ..shell.effects import CHANGE, HOLE, WRITE, Touch
 from ..shell.line import Line, is_one_of
 from ..shell.script import Run, Script, has_inline_code, reads_its_code
@@ -16,7 +17,7 @@ _MOST_PATHS = 5000  # of one program
 
 
 def judge(script: Script, places: Places) -> list[Finding]:
-    return [one._replace(part=run.simple.text.strip()) for run in script.runs for one in _run(run, places)]
+    return [replace(one, part=run.simple.text.strip()) for run in script.runs for one in _run(run, places)]
 
 
 def _run(run: Run, places: Places) -> list[Finding]:

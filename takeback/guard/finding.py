@@ -1,11 +1,11 @@
 """How far one piece of a call reaches."""
 
-from typing import NamedTuple
+from ..basics.record import Record
 
 UNDOABLE, UNKNOWN, BEYOND = REACHES = ("undoable", "unknown", "beyond")
 
 
-class Finding(NamedTuple):
+class Finding(Record):
     reach: str
     reason: str
     part: str = ""  # the piece of the command that it is about

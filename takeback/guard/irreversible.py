@@ -20,7 +20,7 @@ def what_it_wipes(script: Script, effects: Effects, root: str) -> str:
         return "a whole drive"
     removed = {one.full for one in effects.mentions if one.how in ("removes", "erases")}
     removed |= {one.full for run in script.runs for one in run.touches if _takes_all_below(one)}
-    home, store = spelling.real(os.path.expanduser("~")), takeback_home()
+    home, store = spelling.home(), takeback_home()
     gone = [*removed, *(_emptied(removed) if script.has_globs else ())]
     if any(_is_a_drive(full, root) and full != home for full in gone):
         return "a whole drive"

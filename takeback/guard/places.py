@@ -34,7 +34,7 @@ class Places:
         self._touches, self._agents_own = call.touches(project.root), call.own_folders
         self._files = Files(project, Preview(project.store))
         self.root = "" if refusal(project.root) else project.root
-        self.home = spelling.real(os.path.expanduser("~"))
+        self.home = spelling.home()
 
     def inside(self, full: str) -> str | None:
         return self.project.inside(full) if self.root else None
@@ -46,7 +46,7 @@ class Places:
             if os.path.isabs(known) and not touch.given.startswith(HOLE):
                 found = self.judge(replace(touch, given=os.path.join(os.path.dirname(known), _ANYTHING)))
                 if found.reach == BEYOND:
-                    return found._replace(path="")
+                    return replace(found, path="")
             return Finding(UNKNOWN, f"{verb} a path that is known only when it runs")
         full, stays = touch.full, self._stays_inside(touch)
         path = self.inside(full)

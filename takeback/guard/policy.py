@@ -3,21 +3,20 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
+from ..basics.record import Record
 from ..project import Project
 from ..shell.call import ToolCall
 from ..shell.effects import Effects
 from ..shell.tools import SHELL
 from ..snapshot.gitinfo import Repo
-from . import audit
 from .finding import BEYOND, Finding, furthest
 from .places import Places
 from .reach import findings
 from .rules import ACTIONS, ALLOW, ASK, DENY, Rule, load_rules
 
 
-class Verdict(NamedTuple):
+class Verdict(Record):
     """`answer` is allow, log, ask or deny. `reach` is undoable, unknown or beyond."""
 
     answer: str
@@ -31,7 +30,7 @@ class Verdict(NamedTuple):
         return self.answer in (ASK, DENY)
 
 
-class Weighing(NamedTuple):
+class Weighing(Record):
     verdict: Verdict
     findings: list[Finding]
     counted: list[Rule]  # those that match, whatever their rate
@@ -50,7 +49,7 @@ def weigh(
     """Without the guard, only your own rules count, and what could never be undone."""
     places = Places(project, hook_files, call)
     found = findings(places, call)
-    reach, reason = furthest(found)[:2]
+    first = furthest(found)
     rules, problems = load_rules(project.settings)
     rules = [rule for rule in rules if has_guard or not (rule.in_project and rule.action)]
     git = Repo(project.root).state() if rules else None
@@ -67,7 +66,7 @@ def weigh(
     if decider:
         instead = f"Instead: {decider.instead}" if decider.instead else ""
         message = " ".join(filter(None, [f'takeback rule "{decider.name}".', decider.message, instead]))
-    verdict = Verdict(answer, reach, reason, decider.name if decider else "", message)
+    verdict = Verdict(answer, first.reach, first.reason, decider.name if decider else "", message)
     return Weighing(verdict, found, counted, matching, [*project.settings.problems, *problems])
 
 
@@ -88,6 +87,8 @@ def _beyond(found: list[Finding]) -> str:
 
 
 def _recent_matches(project: Project, rule: Rule) -> int:
+    from . import audit
+
     assert rule.rate
     since, count = time.time() - rule.rate[1], 0
     with suppress(OSError):  # the other rules must still answer

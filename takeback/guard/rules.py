@@ -1,12 +1,13 @@
 """The `[[rule]]` tables of the settings files: checking them, and matching them against a call."""
 
+from __future__ import annotations
+
 import os
 import re
 import time
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any
 
 from ..basics import DAY, HOUR
 from ..project.settings import PROJECT_FILE, Settings
@@ -14,6 +15,10 @@ from ..shell.call import ToolCall
 from ..shell.tools import EDIT, READ, SHELL
 from ..system import spelling
 from .finding import BEYOND, REACHES, Finding, furthest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 ALLOW, LOG, ASK, DENY = ACTIONS = ("allow", "log", "ask", "deny")
 Test = Callable[[str, list[str]], bool]

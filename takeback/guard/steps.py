@@ -9,7 +9,7 @@ import os
 
 from ..basics.record import Record, replace
 from ..history.events import CallEnd, CallEvent
-from ..history.records import CallRecord
+from ..history.records import CallRecord, Scope
 from ..project import make_home, refusal
 from ..shell.call import ToolCall
 from ..shell.effects import Effects
@@ -70,6 +70,9 @@ def describe(project: Project, event: CallEvent, hook_files: HookFiles, asking: 
             step = _with_effects(step, call.effects(project.root))
             if not is_audited and (reason := _plainly_undoable(project, call, step)):
                 return replace(step, about=replace(step.about, reach="undoable", reason=reason))
+            if not (is_audited or settings.project_rules) and _is_a_test_run(step.effects):
+                about = replace(step.about, reach="unknown", reason="runs tests or other checks")
+                return replace(step, about=about)
             step, line = _weigh(project, event, call, hook_files, step, mode, asking)
             line |= {"answer": step.about.answer, "result": "denied" if step.about.denied else ""}
             if step.about.denied and settings.notify:
@@ -121,6 +124,10 @@ def _with_effects(step: Step, effects: Effects) -> Step:
     )
 
 
+def _is_a_test_run(effects: Effects) -> bool:
+    return effects.is_check and effects.scope == Scope(uncovered=True)
+
+
 def _plainly_undoable(project: Project, call: ToolCall, step: Step) -> str:
     """The reason, for a read or an edit of ordinary files that no rule can concern."""
     settings = project.settings
@@ -149,13 +156,12 @@ def _weigh(
     from .policy import weigh
 
     agent = event.by.agent
-    verdict, found, counted, matching, problems = weigh(
-        project, call, agent, hook_files, asking.has_guard, step.effects
-    )
+    weighing = weigh(project, call, agent, hook_files, asking.has_guard, step.effects)
+    verdict, problems = weighing.verdict, weighing.problems
     about = replace(step.about, reach=verdict.reach, reason=verdict.reason[:300])
-    if offsets := tuple(rule.name for rule in matching if rule.compensate):
+    if offsets := tuple(rule.name for rule in weighing.matching if rule.compensate):
         about = replace(about, compensate=offsets, arguments=call.masked_arguments(), cwd=call.cwd)
-    step = replace(step, about=about, beyond=tuple(one for one in found if one.reach == "beyond"))
+    step = replace(step, about=about, beyond=tuple(one for one in weighing.findings if one.reach == "beyond"))
     if mode == "disabled":
         return step, {}
     has_a_say = asking.has_guard or verdict.rule or verdict.objects
@@ -164,7 +170,7 @@ def _weigh(
         step = replace(step, warnings=(*problems, "The guard's built-in rules stay on."))
     line: dict[str, object] = {"tool": about.tool, "label": about.label, "reach": about.reach}
     line |= {"reason": about.reason, "agent": agent, "arguments": call.masked_arguments()}
-    line |= {"rule": verdict.rule, "matched": [rule.name for rule in counted], "mode": mode}
+    line |= {"rule": verdict.rule, "matched": [rule.name for rule in weighing.counted], "mode": mode}
     if mode != "enforce" or not verdict.objects:
         return replace(step, is_settled=mode != "enforce" or bool(verdict.rule)), line
     if verdict.answer == "ask":

@@ -4,12 +4,11 @@ A phrase is words that follow one another among a command's arguments, plus flag
 anywhere. Phrases are separated by commas and may hold `*`. The one that matches earliest decides.
 """
 
-from typing import NamedTuple
-
+from ..basics.record import Record
 from .finding import BEYOND, UNKNOWN
 
 
-class Program(NamedTuple):
+class Program(Record):
     reason: str  # why its `beyond` phrases are
     beyond: str = ""
     reads: str = ""

@@ -114,7 +114,7 @@ def make_home() -> None:
 
 def lineage(folder: str) -> tuple[list[str], str]:
     """The folder and those above it, as far as one could be a project, and why the next cannot."""
-    home, temps, own = spelling.real(os.path.expanduser("~")), files.temp_folders(), takeback_home()
+    home, temps, own = spelling.home(), files.temp_folders(), takeback_home()
     found: list[str] = []
     while not files.contains(folder, home) and folder != os.path.dirname(folder):
         if folder in temps or files.contains(own, folder):
@@ -135,6 +135,6 @@ def is_temporary(full: str, root: str) -> bool:
     for temp in files.temp_folders():
         if full != temp and files.contains(temp, full):
             top = os.path.join(temp, full[len(temp) :].strip(os.sep).split(os.sep)[0])
-            if not any(files.contains(top, kept) for kept in (spelling.real(os.path.expanduser("~")), root)):
+            if not any(files.contains(top, kept) for kept in (spelling.home(), root)):
                 return True
     return False

@@ -60,7 +60,7 @@ def takeback_home() -> str:
     # A hook runs in any folder, so a relative setting counts from the home folder.
     home = os.path.expanduser("~")
     given = os.path.expanduser(os.environ.get("TAKEBACK_HOME") or ".takeback")
-    return spelling.real(os.path.join(home, given))
+    return spelling.real_once(os.path.join(home, given))
 
 
 def earlier_no() -> str:

@@ -1,19 +1,21 @@
 """Takes a shell command apart into the simple commands that it would run. Nothing is executed."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Iterator
-from importlib.machinery import ExtensionFileLoader, PathFinder
 from itertools import islice
-
-from tree_sitter import Language, Node, Parser
 
 from ..system import host
 from .effects import HOLE
 from .line import Line
+from .parsers import parser_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tree_sitter import Node
+
     from .heredocs import HereDocument
 
 _LONG = 4000  # characters, from which here-documents are not given to the grammar
@@ -27,19 +29,7 @@ _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _BRANCHING = ("if_statement", "case_statement", "while_statement", "function_definition")
 
 
-def _grammar() -> object:
-    """The package's own `__init__` imports importlib.resources, which would cost each shell call 13 ms."""
-    package = PathFinder.find_spec("tree_sitter_bash")
-    spec = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
-    if spec and isinstance(spec.loader, ExtensionFileLoader):
-        spec.loader.exec_module(binding := spec.loader.create_module(spec))
-        return binding.language()
-    import tree_sitter_bash
-
-    return tree_sitter_bash.language()
-
-
-_PARSER = Parser(Language(_grammar()))
+_PARSER = parser_for("tree_sitter_bash")
 
 
 class State:
@@ -50,7 +40,7 @@ class State:
         self.variables = variables
         self.previous: list[str] = []
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         return State(self.cwd, dict(self.variables))
 
 
@@ -138,7 +128,7 @@ class Walker:
         self._documents |= documents
         return None if root.has_error else root
 
-    def _here_document(self, document: "HereDocument", simple: Simple) -> None:
+    def _here_document(self, document: HereDocument, simple: Simple) -> None:
         simple.stdin = document.body
         if document.is_expanded:
             from .heredocs import substitutions_in

@@ -1,18 +1,22 @@
 """Takes a PowerShell command apart into the simple commands that it would run. Nothing is executed."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable
-
-import tree_sitter_pwsh
-from tree_sitter import Language, Node, Parser
 
 from .bash import MAX_PIPELINE, MAX_ROUNDS, MAX_VALUE, Simple, State, text_of
 from .cmdlets import Argument, as_posix
 from .effects import HOLE
 from .feeds import fed_by
+from .parsers import parser_for
 
-_PARSER = Parser(Language(tree_sitter_pwsh.language()))
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_PARSER = parser_for("tree_sitter_pwsh")
 _MAX_NODES = 100_000
 _LISTS = ("bareword_argument_list", "array_literal_expression", "array_expression")
 _METHODS = {"delete": "rm", "move": "mv", "copy": "cp", "writealltext": "tee", "writeallbytes": "tee"}

@@ -54,7 +54,7 @@ def read(command: str, cwd: str, root: str, shell: str = "bash", arguments: Sequ
         return Script(command, cwd)
     inherited = os.environ.keys() & {"USER", "XDG_CONFIG_HOME", "TAKEBACK_HOME", "APPDATA", "LOCALAPPDATA"}
     known = {name: os.environ[name] for name in inherited}
-    known |= {"HOME": spelling.real(os.path.expanduser("~")), "TAKEBACK_ROOT": root or HOLE}
+    known |= {"HOME": spelling.home(), "TAKEBACK_ROOT": root or HOLE}
     known["TMPDIR"] = next(iter(files.temp_folders()), HOLE)
     if shell != "bash" or host.WINDOWS:
         known |= {"USERPROFILE": known["HOME"], "TEMP": known["TMPDIR"], "TMP": known["TMPDIR"]}

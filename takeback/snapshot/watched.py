@@ -66,7 +66,7 @@ class Watching:
     ) -> None:
         """`spared` are full paths that are never copied."""
         self._project, self._draft, self._versions = project, draft, versions
-        self._home = spelling.real(os.path.expanduser("~"))
+        self._home = spelling.home()
         self._spared, self._store_home = spared, takeback_home()
         self._deadline = time.monotonic() + _PATIENCE
 

@@ -74,7 +74,7 @@ def tree_of(rows: Iterable[Row]) -> bytes:
 
 
 def tree_rows(tree: bytes) -> list[Row]:
-    if len(tree) > 100_000 or "re" in sys.modules:  # three times as fast, but its import takes 5 ms
+    if _is_worth_a_regex(tree):
         import re
 
         return re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{20})", tree)
@@ -87,9 +87,16 @@ def tree_rows(tree: bytes) -> list[Row]:
 
 
 def raw_rows(tree: bytes) -> list[bytes]:
-    import re
+    if _is_worth_a_regex(tree):
+        import re
 
-    return re.findall(rb"(?s)[^\0]+\0.{20}", tree)
+        return re.findall(rb"(?s)[^\0]+\0.{20}", tree)
+    return [b"%s %s\0%s" % row for row in tree_rows(tree)]
+
+
+def _is_worth_a_regex(tree: bytes) -> bool:
+    """That is three times as fast, but its import takes 5 ms."""
+    return len(tree) > 100_000 or "re" in sys.modules
 
 
 def loose_path(objects: str, oid: bytes) -> str:

@@ -125,6 +125,20 @@ class Writer(Preview):
         self.keep_free_space = keep_free_space
         self._first = not store.tip_id()
         self._packed: set[bytes] | None = None
+        self._stored: set[bytes] = set()
+
+    def read(self, oid: bytes) -> bytes:
+        data = super().read(oid)
+        if oid not in self.held:
+            self._stored.add(oid)
+        return data
+
+    def add(self, kind: bytes, data: bytes) -> bytes:
+        """What has just been read from the store, as most folders around a change have, stays as it is."""
+        oid = objects.object_id(kind, data)
+        if oid not in self._stored:
+            self.held[oid] = (kind, data)
+        return oid
 
     def add_files(self, wanted: list[Wanted]) -> dict[str, bytes]:
         found = self._saved_earlier(wanted)

@@ -114,7 +114,7 @@ def contains(folder: str, path: str) -> bool:
 
 def temp_folders() -> list[str]:
     named = [os.environ.get(name, "") for name in ("TMPDIR", "TEMP", "TMP")]
-    return [spelling.real(path) for path in (*named, *host.TEMP_FOLDERS) if os.path.isabs(path)]
+    return [spelling.real_once(path) for path in (*named, *host.TEMP_FOLDERS) if os.path.isabs(path)]
 
 
 def machine_folder(name: str, title: str, in_etc_on_macos: bool = False) -> str:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # A folder -> its time, its names, and those by their folded form.
 _LISTINGS: dict[str, tuple[int, set[str], dict[str, str]]] = {}
+_REAL: dict[str, str] = {}
 
 
 def folded(name: str, case: bool = True, form: bool = True) -> str:
@@ -86,6 +87,17 @@ def _as_listed(folder: str, name: str) -> str:
 def real(path: str) -> str:
     """A full path with no links in it, as the disk spells it."""
     return spelt(os.path.realpath(path))
+
+
+def real_once(path: str) -> str:
+    """For the home, temp and store folders, which a hook asks about dozens of times."""
+    if path not in _REAL:
+        _REAL[path] = real(path)
+    return _REAL[path]
+
+
+def home() -> str:
+    return real_once(os.path.expanduser("~"))
 
 
 def respell(old: str, new: str) -> None:

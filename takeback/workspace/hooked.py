@@ -90,9 +90,7 @@ def _for_the_others(lead: Result, roots: list[str], event: Event) -> list[tuple[
 
 def _is_usable(project: Project, event: Event) -> bool:
     root = project.root
-    is_home = (
-        event.by.rescue and project.settings.wants_copies() and root == spelling.real(os.path.expanduser("~"))
-    )
+    is_home = event.by.rescue and project.settings.wants_copies() and root == spelling.home()
     exists = os.path.isdir(root) or project.store.exists()
     return exists and (is_home or not refusal(root)) and not project.settings.is_off(root)
 
