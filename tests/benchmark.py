@@ -8,6 +8,7 @@ Contestants take turns within each round, so that a busy machine slows them all 
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -21,6 +22,7 @@ from pathlib import Path
 TAKEBACK = shutil.which("takeback", path=os.path.dirname(sys.executable))
 LINUX = Path("/usr/src/linux-source-6.1.tar.xz")  # from Debian's linux-source-6.1
 WHEELS = {"Pygments": "pygments==2.21.1", "Django": "django==5.2"}
+RELEASE = "6051dc5"  # 0.1.0, as a baseline
 PASS = [sys.executable, "-c", "pass"]
 
 
@@ -59,7 +61,7 @@ def source(name):
         subprocess.run(["tar", "xf", LINUX, "-C", root, "--strip-components=1"], check=True)
         lines = (root / ".gitignore").read_text().splitlines(keepends=True)
         (root / ".gitignore").write_text("".join(lines[:-2]))  # Debian's two ignore everything
-    elif name in WHEELS:
+    else:
         subprocess.run(
             [sys.executable, "-m", "pip", "-q", "download", "--no-deps", "-d", root, WHEELS[name]],
             check=True,
@@ -68,17 +70,35 @@ def source(name):
         (wheel,) = root.glob("*.whl")
         zipfile.ZipFile(wheel).extractall(root)
         wheel.unlink()
-    else:
-        for copy in range(10):
-            shutil.copytree(source("Django"), root / str(copy), ignore=shutil.ignore_patterns(".git"))
     Bench(root).run(["sh", "-c", "git init -q && git add -A && git commit -qm start && touch .git/done"])
     return root
+
+
+@cache
+def released():
+    """Its `takeback`, in an environment of its own."""
+    folder, repository = WORK / "released", Path(__file__).parent.parent
+    if not (folder / "bin/takeback").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        archive = [
+            "git",
+            "-C",
+            repository,
+            "archive",
+            "--prefix=takeback/",
+            "-o",
+            folder / "source.tar",
+            RELEASE,
+        ]
+        subprocess.run(archive, check=True)
+        subprocess.run([folder / "bin/pip", "-q", "install", folder / "source.tar"], check=True)
+    return folder / "bin/takeback"
 
 
 class Bench:
     """A tree with a home of its own, in which `takeback init` has been run."""
 
-    def __init__(self, root, *init_flags):
+    def __init__(self, root, *init_flags, takeback=TAKEBACK):
         self.root, self.count = root, 0
         self.home = Path(tempfile.mkdtemp(dir=WORK / "homes"))
         self.env = {
@@ -91,16 +111,16 @@ class Bench:
         (self.home / ".gitconfig").write_text(
             "[user]\nname = dev\nemail = dev\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         )
-        self.run([TAKEBACK, "init", "claude", *init_flags])
+        self.run([takeback, "init", "claude", *init_flags])
         self.hooks = json.loads((self.home / ".claude/settings.json").read_text())["hooks"]
         self.files = sorted(
             path for path in root.rglob("*.*") if path.suffix in (".py", ".c") and ".jj" not in path.parts
         )
 
-    def copy(self, *init_flags):
+    def copy(self, *init_flags, takeback=TAKEBACK):
         root = Path(tempfile.mkdtemp(dir=WORK / "homes")) / "tree"
         subprocess.run(["cp", "-a", self.root, root], check=True)
-        return Bench(root, *init_flags)
+        return Bench(root, *init_flags, takeback=takeback)
 
     def run(self, command, stdin=b""):
         started = time.perf_counter()
@@ -128,6 +148,8 @@ class Bench:
         return self.run(self.command(event), self.payload(event))
 
     def call(self, event, tool, arguments):
+        if not re.search(self.hooks[event][0].get("matcher", ""), tool):
+            return 0.0
         call_id = str(self.count if event == "PostToolUse" else self.count + 1)
         payload = self.payload(event, tool_name=tool, tool_input=arguments, tool_use_id=call_id)
         return self.run(self.command(event), payload)
@@ -186,13 +208,14 @@ def race(*contestants, runs=None, warm_up=2):
 
 
 def trees():
-    return ["Pygments", "Django", "Django × 10", *["Linux"] * LINUX.exists()]
+    return ["Pygments", "Django", *["Linux"] * LINUX.exists()]
 
 
 def hooks():
-    table("One checkpoint, in ms", "Tree", "Change", "Hook", "python", "git", "jj", "× python", "× git")
+    columns = "Tree", "Change", "Hook", "0.1.0", "python", "git", "jj", "× python", "× git"
+    table("One checkpoint, in ms", *columns)
     for name in trees():
-        bench, jj = Bench(source(name)), None
+        bench, old, jj = Bench(source(name)), Bench(source(name), takeback=released()), None
         if shutil.which("jj") and name in WHEELS:
             jj = bench.copy()
             shutil.rmtree(jj.root / ".git")
@@ -204,27 +227,20 @@ def hooks():
         ):
             contestants = [
                 lambda b=bench, c=change: c(b).hook(),
+                lambda b=old, c=change: c(b).hook(),
                 lambda b=bench: b.run(PASS),
                 lambda b=bench, c=change: c(b).git(),
             ]
             if jj and change is not Bench.git_add:
                 contestants.append(lambda b=jj, c=change: c(b).run(["jj", "util", "snapshot"]))
-            ours, python, git, *other = race(*contestants)
-            row(
-                name,
-                title,
-                ms(ours),
-                ms(python),
-                ms(git),
-                ms(other[0]) if other else "",
-                ours / python,
-                ours / git,
-            )
+            ours, before, python, git, *other = race(*contestants)
+            times = [ms(one) for one in (ours, before, python, git)]
+            row(name, title, *times, ms(other[0]) if other else "", ours / python, ours / git)
 
 
 def calls():
     table("Around a call, in ms", "Tree", "Call", "Before", "After", "× python", "× git")
-    for name in ("Django", "Django × 10", *["Linux"] * LINUX.exists()):
+    for name in ("Django", *["Linux"] * LINUX.exists()):
         bench = Bench(source(name))
         bench.hook()
         edited = str(bench.files[len(bench.files) // 2])
@@ -279,13 +295,11 @@ def replay_turn(bench):
 
 
 def turn():
-    table("A turn of 13 calls, in ms", "Tree", "All 28 hooks", "git", "× git")
+    table("A turn of 13 calls, in ms", "Tree", "All its hooks", "0.1.0", "Ratio")
     for name in ["Django", *["Linux"] * LINUX.exists()]:
-        bench = Bench(source(name))
-        ours, git = race(
-            lambda b=bench: replay_turn(b), lambda b=bench: (b.git_once_more(), b.git_once_more())[1]
-        )
-        row(name, ms(ours), ms(git), ours / git)
+        new, old = Bench(source(name)), Bench(source(name), takeback=released())
+        ours, before = race(*[lambda b=bench: (b.hook("Stop"), replay_turn(b))[1] for bench in (new, old)])
+        row(name, ms(ours), ms(before), ours / before)
 
 
 def first():
@@ -311,11 +325,12 @@ def first():
 
 WITHOUT_GIT = """
 import sys, types
-from takeback.parts import Capture
+from takeback.snapshot import Capture
 stand_in = sys.modules["takeback.gitstate"] = types.ModuleType("git")
 class Git:
     def __init__(self, *_): pass
     def capture(self, *_): return Capture({}, False, lambda _: None)
+    def compare(self, *_, **__): return []
 stand_in.Git = Git
 """
 
@@ -497,15 +512,16 @@ def finding():
 def extras():
     table("On Django, in ms", "Hook", "Time", "Plain hook", "Ratio")
     plain = Bench(source("Django")).copy()
-    (plain.root / ".gitignore").write_text("cache/\n")
+    (plain.root / ".gitignore").write_text("media/\n")
     heavy, guarded = plain.copy(), plain.copy("--guard")
-    for number in range(100_000):
-        path = heavy.root / "cache" / str(number // 100) / str(number)
+    for number in range(5000):
+        path = heavy.root / "media" / str(number // 100) / str(number)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
+        path.write_text(str(number))
+    heavy.run([TAKEBACK, "save"])
     os.sync()
     for title, contestant in (
-        ("With an ignored folder of 100,000 files", lambda: heavy.edit().hook()),
+        ("With 5,000 ignored files that have copies", lambda: heavy.edit().hook()),
         ("Before a shell call, with the guard", lambda: guarded.edit().hook("PreToolUse")),
     ):
         ours, base = race(contestant, lambda: plain.edit().hook())

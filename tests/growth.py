@@ -106,6 +106,52 @@ def turns(scale):
     yield "a hook", measured(bench, bench.command("Stop"), bench.payload("Stop"))
 
 
+def deleted(scale):
+    """1,000 files, deleted by ten turns."""
+    bench = project(1000 * scale)
+    for turn in range(10):
+        bench.hook()
+        for path in bench.files[turn::10]:
+            path.unlink()
+        bench.hook("Stop")
+    yield from each(bench, ["recover", "recover --json", "recover -n file7.py", "recover -n *.py", "log"])
+    yield from each(bench, ["-n --since 1h", "recover src"])
+
+
+def ignored(scale):
+    """1,000 ignored files, which a turn deletes."""
+    bench = project(1000 * scale)
+    bench.run(["sh", "-c", "git rm -qr --cached src && echo src/ > .gitignore"])
+    yield from each(bench, ["save", "status"])
+    yield (
+        "a prompt's hook",
+        measured(bench, bench.command("UserPromptSubmit"), bench.payload("UserPromptSubmit")),
+    )
+    call = {"tool_input": {"command": "./clean"}, "tool_use_id": "1"}
+    yield "before the call", measured(bench, bench.command("PreToolUse"), bench.payload("PreToolUse", **call))
+    shutil.rmtree(bench.root / "src")
+    yield "after it", measured(bench, bench.command("PostToolUse"), bench.payload("PostToolUse", **call))
+    yield "the stop", measured(bench, bench.command("Stop"), bench.payload("Stop"))
+    yield from each(bench, ["log", "recover", "-n", "undo", "redo", "prune"])
+
+
+def packages(scale):
+    """300 packages in `node_modules`, which a turn upgrades."""
+    bench = project(10)
+
+    def install(version):
+        for number in range(300 * scale):
+            shutil.rmtree(folder := bench.root / f"node_modules/lib{number}", ignore_errors=True)
+            folder.mkdir(parents=True)
+            (folder / "package.json").write_text(f'{{"name": "lib{number}", "version": "{version}.0.0"}}')
+        (bench.root / "package.json").write_text(f'{{"version": "{version}.0.0"}}')
+
+    for version, event in enumerate(("UserPromptSubmit", "Stop"), 1):
+        install(version)
+        yield f"{event}", measured(bench, bench.command(event), bench.payload(event))
+    yield from each(bench, ["log", "-n", "undo"])
+
+
 def commands(scale):
     """A shell command of about 19,000 characters, with the guard on."""
     bench, count = project(50, "--guard"), 1000 * scale
@@ -129,7 +175,7 @@ def commands(scale):
 
 
 if __name__ == "__main__":
-    dimensions = {one.__name__: one for one in (files, paths, turns, commands)}
+    dimensions = {one.__name__: one for one in (files, paths, turns, deleted, ignored, packages, commands)}
     with tempfile.TemporaryDirectory() as work:
         benchmark.WORK = Path(work).resolve()
         os.mkdir(benchmark.WORK / "homes")

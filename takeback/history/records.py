@@ -239,6 +239,7 @@ class Timing(Record):
     interrupted: Mapping[str, Sequence[str]] = {}  # turn -> the paths that changed after its interrupt
     early: tuple[str, ...] = ()  # the paths that changed before the call that ends here began
     looked: float = 0.0  # when it had seen all files, if a call was under way that does not end here
+    only_read: tuple[str, ...] = ()  # turns that have had no call hook, because none was due
     refused: tuple[str, ...] = ()  # calls that a transcript says never ran
     all_returned: bool = False  # by this stop each call that ran has had its second hook, subagents' aside
     reports: str = ""  # the background task whose end this prompt tells

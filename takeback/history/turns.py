@@ -180,9 +180,8 @@ class Chapter:
         )
         whole = first.starts_turn and first.since in ("", start.id)
         ended = key in last.ends or key in end.timing.interrupted
-        turn = replace(
-            turn, hooked=True, whole=whole, ended=ended, stepped=_is_stepped(mentions), calls=calls
-        )
+        stepped = _is_stepped(mentions) or bool(first.steps and key in end.timing.only_read)
+        turn = replace(turn, hooked=True, whole=whole, ended=ended, stepped=stepped, calls=calls)
         states = [one.sessions.get(first.session, session) for one in mentions]
         peers = tuple(dict.fromkeys(root for state in states for root in state.peers))
         turn = replace(

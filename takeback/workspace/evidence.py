@@ -56,7 +56,10 @@ def with_evidence(
         sessions[key] = (
             replace(session, interrupted=True) if key in stopped and key != new.session else session
         )
-    return replace(new, sessions=sessions, timing=replace(new.timing, interrupted=later, early=Paths(early)))
+    unheard = [one for one in running.values() if not one.stepped and new.kind not in (PRE, POST)]
+    only_read = tuple([one.turn for one in unheard if transcripts.has_only_read(one)])
+    timing = replace(new.timing, interrupted=later, early=Paths(early), only_read=only_read)
+    return replace(new, sessions=sessions, timing=timing)
 
 
 def _as_started(call: CallRecord, session: Session) -> CallRecord:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..basics import fastjson
+from ..shell.tools import can_write
 from ..system import host
 
 TYPE_CHECKING = False
@@ -116,6 +117,17 @@ def replied_at(transcript: str) -> float:
         return _time_of(row) if (row.get("payload") or row["message"])["role"] == "assistant" else 0.0
 
     return next(_find(_tail_of(transcript), '"assistant"', read), 0.0)
+
+
+def has_only_read(session: Session) -> bool:
+    """Whether Claude Code has answered in this turn, and called no tool that may write."""
+
+    def read(row: Any) -> list[str] | None:
+        is_its_own = row["type"] == "assistant" and _time_of(row) >= session.began
+        return [one.get("name", "") for one in row["message"]["content"]] if is_its_own else None
+
+    replies = list(_find(_tail_of(session.transcript), '"assistant"', read))
+    return bool(replies) and not any(tool and can_write(tool) for reply in replies for tool in reply)
 
 
 def stop_ended_at(session: Session, began: float) -> float:

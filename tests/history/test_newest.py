@@ -1,5 +1,6 @@
 """A bare undo concerns the newest turn that did anything, and `--since` takes several as one."""
 
+import json
 import time
 
 import pytest
@@ -167,3 +168,14 @@ def test_what_changed_during_a_newer_test_run_or_install_is_listed(s, command, c
 def test_since_lists_that_too(s):
     s.turn("check", lambda: (s.step("make test", {"docs/guide.md": "junk"}), s.edit_call({"a.txt": ""})))
     assert "Left as yours: docs/guide.md" in s.says("undo", "--since", s.id_of("good"))
+
+
+@pytest.mark.parametrize(("tool", "owner"), [("Read", "you"), ("Bash", "claude")])
+def test_a_first_turn_with_no_call_hook_owns_nothing_if_its_transcript_shows_only_reads(w, tool, owner):
+    w.flags, transcript = ["--steps"], w.base / "transcript.jsonl"
+    w.prompt("a question", transcript_path=str(transcript))
+    row = {"type": "assistant", "timestamp": "2999-01-01T00:00:00Z"}
+    transcript.write_text(json.dumps(row | {"message": {"content": [{"type": "tool_use", "name": tool}]}}))
+    w.write({"a.txt": ""})
+    w.stop(transcript_path=str(transcript))
+    assert [one["agent"] for one in w.json("log")] == [owner]
