@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     Found = tuple[str, bytes]  # full path, and the id: empty if the file could not be read
 
 _FEW = 40  # more objects than this are cheaper as a pack
+_WORTH_A_LISTING = 500  # of fewer objects, it is quicker to store one twice than to list all packs
 _BATCH_BYTES, _BATCH_FILES = 24_000_000, 4000
 _PROGRESS = "progress-"
 
@@ -226,13 +227,15 @@ class Writer(Preview):
         """A few objects are returned instead, to be written and synced along with a commit."""
         self.written += sum(len(data) for kind, data in self.held.values() if kind != BLOB)
         few = list(self.held.values())
-        if len(few) > _FEW or self._first:
+        needs_a_pack = len(few) > _FEW or self._first
+        if needs_a_pack:
+            known = self._known_packed() if len(few) > _WORTH_A_LISTING and not self._first else set()
             pack, few = packs.PackWriter(), []
             for oid, (kind, data) in self.held.items():
-                if oid not in self._known_packed():
+                if oid not in known:
                     pack.add(kind, oid, data)
             pack.publish(self.store.objects)
-        if self._packed is not None:
+        if needs_a_pack or self._packed is not None:
             self.store.remember_packs()
             self.store.close()
         self.held = {}
