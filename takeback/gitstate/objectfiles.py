@@ -5,16 +5,20 @@ from __future__ import annotations
 import os
 
 from ..snapshot.statcache import DISTRUSTED, is_racy, stamp
-from ..system import files
+from ..system import files, process
 from .links import Links
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from ..store.repo import Store
 
+    Unlinked = list[tuple[str, str]]  # a git folder, and a name in it
     Listed = tuple[int, str, list[str]]  # a folder's stamp, a line for each file, and its folders
 
 _COPIED_AT_ONCE, _FILES_AT_ONCE = 5_000_000, 100  # where links cannot be made; more goes to the background
+_WORTH_A_FORK = 1000  # files
 _HEX = "0123456789abcdef"
 
 
@@ -49,13 +53,15 @@ class ObjectFiles:
     def keep(self) -> int:
         """Returns about how many bytes the store alone holds now that it did not before."""
         files.make_private_folder(self._links.folder)
-        unlinked, grown = [], 0
+        added, grown = [], 0
         for key in self.folders.keys() | self._earlier.keys():
             old, new = (side[key][1] if key in side else "" for side in (self._earlier, self.folders))
             if old != new:
                 before, now = set(old.split()), set(new.split())
-                unlinked += [(key[0], name) for name in self._links.link(key[0], now - before)]
+                added.append((key[0], now - before))
                 grown += sum([files.size_of(self._links.path_of(name)) for name in before - now])
+        is_many = sum([len(names) for _, names in added]) > _WORTH_A_FORK
+        unlinked = process.on_two_cores(self._link, added) if is_many else self._link(added)
         size = sum([files.size_of(f"{git}/{name}") for git, name in unlinked[:_FILES_AT_ONCE]])
         self.is_behind = len(unlinked) > _FILES_AT_ONCE or size > _COPIED_AT_ONCE
         for git, name in () if self.is_behind else unlinked:
@@ -64,6 +70,9 @@ class ObjectFiles:
             except OSError:
                 self.is_behind = True
         return grown + size
+
+    def _link(self, added: Sequence[tuple[str, set[str]]]) -> Unlinked:
+        return [(git, name) for git, names in added for name in self._links.link(git, names)]
 
 
 def _is_object_file(name: str, beside: list[str]) -> bool:
