@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from . import project as projects
 from .agents import consent
 from .agents.registry import hook_files
 from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
 from .basics.record import fields_of, replace
+from .guard.policy import weigh
+from .guard.steps import Asking, describe
 from .history.bisection import Point, Result
 from .history.decisions import NothingToUndo
 from .history.deleted import NotDeleted
@@ -18,6 +21,8 @@ from .history.events import CallEvent, CallStart, Event, Prompt, Save, Sender, S
 from .history.notes import Trouble
 from .history.records import RECOVER, REDO, UNDO, Request, with_git
 from .history.rows import Row
+from .restore.blame import blame_of, file_meant_by
+from .restore.twins import stored_spellings
 from .shell.call import ToolCall
 from .system import spelling
 from .wording import git as git_words
@@ -26,8 +31,12 @@ from .wording import outcome as show
 from .wording.bisect import culprit
 from .wording.place import AT_THE_ROOT
 from .wording.questions import explained, question
-from .workspace import Workspace
+from .workspace.bisect import Bisection
 from .workspace.finding import Query
+from .workspace.locate import open_project, project_at
+from .workspace.read import Reader
+from .workspace.record import record
+from .workspace.restore import Consent, restore
 
 __all__ = [
     "BlameLine",
@@ -104,7 +113,7 @@ class Project:
 
     def __init__(self, path: str | os.PathLike[str] = ".") -> None:
         self._cwd = spelling.real(os.fspath(path))
-        project = Workspace.at(self._cwd).project
+        project = project_at(self._cwd)
         consent.note_an_earlier_no(project)
         if not os.path.isdir(self._cwd) and not project.store.exists():
             raise TakebackError(f"{self._cwd} is not a folder.", "Create it first.")
@@ -115,15 +124,15 @@ class Project:
     def root(self) -> str:
         return self._root
 
-    def _open(self) -> Workspace:
-        return Workspace.of(self._root)  # afresh each time: settings change, and so do the store's packs
+    def _open(self) -> projects.Project:
+        return open_project(self._root)  # afresh each time: settings change, and so do the store's packs
 
     def _sender(self, agent: str = _AGENT) -> Sender:
         """The caller says where a turn begins and ends, so all of it is the turn's."""
         return Sender(agent, self._session, cwd=self._cwd, steps=False)
 
     def _record(self, event: Event) -> str:
-        result = self._open().record(event)
+        result = record(self._open(), event)
         if result.set_aside:
             warnings.warn(notes.note(Trouble("set aside", result.set_aside)), RuntimeWarning, stacklevel=3)
         return result.checkpoint.id
@@ -133,7 +142,7 @@ class Project:
         """Everything that changes inside is one turn, also when the block raises."""
         if self._session:
             raise TakebackError("A turn is already running on this Project.", "Turns cannot be nested.")
-        self._open().project.settings.require_valid()
+        self._open().settings.require_valid()
         self._session = f"api-{os.urandom(4).hex()}"
         try:
             self._record(Prompt(self._sender(), label=label))
@@ -159,20 +168,20 @@ class Project:
             self._record_call(replace(call.ended(), failed=failed))
 
     def _record_call(self, event: CallEvent) -> None:
-        step = self._open().step(event, hook_files)
+        step = describe(self._open(), event, hook_files, Asking())
         if step.can_write:
             self._record(replace(event, about=step.about))
 
     def evaluate(self, tool: str, arguments: Mapping[str, Any]) -> Verdict:
         """What the guard's rules say about a call. Acting on it is up to you."""
-        weighing = self._open().weigh(ToolCall(tool, dict(arguments), self._cwd), _AGENT, hook_files)
+        weighing = weigh(self._open(), ToolCall(tool, dict(arguments), self._cwd), _AGENT, hook_files)
         if weighing.problems:
             warnings.warn(" ".join(weighing.problems), stacklevel=2)
         return Verdict(**fields_of(weighing.verdict))
 
     def save(self, label: str = "") -> str:
         """Take a checkpoint now, and return its id."""
-        self._open().project.settings.require_valid()
+        self._open().settings.require_valid()
         return self._record(Save(self._sender(agent=""), label=label))
 
     def undo(
@@ -213,12 +222,12 @@ class Project:
 
     def deleted(self) -> list[DeletedFile]:
         """Those that `recover` can bring back, newest first."""
-        found = [(one.path, one.author) for one in self._open().read().find.deleted() if not one.is_folder]
+        found = [(one.path, one.author) for one in Reader(self._open()).find.deleted() if not one.is_folder]
         return [DeletedFile(path, by.id, by.agent, by.label, by.time) for path, by in found]
 
     def blame(self, path: str | os.PathLike[str]) -> list[BlameLine]:
-        find = self._open().read().find
-        lines = find.blame(find.file_meant_by(os.fspath(path), self._path(path)))
+        reader = Reader(self._open())
+        lines = blame_of(reader, file_meant_by(reader, os.fspath(path), self._path(path)))
         return [
             BlameLine(one.number, one.text, one.author.id, one.author.agent, one.author.label)
             for one in lines
@@ -231,7 +240,7 @@ class Project:
             passed = passes()
             return "skipped" if passed is None else "passes" if passed else "fails"
 
-        with self._open().bisection([self._session], self._cwd) as bisection:
+        with Bisection(self._open(), [self._session], self._cwd) as bisection:
             found = bisection.run(test, good, force)
         way_back = bisection.way_back
         for note in show.notes(way_back, AT_THE_ROOT) if way_back else ():
@@ -239,12 +248,16 @@ class Project:
         return _entry(culprit(found))
 
     def _path(self, path: str | os.PathLike[str]) -> str:
-        workspace = self._open()
-        return workspace.spellings(workspace.project.relative(os.fspath(path), self._cwd))[0]
+        project = self._open()
+        return stored_spellings(project, project.relative(os.fspath(path), self._cwd))[0]
 
     def _restore(self, request: Request, force: bool, dry_run: bool) -> Restored:
         try:
-            outcome = self._open().plan(request) if dry_run else self._open().restore(request, force=force)
+            outcome = (
+                Reader(self._open()).plan(request)
+                if dry_run
+                else restore(self._open(), request, consent=Consent(force=force))
+            )
         except (NothingToUndo, NotDeleted) as error:
             raise explained(error, AT_THE_ROOT) from None
         if outcome.decisions and not force:
@@ -274,7 +287,7 @@ class Project:
         `text` keeps the rows that added or removed it, and `since` those from that Unix time on.
         """
         try:
-            reader = self._open().read()
+            reader = Reader(self._open())
         except NoCheckpoints:
             return []
         paths = [] if path is None else reader.find.changed_paths(os.fspath(path), self._path(path))

@@ -437,11 +437,11 @@ for number in range(int(sys.argv[1]) // 2):
 """
 OPEN_PICKER = """
 from takeback.cli.picker import Picker
-from takeback.workspace import Workspace
+from takeback.workspace.locate import  project_at
 async def leave(pilot):
     await pilot.pause()
     pilot.app.exit()
-Picker(Workspace.at(".")).run(headless=True, auto_pilot=leave)
+Picker(project_at(".")).run(headless=True, auto_pilot=leave)
 """
 
 

@@ -13,6 +13,8 @@ import pytest
 from repos import assert_sound, seen_by_git
 from world import REPO, TAKEBACK, approve_codex
 
+from takeback.workspace.read import Reader
+
 pytestmark = pytest.mark.clients
 CLIENTS = Path(__file__).parent / "clients"
 SKILL = "takeback-undo-changes-or-see-old-file-versions"
@@ -255,7 +257,7 @@ def test_a_command_that_codex_does_not_run_owns_nothing(w):
     with_own_hooks(w, "codex", PreToolUse=deny)
     unapproved = {"cmd": "./tool", "sandbox_permissions": "require_escalated", "justification": "why"}
     client.turn("work", "echo 1 > one.txt", "./denied", ["exec_command", unapproved])
-    turn = next(span.turns[0] for span in w.workspace().read().history.spans() if span.turns)
+    turn = next(span.turns[0] for span in Reader(w.project()).history.spans() if span.turns)
     assert [(call.ran, call.about.began > 0) for call in turn.calls] == [(True, True), *[(False, False)] * 2]
     assert "background" not in w.says()
     assert [w.read("one.txt"), w.read("mine.md")] == [None, "mine\n"]

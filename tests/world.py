@@ -17,8 +17,9 @@ import warm
 
 from takeback.agents.hook import respond
 from takeback.history.records import Request
-from takeback.workspace import Workspace
+from takeback.workspace.locate import open_project
 from takeback.workspace.rescuing import wait_for_copies
+from takeback.workspace.restore import Consent, restore
 
 DATA = Path(__file__).parent / "data"
 REPO = Path(__file__).parent.parent
@@ -147,14 +148,11 @@ class World:
         return path
 
     def project(self):
-        return self.workspace().project
-
-    def workspace(self):
-        return Workspace.of(str(self.root))
+        return open_project(str(self.root))
 
     def restore(self, *verb, force=False, **request):
         """In this process, for speed."""
-        return self.workspace().restore(Request(*verb, **request), force=force)
+        return restore(self.project(), Request(*verb, **request), consent=Consent(force=force))
 
     def spawn(self, command, cwd=None, env=None, runner=subprocess.run, **options):
         cwd = cwd or (self.root if self.root.is_dir() else self.base)

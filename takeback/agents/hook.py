@@ -91,10 +91,10 @@ def _fingerprint(event: Event) -> str:
 def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     if isinstance(event, CallEnd) and not guarded and not can_write(event.tool):
         return Reply()  # a quarter of all hooks end here, before anything is looked at
-    from ..workspace import Workspace
+    from ..workspace.hooked import projects_of, record_everywhere
 
-    workspaces = Workspace.all_for(event)
-    project = workspaces[0].project
+    projects = projects_of(event)
+    project = projects[0]
     if project.settings.is_off(spelling.real(event.by.cwd)):
         return Reply()
     step, context, warnings = None, list[str](), list[str]()
@@ -103,10 +103,10 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     if isinstance(event, CallEvent):
         shell = agent.tool_shell_on_windows if host.WINDOWS else "bash"
         event = replace(event, shell=shell, by=replace(event.by, own_folders=tuple(agent.own_folders())))
-        from ..guard.steps import Asking
+        from ..guard.steps import Asking, describe
 
         asking = Asking(True, guarded, agent.can_ask)
-        step = workspaces[0].step(event, registry.hook_files, asking)
+        step = describe(project, event, registry.hook_files, asking)
         warnings += step.warnings
     else:  # only the call hooks carry these flags
         installed = _installed(agent, project.root)
@@ -118,8 +118,8 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     if not (event.by.rescue or event.by.no_call_hooks):
         from .consent import note_an_earlier_no
 
-        workspaces = Workspace.all_for(event) if note_an_earlier_no(project) else workspaces
-    for result in Workspace.record_hook(workspaces, event, step):
+        projects = projects_of(event) if note_an_earlier_no(project) else projects
+    for result in record_everywhere(projects, event, step):
         for_the_model, for_the_user = _words_for(result, event)
         context, warnings = context + for_the_model, warnings + for_the_user
         if step and isinstance(event, CallEvent) and result.recorded and result.recorded.unkept:

@@ -56,7 +56,7 @@ class Commands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
             return None
-        found = getattr(importlib.import_module(f"{__package__}.{COMMANDS[cmd_name]}"), cmd_name)
+        found = getattr(importlib.import_module(f"takeback.{COMMANDS[cmd_name]}"), cmd_name)
         if not isinstance(found, typer.Typer):
             function, found = found, typer.Typer(add_completion=False, rich_markup_mode=None)
             only_leading_options = {"allow_interspersed_args": cmd_name != "run"}

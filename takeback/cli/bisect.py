@@ -19,9 +19,10 @@ from ..system import host
 from ..wording import bisect as wording
 from ..wording import outcome as show
 from ..wording.place import Place
+from ..workspace.bisect import Bisection
 from . import terminal
 from .children import ENDING_SIGNALS, catch_signals, find_program
-from .options import Folder, Json, complete_id, open_workspace, place_of, working_folder
+from .options import Folder, Json, complete_id, place_of, project_for, working_folder
 from .present import extent, row_json
 from .terminal import paint
 
@@ -101,12 +102,12 @@ def bisect(
     """
     if not command or len(good or ()) > 1:
         raise UsageError("bisect takes a command, after `--`.", "For example: takeback bisect -- pytest -x")
-    workspace, runner = open_workspace(folder), Runner(command, working_folder(folder))
-    place = place_of(workspace, folder)
+    project, runner = project_for(folder), Runner(command, working_folder(folder))
+    place = place_of(project, folder)
     if not runner.program():
         hint = "For shell syntax: takeback bisect -- sh -c '...'"
         raise TakebackError(f"{command[0]}: no such command.", hint)
-    bisection = workspace.bisection(calling_sessions(), working_folder(folder))
+    bisection = Bisection(project, calling_sessions(), working_folder(folder))
     runner.catch_signals()
     try:
         with bisection:

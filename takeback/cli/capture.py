@@ -19,27 +19,28 @@ from ..history.events import Event, Prompt, Save, Sender, Stop
 from ..history.notes import Trouble
 from ..history.records import WATCH, Checkpoint
 from ..model import entries as e
+from ..project import Project
 from ..system import host
 from ..wording.notes import note
-from ..workspace import Workspace
 from ..workspace.health import left_out
+from ..workspace.record import record
 from . import terminal
 from .children import ENDING_SIGNALS, catch_signals, find_program
-from .options import Folder, Json, open_workspace, working_folder
+from .options import Folder, Json, project_for, working_folder
 
 Words = Annotated[list[str] | None, typer.Argument(metavar="[WORDS]...", help="A name for it.")]
 Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]
 
 
-def _existing(folder: str | None) -> Workspace:
-    workspace = open_workspace(folder, strict=True)
-    if not os.path.isdir(root := workspace.project.root):
+def _existing(folder: str | None) -> Project:
+    project = project_for(folder, strict=True)
+    if not os.path.isdir(root := project.root):
         raise TakebackError(f"{root} is gone.", f"`takeback -C {words.quoted(root)}` brings it back.")
-    return workspace
+    return project
 
 
-def _record(workspace: Workspace, event: Event) -> Checkpoint:
-    result = workspace.record(event)
+def _record(project: Project, event: Event) -> Checkpoint:
+    result = record(project, event)
     if result.set_aside:
         terminal.warn(note(Trouble("set aside", result.set_aside)))
     for path in result.misread:
@@ -47,25 +48,25 @@ def _record(workspace: Workspace, event: Event) -> Checkpoint:
     return result.checkpoint
 
 
-def _callers(workspace: Workspace) -> dict[str, bool]:
+def _callers(project: Project) -> dict[str, bool]:
     """The known sessions that this command comes from, oldest first, and whether each is in a turn."""
-    tip, callers = workspace.project.store.readable_tip(), calling_sessions()
+    tip, callers = project.store.readable_tip(), calling_sessions()
     return {key: session.open for key, session in tip.sessions.items() if key in callers} if tip else {}
 
 
 def save(name: Words = None, as_json: Json = False, folder: Folder = None) -> None:
     """Take a named checkpoint now. `takeback` then takes back whatever changes after it."""
-    workspace = _existing(folder)
-    session = next(reversed(_callers(workspace)), "")
-    saved = _record(workspace, Save(Sender(session=session), label=" ".join(name or ())))
-    skipped = left_out(workspace.project, saved)
+    project = _existing(folder)
+    session = next(reversed(_callers(project)), "")
+    saved = _record(project, Save(Sender(session=session), label=" ".join(name or ())))
+    skipped = left_out(project, saved)
     if as_json:
         terminal.emit({"id": saved.id, "label": saved.label, "project": saved.root, "skipped": skipped})
         return
     label = f' "{words.short(saved.label)}"' if saved.label else ""
     terminal.say(f"Saved {terminal.paint(saved.id, 'yellow')}{label}")
     if large := skipped.get(e.TOO_LARGE):
-        has_copies = workspace.project.settings.wants_copies()
+        has_copies = project.settings.wants_copies()
         kept = "Kept only as a rescue copy, if there is room" if has_copies else "Not saved"
         terminal.note(f"{kept}, being {words.WHY[e.TOO_LARGE]}: {words.listed(large)}")
     for why in skipped.keys() & {e.TOO_DEEP, e.UNREADABLE, e.SPECIAL, e.RESERVED, e.CLOUD}:
@@ -74,21 +75,21 @@ def save(name: Words = None, as_json: Json = False, folder: Folder = None) -> No
 
 def run(command: Command, folder: Folder = None) -> None:
     """Run any command as one turn. Its terminal, signals and exit code pass through."""
-    workspace, cwd = _existing(folder), working_folder(folder)
+    project, cwd = _existing(folder), working_folder(folder)
     program = find_program(command[0], cwd)
     if program is None:
         terminal.complain(f"{command[0]}: no such command.", "For shell syntax: takeback run -- sh -c '...'")
         raise typer.Exit(127)
     by = Sender("run", f"run-{os.urandom(4).hex()}", within=os.environ.get(RUN_VARIABLE, ""))
-    inside = any(_callers(workspace).values())  # then the command is simply part of the agent's turn
-    turn = "" if inside else _record(workspace, Prompt(by, label=shlex.join(command))).id
+    inside = any(_callers(project).values())  # then the command is simply part of the agent's turn
+    turn = "" if inside else _record(project, Prompt(by, label=shlex.join(command))).id
     terminal.clear_progress()
     try:
         code = _wait_for(program, command, cwd, {**os.environ, RUN_VARIABLE: turn})
     finally:
         try:
             if turn:
-                _record(workspace, Stop(by))
+                _record(project, Stop(by))
         except (OSError, TakebackError) as error:
             terminal.warn(f"The checkpoint after it failed: {error}. `takeback` can still take it back.")
     if code < 0:  # die the way the command did, so that a calling shell sees it
@@ -131,7 +132,9 @@ def watch(
         seconds = 0
     if not 0 < seconds <= 3600:
         raise UsageError(f"--quiet-for takes seconds, above 0 and up to 3600, not {quiet_for}.")
-    watcher = _existing(folder).watcher(seconds, poll)
+    from ..workspace.watch import Watcher  # watchdog is slow to import
+
+    watcher = Watcher(_existing(folder), seconds, poll)
 
     def stop(*_: object) -> None:
         watcher.stopping = True

@@ -1,8 +1,8 @@
-"""recover and blame."""
+"""The `recover` command."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,13 +11,11 @@ from ..basics.record import fields_of
 from ..history.deleted import Deleted
 from ..history.records import RECOVER, Request
 from ..model.entries import parents
+from ..workspace.read import Reader
 from . import terminal
-from .options import DryRun, Folder, Force, Json, open_workspace, place_of, project_paths
+from .options import DryRun, Folder, Force, Json, place_of, project_for, project_paths
 from .present import warn_of_damage
 from .terminal import paint
-
-if TYPE_CHECKING:
-    from ..restore.blame import Line
 
 _NAMES = typer.Argument(metavar="[NAME]...", help="A path, a file's name alone, or a glob.")
 _MOST_ROWS = 20
@@ -34,14 +32,14 @@ def recover(
     folder: Folder = None,
 ) -> None:
     """List the deleted files, newest first. With names, bring them back, whoever deleted them."""
-    workspace = open_workspace(folder)
-    place = place_of(workspace, folder, ["recover"])
+    project = project_for(folder)
+    place = place_of(project, folder, ["recover"])
     if names:
-        from .restore import Flags, carry_out
+        from .asking import Flags, carry_out
 
-        request = Request(RECOVER, project_paths(workspace, folder, names), names=tuple(names))
-        carry_out(workspace, request, place, Flags(dry_run, force, as_json))
-    reader = workspace.read()
+        request = Request(RECOVER, project_paths(project, folder, names), names=tuple(names))
+        carry_out(project, request, place, Flags(dry_run, force, as_json))
+    reader = Reader(project)
     found = reader.find.deleted(by_restores_too=everything)
     if as_json:
         terminal.emit([{"path": one.path, **fields_of(one.author)} for one in found if not one.is_folder])
@@ -82,39 +80,3 @@ def _table(rows: Sequence[tuple[Deleted, int]]) -> Iterator[str]:
         cells += [paint(author.id.ljust(9), "yellow") + " " + paint(author.agent.ljust(agents), "cyan")]
         doubt = " (or a turn beside it)" if author.rivals else ""
         yield "  ".join([*cells, words.short(author.label, 50) + doubt])
-
-
-def blame(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A path, or a file's name alone.")],
-    as_json: Json = False,
-    folder: Folder = None,
-) -> None:
-    """Name the turn, or you, behind each line of a file, across renames. An undo or redo takes no credit."""
-    workspace = open_workspace(folder)
-    reader = workspace.read()
-    lines = reader.find.blame(reader.find.file_meant_by(file, project_paths(workspace, folder, [file])[0]))
-    if as_json:
-        terminal.emit([{"line": one.number, "text": one.text, **fields_of(one.author)} for one in lines])
-    else:
-        terminal.page(_annotated(lines))
-    if any(line.author.rivals for line in lines) and not as_json:
-        terminal.warn("A ? marks a turn that ran at the same time as another. Either may have written it.")
-    warn_of_damage(reader)
-
-
-def _annotated(lines: "Sequence[Line]") -> Iterator[str]:
-    authors = {line.author for line in lines}
-    agents = max((len(one.agent) for one in authors), default=0)
-    labels = {one: words.short(one.label, 28) for one in authors}
-    widest, digits = max(map(words.width, labels.values()), default=0), len(str(len(lines)))
-    margins = {}
-    for one, label in labels.items():
-        name = f"{one.id}?" if one.rivals else one.id
-        cells = [
-            paint((name if one.agent else "").ljust(9), "yellow"),
-            paint(one.agent.ljust(agents), "cyan"),
-            paint(words.padded(label, widest), "" if one.agent else "dim"),
-        ]
-        margins[one] = " ".join(cells)
-    for line in lines:
-        yield f"{margins[line.author]} {line.number:>{digits}} │ {words.plain(line.text.expandtabs(4))}"

@@ -16,12 +16,13 @@ from ..basics.errors import TakebackError, UsageError
 from ..basics.record import fields_of
 from ..guard import approvals, compensate
 from ..guard import audit as record
+from ..guard.policy import weigh
 from ..guard.rules import load_rules
 from ..history.plan import Outcome
 from ..project import Project
 from ..shell.call import ToolCall
 from ..wording.place import Place
-from ..workspace import Workspace
+from ..workspace.locate import project_at
 from . import terminal
 from .options import Folder, Json, moment, working_folder
 from .terminal import paint
@@ -33,14 +34,14 @@ policy = typer.Typer(
 _COLOURS = {"deny": "red", "ask": "yellow", "beyond": "red"}
 
 
-def _workspace(folder: str | None) -> Workspace:
-    return Workspace.at(working_folder(folder), anywhere=True)
+def _project(folder: str | None) -> Project:
+    return project_at(working_folder(folder), anywhere=True)
 
 
 @policy.command()
 def validate(as_json: Json = False, folder: Folder = None) -> None:
     """Check your settings file and the project's."""
-    settings = _workspace(folder).project.settings
+    settings = _project(folder).settings
     rules, problems = load_rules(settings)
     problems, mode = [*settings.problems, *problems], settings.guard_mode
     if as_json:
@@ -64,18 +65,18 @@ def check(
     folder: Folder = None,
 ) -> None:
     """Explain a command's reach, its rules and the answer."""
-    workspace, text = _workspace(folder), command[0] if len(command) == 1 else shlex.join(command)
+    project, text = _project(folder), command[0] if len(command) == 1 else shlex.join(command)
     own = [path for one in all_agents() if one.name == agent for path in one.own_folders()]
     tool = "PowerShell" if powershell else "Bash"
     call = ToolCall(tool, {"command": text}, working_folder(folder), own_folders=own)
-    weighing = workspace.weigh(call, agent, hook_files)
+    weighing = weigh(project, call, agent, hook_files)
     verdict, findings, matching, problems = (
         weighing.verdict,
         weighing.findings,
         weighing.matching,
         weighing.problems,
     )
-    mode = workspace.project.settings.guard_mode
+    mode = project.settings.guard_mode
     if as_json:
         parts, names = [fields_of(finding) for finding in findings], [rule.name for rule in matching]
         more = {"mode": mode, "parts": parts, "rules": names, "problems": problems}
@@ -128,7 +129,7 @@ def audit(
     """The tool calls that the guard has seen in this project, oldest first."""
     if answer not in (None, "allow", "log", "ask", "deny", "approved"):
         raise UsageError(f"--answer takes allow, log, ask, deny or approved, not {answer}.")
-    store = _workspace(folder).project.store
+    store = _project(folder).store
     if verify:
         lines, problem = record.verify(store)
         if as_json:

@@ -1,4 +1,4 @@
-"""diff, show, fork, export and ui."""
+"""diff, show and fork."""
 
 import os
 import sys
@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 from ..agents.registry import calling_sessions
-from ..basics import progress, words
+from ..basics import words
 from ..basics.errors import TakebackError, UsageError
 from ..history.choose import Selection, looks_like_id
 from ..history.decisions import Harm, NothingToUndo
 from ..history.records import Request
+from ..workspace.read import Reader
 from . import terminal
 from .options import (
     DryRun,
@@ -20,8 +21,8 @@ from .options import (
     Id,
     Json,
     complete_id,
-    open_workspace,
     place_of,
+    project_for,
     project_paths,
     working_folder,
 )
@@ -39,7 +40,6 @@ from .present import (
 _RANGE = typer.Argument(metavar="[FROM [TO]]", help="Ids from `takeback log`.", autocompletion=complete_id)
 Range = Annotated[list[str] | None, _RANGE]
 _STAT = typer.Option("--stat", help="Only count the changed lines of each file.")
-_COMMANDS = typer.Option("--commands", help="With each call's arguments, which may hold secrets.")
 
 
 def diff(
@@ -53,7 +53,7 @@ def diff(
 
     With no id: what `takeback` would take back, as it was made. With one: from there to now.
     """
-    workspace, here = open_workspace(folder), working_folder(folder)
+    project, here = project_for(folder), working_folder(folder)
     given, ids = list(after_dashes or ()), list(ids or ())
     while (
         ids
@@ -63,7 +63,7 @@ def diff(
         given.insert(0, ids.pop())
     if len(ids) > 2:
         raise UsageError("diff takes at most two ids.", "Put paths after `--`: takeback diff FROM TO -- PATH")
-    paths, reader = project_paths(workspace, folder, given), workspace.read(listing=not ids)
+    paths, reader = project_paths(project, folder, given), Reader(project, listing=not ids)
     try:
         if ids:
             changes = [change for change in reader.changes(*ids) if Selection(paths).has(change.path)]
@@ -71,12 +71,12 @@ def diff(
             planned = reader.plan(Request(paths=paths), calling_sessions())
             changes = list(planned.changes)
             if any(isinstance(one, Harm) for one in planned.decisions):
-                ask = place_of(workspace, folder).command("-n", paths=paths)
+                ask = place_of(project, folder).command("-n", paths=paths)
                 terminal.warn(f"This is an older turn: a newer one has nothing to bring back. See `{ask}`.")
     except NothingToUndo as nothing:
         from ..wording.questions import explained
 
-        place = place_of(workspace, folder)
+        place = place_of(project, folder)
         hint = place.adapt("`takeback diff ID` compares a checkpoint with now.")
         terminal.complain(explained(nothing, place).message, hint)
         changes = []
@@ -113,7 +113,7 @@ def show(
         name = words.quoted(checkpoint)
         hint = f"For a file, `takeback log {name}` has the ids, and `takeback show ID {name}` prints it."
         raise UsageError(f"{checkpoint} is not an id.", hint)
-    reader = open_workspace(folder).read()
+    reader = Reader(project_for(folder))
     row = reader.find.row(checkpoint)
     shown, left_out = reader.printable(row.changes)
     patches = Patches(reader, as_json)
@@ -130,8 +130,8 @@ def show(
 
 
 def _show_file(checkpoint: str, path: str, folder: str | None) -> None:
-    workspace = open_workspace(folder)
-    chunks = workspace.read().show(checkpoint, project_paths(workspace, folder, [path])[0])
+    project = project_for(folder)
+    chunks = Reader(project).show(checkpoint, project_paths(project, folder, [path])[0])
     if not sys.stdout.isatty():
         sys.stdout.buffer.writelines(chunks)
         return
@@ -151,7 +151,7 @@ def fork(
 ) -> None:
     """Copy a checkpoint into a new folder: to try another way side by side, or to rescue a project."""
     destination = os.path.realpath(os.path.join(working_folder(folder), os.path.expanduser(target)))
-    done = open_workspace(folder).read().fork(checkpoint, destination, dry_run)
+    done = Reader(project_for(folder)).fork(checkpoint, destination, dry_run)
     if as_json:
         about = {"folder": destination, "applied": not dry_run, "files": done.copied}
         terminal.emit(about | {"left_out": done.left_out, "failed": done.failed})
@@ -163,47 +163,3 @@ def fork(
         for path, why in done.failed.items():
             terminal.note(f"Not written: {path or destination}: {why}")
     raise typer.Exit(0 if not done.failed else 4 if done.copied else 1)
-
-
-def export(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A page (.html), or data (.json).")],
-    ids: Range = None,
-    commands: Annotated[bool, _COMMANDS] = False,
-    dry_run: DryRun = False,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite a file that is no export.")] = False,
-    folder: Folder = None,
-) -> None:
-    """Write one self-contained page that replays the turns, from FROM to TO. Ignored files are left out."""
-    from . import replay
-
-    if not file.lower().endswith((".html", ".htm", ".json")) or len(ids or ()) > 2:
-        message = "export takes a name ending in .html or .json, and at most two ids."
-        raise UsageError(message, "For example: takeback export replay.html")
-    path = os.path.join(working_folder(folder), os.path.expanduser(file))
-    if os.path.lexists(path) and not force and not replay.is_export(path):
-        raise TakebackError(
-            f"{file} exists, and is no earlier export.", "Choose another name, or add --force."
-        )
-    data = replay.collect(open_workspace(folder).read(), *(ids or ()), commands=commands)
-    if not dry_run:
-        replay.write(data, path)
-    what = f"{words.count(len(data['turns']), 'turn')} to {words.plain(file)}"
-    holds = "prompts, code and commands" if commands else "prompts and code"
-    terminal.say(f"{'Would write' if dry_run else 'Wrote'} {what}. It holds your {holds}.")
-
-
-def ui(folder: Folder = None) -> None:
-    """Browse the turns and their diffs, and pick what to take back."""
-    if not terminal.can_ask():
-        raise TakebackError("The picker needs a terminal.", "`takeback log` lists the same turns.")
-    from .picker import Picker
-
-    workspace = open_workspace(folder)
-    picker = Picker(workspace, place_of(workspace, folder))
-    progress.listeners.clear()
-    picker.run()
-    terminal.say(*picker.done)
-    if picker.return_value:
-        from .resume import resume
-
-        resume(picker.return_value, folder=folder)

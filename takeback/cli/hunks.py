@@ -14,10 +14,10 @@ from ..history.decisions import Harm, NothingToUndo, NotYourTurn
 from ..history.plan import Outcome, Plan
 from ..history.records import UNDO, Hunk, Request
 from ..model.entries import FILE, FOLDER, Change, is_a, is_under, parents
+from ..project import Project
 from ..wording import outcome as show
 from ..wording.place import Place
 from ..wording.questions import explained
-from ..workspace import Workspace
 from ..workspace.read import Reader
 from . import terminal
 from .present import excerpt, patch_lines
@@ -36,8 +36,8 @@ class Piece(Record):
     old_name: str = ""  # if it was only renamed
 
 
-def by_hunks(workspace: Workspace, request: Request, place: Place, force: bool, as_json: bool) -> Request:
-    reader, stream = workspace.read(), sys.stderr if as_json else sys.stdout
+def by_hunks(project: Project, request: Request, place: Place, force: bool, as_json: bool) -> Request:
+    reader, stream = Reader(project), sys.stderr if as_json else sys.stdout
     try:
         planned = reader.plan(replace(request, with_git="no"), calling_sessions())
     except NothingToUndo as error:

@@ -17,7 +17,7 @@ from ..wording.place import Place
 from ..workspace.finding import Query
 from ..workspace.read import Reader
 from . import terminal
-from .options import Folder, Json, moment, open_workspace, place_of, project_paths
+from .options import Folder, Json, moment, place_of, project_for, project_paths
 from .present import (
     Patches,
     extent,
@@ -64,10 +64,10 @@ def log(
     if text == "":
         raise UsageError("-S takes the text to look for.", "For example: takeback log -S 'def main'")
     earliest = 0.0 if since is None else moment(since, "--since")
-    workspace = open_workspace(folder)
-    paths = project_paths(workspace, folder, given)
+    project = project_for(folder)
+    paths = project_paths(project, folder, given)
     try:
-        reader = workspace.read(listing=not (everything or text))
+        reader = Reader(project, listing=not (everything or text))
     except NoCheckpoints as none:
         terminal.complain(none.message, none.hint)
         if as_json:
@@ -107,9 +107,9 @@ def log(
     elif rows:
         print_with_patches(with_patches())
         patches.warn()
-        terminal.say(*_about_deleted(reader, query, place_of(workspace, folder)))
+        terminal.say(*_about_deleted(reader, query, place_of(project, folder)))
     else:
-        terminal.say(words.plain(place_of(workspace, folder).adapt(_nothing(given, text, since))))
+        terminal.say(words.plain(place_of(project, folder).adapt(_nothing(given, text, since))))
 
 
 ls = log

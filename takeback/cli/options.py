@@ -13,16 +13,18 @@ from ..agents import consent
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
 from ..model import entries
-from ..project import store_for
+from ..project import Project, store_for
+from ..restore.twins import stored_spellings
 from ..system import spelling
 from ..wording.place import Place
-from ..workspace import Workspace
+from ..workspace.locate import open_project, project_at
+from ..workspace.read import Reader
 from . import terminal
 
 
 def complete_id(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
     try:
-        rows = Workspace.at(working_folder(ctx.params.get("folder"))).read().log(30)
+        rows = Reader(project_at(working_folder(ctx.params.get("folder")))).log(30)
     except (TakebackError, OSError):
         return []
     # Shells treat a description as code, so it keeps only letters and digits.
@@ -54,28 +56,28 @@ def working_folder(given: str | None) -> str:
     return folder
 
 
-def open_workspace(folder: str | None, strict: bool = False) -> Workspace:
+def project_for(folder: str | None, strict: bool = False) -> Project:
     """A bad settings file never stands between the user and a restore: the agent may be what broke it."""
-    workspace = Workspace.at(working_folder(folder), for_rescue=not strict)
-    if consent.note_an_earlier_no(workspace.project):
-        workspace = Workspace.of(workspace.project.root)
+    project = project_at(working_folder(folder), for_rescue=not strict)
+    if consent.note_an_earlier_no(project):
+        project = open_project(project.root)
     if strict:
-        workspace.project.settings.require_valid()
-    for problem in workspace.project.settings.problems:
+        project.settings.require_valid()
+    for problem in project.settings.problems:
         terminal.warn(problem)
-    return workspace
+    return project
 
 
-def project_paths(workspace: Workspace, folder: str | None, given: Sequence[str] | None) -> tuple[str, ...]:
+def project_paths(project: Project, folder: str | None, given: Sequence[str] | None) -> tuple[str, ...]:
     if "" in (given or ()):
         raise TakebackError("An empty string is not a path.", "For the working folder, use `.`.")
     here = working_folder(folder) if given else ""
-    paths = [workspace.project.relative(path, here, or_outside=True) for path in given or ()]
-    return entries.Paths(workspace.spellings(path)[0] for path in paths)
+    paths = [project.relative(path, here, or_outside=True) for path in given or ()]
+    return entries.Paths(stored_spellings(project, path)[0] for path in paths)
 
 
-def place_of(workspace: Workspace, folder: str | None, selector: Sequence[str] = ()) -> Place:
-    return Place(workspace.project.root, working_folder(folder), as_given(folder), tuple(selector))
+def place_of(project: Project, folder: str | None, selector: Sequence[str] = ()) -> Place:
+    return Place(project.root, working_folder(folder), as_given(folder), tuple(selector))
 
 
 def as_given(folder: str | None) -> str:

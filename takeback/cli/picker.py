@@ -21,11 +21,14 @@ from ..history.plan import Outcome
 from ..history.records import REDO, TO, UNDO, Hunk, Request
 from ..history.rows import Row
 from ..model.entries import Change
+from ..project import Project
+from ..restore.blame import blame_of, file_meant_by
 from ..wording import git
 from ..wording import outcome as show
 from ..wording.place import AT_THE_ROOT, Place
 from ..wording.questions import explained
-from ..workspace import Workspace
+from ..workspace.read import Reader, offer_with_git
+from ..workspace.restore import Consent, restore
 from .dialogs import Blame, Confirm
 from .present import excerpt, marks, why_left_out
 
@@ -100,12 +103,12 @@ class Picker(App[str]):
         Binding("q", "quit", "Quit"),
     ]
 
-    def __init__(self, workspace: Workspace, place: Place = AT_THE_ROOT) -> None:
+    def __init__(self, project: Project, place: Place = AT_THE_ROOT) -> None:
         super().__init__()
         self.place = place
-        self.workspace = workspace
-        self._tip = workspace.project.store.tip_id() if workspace.project.store.exists() else b""
-        self.reader = workspace.read()
+        self.project = project
+        self._tip = project.store.tip_id() if project.store.exists() else b""
+        self.reader = Reader(project)
         self.done: list[str] = []  # printed after the screen is gone
         self.turns: Tree[Item] = Tree("turns", id="turns")
         self.turns.show_root, self.turns.guide_depth = False, 2
@@ -139,10 +142,10 @@ class Picker(App[str]):
     def catch_up(self) -> None:
         """Shows the turns that have arrived, and leaves the cursor on what it was on."""
         with suppress(TakebackError, OSError):  # as during a clean-up; the next look tries again
-            if len(self.screen_stack) > 1 or (tip := self.workspace.project.store.tip_id()) == self._tip:
+            if len(self.screen_stack) > 1 or (tip := self.project.store.tip_id()) == self._tip:
                 return
-            self.workspace.project.store.close()
-            self.reader, self._tip = self.workspace.read(), tip
+            self.project.store.close()
+            self.reader, self._tip = Reader(self.project), tip
             self._refresh()
 
     def _refresh(self) -> None:
@@ -249,7 +252,7 @@ class Picker(App[str]):
             self.notify("Open the turn with →, and pick one of its files.")
             return
         try:
-            lines = self.reader.find.blame(self.reader.find.file_meant_by(path, path))
+            lines = blame_of(self.reader, file_meant_by(self.reader, path, path))
         except (TakebackError, OSError) as error:
             self._tell(error)
             return
@@ -289,10 +292,10 @@ class Picker(App[str]):
 
     def _propose(self, request: Request) -> None:
         try:
-            if offer := self.workspace.offer_with_git(request):
+            if offer := offer_with_git(self.project, request):
                 self._confirm(offer.record.request, offer, offers_git=True)
             else:
-                planned = self.workspace.plan(request)
+                planned = Reader(self.project).plan(request)
                 is_a_choice = planned.record.verb == UNDO and not planned.resumed
                 self._confirm(request, planned, offers_git=is_a_choice and bool(planned.plan.git.actions))
         except (TakebackError, OSError) as error:
@@ -305,13 +308,13 @@ class Picker(App[str]):
             if answer != "yes":
                 return
             try:
-                outcome = self.workspace.restore(request, shown=planned.fingerprint)
+                outcome = restore(self.project, request, consent=Consent(shown=planned.fingerprint))
                 if not outcome.applied:
                     self.notify(show.CHANGED_MEANWHILE, severity="warning")
                     self._confirm(request, outcome)
                     return
-                self._tip = self.workspace.project.store.tip_id()
-                self.reader = self.workspace.read()
+                self._tip = self.project.store.tip_id()
+                self.reader = Reader(self.project)
             except (TakebackError, OSError) as error:
                 self._tell(error)
                 return

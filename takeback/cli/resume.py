@@ -16,8 +16,9 @@ from ..basics.errors import TakebackError
 from ..history.choose import Selection
 from ..history.conversations import conversation_of, later_turns, turn_to_resume
 from ..wording.notes import turn_title
+from ..workspace.read import Reader
 from . import terminal
-from .options import DryRun, Folder, Json, complete_id, open_workspace, place_of
+from .options import DryRun, Folder, Json, complete_id, place_of, project_for
 
 _HELP = "A turn. By default the one that was last taken back."
 _TURN = typer.Argument(metavar="[ID]", help=_HELP, autocompletion=complete_id)
@@ -33,13 +34,13 @@ def resume(
 
     The original session stays as it is, and so do your files.
     """
-    workspace = open_workspace(folder)
-    history, place = workspace.read().history, place_of(workspace, folder)
+    project = project_for(folder)
+    history, place = Reader(project).history, place_of(project, folder)
     turn = turn_to_resume(history, given)
     conversation = conversation_of(history, turn)
     if why := clients.obstacle(conversation):
         raise TakebackError(why, "Nothing was changed.")
-    fork = None if dry_run else clients.fork(conversation, workspace.project.root)
+    fork = None if dry_run else clients.fork(conversation, project.root)
     command = _to_open(fork) if fork else None
     if as_json:
         terminal.emit(

@@ -21,7 +21,8 @@ from ..project import make_home, settings, settings_file
 from ..project.settings import Settings
 from ..system import files, process
 from ..wording.copies import rescue_copies
-from ..workspace import Workspace, expiry
+from ..workspace import expiry
+from ..workspace.locate import project_at
 from . import terminal
 from .options import DryRun, Folder, Json, working_folder
 from .terminal import paint
@@ -92,7 +93,7 @@ def init(
     if (guard and steps is False) or (remove and {steps, rescue, guard, keep_ignored} != {None}):
         hint = "--guard includes steps, and --remove takes out everything."
         raise UsageError("Those flags contradict each other.", hint)
-    root = Workspace.at(working_folder(folder)).project.root if in_project else ""
+    root = project_at(working_folder(folder)).root if in_project else ""
     agents = _chosen(names or [], root, remove)
     mine = settings.load("", settings.Memo())
     if not agents and keep_ignored is None and rescue is None:

@@ -16,8 +16,8 @@ from ..project import Project
 from ..wording import health, hooks
 from ..wording.copies import rescue_copies
 from ..wording.losses import by_folder
-from ..workspace import Workspace
-from ..workspace.health import Health
+from ..workspace.health import Health, health_of
+from ..workspace.locate import project_at
 from . import terminal
 from .options import Folder, Json, place_of, working_folder
 from .terminal import paint
@@ -32,9 +32,9 @@ def status(
 ) -> None:
     """Am I protected here? Exits with 1 when something needs fixing."""
     where = working_folder(folder)
-    workspace = Workspace.at(where)
-    workspace = Workspace.at(where) if consent.note_an_earlier_no(workspace.project) else workspace
-    project, found = workspace.project, workspace.health(where, check)
+    project = project_at(where)
+    project = project_at(where) if consent.note_an_earlier_no(project) else project
+    found = health_of(project, where, check)
     here = [
         one for one in all_agents() if install.is_present(one, project.root) or one.name in found.last_ran
     ]
@@ -58,7 +58,7 @@ def status(
         problems.append(
             "No agent is set up, and nothing is watching. Run `takeback init` or `takeback watch`."
         )
-    problems = list(map(place_of(workspace, folder).adapt, problems))
+    problems = list(map(place_of(project, folder).adapt, problems))
     untried = [one.title for one in present if not one.last_ran or one.edited]
     protected = not problems and (found.watched or len(untried) < len(present))
     skip_rules = [*project.settings.skip, *project.settings.project_skip]

@@ -12,11 +12,12 @@ from ..basics.record import fields_of
 from ..project import all_stores, settings, settings_file
 from ..store.repo import Store
 from ..wording.hooks import overflow
+from ..workspace import forget as forgetting
 from ..workspace import health
 from ..workspace import prune as pruning
 from ..workspace.cleanup import Limits
 from . import terminal
-from .options import DryRun, Folder, Json, open_workspace, place_of, project_paths
+from .options import DryRun, Folder, Json, place_of, project_for, project_paths
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", "--force", help="Do not ask.")]
 
@@ -71,7 +72,7 @@ def prune(
 
 
 def _store_of(folder: str) -> Store:
-    project = open_workspace(folder).project
+    project = project_for(folder)
     if not project.store.exists():
         raise NoCheckpoints(
             f"{project.root} has no checkpoints.", "`takeback projects` lists those that have."
@@ -114,18 +115,18 @@ def forget(
     folder: Folder = None,
 ) -> None:
     """Erase every stored copy of a path, and stop covering it. The path itself is not touched."""
-    workspace = open_workspace(folder)
-    (relative,) = project_paths(workspace, folder, [path])
-    name, place = words.plain(relative), place_of(workspace, folder)
+    project = project_for(folder)
+    (relative,) = project_paths(project, folder, [path])
+    name, place = words.plain(relative), place_of(project, folder)
     if cover_again:
         if not dry_run:
-            workspace.cover_again(relative)
+            forgetting.cover_again(project, relative)
         if as_json:
             terminal.emit({"path": relative, "applied": not dry_run})
         else:
             terminal.say(f"{name} {'would be' if dry_run else 'is'} covered again.")
         return
-    plan = workspace.copies_of(relative)
+    plan = forgetting.survey(project, relative)
     what = f"{words.count(plan.versions, 'stored version')} of {name}"
     what += f", in {words.count(plan.checkpoints, 'checkpoint')}"
     if plan.repositories:
@@ -142,7 +143,7 @@ def forget(
         terminal.note("In damaged stores, whatever can no longer be traced to another path goes too.")
     applied = not dry_run and (yes or (asking and terminal.confirm("Erase them?")))
     if applied:
-        workspace.forget(relative)
+        forgetting.forget(project, relative)
     if as_json:
         terminal.emit(fields_of(plan) | {"applied": applied})
     elif applied:

@@ -19,12 +19,9 @@ if TYPE_CHECKING:
 
     from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, InCommit
     from ..history.records import Checkpoint, GitState
-    from ..history.turns import Span
     from ..project import Project
-    from ..restore.drafts import Drafts
     from ..store.writer import Preview
     from .compare import Snapshots
-    from .restorer import Restorer
 
 _NONE = object_id(TREE, b"").hex()
 
@@ -98,11 +95,9 @@ class Git:
 
         return list(discarded(changes, written, self._project, self.snapshots))
 
-    def reconfigured(self, spans: Sequence[Span]) -> list[str]:
+    def reconfigured(self, spans: Sequence[tuple[Checkpoint, Checkpoint]]) -> list[str]:
         """The repositories whose settings changed in a way that no restore reverses."""
-        pairs = [
-            (one.before, one.after) for one in spans if one.before.parts.get(GIT) != one.after.parts.get(GIT)
-        ]
+        pairs = [(old, new) for old, new in spans if old.parts.get(GIT) != new.parts.get(GIT)]
         return sorted({repo for pair in pairs for repo in self.snapshots.reconfigured(*pair)})
 
     def plan(self, reversal: GitReversal) -> GitPlan:
@@ -114,11 +109,6 @@ class Git:
         from .planner import brought_in
 
         return list(brought_in(reversal, planned, self._project, self.snapshots))
-
-    def apply(self, plan: GitPlan, drafts: Drafts, verb: str) -> Restorer:
-        from .restorer import Restorer
-
-        return Restorer(self._project, self.snapshots, plan, drafts, verb)
 
 
 def _digest(paths: bytes) -> int | None:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..basics.record import Record, replace
-from ..model import entries as e
-from ..model.entries import Change
 from .authors import TAKEBACK, Author, authors_of
+from .changes import is_covered
 from .records import Checkpoint
 from .timeline import History
 
@@ -17,11 +16,6 @@ class Point(Record):
     state: Checkpoint
     authors: tuple[Author, ...] = ()  # of what changed since the point before
     has_undone_work: bool = False  # then it may fail for a reason that is gone
-
-
-def is_covered(change: Change) -> bool:
-    sides = [side for side in (change.before, change.after) if side]
-    return not any(side.private or side.kind == e.SKIPPED for side in sides)
 
 
 def points(history: History, start: Checkpoint) -> list[Point]:

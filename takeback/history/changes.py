@@ -84,3 +84,8 @@ def stretches(changes: Iterable[Change]) -> dict[str, list[Change]]:
 
 def net(changes: Iterable[Change]) -> list[Change]:
     return [change for _, stretch in sorted(stretches(changes).items()) for change in stretch]
+
+
+def is_covered(change: Change) -> bool:
+    sides = [side for side in (change.before, change.after) if side]
+    return not any(side.private or side.kind == SKIPPED for side in sides)

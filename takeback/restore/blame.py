@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..basics import words
+from ..basics.errors import TakebackError
 from ..basics.record import Record, replace
+from ..history import names
 from ..history.authors import Author, author_of
 from ..history.changes import net
 from ..history.records import Checkpoint
 from ..history.timeline import History
 from ..history.turns import Span
+from ..model import entries as e
 from ..model.entries import FILE, THINNED, Change, Entry
+from ..snapshot.trees import top_of
 from ..store import libgit, markers
+from ..workspace.read import Reader
 from . import renames
 from .hunks import SMALLEST, lines_of, readable
-from .present import Present
+from .present import LIMIT, Present
 
 _DROPPED = b"dropped"  # in place of the ids of versions that the size cap has taken
 
@@ -121,3 +127,32 @@ def _carried(old: bytes, authors: Sequence[Author], new: bytes) -> list[Author |
     for (start, end), (first, last) in reversed(libgit.hunks(old, new, SMALLEST)):
         found[start:end] = [None] * (last - first)
     return found
+
+
+def file_meant_by(reader: Reader, word: str, path: str) -> str:
+    if reader.find.exists(path):
+        return path
+    every = reader.present.trees.below(top_of(reader.history.now))
+    files = [one for one, entry in every if entry.kind == e.FILE]
+    found = names.named(word, files) or names.globbed(word, path, files)
+    if len(found) > 1:
+        raise TakebackError(f"{word} could be {words.listed(sorted(found))}.", "Give one of these paths.")
+    if not found:
+        hint = f"If it was deleted, `takeback recover {words.quoted(word)}` brings it back."
+        raise TakebackError(f"There is no file {word}.", hint)
+    return found[0]
+
+
+def blame_of(reader: Reader, path: str) -> list[Line]:
+    entry, log = (
+        reader.present.get(path),
+        f"`takeback log {words.quoted(path or '.')}` shows who changed it.",
+    )
+    if not entry or entry.why:
+        why = f": it is {words.WHY[entry.why]}" if entry else ""
+        raise TakebackError(f"Checkpoints do not hold the lines of {path}{why}.", log)
+    if entry.kind != e.FILE:
+        raise TakebackError(f"{path or '.'} is a {entry.kind}.", log)
+    if reader.present.text(entry.oid) is None:
+        raise TakebackError(f"{path} is binary, or over {LIMIT}.", log)
+    return blame(reader.history, reader.present, path)

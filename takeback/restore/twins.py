@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ..history.records import Checkpoint
 from ..model.entries import Change, Entry, join
+from ..project import Project
 from ..snapshot.trees import Trees, top_of
 from ..system.disk import Disk
 from ..system.spelling import twin_among
@@ -45,3 +46,12 @@ def spellings(path: str, checkpoints: Iterable[Checkpoint], trees: Trees, disk: 
     names = [disk.key(name) for name in path.split("/")]
     tops = {(top.oid, top.extra): top for top in map(top_of, checkpoints if disk.folds and path else ())}
     return list(dict.fromkeys(one for top in tops.values() for one in below(top, "", names))) or [path]
+
+
+def stored_spellings(project: Project, path: str) -> list[str]:
+    """On a disk that ignores case, all that a typed path has been stored as. Else just the path."""
+    disk, store = project.disk(), project.store
+    if not disk.folds:
+        return [path]
+    found = spellings(path, store.walk(store.readable_tip()), Trees(store.read), disk)
+    return list(dict.fromkeys([path, *found])) if os.path.lexists(project.full(path)) else found

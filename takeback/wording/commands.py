@@ -1,17 +1,20 @@
 """Which module each command lives in. A module is imported only to run one of its commands."""
 
 _MODULES = {
-    "restore": ("undo", "redo", "to"),
-    "log": ("log", "ls"),
-    "history": ("diff", "show", "fork", "export", "ui"),
-    "find": ("recover", "blame"),
-    "bisect": ("bisect",),
-    "resume": ("resume",),
-    "capture": ("save", "run", "watch"),
-    "setup": ("init", "completion"),
-    "status": ("status",),
-    "upkeep": ("projects", "prune", "forget"),
-    "guard": ("policy", "audit"),
-    "demo": ("demo",),
+    "cli.restore": ("undo", "redo", "to"),
+    "cli.log": ("log", "ls"),
+    "cli.history": ("diff", "show", "fork"),
+    "cli.recover": ("recover",),
+    "cli.capture": ("save", "run", "watch"),
+    "cli.setup": ("init", "completion"),
+    "cli.status": ("status",),
+    "cli.upkeep": ("projects", "prune", "forget"),
+    "cli.guard": ("policy", "audit"),
+    "cli.demo": ("demo",),
+    "extras.bisect.command": ("bisect",),
+    "extras.blame.command": ("blame",),
+    "extras.picker.command": ("ui",),
+    "extras.replay.command": ("export",),
+    "extras.resume": ("resume",),
 }
 COMMANDS = {name: module for module, names in _MODULES.items() for name in names}

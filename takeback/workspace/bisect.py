@@ -19,8 +19,9 @@ from ..model.entries import THINNED
 from ..project import Project
 from ..restore import safeguard
 from ..store.repo import BISECT_LOCK
-from .read import Reader, require_tip
+from .read import Reader
 from .restore import Consent, require_writable, restore
+from .transaction import require_tip
 
 Test = Callable[[Point], Result]
 

@@ -2,10 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from ..basics import words
-from ..basics.errors import TakebackError
 from ..basics.record import Record
 from ..history import choose, names
 from ..history.deleted import Deleted, Deletions, is_parting
@@ -15,12 +12,8 @@ from ..history.timeline import History
 from ..model import entries as e
 from ..model import lists
 from ..model.entries import Change
-from ..restore.present import LIMIT, Present
-from ..snapshot.trees import top_of
+from ..restore.present import Present
 from .sieve import Sieve
-
-if TYPE_CHECKING:
-    from ..restore.blame import Line
 
 _MOST_OFFERED = 5
 
@@ -136,32 +129,3 @@ class Finder:
             one = self.deletions.file_at(path)
             if one and one.copied:
                 yield OlderCopy(path, one.copied)
-
-    def file_meant_by(self, word: str, path: str) -> str:
-        if self.exists(path):
-            return path
-        every = self._present.trees.below(top_of(self._history.now))
-        files = [one for one, entry in every if entry.kind == e.FILE]
-        found = names.named(word, files) or names.globbed(word, path, files)
-        if len(found) > 1:
-            raise TakebackError(f"{word} could be {words.listed(sorted(found))}.", "Give one of these paths.")
-        if not found:
-            hint = f"If it was deleted, `takeback recover {words.quoted(word)}` brings it back."
-            raise TakebackError(f"There is no file {word}.", hint)
-        return found[0]
-
-    def blame(self, path: str) -> "list[Line]":
-        from ..restore.blame import blame
-
-        entry, log = (
-            self._present.get(path),
-            f"`takeback log {words.quoted(path or '.')}` shows who changed it.",
-        )
-        if not entry or entry.why:
-            why = f": it is {words.WHY[entry.why]}" if entry else ""
-            raise TakebackError(f"Checkpoints do not hold the lines of {path}{why}.", log)
-        if entry.kind != e.FILE:
-            raise TakebackError(f"{path or '.'} is a {entry.kind}.", log)
-        if self._present.text(entry.oid) is None:
-            raise TakebackError(f"{path} is binary, or over {LIMIT}.", log)
-        return blame(self._history, self._present, path)

@@ -18,6 +18,7 @@ from ..model import entries as e
 from ..model.entries import FOLDER
 from ..model.packages import PACKAGES
 from ..project import Project, make_home
+from ..restore.twins import stored_spellings
 from ..shell.naming import names_path
 from ..snapshot import Policy, packages, watched
 from ..snapshot.pool import WORKER_LOCK, Pool
@@ -47,6 +48,11 @@ class Forgotten(Record):
 
 
 def forget(project: Project, path: str) -> None:
+    for spelt in stored_spellings(project, path):
+        _forget(project, spelt)
+
+
+def _forget(project: Project, path: str) -> None:
     make_home()
     project.follow_rename()
     store = project.store

@@ -67,7 +67,7 @@ class Listed(Record):
     store: str
 
 
-def health(project: Project, folder: str, check: bool) -> Health:
+def health_of(project: Project, folder: str, check: bool) -> Health:
     """`folder` is where the user is."""
     store, logged_at = project.store, hooklog.last_written(project.root)
     size, watched = store.size(), store.lock("watch.lock").is_held()

@@ -12,8 +12,9 @@ from ..history.events import CallEvent, Event, Prompt, Stop
 from ..history.records import END, POST, PROMPT, Session
 from ..model.lists import is_cache
 from ..project import refusal
+from ..project.settings import Memo
 from ..system import files, spelling
-from .locate import open_project
+from .locate import open_project, roots_of
 from .record import NO_RISK, Recorded, Risk, record
 
 TYPE_CHECKING = False
@@ -31,8 +32,10 @@ class Result(Record):
     error: Exception | None = None
 
 
-def lead_first(projects: list[Project], event: Event) -> list[Project]:
-    """An agent may have left the project in which its turn began."""
+def projects_of(event: Event) -> list[Project]:
+    """The first is where the turn began. The agent may have left that since."""
+    memo = Memo()
+    projects = [open_project(root, memo) for root in roots_of(event)]
 
     def began_in(project: Project) -> bool:
         session = _open_session(project, event)

@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from ..store.repo import Store
 
 
-def open_project(root: str, memo: Memo) -> Project:
+def open_project(root: str, memo: Memo | None = None) -> Project:
     store = store_for(root)
-    return Project(root, store if store.exists() else _store_before_rename(root) or store, memo)
+    return Project(root, store if store.exists() else _store_before_rename(root) or store, memo or Memo())
 
 
 def find_root(start: str, session: str | None = None) -> str:
@@ -79,13 +79,13 @@ def _is_left_out(outer: str, nested: str) -> bool:
     return bool(coverage.why_skipped(project.relative(nested, outer), True))
 
 
-def root_for(folder: str, anywhere: bool, for_rescue: bool) -> str:
-    """The home folder gets no checkpoints of its files, but it may have rescue copies."""
+def project_at(folder: str, anywhere: bool = False, for_rescue: bool = False) -> Project:
+    """The home folder gets no checkpoints of its files, but it may have rescue copies, and the guard."""
     root = find_root(spelling.real(folder))
     if (why := refusal(root)) and not anywhere and not (for_rescue and store_for(root).exists()):
         hint = "Go to a project's folder, or use `takeback -C FOLDER`. `takeback projects` lists them."
         raise TakebackError(f"{root} is {why}, which takeback does not cover.", with_deleted_project(hint))
-    return root
+    return open_project(root)
 
 
 def with_deleted_project(hint: str, inside: str = "") -> str:

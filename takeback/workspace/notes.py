@@ -85,7 +85,9 @@ def _goes_back(call: CallRecord, plan: Plan) -> bool:
 def about_undo(job: Job, choice: Choice) -> Iterator[Note]:
     yield from about_choice(job, choice, job.selection)
     yield from other_copies(job, choice, in_git=not job.selection.with_git)
-    reconfigured = job.copy.git.reconfigured(choice.spans) if choice.turn else []
+    reconfigured = (
+        job.copy.git.reconfigured([(one.before, one.after) for one in choice.spans]) if choice.turn else []
+    )
     yield from (n.Trouble("git config", repo) for repo in reconfigured)
     if choice.turn and choice.turn.session not in job.sessions and not job.earlier:
         yield from _about_work(job.history, choice.turn)

@@ -6,12 +6,12 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ..basics import words
-from ..basics.errors import NoCheckpoints, TakebackError, TooBig, UsageError
+from ..basics.errors import TakebackError, UsageError
 from ..basics.record import Record, replace
 from ..history import choose
 from ..history.gitchanges import beyond_staging
 from ..history.plan import Action, Outcome
-from ..history.records import BEFORE, PROMPT, REDO, SAVE, Checkpoint, Hunk, Request
+from ..history.records import BEFORE, REDO, SAVE, Checkpoint, Hunk, Request
 from ..history.rows import Row, rows
 from ..model import entries as e
 from ..model import lists
@@ -23,9 +23,10 @@ from ..snapshot.trees import top_of
 from ..store import markers
 from ..store.writer import Preview
 from .finding import Finder, Query
-from .locate import open_project, with_deleted_project
+from .locate import open_project
 from .together import as_one
-from .working_copy import WorkingCopy, refuse_if_big
+from .transaction import require_tip
+from .working_copy import WorkingCopy
 
 if TYPE_CHECKING:
     from ..restore.hunks import Hunks
@@ -38,24 +39,6 @@ class Forked(Record):
     copied: list[str]
     left_out: list[str]
     failed: dict[str, str]
-
-
-def require_tip(project: Project) -> Checkpoint:
-    if tip := project.store.tip():
-        return tip
-    message = f"There are no checkpoints of {project.root} yet."
-    if failed := [gap for gap in markers.failed_hooks(project.store) if gap.kind == PROMPT]:
-        message += f" The first one failed ({failed[-1].cause}), so that turn was not covered."
-    if aside := project.store.set_aside_stores():
-        message += f" A damaged store was set aside as {aside[-1].repo}."
-    try:
-        refuse_if_big(project)
-    except TooBig as error:
-        raise NoCheckpoints(f"{message}\n{error.message}", error.hint) from None
-    hint = (
-        "The first prompt makes the first one, as does `takeback save`. `takeback status` checks the set-up."
-    )
-    raise NoCheckpoints(message, with_deleted_project(hint, project.root))
 
 
 class Reader:
@@ -79,16 +62,6 @@ class Reader:
         lead, memo = self._plan_here(request, callers), self._copy.project.memo
         readers = [(errand, Reader(open_project(errand.root, memo))) for errand in lead.errands]
         return as_one(lead, {one.root: reader._plan_here(one.request, callers) for one, reader in readers})
-
-    def offer_with_git(self, request: Request) -> Outcome | None:
-        """None where that would stop, or would add only staging to what is done anyway."""
-        try:
-            offer = self.plan(replace(request, with_git="along"))
-        except TakebackError:
-            return None  # the restore itself will say what is wrong
-        more = [one for one in beyond_staging(offer.plan.git.actions) if one.before or not one.is_whole]
-        is_a_choice = more and offer.record.verb != REDO and not offer.resumed
-        return offer if is_a_choice and not offer.decisions else None
 
     def _plan_here(self, request: Request, callers: Sequence[str]) -> Outcome:
         from .planning import plan
@@ -239,3 +212,17 @@ class Reader:
         copied = [one.path for one in actions if not one.is_folder and one.path not in restorer.failed]
         left_out = e.outermost([path for path, _ in found if path not in taken and not lists.is_cache(path)])
         return Forked(copied, left_out, restorer.failed)
+
+
+def offer_with_git(project: Project, request: Request) -> Outcome | None:
+    """The same restore with git taken back too, if that is a question to put to a person."""
+    asking = {"ask": ("undo", "to"), "": ("to",)}.get(project.settings.git, ())
+    if request.verb not in asking or request.with_git or request.is_partial:
+        return None
+    try:
+        offer = Reader(project).plan(replace(request, with_git="along"))
+    except TakebackError:
+        return None  # the restore itself will say what is wrong
+    more = [one for one in beyond_staging(offer.plan.git.actions) if one.before or not one.is_whole]
+    is_a_choice = more and offer.record.verb != REDO and not offer.resumed
+    return offer if is_a_choice and not offer.decisions else None

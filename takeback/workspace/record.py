@@ -56,7 +56,7 @@ class Recorded(Record):
     too_big: str = ""  # why it gets only rescue copies
 
 
-def record(project: Project, event: Event, by_hook: bool, risk: Risk = NO_RISK) -> Recorded:
+def record(project: Project, event: Event, by_hook: bool = False, risk: Risk = NO_RISK) -> Recorded:
     if isinstance(event, Prompt | Save):
         label = mask(event.label.strip(), LABEL_LENGTH)
         is_withheld = label and event.kind == PROMPT and not project.settings.record_prompts

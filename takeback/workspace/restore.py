@@ -32,10 +32,9 @@ from ..snapshot import Policy
 from ..store import markers
 from .locate import open_project
 from .planning import plan
-from .read import require_tip
 from .rescuing import Rescuing, after_commit
 from .together import as_one
-from .transaction import Transaction
+from .transaction import Transaction, require_tip
 from .working_copy import Snapshot
 
 if TYPE_CHECKING:
@@ -45,13 +44,16 @@ if TYPE_CHECKING:
 class Consent(Record):
     force: bool = False
     shown: str = ""  # the fingerprint of the plan that was agreed to
-    careful: bool = False
+    careful: bool = False  # somebody is there to be asked, so it also stops for what only gives pause
     never_gives_up: bool = False  # on files that stay blocked, as forcing an unfinished restore does
 
     def covers(self, outcome: Outcome) -> bool:
         if self.shown:
             return self.shown == outcome.fingerprint
         return self.force or not (outcome.decisions or (self.careful and outcome.gives_pause))
+
+
+_NONE = Consent()
 
 
 class Planned(Record):
@@ -80,7 +82,10 @@ class Staged(Record):
         return self.files.failed | (self.git.failed if self.git else {})
 
 
-def restore(project: Project, request: Request, callers: Sequence[str], consent: Consent) -> Outcome:
+def restore(
+    project: Project, request: Request, callers: Sequence[str] = (), consent: Consent = _NONE
+) -> Outcome:
+    """It is not applied if it needs a decision that the consent does not cover."""
     with ExitStack() as locks:
         lead = _capture_and_plan(project, request, callers, locks)
         others = {
@@ -180,10 +185,13 @@ def _stage(share: Planned, clean_up: ExitStack) -> Staged:
     clean_up.callback(drafts.discard)
     files = Restorer(project.root, plan.actions, contents, drafts, project.disk().has_modes)
     files.stage()
-    git = copy.git.apply(plan.git, drafts, share.outcome.record.verb) if plan.git.actions else None
-    if git:
-        clean_up.callback(git.discard)
-        git.stage()
+    if not plan.git.actions:
+        return Staged(files, None)
+    from ..gitstate.restorer import Restorer as GitRestorer
+
+    git = GitRestorer(project, copy.git.snapshots, plan.git, drafts, share.outcome.record.verb)
+    clean_up.callback(git.discard)
+    git.stage()
     return Staged(files, git)
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import time
 
 from ..basics import DAY
-from ..basics.errors import DamagedStore
+from ..basics.errors import DamagedStore, NoCheckpoints, TooBig
 from ..basics.record import replace
+from ..history.records import PROMPT
 from ..store import markers
 from ..store.writer import Writer
 from ..system import files, process
-from .working_copy import WorkingCopy
+from .locate import with_deleted_project
+from .working_copy import WorkingCopy, refuse_if_big
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,3 +89,21 @@ def clean_up_is_due(store: Store, tip: Checkpoint, cap: int) -> bool:
     grown = tip.written - written
     is_full = size + grown > cap and grown > cap // 20
     return bool(abs(time.time() - when) > DAY or is_full or markers.is_placed(store, markers.GIT_BEHIND))
+
+
+def require_tip(project: Project) -> Checkpoint:
+    if tip := project.store.tip():
+        return tip
+    message = f"There are no checkpoints of {project.root} yet."
+    if failed := [gap for gap in markers.failed_hooks(project.store) if gap.kind == PROMPT]:
+        message += f" The first one failed ({failed[-1].cause}), so that turn was not covered."
+    if aside := project.store.set_aside_stores():
+        message += f" A damaged store was set aside as {aside[-1].repo}."
+    try:
+        refuse_if_big(project)
+    except TooBig as error:
+        raise NoCheckpoints(f"{message}\n{error.message}", error.hint) from None
+    hint = (
+        "The first prompt makes the first one, as does `takeback save`. `takeback status` checks the set-up."
+    )
+    raise NoCheckpoints(message, with_deleted_project(hint, project.root))

@@ -5,7 +5,7 @@ from ..basics.errors import TakebackError, UsageError
 from ..basics.record import replace
 from ..history import choose
 from ..history.authors import restore_title
-from ..history.bisection import is_covered
+from ..history.changes import is_covered
 from ..history.decisions import NothingToUndo
 from ..history.deleted import with_their_folders
 from ..history.notes import Outdated

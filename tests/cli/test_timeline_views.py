@@ -8,13 +8,14 @@ import pytest
 from world import LINES
 
 from takeback.cli import picker
+from takeback.workspace.read import Reader
 
 MARKUP = '[bold red]<img src=x onerror="document.title=1"></pre><script>document.title=1</script>$x'
 
 
 def drive(w, script):
     async def main():
-        app = picker.Picker(w.workspace())
+        app = picker.Picker(w.project())
         async with app.run_test(size=(80, 24)) as pilot:
 
             async def press(*keys):
@@ -227,10 +228,10 @@ def test_search_finds_a_word_in_a_line_that_was_changed_around_it(w):
     w.turn("add", {"a.py": "col_max = 30\nother = 1\n"})
     w.turn("narrow", {"a.py": "col_max = 3\nother = 1\n"})
     w.turn("unrelated", {"a.py": "col_max = 3\nother = 2\n"})
-    assert [row.label for row in w.workspace().read().find.search("COL_max")] == ["narrow", "add"]
+    assert [row.label for row in Reader(w.project()).find.search("COL_max")] == ["narrow", "add"]
 
 
 def test_search_ignores_case_in_any_script_and_finds_a_change_of_case(w):
     w.turn("add", {"a.txt": "Über uns\n"})
     w.turn("shout", {"a.txt": "ÜBER UNS\n"})
-    assert [row.label for row in w.workspace().read().find.search("über")] == ["shout", "add"]
+    assert [row.label for row in Reader(w.project()).find.search("über")] == ["shout", "add"]

@@ -12,6 +12,7 @@ from world import TAKEBACK, linux, posix, wipe
 
 from takeback.project import settings
 from takeback.workspace import prune
+from takeback.workspace.read import Reader
 
 pytestmark = posix
 COMMIT = "echo agent >> src/app.py; git commit -qam agent"
@@ -266,7 +267,7 @@ def test_a_fault_at_any_write_of_a_git_restore_is_finished_by_the_next(tmp_path,
         sh(w, f"cp -a {tmp_path}/model {w.base}", tmp_path)
         if not with_fault(number, fault, lambda: w.restore(with_git="yes", force=True)):
             break
-        history = w.workspace().read().history
+        history = Reader(w.project()).history
         if history.unfinished():
             assert w.restore(force=name == "merge").finished, number
         elif not any(one.restore for one in history.checkpoints()):

@@ -247,7 +247,7 @@ def test_an_approval_needs_a_terminal_and_lets_that_exact_call_through_once(g):
 
 
 def test_a_denial_holds_when_the_checkpoint_fails(g, monkeypatch):
-    monkeypatch.setattr("takeback.workspace.Workspace.record", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("takeback.api.record", lambda *_, **__: 1 / 0)
     assert ask(g, "git push")[0] == "ask"
 
 

@@ -7,6 +7,7 @@ import pytest
 from world import LINES, posix
 
 from takeback.history.records import Request
+from takeback.workspace.restore import restore
 
 pytestmark = posix
 VENV = {".venv/pyvenv.cfg": "", ".venv/lib/python3.11/site-packages/requests-2.31.0.dist-info/METADATA": ""}
@@ -110,7 +111,7 @@ def test_since_takes_a_time_and_leaves_out_what_is_undone_already(s):
     for name in "abc":
         s.turn(name, lambda name=name: s.step("./make", {name: name}))
     s.run("--turn", s.id_of("b"))
-    assert [one.path for one in s.workspace().restore(Request(since=f"@{moment}")).plan.actions] == ["a", "c"]
+    assert [one.path for one in restore(s.project(), Request(since=f"@{moment}")).plan.actions] == ["a", "c"]
     s.run("undo", "--since", "1h")
     assert not s.read("good.txt") and "Nothing of the turns" in s.says("undo", "--since", "1h", code=1)
 

@@ -5,6 +5,7 @@ from world import LINES
 
 from takeback.history.notes import Remark
 from takeback.history.records import Request
+from takeback.workspace.read import Reader
 
 AGENTS = LINES.replace("line 3\n", "AGENT\n")
 BOTH = AGENTS.replace("line 30\n", "MINE\n")
@@ -15,7 +16,7 @@ def plan(w, before, turn, since):
     w.write(before)
     w.turn("work", turn)
     w.write(since)
-    return w.workspace().plan(Request()).plan
+    return Reader(w.project()).plan(Request()).plan
 
 
 def verbs(planned):
@@ -49,7 +50,7 @@ def test_only_the_permission_bits_that_the_turn_changed_go_back(plain):
     path = plain.root / "src/app.py"
     plain.turn("work", lambda: path.chmod(0o744))
     path.chmod(0o740)
-    (action,) = plain.workspace().plan(Request()).plan.actions
+    (action,) = Reader(plain.project()).plan(Request()).plan.actions
     assert action.want.mode == 0o640 and action.mode_only
 
 

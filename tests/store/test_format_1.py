@@ -16,6 +16,8 @@ from faults import with_fault
 from world import DATA, LINES, World, linux, posix, state, wipe
 
 from takeback.history.events import Save
+from takeback.workspace.read import Reader
+from takeback.workspace.record import record
 
 pytestmark = posix
 either = pytest.mark.parametrize("kind", ["default", "full"])
@@ -37,7 +39,7 @@ def format_of(w):
 
 
 def assert_whole(w, expected):
-    reader = w.workspace().read()
+    reader = Reader(w.project())
     for checkpoint, tree in expected["states"].items():
         reader.fork(checkpoint, str(w.base / "copy"))
         assert json.loads(json.dumps(state(w.base / "copy"))) == tree
@@ -118,12 +120,12 @@ def test_an_upgrade_that_is_cut_short_at_any_point_loses_nothing(tmp_path, fault
     for number in itertools.count(1):
         w = World(tmp_path / str(number), git=False)
         expected, old_tip = unpack(w, "full"), w.project().store.tip_id()
-        if not with_fault(number, fault, lambda w=w: w.workspace().record(Save())):
+        if not with_fault(number, fault, lambda w=w: record(w.project(), Save())):
             break
         formats.add(format_of(w))
         # The earlier release must never meet a commit that it would damage.
         assert format_of(w) == "3" or w.project().store.tip_id() == old_tip
-        assert not w.workspace().record(Save()).set_aside
+        assert not record(w.project(), Save()).set_aside
         assert_whole(w, expected)
         wipe(w.base)
     assert formats == {"1", "2"}

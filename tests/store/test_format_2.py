@@ -13,6 +13,8 @@ import time
 import pytest
 from world import DATA, posix, wipe
 
+from takeback.workspace import forget as forgetting
+
 pytestmark = posix
 MADE_AT = 1_798_702_975
 
@@ -59,5 +61,5 @@ def test_its_undo_can_be_reversed(old):
 
 def test_forget_erases_both_kinds(old):
     assert "TOKEN=first" in old.stored_bytes()
-    old.workspace().forget(".env")
+    forgetting.forget(old.project(), ".env")
     assert "TOKEN=" not in old.stored_bytes() and "rows" in old.stored_bytes()

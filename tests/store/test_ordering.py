@@ -7,6 +7,7 @@ import pytest
 from world import linux
 
 from takeback.project import settings
+from takeback.workspace import forget as forgetting
 from takeback.workspace import prune
 
 pytestmark = linux
@@ -106,5 +107,5 @@ def test_clean_up_syncs_the_new_packs_before_it_deletes(w, disk):
     for number in range(3):
         w.turn("edit", {"a.txt": str(number)})
     prune.prune(w.project().store, prune.Limits(settings.Settings(keep=0), time.time()))
-    w.workspace().forget("a.txt")
+    forgetting.forget(w.project(), "a.txt")
     assert "an object is deleted" in disk.seen

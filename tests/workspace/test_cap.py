@@ -16,6 +16,7 @@ from takeback.store.check import first_damage
 from takeback.store.repo import Store
 from takeback.system import files, process
 from takeback.workspace import cap, cleanup, prune
+from takeback.workspace.read import Reader
 
 noise = random.Random(1).randbytes
 
@@ -155,7 +156,7 @@ def test_a_kill_at_any_write_leaves_a_sound_store_that_the_next_clean_up_finishe
         if not with_fault(number, "death", lambda: prune_here(w)):
             break
         assert not first_damage(w.project().store) and not prune_here(w).problem
-        assert size(w) < 130_000 and len(w.workspace().read().log(9)) == 5
+        assert size(w) < 130_000 and len(Reader(w.project()).log(9)) == 5
         w.fsck()
         wipe(folder)
         shutil.copytree(original, folder)
@@ -223,7 +224,7 @@ def test_milder_news_does_not_hide_that_turns_went(w):
 
 def test_a_reader_that_a_clean_up_overtakes_does_not_cry_damage(w, monkeypatch):
     with_weights(w)
-    reader = w.workspace().read()
+    reader = Reader(w.project())
     oldest = reader.log(9)[-1].id
     verify = Store.verify
 

@@ -14,7 +14,10 @@ from world import LINES, TAKEBACK, World, linux, posix, state, wipe
 from takeback.history.events import Save
 from takeback.project import settings
 from takeback.store.sweep import Sweep
+from takeback.workspace import forget as forgetting
 from takeback.workspace import prune
+from takeback.workspace.read import Reader
+from takeback.workspace.record import record
 
 pytestmark = posix
 
@@ -24,13 +27,13 @@ def without(tree, *names):
 
 
 OPERATIONS = {
-    "save": lambda w: w.workspace().record(Save(label="faulty")),
+    "save": lambda w: record(w.project(), Save(label="faulty")),
     "restore": lambda w: w.restore(),
     "prune": lambda w: prune.prune(w.project().store, prune.Limits(settings.Settings(), time.time(), keep=0)),
     "prune but for a name": lambda w: prune.prune(
         w.project().store, prune.Limits(settings.Settings(keep=0), time.time())
     ),
-    "forget": lambda w: w.workspace().forget("secret.txt"),
+    "forget": lambda w: forgetting.forget(w.project(), "secret.txt"),
 }
 
 
@@ -44,7 +47,7 @@ def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
         (w.root / "link").symlink_to("src")
         good = w.turn("good", {"a.txt": "a"})
         if name == "prune but for a name":
-            w.workspace().record(Save(label="named"))
+            record(w.project(), Save(label="named"))
         kept = {w.project().store.tip().id: good}
         if name == "prune but for a name":
             w.turn("to be dropped", {"a.txt": "b"})
@@ -61,7 +64,7 @@ def test_a_fault_at_any_point_loses_nothing(tmp_path, name, fault):
         for path, entry in w.state().items():
             if ".takeback~" not in path and entry[0] != "folder":
                 assert entry in (before.get(path), good.get(path) if name == "restore" else None), path
-        reader = w.workspace().read()
+        reader = Reader(w.project())
         stored = reader.history.checkpoints()[1:]
         assert {one.id for one in stored} >= ({newest} if name == "prune" else kept.keys())
         for checkpoint in stored:
@@ -91,11 +94,10 @@ import time
 import sys, takeback
 from takeback.project import settings
 from takeback.workspace import prune
-from takeback.workspace import Workspace
 number, project = int(sys.argv[1]), takeback.Project()
 for round in range(8):
     if number % 4 == 3:
-        store = Workspace.of(project.root).project.store
+        store = open_project(project.root).store
         assert not prune.prune(store, prune.Limits(settings.Settings(), time.time())).problem
     elif number % 4 == 2:
         with project.turn("scratch"):
@@ -117,7 +119,7 @@ def test_eight_processes_saving_undoing_and_pruning_lose_no_checkpoint(w):
     ]
     saved = [line.split("|") for worker in workers for line in worker.communicate()[0].splitlines()]
     assert [worker.returncode for worker in workers] == [0] * 8 and len(saved) == 32
-    reader = w.workspace().read()
+    reader = Reader(w.project())
     for checkpoint, path, content in saved:
         assert b"".join(reader.show(checkpoint, path)).decode() == content
     w.fsck()

@@ -7,6 +7,7 @@ import pytest
 
 from takeback.history.records import Request
 from takeback.snapshot.pool import Pool
+from takeback.workspace.read import Reader
 
 
 def began(w, agent, command, **arguments):
@@ -87,7 +88,7 @@ def test_passing_over_a_turn_that_is_still_running_says_so(w):
     began(w, "claude", "rm -r docs")
     told = w.says("-n")
     assert "has changed no covered file so far" in told and "still be at work on that newer turn" in told
-    assert w.workspace().plan(Request()).gives_pause
+    assert Reader(w.project()).plan(Request()).gives_pause
 
 
 @every_way

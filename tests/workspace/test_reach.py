@@ -9,6 +9,7 @@ import pytest
 from world import LINES, posix
 
 from takeback.agents import base
+from takeback.workspace.read import Reader
 
 pytestmark = posix
 
@@ -113,7 +114,7 @@ def test_a_call_that_had_not_returned_by_claude_codes_stop_was_refused(s, tool):
     s.write({"mine.md": "mine"})
     s.step("./other")
     assert undone(s, "mine.md") == ["mine"]
-    turn = next(span.turns[0] for span in s.workspace().read().history.spans() if span.turns)
+    turn = next(span.turns[0] for span in Reader(s.project()).history.spans() if span.turns)
     assert [call.ran for call in turn.calls] == [True, False, True]
 
 

@@ -13,6 +13,7 @@ from faults import with_fault
 from world import World, linux, posix, state, wipe
 
 from takeback.system import copying, host
+from takeback.workspace.read import Reader
 
 pytestmark = posix
 SECRET = "local-only-value"
@@ -546,7 +547,7 @@ def test_a_fault_at_any_later_write_loses_neither_version(tmp_path, fault, momen
             w.stop()
             reached = with_fault(number, fault, w.restore)
         if (
-            w.workspace().read().history.unfinished()
+            Reader(w.project()).history.unfinished()
             or everywhere(w)[0]["shop/.env"] != before[0]["shop/.env"]
         ):
             assert w.restore().finished

@@ -9,6 +9,8 @@ import pytest
 from faults import with_fault
 from world import World, posix, wipe
 
+from takeback.workspace.read import Reader
+
 pytestmark = posix
 IGNORED = (".env", ".env.local", "api/.env", "web/.env", "data/a.csv", "data/deep/b.csv")
 TRACKED = (".env.example", "api/main.py", "web/index.js", "seed/a.csv")
@@ -181,7 +183,7 @@ def test_a_fault_between_the_move_and_the_rescued_file_loses_neither_version(tmp
         before = r.state()
         after = work(r, "cp .env data/deep/b.csv; mv .env.local data/new\nmv data old.bak\nrm old.bak/a.csv")
         reached = with_fault(number, fault, r.restore)
-        if r.workspace().read().history.unfinished() or not r.read("data/a.csv"):
+        if Reader(r.project()).history.unfinished() or not r.read("data/a.csv"):
             assert r.restore().finished
         assert r.state() == before
         assert r.restore("redo").finished and r.state() == after

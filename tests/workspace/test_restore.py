@@ -6,6 +6,8 @@ from world import LINES
 from takeback.basics.errors import TakebackError
 from takeback.history.records import Hunk, Request
 from takeback.restore.drafts import Drafts
+from takeback.workspace.read import Reader
+from takeback.workspace.restore import Consent, restore
 
 TWO_HUNKS = LINES.replace("line 3\n", "FIRST\n").replace("line 30\n", "SECOND\n")
 
@@ -16,7 +18,7 @@ def test_a_yes_applies_the_plan_that_was_shown_whatever_else_has_changed(w):
     shown = w.restore()
     assert not shown.applied
     w.write({"docs/guide.md": "unrelated", "src/new.py": "unrelated"})
-    assert w.workspace().restore(Request(), shown=shown.fingerprint).applied
+    assert restore(w.project(), Request(), consent=Consent(shown=shown.fingerprint)).applied
     assert (w.read("src/app.py"), w.read("docs/guide.md")) == (LINES, "unrelated")
 
 
@@ -36,13 +38,13 @@ def test_a_yes_to_one_plan_is_no_yes_to_another(w, meanwhile):
     shown = w.restore()
     meanwhile(w)
     before = w.state()
-    again = w.workspace().restore(Request(), shown=shown.fingerprint)
+    again = restore(w.project(), Request(), consent=Consent(shown=shown.fingerprint))
     assert not again.applied and w.state() == before
-    assert w.workspace().restore(Request(), shown=again.fingerprint).applied
+    assert restore(w.project(), Request(), consent=Consent(shown=again.fingerprint)).applied
 
 
 def hunks(w):
-    reader = w.workspace().read()
+    reader = Reader(w.project())
     return [hunk for change in reader.plan(Request()).changes for hunk in reader.hunks(change)]
 
 

@@ -7,6 +7,8 @@ import time
 import pytest
 from world import DATA, LINES, linux
 
+from takeback.workspace.read import Reader
+
 
 def labels(w, *flags):
     return [(row["agent"], row["label"]) for row in w.json("log", *flags)]
@@ -393,10 +395,10 @@ def test_a_listing_of_a_large_tree_skips_the_scan_only_when_no_turn_is_pending(w
     monkeypatch.setattr("takeback.snapshot.statcache.LARGE", 0)
     w.turn("done", {"a.txt": "a"})
     w.write({"mine.txt": "mine"})
-    assert [row.kind for row in w.workspace().read(listing=True).log(9)] == ["turn"]
+    assert [row.kind for row in Reader(w.project(), listing=True).log(9)] == ["turn"]
     w.prompt("running")
     w.write({"b.txt": "b"})
-    assert [row.files for row in w.workspace().read(listing=True).log(9)] == [
+    assert [row.files for row in Reader(w.project(), listing=True).log(9)] == [
         ["b.txt"],
         ["mine.txt"],
         ["a.txt"],

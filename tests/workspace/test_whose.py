@@ -10,6 +10,7 @@ from faults import with_fault
 from world import LINES, World, posix, state, wipe
 
 from takeback.workspace import formatters
+from takeback.workspace.read import Reader
 
 pytestmark = posix
 
@@ -270,7 +271,7 @@ def test_a_restore_in_two_trees_that_is_killed_at_any_write_is_finished_by_the_n
         before = state(w.root.parent)
         w.turn("both", lambda: w.shell("rm docs/guide.md ../api/main.py"))  # noqa: B023
         reached = with_fault(number, "death", w.restore)
-        if state(w.root.parent) != before or w.workspace().read().history.unfinished():
+        if state(w.root.parent) != before or Reader(w.project()).history.unfinished():
             assert w.restore().finished
         assert state(w.root.parent) == before
         wipe(w.base)
