@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process"
 import { randomUUID } from "node:crypto"
 
 const COMMAND = ["takeback", "hook", "deepseek"]
+const GONE = "takeback does not start."
 
 export const name = "takeback"
 
@@ -18,11 +19,20 @@ export function apply(ctx) {
       const who = { session_id: top(header.id), agent_id: isSubagent(header) ? header.id : undefined }
       const input = JSON.stringify({ hook_event_name: event, cwd: header.cwd ?? process.cwd(), ...who, ...more })
       const options = { input, encoding: "utf8", timeout: 60000, windowsHide: true }
-      const reply = JSON.parse(spawnSync(COMMAND[0], COMMAND.slice(1), options).stdout || "{}")
+      const done = spawnSync(COMMAND[0], COMMAND.slice(1), options)
+      if (done.status !== 0) return event === "UserPromptSubmit" ? { warning: GONE } : {}
+      const reply = JSON.parse(done.stdout || "{}")
       return { warning: reply.systemMessage, ...reply.hookSpecificOutput }
     } catch {
-      return {} // takeback may have been uninstalled, and the harness must go on working
+      return {} // the harness must go on working
     }
+  }
+
+  // A plugin has no line of its own on the screen, so the model is asked to pass a warning on.
+  const messagesFor = ({ warning, additionalContext }) => {
+    const text = [additionalContext, warning && `Tell the user: ${warning}`].filter(Boolean).join("\n")
+    const source = { kind: "takeback" }
+    return text ? [{ id: randomUUID(), role: "user", source, content: [{ type: "text", text }] }] : []
   }
 
   ctx.on("agent/pre-step", async ({ agent, messages, turn, step }, next) => {
@@ -31,14 +41,10 @@ export function apply(ctx) {
     if (isSubagent(header) || !(typed.length || step === 1)) return next()
     const blocks = (typed.length ? typed : messages).flatMap((message) => message.content)
     const prompt = blocks.map((block) => block.text ?? "").join("\n")
-    const { warning, additionalContext } = send("UserPromptSubmit", header, { prompt, turn_id: `${turn}` })
-    // A plugin has no line of its own on the screen.
-    const text = [additionalContext, warning && `Tell the user: ${warning}`].filter(Boolean).join("\n")
+    const ours = messagesFor(send("UserPromptSubmit", header, { prompt, turn_id: `${turn}` }))
     const decision = await next()
-    if (!text || decision.kind !== "enter") return decision
-    const source = { kind: "takeback" }
-    const message = { id: randomUUID(), role: "user", source, content: [{ type: "text", text }] }
-    return { ...decision, messages: [...decision.messages, message] }
+    if (!ours.length || decision.kind !== "enter") return decision
+    return { ...decision, messages: [...decision.messages, ...ours] }
   })
 
   ctx.on("session/event", ({ header }, { type, data }) => {
@@ -51,9 +57,11 @@ export function apply(ctx) {
     const reply = call.agent ? send("PreToolUse", call.agent.session.header, about(call)) : {}
     return reply.permissionDecision ? { kind: reply.permissionDecision, reason: reply.permissionDecisionReason } : next()
   })
-  ctx.on("tools/post-execute", (call, result, next) => {
+  ctx.on("tools/post-execute", async (call, result, next) => {
     const event = result.isError || result.value?.exitCode ? "PostToolUseFailure" : "PostToolUse"
-    if (call.agent) send(event, call.agent.session.header, about(call))
-    return next()
+    const ours = call.agent ? messagesFor(send(event, call.agent.session.header, about(call))) : []
+    const decision = await next()
+    if (!ours.length) return decision
+    return { ...decision, additionalContexts: [...(decision.additionalContexts ?? []), ...ours] }
   })
 }

@@ -41,7 +41,7 @@ class Agent:
     folder = ""  # its settings folder, below the home folder
     folder_variable = ""
     hook_file = "settings.json"
-    project_file = ""
+    project_file = ""  # empty if it has none
     skills = "codex-skills"  # the bundled folder; these go to ~/.agents/skills
     session_variable = ""  # what holds its session id in the commands that it runs
     process_variable = ""  # and what holds its process id, there and in its hooks
@@ -50,24 +50,30 @@ class Agent:
     scratch: tuple[str, ...] = ()  # in its settings folder: its plans and memory, which are not rescued
     shares_folder = False  # other programs make its settings folder too
     allows_comments = False
-    can_ask = True
+    can_ask = True  # in every mode, "ask" makes it ask or refuse
     hears_late = False  # only its prompt hook can speak, to the model or to the user
-    tool_shell_on_windows = "bash"  # what its shell tool runs there, unless the tool's name says
+    tool_shell_on_windows = "bash"  # what its shell tool runs there, unless it is named for PowerShell
     flags_on_prompt = True  # tell the prompt hook that steps are on
     nothing = "{}"  # how to say nothing
     top_level: Json = {}  # what its hook file needs beside "hooks"
-    template = ""  # a bundled file to install instead of JSON hooks
+    template = ""  # the plugin in hooks/, if its hook file is one
 
     def home(self) -> str:
         return os.environ.get(self.folder_variable) or os.path.join(os.path.expanduser("~"), self.folder)
 
     def hooks_path(self, project: str = "") -> str:
+        if project and not self.project_file:
+            return ""
         folder, name = (project, self.project_file) if project else (self.home(), self.hook_file)
         path = os.path.join(folder, name)
         return os.path.abspath(os.path.expanduser(path))
 
     def own_folders(self) -> list[str]:
         return [os.path.join(spelling.real(self.home()), name) for name in self.scratch]
+
+    def session(self) -> str:
+        """The one that runs this command."""
+        return os.environ.get(self.session_variable, "")
 
     def client(self) -> str:
         process = os.environ.get(self.process_variable, "")
@@ -132,8 +138,8 @@ class Agent:
         """Called before an event's hook is added or rewritten."""
 
     def real_caller(self, payload: Json) -> str:
-        """Some agents run the hooks of others."""
-        return self.name
+        """Some agents run the hooks of others. Grok Build runs those of several."""
+        return "grok" if "hookEventName" in payload and "workspaceRoot" in payload else self.name
 
     def parse(self, payload: Json, named_event: str = "") -> Event | None:
         kind, by = self.kind_of(payload), self.sender(payload)
@@ -189,7 +195,8 @@ class Agent:
         return replace(call.ended(), failed=failed, left_running=bool(task), task=task[:100], began=began)
 
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
-        specific = {"additionalContext": reply.context, "permissionDecision": reply.answer}
+        context = "" if event.kind == END else reply.context  # there it would make the model carry on
+        specific = {"additionalContext": context, "permissionDecision": reply.answer}
         specific = filled(**specific, permissionDecisionReason=reply.reason)
         named = specific and {"hookEventName": text(payload, "hook_event_name", "hookEventName"), **specific}
         return filled(systemMessage=reply.warning, hookSpecificOutput=named)

@@ -15,7 +15,6 @@ from ..basics.errors import TakebackError
 from ..basics.record import Record, replace
 from ..history.records import PROMPT
 from ..project import Project
-from ..system import shells
 from . import install
 from .base import Agent
 from .install import Setup
@@ -122,12 +121,7 @@ def _tested(state: AgentState, setup: Setup, project: Project) -> AgentState:
                 return str(error)
             return "".join((done.stderr.strip() or done.stdout.strip()).splitlines()[-1:])
 
-        in_shell = (
-            []
-            if agent.template
-            else shells.to_run(agent.as_run(setup.commands[event], payload), agent.shell())
-        )
-        said = run(in_shell or arguments)
+        said = run(setup.in_shell(event, payload) or arguments)
         if glob.glob(os.path.join(glob.escape(home), "projects", "*", "store.git", "refs", "heads", "main")):
             return replace(state, tested=True)
         said = said or run(arguments)  # the installed command hides its errors

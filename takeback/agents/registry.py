@@ -18,9 +18,9 @@ def all_agents() -> list[Agent]:
 
 def calling_sessions() -> list[str]:
     """The agent sessions and processes that this command was started from, going by the environment."""
-    named = [(os.environ.get(agent.session_variable, ""), agent.client()) for agent in all_agents()]
+    named = [(agent.session(), agent.client()) for agent in all_agents()]
     return [key for session, client in named if session for key in (session, client) if key]
 
 
 def hook_files(root: str) -> list[str]:
-    return [agent.hooks_path(where) for agent in all_agents() for where in ("", root)]
+    return [path for agent in all_agents() for where in ("", root) if (path := agent.hooks_path(where))]

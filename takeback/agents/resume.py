@@ -13,7 +13,8 @@ from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record
 from ..history.conversations import Conversation
-from .base import Json, table, text
+from . import layers, registry
+from .base import Json, filled, table, text
 
 _PATIENCE = 60  # seconds
 _UNCHANGED = "Nothing was changed."
@@ -100,15 +101,43 @@ def _claude(conversation: Conversation, root: str) -> Fork:
 def _codex(conversation: Conversation, root: str) -> Fork:
     hello = {"clientInfo": {"name": "takeback", "version": "0"}, "capabilities": {"experimentalApi": True}}
     cut = {"threadId": conversation.turn.session, "beforeTurnId": conversation.turn_id, "excludeTurns": True}
+    provider, model = _codex_model(conversation)
+    profile = _profile_defining(provider, model)
+    # A fork would get the default provider, and resuming cannot change that.
+    settings = filled(modelProvider=provider, model=model)
+    if profile:  # the server takes no profile, and has only to know the name
+        settings["config"] = {f"model_providers.{provider}": {"name": provider}}
     messages: list[Json] = [
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "initialized"},
-        {"id": 2, "method": "thread/fork", "params": cut},
+        {"id": 2, "method": "thread/fork", "params": cut | settings},
     ]
     answer = _ask_app_server(messages, root)
     if not (new := text(table(table(answer.get("result")).get("thread")), "id")):
         raise _refused("Codex", text(table(answer.get("error")), "message"))
-    return Fork(new, ["codex", "resume", new], root)
+    return Fork(new, ["codex", *(["--profile", profile] if profile else []), "resume", new], root)
+
+
+def _codex_model(conversation: Conversation) -> tuple[str, str]:
+    """The session's provider, and the model that it had in that turn."""
+    provider = model = ""
+    for row in _rows(conversation.transcript, '"session_meta"', '"turn_context"'):
+        about = table(row.get("payload"))
+        provider, model = provider or text(about, "model_provider"), text(about, "model") or model
+        if model and about.get("turn_id") == conversation.turn_id:
+            break
+    return provider, model
+
+
+def _profile_defining(provider: str, model: str) -> str:
+    """Empty if that provider needs none. The transcript does not say which profile was chosen."""
+    home, ending = registry.load("codex").home(), ".config.toml"
+    configs = layers.read([os.path.join(home, "config.toml"), *layers.in_folder(home, ending)])
+    defining = [one for one in configs if provider in table(one.get("model_providers"))]
+    if not defining or not defining[0].path.endswith(ending):
+        return ""
+    best = max(defining, key=lambda one: one.get("model") == model)
+    return os.path.basename(best.path).removesuffix(ending)
 
 
 def _ask_app_server(messages: list[Json], folder: str) -> Json:

@@ -157,7 +157,9 @@ def gemini(user_file: str, project_file: str, root: str) -> str:
         return setting.switches_off()
     for layer in every:  # these lists add up
         disabled = layer.get("hooksConfig.disabled")
-        if isinstance(disabled, list) and any(is_ours({"command": one}) for one in disabled):
+        if isinstance(disabled, list) and any(
+            one == "takeback" or is_ours({"command": one}) for one in disabled
+        ):
             return layers.Setting("hooksConfig.disabled", disabled, layer.path).switches_off()
     not_the_projects = [layer for layer in every if layer.path != project_file]
     asks_for_trust = strongest(not_the_projects, "security.folderTrust.enabled").value is not False

@@ -23,7 +23,7 @@ class Claude(Agent):
             return "cursor"
         if os.environ.get("COPILOT_CLI") and "timestamp" in payload:  # its children inherit the variable
             return "copilot"
-        return "deepseek" if payload.get("transcript_path") == "" else self.name
+        return "deepseek" if payload.get("transcript_path") == "" else super().real_caller(payload)
 
     def shell(self) -> str:
         return shells.POWERSHELL if host.WINDOWS and not host.find_shell("bash") else "sh"

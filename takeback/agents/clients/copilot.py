@@ -95,6 +95,8 @@ class Copilot(Agent):
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if text(payload, "hook_event_name", "hookEventName"):
             return super().render(payload, event, reply)
+        if event.kind == END:
+            return {"type": "progress", "message": reply.warning} if reply.warning else {}
         warning = reply.warning and f"Tell the user: {reply.warning}"
         context = "\n".join(filter(None, [reply.context, warning]))
         decision = filled(permissionDecision=reply.answer, permissionDecisionReason=reply.reason)

@@ -61,6 +61,11 @@ class Cursor(Agent):
     def render(self, payload: Json, event: Event, reply: Reply) -> Json:
         if event.kind == PROMPT:
             return {"continue": True, **filled(user_message=reply.warning, additional_context=reply.context)}
+        if event.kind == END:  # all that it takes there is a further prompt
+            return {}
+        if event.kind == POST:
+            warning = reply.warning and f"Tell the user: {reply.warning}"
+            return filled(additional_context="\n".join(filter(None, [reply.context, warning])))
         for_the_user = reply.reason or reply.warning
         return filled(permission=reply.answer, user_message=for_the_user, agent_message=reply.reason)
 

@@ -20,7 +20,9 @@ class Gemini(Agent):
         return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
 
     def entry(self, event: str, arguments: list[str]) -> Json:
-        return {"hooks": [{"type": "command", "command": self.command(event, arguments), "timeout": 60_000}]}
+        # Without a name, it shows the whole command beside each warning.
+        hook = {"name": "takeback", "type": "command", "command": self.command(event, arguments)}
+        return {"hooks": [hook | {"timeout": 60_000}]}
 
     def switched_off(self, root: str, as_plugin: bool = False) -> str:
         from .. import switches

@@ -15,18 +15,22 @@ if TYPE_CHECKING:
 class OpenCode(Agent):
     name, title, program = "opencode", "OpenCode", "opencode"
     hook_file, project_file = "plugins/takeback.js", ".opencode/plugins/takeback.js"
-    session_variable = "TAKEBACK_OPENCODE_SESSION"  # set by the plugin
+    session_variable = "OPENCODE_SESSION_ID"
     events = {
         "chat.message": PROMPT,
         "session.idle": END,
         "tool.execute.before": PRE,
         "tool.execute.after": POST,
     }
-    can_ask = False
+    can_ask = False  # 1 has no way, and 2 approves by itself under --auto
     template = "opencode.js"
 
     def home(self) -> str:
         return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
+
+    def session(self) -> str:
+        """OpenCode 1 has no variable for it, so the plugin sets one."""
+        return os.environ.get("TAKEBACK_OPENCODE_SESSION") or super().session()
 
     def sample_prompt(self, event: str, folder: str) -> Json:
         return {"event": event, "directory": folder, "input": {"sessionID": "test"}}
