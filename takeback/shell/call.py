@@ -35,9 +35,8 @@ class ToolCall:
         own_folders: Sequence[str] = (),
     ) -> None:
         """`own_folders` are where the agent keeps its plans and memory."""
-        self.shell = {"powershell": "powershell", "pwsh": "powershell", "bash": "bash"}.get(
-            tool.lower(), shell
-        )
+        # The name "Bash" proves nothing: on Windows, Codex gives it to PowerShell.
+        self.shell = "powershell" if tool.lower() in ("powershell", "pwsh") else shell
         self.own_folders = own_folders
         self.tool = tool
         self.arguments = arguments
@@ -73,7 +72,7 @@ class ToolCall:
         from .script import read
 
         if self._script is None:
-            folders = [self.arguments.get(key) for key in ("workdir", "dir_path", "directory")]
+            folders = [self.arguments.get(key) for key in ("workdir", "dir_path", "directory", "cwd")]
             cwd = os.path.join(self.cwd, str(next(filter(None, folders), "")))
             shell = "bash" if isinstance(self.arguments.get("command"), list) else self.shell
             self._script = read(self.command, cwd, root, shell)
@@ -99,7 +98,7 @@ class ToolCall:
             is_sent_away = any(self.arguments.get(key) is True for key in _BACKGROUND_KEYS)
             if not effects.background and (is_sent_away or self.arguments.get("mode") == "async"):
                 return replace(effects, background=True, tracked=True)
-            return replace(effects, background=effects.background or self.tool == "Monitor")
+            return replace(effects, background=effects.background or self.tool.lower() == "monitor")
         from .checks import tool_plainly_reads
         from .named import Gathered, strings_in
 
