@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 import pytest
+from test_client_contracts import with_stand_in
 from test_clients import CLIENTS, Client
 from world import LINES, TAKEBACK, World
 
@@ -50,6 +51,14 @@ def test_cursors_runner_records_a_turn_carries_a_denial_and_passes_the_notice_on
     assert w.state() == before | {"mine.txt": w.state()["mine.txt"]}
     told = cursor.fire("beforeSubmitPrompt", "two", prompt="go on", attachments=[])
     assert "deliberately took back" in told["additional_context"]
+
+
+def test_cursors_runner_passes_on_what_we_say_after_a_call(w):
+    cursor = Cursor(w, on_stdin=True)
+    with_stand_in(w, "cursor")
+    assert "CONTEXT-POST" in cursor.call("postToolUse", "true", tool_output="")["additional_context"]
+    failed = cursor.call("postToolUseFailure", "false", error_message="1", failure_type="error")
+    assert "CONTEXT-POST" in failed["additional_context"]
 
 
 def test_deepseeks_edit_is_a_step_and_its_ignored_file_is_rescued(w):

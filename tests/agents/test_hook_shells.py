@@ -9,6 +9,7 @@ import pytest
 from world import REPO, linux
 
 from takeback.agents import install, registry
+from takeback.agents.hookfiles.setup import command_in
 from takeback.history.records import PROMPT
 from takeback.system import host, shells
 
@@ -28,7 +29,7 @@ def as_on_windows(monkeypatch, has_git_bash=False):
 def fire(w, agent, python):
     event = next(name for name, kind in agent.events.items() if kind == PROMPT)
     entry = agent.entry(event, [python, *install.hook_arguments(agent, install.Options(), PROMPT)[1:]])
-    command = install.command_of(entry.get("hooks", [entry])[0])
+    command = command_in(entry)
     payload = json.dumps(
         agent.sample_prompt(event, str(w.root)) | {"prompt": "é $HOME `x`"}, ensure_ascii=False
     )
@@ -41,8 +42,15 @@ def fire(w, agent, python):
 
 
 @linux
-@pytest.mark.parametrize("system", ["posix", "windows", "windows with git bash"])
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize(
+    ("name", "system"),
+    [
+        (name, system)
+        for name in AGENTS
+        for system in ("posix", "windows", "windows with git bash")
+        if name != "kimi" or system == "posix"  # on Windows it uses cmd.exe
+    ],
+)
 def test_it_saves_a_checkpoint_and_does_no_harm_once_takeback_is_gone(w, monkeypatch, name, system):
     if system != "posix":
         as_on_windows(monkeypatch, "bash" in system)
@@ -58,7 +66,10 @@ def test_it_saves_a_checkpoint_and_does_no_harm_once_takeback_is_gone(w, monkeyp
     monkeypatch.undo()
     tip = w.project().store.tip()
     assert (tip.agent, tip.label) == (name, "é $HOME `x`")
-    assert gone.stdout == "" and gone.returncode in ((0, 1) if name == "cursor" and is_powershell else (0,))
+    if name == "cursor" and is_powershell:  # its hook has to be a single command
+        assert gone.stdout == "" and gone.returncode in (0, 1)
+    else:
+        assert gone.returncode == 0 and agent.gone() in json.dumps(json.loads(gone.stdout))
     assert ('"shell": "powershell"' in json.dumps(entry)) == (is_powershell and name in ("claude", "qwen"))
 
 

@@ -7,8 +7,12 @@ from pathlib import Path
 import pytest
 from world import DATA, posix
 
-from takeback.agents.registry import load
+from takeback.agents.base import Reply
+from takeback.agents.registry import all_agents, load
+from takeback.history.events import Stop
 from takeback.project import hooklog
+from takeback.shell.call import ToolCall
+from takeback.shell.effects import REMOVE
 from takeback.system import process
 
 PAYLOADS = sorted((DATA / "payloads").glob("*/*.json"))
@@ -45,6 +49,8 @@ def test_each_captured_payload_is_recorded_as_what_it_is(w, path, monkeypatch):
     assert reply == {}
     if not kind or path.stem in (
         "agentStop.subagent",
+        "Stop.shutdown",
+        "UserPromptSubmit.subagent" * (agent == "grok"),
         "PreToolUse-Agent",
         "PreToolUse-spawn_agent",
         "PreToolUse-Skill",
@@ -89,13 +95,80 @@ def test_cursor_is_named_and_recorded_once_when_it_fires_claudes_hooks_too(w):
     assert denial["permission"] == "deny" and "policy approve" in denial["agent_message"]
 
 
+def captured(w, name, **changes):
+    text = (DATA / "payloads" / f"{name}.json").read_text()
+    return json.loads(text.replace("/home/user/project", w.root.as_posix())) | changes
+
+
+@pytest.mark.parametrize("hook", ["claude", "cursor"])
+def test_grok_is_named_and_understood_in_the_hooks_of_others(w, hook):
+    w.send(captured(w, "grok/UserPromptSubmit"), hook)
+    call = captured(w, "grok/PreToolUse", tool_input={"command": "git push"})
+    assert w.send(call, hook, "--steps", "--guard")["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert w.project().store.tip().agent == "grok"
+
+
+def test_grok_hears_of_an_undo_with_its_next_call(w):
+    w.send(captured(w, "grok/UserPromptSubmit"), "grok")
+    w.write({"a.txt": "a"})
+    w.send(captured(w, "grok/Stop"), "grok")
+    w.run()
+    assert w.send(captured(w, "grok/UserPromptSubmit", promptId="next"), "grok") == {}
+    assert "took back" in str(w.send(captured(w, "grok/PreToolUse"), "grok", "--steps"))
+    assert w.send(captured(w, "grok/PostToolUse"), "grok", "--steps") == {}
+
+
+def test_kimis_turn_outlasts_its_subagents_and_an_interrupted_one_is_forgotten(w):
+    def fire(*names):
+        for name in names:
+            w.send(captured(w, f"kimi/{name}", session_id="one"), "kimi")
+        return w.project().store.tip().kind
+
+    assert fire("UserPromptSubmit", "SubagentStart", "SubagentStart", "Stop", "StopFailure") == "prompt"
+    assert fire("Stop") == "end"
+    assert fire("SubagentStart", "UserPromptSubmit", "Stop") == "end"
+
+
+@pytest.mark.parametrize("agent", all_agents(), ids=lambda agent: agent.name)
+def test_a_reply_at_the_stop_never_sends_the_model_back(agent):
+    said = json.dumps(agent.render({}, Stop(), Reply(context="for the model", warning="for you")))
+    assert not [key for key in ("additional", "decision", "followup") if key in said]
+
+
+@pytest.mark.parametrize(
+    "tool", ["send_message_to_user_async", "message_userrequest_user_input", "collaborationwait_agent"]
+)
+def test_the_guard_lets_codex_talk_and_wait(w, tool):
+    assert w.send(w.payload("PreToolUse", tool_name=tool, tool_input={}), "codex", "--steps", "--guard") == {}
+
+
+def test_on_windows_codexs_bash_is_read_as_powershell(w):
+    arguments, root = {"command": "Remove-Item -Recurse src"}, str(w.root)
+    call = ToolCall("Bash", arguments, root, load("codex").tool_shell_on_windows)
+    assert [(touch.verb, touch.given) for touch in call.touches(root)] == [(REMOVE, "src")]
+
+
 def test_deepseek_is_recognised_by_its_empty_transcript(w):
     w.prompt("edit", transcript_path="")
     assert w.project().store.tip().agent == "deepseek"
 
 
 @pytest.mark.parametrize(
-    "agent", ["claude", "codex", "gemini", "opencode", "copilot", "qwen", "cursor", "nobody", "../x"]
+    "agent",
+    [
+        "claude",
+        "codex",
+        "gemini",
+        "opencode",
+        "copilot",
+        "qwen",
+        "cursor",
+        "grok",
+        "pi",
+        "kimi",
+        "nobody",
+        "../x",
+    ],
 )
 def test_broken_input_is_met_with_silence(w, agent):
     odd = [

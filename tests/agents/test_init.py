@@ -49,8 +49,11 @@ def test_remove_leaves_the_file_as_it_was_to_the_byte(w, agent, text):
     assert path.read_bytes() == text.encode()
 
 
-@pytest.mark.parametrize("where", [[], ["--project"]])
-@pytest.mark.parametrize("agent", [agent.name for agent in all_agents()])
+@pytest.mark.parametrize(
+    ("agent", "where"),
+    [(one.name, []) for one in all_agents()]
+    + [(one.name, ["--project"]) for one in all_agents() if one.project_file],
+)
 def test_each_agent_is_set_up_reported_and_removed(w, agent, where):
     def files():
         return {
@@ -66,6 +69,59 @@ def test_each_agent_is_set_up_reported_and_removed(w, agent, where):
     assert reported["installed"] and reported["steps"] and bool(reported["problem"]) == needs_the_user
     w.run("init", "--remove", *where)
     assert files() == before
+
+
+THEIR_TABLE = '[[hooks]]\nevent = "Stop" # mine\ncommand = "say done"\n'
+TOML_FILES = [
+    "",
+    'model = "é"',
+    '\ufeff# mine\r\n[models.a]\r\nname   = "x"\r\n\r\n# the end\r\n',
+    f"{THEIR_TABLE}\n[models.a]\nx = 1\n\n{THEIR_TABLE}\n\n",
+    "hooks = []\n[models.a]\n",
+    'hooks = [{event = "Stop", command = "say done"}] # mine\n',
+]
+
+
+@pytest.mark.parametrize("text", TOML_FILES)
+def test_a_toml_file_keeps_every_other_byte(w, text):
+    path = hook_file(w, "kimi", text)
+    w.run("init", "kimi", "--no-steps")
+    w.run("init", "kimi", "--guard")
+    installed = path.read_bytes().decode()
+    assert installed.count("hook kimi") == len(load("kimi").events)
+    assert installed.startswith(text) or text.startswith("hooks =")
+    assert "\r\n" not in text or "\n" not in installed.replace("\r\n", "")
+    w.run("init", "kimi", "--remove")
+    assert path.read_bytes() == text.encode()
+
+
+def test_what_you_add_after_our_toml_tables_stays(w):
+    path, added = hook_file(w, "kimi", "a = 1\n"), "\n# about b\n[b]\nc = 2\n"
+    w.run("init", "kimi")
+    path.write_bytes(path.read_bytes() + added.encode())
+    w.run("init", "kimi", "--guard")
+    w.run("init", "kimi", "--remove")
+    assert path.read_bytes().decode() == "a = 1\n" + added
+
+
+@pytest.mark.parametrize("text", ["a = ", "[hooks]\nStop = 1\n", "hooks = 3\n"])
+def test_a_toml_file_that_cannot_be_parsed_is_refused(w, text):
+    path = hook_file(w, "kimi", text)
+    assert str(path) in w.says("init", "kimi", code=1) and path.read_bytes() == text.encode()
+
+
+def test_kimi_has_no_hooks_for_one_project_and_drops_all_for_one_unknown_key(w):
+    assert "takeback init kimi" in w.says("init", "kimi", "--project", code=1)
+    hook_file(w, "kimi", THEIR_TABLE + "retries = 2\n")
+    assert '"retries"' in w.says("init", "kimi") and '"retries"' in w.says("status", code=1)
+
+
+def test_status_reports_a_plugin_that_opencode_2_refuses(w):
+    w.run("init", "opencode", "--guard")
+    path = hook_file(w, "opencode")
+    path.write_text(re.sub("export default .*", "export const Takeback = server", path.read_text()))
+    assert "out of date" in w.says("status", code=1)
+    assert w.json("init", "opencode")["agents"][0]["guard"] and w.json("status")["ok"]
 
 
 def test_a_plain_rerun_keeps_choices_and_each_can_be_switched_off(w):

@@ -39,6 +39,12 @@ def test_it_says_that_the_hooks_are_missing_not_the_agent(w):
     assert "hooks not installed" in w.says("status", code=1)
 
 
+def test_geminis_hook_can_be_disabled_by_its_name(w):
+    w.run("init", "gemini")
+    put(w, "home/.gemini/settings.json", {"hooksConfig": {"disabled": ["takeback"]}})
+    assert "hooksConfig.disabled" in w.says("status", code=1)
+
+
 @pytest.mark.parametrize("agent", [one.name for one in all_agents()])
 def test_every_agents_hook_passes_its_test_and_leaves_nothing(w, agent):
     w.run("init", agent)
@@ -67,7 +73,7 @@ def test_a_command_that_init_did_not_write_is_never_run(w, how):
     settings = (
         w.root / ".claude/settings.local.json" if how == "in a project" else w.home / ".claude/settings.json"
     )
-    old, new = (sys.executable, str(trap)) if how == "in a project" else ("|| true", f"; {trap}")
+    old, new = (sys.executable, str(trap)) if how == "in a project" else ("|| echo", f"; {trap}; echo")
     settings.write_text(settings.read_text().replace(old, new))
     assert not w.json("status")["agents"][0]["tested"] and not (w.base / "ran").exists()
 

@@ -17,6 +17,8 @@ from drive import MockModel, ToolCall, run_client
 Json = dict[str, Any]
 Call = tuple[str, Json]  # tool name, arguments
 RESUME = {"gemini": ["--resume", "latest"], "qwen": ["-c"], "copilot": ["--continue"], "opencode": ["-c"]}
+RESUME |= {"opencode2": ["-c"], "grok": ["-c"], "pi": ["-c"], "kimi": ["-c"]}
+SUBAGENT_TASK = "Remove the docs."  # a session with this prompt does that, and not the script
 KEY = "not-a-real-key"
 SHELL_TOOL = {
     "gemini": "run_shell_command",
@@ -24,15 +26,21 @@ SHELL_TOOL = {
     "copilot": "bash",
     "opencode": "bash",
     "deepseek": "bash",
+    "opencode2": "shell",
+    "grok": "run_terminal_command",
+    "pi": "bash",
+    "kimi": "Bash",
 }
 
 
 class Mock(ThreadingHTTPServer):
     """Speaks enough of the Gemini and OpenAI chat APIs to play a fixed script."""
 
-    def __init__(self, calls: Sequence[Call], text: str = "done") -> None:
+    def __init__(
+        self, calls: Sequence[Call], text: str = "done", subagent_calls: Sequence[Call] = ()
+    ) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.calls, self.text = calls, text
+        self.calls, self.text, self.subagent_calls = calls, text, subagent_calls
         self.requests: list[Json] = []
 
     @property
@@ -41,9 +49,12 @@ class Mock(ThreadingHTTPServer):
 
     def next_call(self, request: Json, results_seen: int) -> Call | None:
         """Side requests (titles, summaries) offer no tools and just get text."""
-        if request.get("tools") and results_seen < len(self.calls):
-            return self.calls[results_seen]
-        return None
+        is_subagent = any(
+            one["role"] == "user" and SUBAGENT_TASK in str(one["content"])
+            for one in request.get("messages", [])
+        )
+        calls = self.subagent_calls if is_subagent else self.calls
+        return calls[results_seen] if request.get("tools") and results_seen < len(calls) else None
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -84,10 +95,9 @@ class Handler(BaseHTTPRequestHandler):
         call = self.server.next_call(request, seen)
         message: Json = {"role": "assistant", "content": None if call else self.server.text}
         if call:
+            call_id = f"call_{os.urandom(4).hex()}"
             function = {"name": call[0], "arguments": json.dumps(call[1])}
-            message["tool_calls"] = [
-                {"index": 0, "id": f"call_{seen}", "type": "function", "function": function}
-            ]
+            message["tool_calls"] = [{"index": 0, "id": call_id, "type": "function", "function": function}]
         finish = "tool_calls" if call else "stop"
 
         def wrap(kind: str, **choice: Any) -> str:
@@ -125,7 +135,7 @@ def serve(mock: Mock | MockModel) -> Iterator[Mock | MockModel]:
             mock.shutdown()
 
 
-def launch(agent: str, url: str, prompt: str) -> tuple[list[str], dict[str, str]]:
+def launch(agent: str, home: Path, url: str, prompt: str) -> tuple[list[str], dict[str, str]]:
     if agent == "gemini":
         env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
         return ["gemini", "--yolo", "-m", "gemini-2.5-pro", "-p", prompt], env
@@ -143,13 +153,31 @@ def launch(agent: str, url: str, prompt: str) -> tuple[list[str], dict[str, str]
         quiet = ["--no-check-update", "--no-analytics", "--no-show-model-warnings", "--no-show-release-notes"]
         model = ["--model", "openai/mock", "--edit-format", "whole", "--map-tokens", "0"]
         return ["aider", *quiet, *model, "--yes-always", "--no-gitignore", "--message", prompt], env
+    if agent == "grok":
+        env = {"GROK_MODELS_BASE_URL": f"{url}/v1", "XAI_API_KEY": KEY}
+        env |= {"GROK_DISABLE_AUTOUPDATER": "1", "GROK_TELEMETRY_ENABLED": "0"}
+        return ["grok", "--always-approve", "-p", prompt], env
+    if agent == "pi":
+        mock = {
+            "baseUrl": f"{url}/v1",
+            "api": "openai-completions",
+            "apiKey": KEY,
+            "models": [{"id": "mock"}],
+        }
+        (home / ".pi/agent").mkdir(parents=True, exist_ok=True)
+        (home / ".pi/agent/models.json").write_text(json.dumps({"providers": {"mock": mock}}))
+        return ["pi", "--model", "mock/mock", "-p", prompt], {"PI_OFFLINE": "1"}
+    if agent == "kimi":
+        env = {"KIMI_MODEL_NAME": "mock", "KIMI_MODEL_PROVIDER_TYPE": "openai", "KIMI_MODEL_API_KEY": KEY}
+        env |= {"KIMI_MODEL_BASE_URL": f"{url}/v1", "KIMI_CODE_NO_AUTO_UPDATE": "1"}
+        return ["kimi", "-p", prompt], env | {"KIMI_DISABLE_TELEMETRY": "1"}
     provider = {"npm": "@ai-sdk/openai-compatible", "models": {"mock": {"name": "mock"}}}
     provider["options"] = {"baseURL": f"{url}/v1", "apiKey": KEY}
     config = {"autoupdate": False, "share": "disabled", "enabled_providers": ["mock"], "model": "mock/mock"}
     switches = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
     env = {f"OPENCODE_DISABLE_{name}": "1" for name in switches} | {"npm_config_offline": "true"}
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config | {"provider": {"mock": provider}})
-    return ["opencode", "run", prompt], env
+    return ["opencode", "run", *["--standalone", "--auto"] * (agent == "opencode2"), prompt], env
 
 
 def newest_deepseek_session(home: Path) -> str:
@@ -160,12 +188,12 @@ def model_for(agent: str, steps: Sequence[str | Call]) -> Mock | MockModel:
     """A step that is a string is a shell command. Aider has no tools: its step is the model's reply."""
     if agent == "aider":
         return Mock([], "".join(steps))
+    remark = {} if agent in ("opencode2", "pi", "kimi") else {"description": "a scripted step"}
     shell = SHELL_TOOL[agent]
-    calls = [
-        (shell, {"command": step, "description": "a scripted step"}) if isinstance(step, str) else step
-        for step in steps
-    ]
-    return MockModel([ToolCall(*call) for call in calls]) if agent == "deepseek" else Mock(calls)
+    calls = [(shell, {"command": step, **remark}) if isinstance(step, str) else step for step in steps]
+    if agent == "deepseek":
+        return MockModel([ToolCall(*call) for call in calls])
+    return Mock(calls, subagent_calls=[(shell, {"command": "rm -r docs", **remark})])
 
 
 def run_turn(
@@ -173,8 +201,9 @@ def run_turn(
 ) -> Json:
     (home / "tmp").mkdir(exist_ok=True)
     with serve(model_for(agent, steps)) as mock:
-        argv, needed = launch(agent, mock.url, prompt)
+        argv, needed = launch(agent, home, mock.url, prompt)
         base = {"HOME": str(home), "TMPDIR": str(home / "tmp"), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+        base["PWD"] = str(project)
         base["DSH_HOME"] = str(home / ".dsh")  # the build from PyPI has no default
         if again and agent == "deepseek":
             argv += ["--session-id", newest_deepseek_session(home)]
