@@ -366,7 +366,7 @@ def test_other_clients_get_the_skill_the_guard_and_steps(w, agent):
     client = Client(w, agent)
     w.run("init", agent, "--guard")
     turn = client.turn("work", "rm .env", "echo work > feature.py", "rm feature.py")
-    assert SKILL in turn["sent"] and "of which there is no copy" in turn["sent"] and w.read(".env")
+    assert SKILL in turn["sent"] and "which no checkpoint holds" in turn["sent"] and w.read(".env")
     w.run("undo", "--step")
     assert w.read("feature.py") == "work\n"
 

@@ -57,6 +57,8 @@ def respond(arguments: list[str], raw: bytes) -> str:
     is_doubled = caller is not agent and isinstance(event, CallEvent)
     if is_doubled and b"--steps" in files.read_optional(caller.hooks_path()):
         return agent.nothing  # its own hook answers, and an approval can be used only once
+    if caller is not agent and b"--steps" in files.read_optional(agent.hooks_path()):
+        arguments = [*arguments, "--steps"]  # a stop's hook has no flags, and its calls come through here too
     if "--plugin" in arguments:  # it protects as `init` does, unless that has been run too
         is_set_up = b"takeback.__main__" in _installed(caller, event.by.started_in or event.by.cwd)
         if is_set_up and isinstance(event, CallEvent):

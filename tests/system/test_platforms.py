@@ -86,7 +86,7 @@ def test_windows_hook_commands_never_fail_and_are_recognised(windows, monkeypatc
     monkeypatch.setattr("sys.executable", r"C:\Users\O'Neil Dev\python.exe")
     commands = {
         name: registry.load(name).command(
-            install.hook_arguments(registry.load(name), install.Options(), "end")
+            "Stop", install.hook_arguments(registry.load(name), install.Options(), "end")
         )
         for name in ("claude", "codex")
     }
