@@ -12,31 +12,31 @@ from .agents import consent
 from .agents.registry import hook_files
 from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
 from .basics.record import fields_of, replace
+from .browse.read import Reader
+from .extras.bisect.run import Bisection
+from .extras.bisect.search import Point, Result
+from .extras.bisect.wording import culprit
+from .extras.blame.lines import blame_of, file_meant_by
 from .guard.policy import weigh
 from .guard.steps import Asking, describe
-from .history.bisection import Point, Result
-from .history.decisions import NothingToUndo
 from .history.deleted import NotDeleted
-from .history.events import CallEvent, CallStart, Event, Prompt, Save, Sender, Stop
-from .history.notes import Trouble
-from .history.records import RECOVER, REDO, UNDO, Request, with_git
 from .history.rows import Row
-from .restore.blame import blame_of, file_meant_by
-from .restore.twins import stored_spellings
+from .model.events import CallEvent, CallStart, Event, Prompt, Save, Sender, Stop
+from .model.records import RECOVER, REDO, UNDO, Request, with_git
+from .model.trouble import Trouble
+from .recording.locate import open_project, project_at
+from .recording.record import record
+from .restore.decisions import NothingToUndo
+from .restore.files.twins import stored_spellings
+from .restore.finding import Query
+from .restore.run import Consent, restore
 from .shell.call import ToolCall
 from .system import spelling
 from .wording import git as git_words
 from .wording import losses, notes, packages
 from .wording import outcome as show
-from .wording.bisect import culprit
 from .wording.place import AT_THE_ROOT
 from .wording.questions import explained, question
-from .workspace.bisect import Bisection
-from .workspace.finding import Query
-from .workspace.locate import open_project, project_at
-from .workspace.read import Reader
-from .workspace.record import record
-from .workspace.restore import Consent, restore
 
 __all__ = [
     "BlameLine",

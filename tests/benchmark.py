@@ -437,7 +437,7 @@ for number in range(int(sys.argv[1]) // 2):
 """
 OPEN_PICKER = """
 from takeback.cli.picker import Picker
-from takeback.workspace.locate import  project_at
+from takeback.recording.locate import project_at
 async def leave(pilot):
     await pilot.pause()
     pilot.app.exit()

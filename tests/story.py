@@ -1,10 +1,12 @@
 """A history made in memory, for tests of the code that reads one. Files are a dict of path to text."""
 
 from takeback.basics.record import replace
-from takeback.history import choose, events, passing, rows, sessions
-from takeback.history.records import CallRecord, Checkpoint, RestoreRecord, next_id
+from takeback.history import rows, sessions
 from takeback.history.timeline import History
+from takeback.model import events
 from takeback.model.entries import FILE, Change, Entry
+from takeback.model.records import CallRecord, Checkpoint, RestoreRecord, next_id
+from takeback.restore.which import choose, passing
 
 EVENTS = {one.kind: one for one in (events.Prompt, events.Stop, events.CallStart, events.CallEnd)}
 

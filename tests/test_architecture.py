@@ -62,8 +62,8 @@ def test_a_misspelt_field_or_kind_fails_mypy(w):
     pytest.importorskip("mypy")
     lines = [
         "from takeback.basics.record import replace",
-        "from takeback.history.records import Checkpoint, Request",
-        "from takeback.history.events import Prompt, Sender, Stop",
+        "from takeback.model.records import Checkpoint, Request",
+        "from takeback.model.events import Prompt, Sender, Stop",
         "replace(Prompt(Sender(session='one')), label='sound')",
         "Checkpoint('1', 'promt')",
         "Stop(label='only a prompt has one')",
@@ -80,10 +80,10 @@ def test_a_misspelt_field_or_kind_fails_mypy(w):
 def test_a_restore_destroys_files_only_through_the_safeguard():
     destroying = r"\b(?:os|host|files|shutil)\.(?:remove\w*|unlink|replace|rename|rmtree|move|truncate)\("
     restorers = [
-        "restore/restorer.py",
-        "restore/contents.py",
-        "workspace/restore.py",
-        "workspace/bisect.py",
+        "restore/apply/restorer.py",
+        "restore/apply/contents.py",
+        "restore/run.py",
+        "extras/bisect/run.py",
     ]
     for file in restorers:
         assert not re.findall(destroying, (PACKAGE / file).read_text("utf-8")), file

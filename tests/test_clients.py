@@ -13,7 +13,7 @@ import pytest
 from repos import assert_sound, seen_by_git
 from world import REPO, TAKEBACK, approve_codex
 
-from takeback.workspace.read import Reader
+from takeback.browse.read import Reader
 
 pytestmark = pytest.mark.clients
 CLIENTS = Path(__file__).parent / "clients"

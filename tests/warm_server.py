@@ -18,7 +18,7 @@ from takeback.__main__ import main
 from takeback.system import process
 
 # Each child imports `cli` itself, as a real process does. It notes the time and the process id on import.
-NOT_PRELOADED = ("takeback.cli.", "takeback.system.windows")
+NOT_PRELOADED = ("takeback.cli.", "takeback.extras.", "takeback.system.windows")
 
 
 def preload():

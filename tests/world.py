@@ -16,10 +16,10 @@ import pytest
 import warm
 
 from takeback.agents.hook import respond
-from takeback.history.records import Request
-from takeback.workspace.locate import open_project
-from takeback.workspace.rescuing import wait_for_copies
-from takeback.workspace.restore import Consent, restore
+from takeback.model.records import Request
+from takeback.recording.locate import open_project
+from takeback.recording.rescuing import wait_for_copies
+from takeback.restore.run import Consent, restore
 
 DATA = Path(__file__).parent / "data"
 REPO = Path(__file__).parent.parent

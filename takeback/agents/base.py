@@ -7,15 +7,15 @@ import time
 
 from ..basics import fastjson
 from ..basics.record import Record, replace
-from ..history.events import CallEnd, CallStart, Event, Prompt, Sender, Stop
-from ..history.records import END, POST, PRE, PROMPT
+from ..model.events import CallEnd, CallStart, Event, Prompt, Sender, Stop
+from ..model.records import END, POST, PRE, PROMPT
 from ..system import host, shells, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..history.records import Kind
+    from ..model.records import Kind
 
     Json = dict[str, Any]  # somebody else's, whose shape we cannot count on
     Events = dict[str, Kind]

@@ -13,7 +13,7 @@ from datetime import datetime
 from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record, replace
-from ..history.records import PROMPT
+from ..model.records import PROMPT
 from ..project import Project
 from . import install
 from .base import Agent

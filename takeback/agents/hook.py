@@ -7,8 +7,8 @@ import os
 from ..basics import fastjson
 from ..basics.errors import TooBig
 from ..basics.record import replace
-from ..history.events import CallEnd, CallEvent, Event, Prompt
-from ..history.records import END, POST, PROMPT
+from ..model.events import CallEnd, CallEvent, Event, Prompt
+from ..model.records import END, POST, PROMPT
 from ..shell.tools import can_write
 from ..store.objects import short_hash
 from ..system import files, host, spelling
@@ -18,7 +18,7 @@ from .base import Agent, Reply, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..workspace.hooked import Result
+    from ..recording.hooked import Result
 
 RUN_VARIABLE = "TAKEBACK_RUN"
 PATIENCE = 9.5  # seconds that a hook waits for other takeback processes, in all
@@ -93,7 +93,7 @@ def _fingerprint(event: Event) -> str:
 def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     if isinstance(event, CallEnd) and not guarded and not can_write(event.tool):
         return Reply()  # a quarter of all hooks end here, before anything is looked at
-    from ..workspace.hooked import projects_of, record_everywhere
+    from ..recording.hooked import projects_of, record_everywhere
 
     projects = projects_of(event)
     project = projects[0]

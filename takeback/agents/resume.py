@@ -12,7 +12,7 @@ from contextlib import suppress
 from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record
-from ..history.conversations import Conversation
+from ..restore.conversations import Conversation
 from . import layers, registry
 from .base import Json, filled, table, text
 

@@ -15,7 +15,7 @@ from typer.core import TyperGroup
 from .. import __version__
 from ..basics import progress
 from ..basics.errors import TakebackError
-from ..history.choose import looks_like_id
+from ..restore.which.choose import looks_like_id
 from ..wording.commands import COMMANDS
 from ..wording.place import Place
 from . import terminal

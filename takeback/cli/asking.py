@@ -12,17 +12,17 @@ from ..basics.errors import (
     StoreIsReadOnly,
 )
 from ..basics.record import Record, replace
-from ..history.decisions import Clash, NothingToUndo, OnlyPackages, UnknownPath
+from ..browse.read import Reader, offer_with_git
 from ..history.deleted import NotDeleted
-from ..history.plan import Outcome
-from ..history.records import UNDO, Request
 from ..model.entries import Change
+from ..model.records import UNDO, Request
 from ..project import Project
+from ..restore.decisions import Clash, NothingToUndo, OnlyPackages, UnknownPath
+from ..restore.plan import Outcome
+from ..restore.run import Consent, restore
 from ..wording import outcome as show
 from ..wording.place import Place
 from ..wording.questions import explained
-from ..workspace.read import Reader, offer_with_git
-from ..workspace.restore import Consent, restore
 from . import terminal
 
 

@@ -15,15 +15,15 @@ from ..agents.hook import RUN_VARIABLE
 from ..agents.registry import calling_sessions
 from ..basics import progress, words
 from ..basics.errors import TakebackError, UsageError
-from ..history.events import Event, Prompt, Save, Sender, Stop
-from ..history.notes import Trouble
-from ..history.records import WATCH, Checkpoint
+from ..browse.health import left_out
 from ..model import entries as e
+from ..model.events import Event, Prompt, Save, Sender, Stop
+from ..model.records import WATCH, Checkpoint
+from ..model.trouble import Trouble
 from ..project import Project
+from ..recording.record import record
 from ..system import host
 from ..wording.notes import note
-from ..workspace.health import left_out
-from ..workspace.record import record
 from . import terminal
 from .children import ENDING_SIGNALS, catch_signals, find_program
 from .options import Folder, Json, project_for, working_folder
@@ -132,7 +132,7 @@ def watch(
         seconds = 0
     if not 0 < seconds <= 3600:
         raise UsageError(f"--quiet-for takes seconds, above 0 and up to 3600, not {quiet_for}.")
-    from ..workspace.watch import Watcher  # watchdog is slow to import
+    from ..recording.watch import Watcher
 
     watcher = Watcher(_existing(folder), seconds, poll)
 

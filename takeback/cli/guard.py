@@ -18,11 +18,11 @@ from ..guard import approvals, compensate
 from ..guard import audit as record
 from ..guard.policy import weigh
 from ..guard.rules import load_rules
-from ..history.plan import Outcome
 from ..project import Project
+from ..recording.locate import project_at
+from ..restore.plan import Outcome
 from ..shell.call import ToolCall
 from ..wording.place import Place
-from ..workspace.locate import project_at
 from . import terminal
 from .options import Folder, Json, moment, working_folder
 from .terminal import paint

@@ -10,10 +10,10 @@ import typer
 from ..agents.registry import calling_sessions
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
-from ..history.choose import Selection, looks_like_id
-from ..history.decisions import Harm, NothingToUndo
-from ..history.records import Request
-from ..workspace.read import Reader
+from ..browse.read import Reader
+from ..model.records import Request
+from ..restore.decisions import Harm, NothingToUndo
+from ..restore.which.choose import Selection, looks_like_id
 from . import terminal
 from .options import (
     DryRun,

@@ -10,15 +10,15 @@ from ..agents.registry import calling_sessions
 from ..basics import words
 from ..basics.errors import DecisionNeeded, TakebackError
 from ..basics.record import Record, replace
-from ..history.decisions import Harm, NothingToUndo, NotYourTurn
-from ..history.plan import Outcome, Plan
-from ..history.records import UNDO, Hunk, Request
+from ..browse.read import Reader
 from ..model.entries import FILE, FOLDER, Change, is_a, is_under, parents
+from ..model.records import UNDO, Hunk, Request
 from ..project import Project
+from ..restore.decisions import Harm, NothingToUndo, NotYourTurn
+from ..restore.plan import Outcome, Plan
 from ..wording import outcome as show
 from ..wording.place import Place
 from ..wording.questions import explained
-from ..workspace.read import Reader
 from . import terminal
 from .present import excerpt, patch_lines
 

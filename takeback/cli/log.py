@@ -10,12 +10,12 @@ import typer
 from ..basics import words
 from ..basics.errors import NoCheckpoints, UsageError
 from ..basics.record import replace
+from ..browse.read import Reader
 from ..history.rows import Row
 from ..history.turns import NOT_HOOKED
 from ..model.entries import Change
+from ..restore.finding import Query
 from ..wording.place import Place
-from ..workspace.finding import Query
-from ..workspace.read import Reader
 from . import terminal
 from .options import Folder, Json, moment, place_of, project_for, project_paths
 from .present import (
@@ -32,7 +32,7 @@ from .present import (
 from .terminal import paint
 
 if TYPE_CHECKING:
-    from ..restore.patch import FilePatch
+    from ..browse.patch import FilePatch
 
 _WHAT_HELP = "How many rows (20), and only those that changed PATH. That may be a file's name, or a glob."
 _WHAT = typer.Argument(metavar="[N] [PATH]", help=_WHAT_HELP)

@@ -12,13 +12,13 @@ import typer
 from ..agents import consent
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError
+from ..browse.read import Reader
 from ..model import entries
 from ..project import Project, store_for
-from ..restore.twins import stored_spellings
+from ..recording.locate import open_project, project_at
+from ..restore.files.twins import stored_spellings
 from ..system import spelling
 from ..wording.place import Place
-from ..workspace.locate import open_project, project_at
-from ..workspace.read import Reader
 from . import terminal
 
 

@@ -6,13 +6,13 @@ import subprocess
 from collections.abc import Sequence
 
 from ..basics import words
-from ..history.plan import Outcome
 from ..model.packages import Reinstall
 from ..project import Project
+from ..restore.packages import not_back, reinstalls
+from ..restore.plan import Outcome
 from ..wording import packages
 from ..wording.packages import command_of, did
 from ..wording.place import Place
-from ..workspace.packages import not_back, reinstalls
 from . import terminal
 
 _OTHER_ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")  # a sync would go there

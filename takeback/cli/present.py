@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from ..basics import MB, words
 from ..basics.record import fields_of, replace
-from ..history.records import Hunk
+from ..browse.read import Reader
 from ..history.rows import Row
 from ..model.entries import THINNED, Change
-from ..restore.present import LIMIT
+from ..model.records import Hunk
+from ..snapshot.present import LIMIT
 from ..wording import git, losses, packages
-from ..workspace.read import Reader
 from . import terminal
 from .terminal import paint
 
 if TYPE_CHECKING:
-    from ..restore.patch import FilePatch
+    from ..browse.patch import FilePatch
 
 _MAX_EXCERPTED = 1_000_000  # bytes of a file
 _MAX_HELD = 50_000_000  # bytes of all patches together, where they are printed in one go
@@ -103,7 +103,7 @@ class Patches:
         return [replace(one, text=b"") for change in changes for one in self._reader.patches(change)]
 
     def of(self, changes: Iterable[Change]) -> "Iterator[FilePatch]":
-        from ..restore.patch import too_large
+        from ..browse.patch import too_large
 
         for change in changes:
             for patch in self._reader.patches(change, with_binary=self.are_for_programs):

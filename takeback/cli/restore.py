@@ -17,13 +17,13 @@ from ..basics.errors import (
     UsageError,
 )
 from ..basics.record import replace
-from ..history.choose import looks_like_id, resolve
-from ..history.decisions import NothingToUndo, OnlyPackages, UnknownPath
-from ..history.records import NOW, REDO, TO, UNDO, Request, with_git
+from ..browse.read import Reader
 from ..model.entries import is_under
+from ..model.records import NOW, REDO, TO, UNDO, Request, with_git
 from ..project import Project
+from ..restore.decisions import NothingToUndo, OnlyPackages, UnknownPath
+from ..restore.which.choose import looks_like_id, resolve
 from ..wording.commands import COMMANDS
-from ..workspace.read import Reader
 from .asking import Flags, carry_out
 from .options import (
     DryRun,

@@ -19,10 +19,10 @@ from ..basics.record import Record, fields_of, replace
 from ..basics.words import tilde
 from ..project import make_home, settings, settings_file
 from ..project.settings import Settings
+from ..recording import expiry
+from ..recording.locate import project_at
 from ..system import files, process
 from ..wording.copies import rescue_copies
-from ..workspace import expiry
-from ..workspace.locate import project_at
 from . import terminal
 from .options import DryRun, Folder, Json, working_folder
 from .terminal import paint

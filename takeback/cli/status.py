@@ -11,13 +11,13 @@ from ..agents.registry import all_agents, calling_sessions
 from ..basics import words
 from ..basics.record import fields_of
 from ..basics.words import tilde
+from ..browse.health import Health, health_of
 from ..model.entries import CLUTTER, GIT, IGNORED, TOO_LARGE
 from ..project import Project
+from ..recording.locate import project_at
 from ..wording import health, hooks
 from ..wording.copies import rescue_copies
 from ..wording.losses import by_folder
-from ..workspace.health import Health, health_of
-from ..workspace.locate import project_at
 from . import terminal
 from .options import Folder, Json, place_of, working_folder
 from .terminal import paint

@@ -9,13 +9,13 @@ import typer
 from ..basics import words
 from ..basics.errors import NoCheckpoints, UsageError
 from ..basics.record import fields_of
+from ..browse import health
 from ..project import all_stores, settings, settings_file
 from ..store.repo import Store
+from ..upkeep import forget as forgetting
+from ..upkeep import prune as pruning
+from ..upkeep.cleanup import Limits
 from ..wording.hooks import overflow
-from ..workspace import forget as forgetting
-from ..workspace import health
-from ..workspace import prune as pruning
-from ..workspace.cleanup import Limits
 from . import terminal
 from .options import DryRun, Folder, Json, place_of, project_for, project_paths
 

@@ -17,8 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from ..history.gitchanges import GitChange, GitPlan, GitReversal, GitStop, InCommit
-    from ..history.records import Checkpoint, GitState
+    from ..model.gitchanges import GitChange, GitPlan, GitReversal, GitStop, InCommit
+    from ..model.records import Checkpoint, GitState
     from ..project import Project
     from ..store.writer import Preview
     from .compare import Snapshots

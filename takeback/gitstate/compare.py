@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ..basics.record import replace
-from ..history.gitchanges import BRANCH, FITTINGS, IN_REFS, GitChange, Kind
-from ..history.records import Checkpoint, GitState
 from ..model.entries import GIT, parents
+from ..model.gitchanges import BRANCH, FITTINGS, IN_REFS, GitChange, Kind
+from ..model.records import Checkpoint, GitState
 from ..snapshot.gitformat import is_bare
 from ..snapshot.gitinfo import branch_mark
 from ..snapshot.trees import Trees

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from ..history.gitchanges import BRANCH, GitChange
+from ..model.gitchanges import BRANCH, GitChange
 from ..project import Project
 from .compare import Snapshots
 from .graph import Graph

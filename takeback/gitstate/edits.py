@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..basics.record import Record
-from ..history.gitchanges import BRANCH, GitChange
+from ..model.gitchanges import BRANCH, GitChange
 from .compare import Snapshots
 from .graph import remote_refs
 from .reftable import LogEntry

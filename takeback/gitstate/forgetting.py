@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from ..history.records import Checkpoint
 from ..model.entries import is_under, overlap
+from ..model.records import Checkpoint
 from ..store.objects import TREE, TREE_MODE, tree_of, tree_rows
 from ..store.repo import Store
 from .compare import Snapshots

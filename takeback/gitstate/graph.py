@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from ..basics.record import Record
-from ..history.gitchanges import IN_REFS, GitChange, staged_in
+from ..model.gitchanges import IN_REFS, GitChange, staged_in
 from ..store.packfile import Object
 from ..system import files
 from .compare import Snapshots

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from ..history.gitchanges import GitChange
 from ..model.entries import OWN_NAME
+from ..model.gitchanges import GitChange
 from ..store.repo import Store
 from ..system import copying, files, host
 from ..system.locks import Lock

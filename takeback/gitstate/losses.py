@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from ..history.gitchanges import BRANCH, GitChange, GitReversal, InCommit, Why
 from ..model.entries import is_under, join
+from ..model.gitchanges import BRANCH, GitChange, GitReversal, InCommit, Why
 from .compare import Snapshots
 from .folders import Snapshot
 from .graph import Graph

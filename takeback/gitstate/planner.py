@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import takewhile
 
 from ..basics.record import replace
-from ..history.gitchanges import BRANCH, GitChange, GitPlan, GitReversal, GitStop, Why, git_net
-from ..history.records import REDO
 from ..model.entries import is_under
+from ..model.gitchanges import BRANCH, GitChange, GitPlan, GitReversal, GitStop, Why, git_net
+from ..model.records import REDO
 from ..project import Project
 from .compare import OWN, UNSUMMED, Snapshots, life_of
 from .folders import Snapshot

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..history.gitchanges import BRANCH
+from ..model.gitchanges import BRANCH
 from . import program
 from .edits import Edit, Edits
 from .folders import OnDisk

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 
 from ..basics.record import replace
-from ..history.gitchanges import IN_REFS, GitChange, GitPlan, GitReversal, GitStop, Why
-from ..history.records import UNDO
 from ..model.entries import is_under, parents
+from ..model.gitchanges import IN_REFS, GitChange, GitPlan, GitReversal, GitStop, Why
+from ..model.records import UNDO
 from ..project import Project
 from ..snapshot.gitformat import refs_elsewhere
 from . import program

@@ -7,8 +7,8 @@ it adds. `git update-index` sets neither intent-to-add nor a sparse index's fold
 import os
 from collections.abc import Collection, Sequence
 
-from ..history.gitchanges import GitChange, Staged, staged_in
 from ..model.entries import parents
+from ..model.gitchanges import GitChange, Staged, staged_in
 from .objects import hasher
 from .state import State
 

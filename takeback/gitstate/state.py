@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 
-from ..history.gitchanges import BRANCH, TAG, Kind
+from ..model.gitchanges import BRANCH, TAG, Kind
 from ..snapshot import gitindex
 from ..snapshot.gitinfo import OPERATIONS
 from ..store.objects import digest

@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ..history.records import Checkpoint
+    from ..model.records import Checkpoint
     from ..project import Project
     from ..store.objects import Row
     from ..store.writer import Preview

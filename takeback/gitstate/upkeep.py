@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import pairwise, takewhile
 
 from ..basics.record import Record
-from ..history.records import Checkpoint
+from ..model.records import Checkpoint
 from ..store.repo import Store
 from ..system import copying, files, host
 from .compare import Snapshots, life_of

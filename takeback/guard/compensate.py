@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from ..basics.record import Record
-from ..history.records import CallRecord
+from ..model.records import CallRecord
 from ..project import Project
 from . import notify
 from .rules import load_rules

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import islice
 
 from ..basics.record import replace
-from ..history.records import NOW, Checkpoint
 from ..model import entries as e
 from ..model import lists
+from ..model.records import NOW, Checkpoint
 from ..project import Project, is_temporary, refusal, settings
 from ..shell.call import ToolCall
 from ..shell.effects import APPEND, CHANGE, HOLE, MOVE, WRITE, Touch, resolve

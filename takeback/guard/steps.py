@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record, replace
-from ..history.events import CallEnd, CallEvent
-from ..history.records import CallRecord, Scope
+from ..model.events import CallEnd, CallEvent
+from ..model.records import CallRecord, Scope
 from ..project import make_home, refusal
 from ..shell.call import ToolCall
 from ..shell.effects import Effects

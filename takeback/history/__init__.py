@@ -1,1 +1,1 @@
-"""Checkpoints become spans, turns and restore plans. Nothing here reads or writes a file."""
+"""Checkpoints become spans, turns and rows, and each change gets its owner. No I/O."""

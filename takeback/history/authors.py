@@ -2,8 +2,8 @@
 
 from ..basics.record import Record, replace
 from ..model.entries import Change
+from ..model.records import SAVE, TO
 from .owners import owner_of
-from .records import SAVE, TO
 from .turns import GAP_LABEL, YOU, Restore, Span, Turn
 
 TAKEBACK = "takeback"

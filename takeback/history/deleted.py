@@ -10,9 +10,9 @@ from ..model import entries as e
 from ..model import lists
 from ..model.entries import FOLDER, Change, is_a
 from ..model.losses import moved_away
+from ..model.records import BISECT, Checkpoint
 from . import names
 from .authors import Author, author_of
-from .records import BISECT, Checkpoint
 from .timeline import History
 from .turns import Span
 

@@ -5,13 +5,13 @@ from typing import Literal
 
 from ..basics.record import Record, replace
 from ..model.entries import KEPT, Change
+from ..model.gitchanges import GitChange, git_net
 from ..model.losses import Loss, losses
 from ..model.packages import PackageChange
+from ..model.records import BEFORE, BISECT, REDO, SAVE, UNDO, CallRecord, Checkpoint
 from .authors import TAKEBACK, Author, of_turn, outside_a_turn, restore_title
 from .changes import counts, counts_for, is_loss, net, without_folders
-from .gitchanges import GitChange, git_net
 from .owners import Who
-from .records import BEFORE, BISECT, REDO, SAVE, UNDO, CallRecord, Checkpoint
 from .timeline import History
 from .turns import YOU, Call, Restore, Span, Turn
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from ..basics import DAY
 from ..basics.record import replace
-from .events import Prompt, Stop
-from .records import PRE, PROMPT, CallRecord, Gap, Session, Timing
+from ..model.events import Prompt, Stop
+from ..model.records import PRE, PROMPT, CallRecord, Gap, Session, Timing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from .events import Event
-    from .records import Checkpoint
+    from ..model.events import Event
+    from ..model.records import Checkpoint
 
     Placed = tuple[Session, Checkpoint]
 

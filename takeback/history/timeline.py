@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ..basics.errors import DamagedStore, TakebackError
 from ..model.entries import FOLDER, Change, is_a, is_under, parents
+from ..model.gitchanges import GitChange
 from ..model.packages import PackageChange, net
+from ..model.records import BISECT, BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord, next_id
 from .changes import counts
-from .gitchanges import GitChange
 from .owners import Who, owner_of
-from .records import BISECT, BURST, PROMPT, REDO, SAVE, TO, Checkpoint, RestoreRecord, next_id
 from .turns import Call, Chapter, Restore, Span, Turn
 
 Compare = Callable[[Checkpoint, Checkpoint], list[Change]]

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Literal
 
 from ..basics.record import Record, replace
+from ..model import records as r
 from ..model.entries import is_under
-from . import records as r
-from .records import CallRecord, Checkpoint, RestoreRecord, Session
+from ..model.records import CallRecord, Checkpoint, RestoreRecord, Session
 
 YOU = "you"
 GAP_LABEL = "a turn whose checkpoint failed"

@@ -1,1 +1,1 @@
-"""Changing the user's files: where new content waits, and what may be removed or overwritten."""
+"""Undo, redo and `to`. Start at `run.py`: it captures, has `planning.py` make a plan, and applies it."""

@@ -7,7 +7,7 @@ import os
 from ..basics import fastjson
 from ..basics.masking import MASK, is_secret_name, mask
 from ..basics.record import replace
-from ..history.records import Scope
+from ..model.records import Scope
 from ..store.objects import short_hash
 from .effects import HOLE, REMOVE, WRITE, Effects, Touch, resolve
 from .tools import EDIT, SHELL, can_write, kind_of

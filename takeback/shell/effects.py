@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..basics.record import Record
-from ..history.records import Scope
+from ..model.records import Scope
 from ..system import spelling
 
 TYPE_CHECKING = False

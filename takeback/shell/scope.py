@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from ..history.records import Scope
+from ..model.records import Scope
 from ..snapshot.gitconfig import outer_files
 from ..snapshot.gitinfo import Repo
 from ..system import files

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Mapping, Sequence
     from typing import Literal
 
-    from ..history.records import Checkpoint
     from ..model.entries import Entry
+    from ..model.records import Checkpoint
 
 
 class Danger(Record):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..basics.record import replace
-from ..history.records import SCANNED
+from ..model.records import SCANNED
 from ..store.objects import TREE
 from . import Capture
 from .coverage import Coverage
@@ -14,8 +14,8 @@ from .trees import Trees
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..history.records import Checkpoint
     from ..model.entries import Change
+    from ..model.records import Checkpoint
     from ..project import Project
     from ..store.writer import Preview
     from . import Policy

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 
-from ..history.records import GitState
+from ..model.records import GitState
 from ..system import files
 from . import ignore
 from .gitconfig import GitConfig

@@ -9,8 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from ..history.records import Checkpoint
     from ..model.entries import Entry
+    from ..model.records import Checkpoint
     from .scan import Infos
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from ..history.records import Checkpoint
+    from ..model.records import Checkpoint
     from ..project import Project
     from ..store.writer import Preview
     from .trees import Read, Trees

@@ -26,7 +26,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from ..history.records import Checkpoint
+    from ..model.records import Checkpoint
     from ..store.writer import Preview, Wanted
     from . import Policy
     from .coverage import Coverage

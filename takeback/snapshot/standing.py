@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from ..history.records import Checkpoint
+    from ..model.records import Checkpoint
     from ..project import Project
     from .versions import Version
 

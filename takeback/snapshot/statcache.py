@@ -15,8 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from ..history.records import Checkpoint
     from ..model.entries import Why
+    from ..model.records import Checkpoint
     from ..store.repo import Store
 
     Row = tuple[bytes, int, bytes]  # the names to stat, joined by NUL; one hash of their stamps; the rest

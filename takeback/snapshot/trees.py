@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
-    from ..history.records import Checkpoint
     from ..model.entries import Kind
+    from ..model.records import Checkpoint
     from ..store.objects import Row
 
     Read = Callable[[bytes], bytes]

@@ -12,9 +12,9 @@ import time
 from ..basics import DAY, fastjson
 from ..basics.errors import DamagedStore
 from ..basics.record import Record, replace
-from ..history.records import next_id
 from ..model import entries as e
 from ..model.entries import FOLDER, MENTIONED, OUTSIDE, PROTECTED, RESCUE, Change, Entry, hides, is_a, same
+from ..model.records import next_id
 from ..project.settings import takeback_home
 from ..store.objects import BLOB, TREE, tree_of, tree_rows
 from ..system import files, host, spelling
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
     from typing import Any
 
-    from ..history.records import Checkpoint
+    from ..model.records import Checkpoint
     from ..project import Project
     from ..store.writer import Preview
     from . import Danger

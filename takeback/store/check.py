@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..basics import progress
 from ..basics.errors import CleanedMeanwhile, DamagedStore
-from ..history.records import Checkpoint
+from ..model.records import Checkpoint
 from . import packs
 from .objects import TREE_MODE, tree_rows
 from .repo import Store

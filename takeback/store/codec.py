@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..basics import fastjson
 from ..basics.record import Record
-from ..history import records as r
+from ..model import records as r
 from ..model.entries import Paths
 from .objects import TREE_MODE, tree_of
 

@@ -6,14 +6,14 @@ import os
 import time
 
 from ..basics.errors import Busy, TooBig
-from ..history.records import Gap
+from ..model.records import Gap
 from ..system import files, host
 from ..system.locks import Lock
 from .objects import short_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..history.records import Kind
+    from ..model.records import Kind
     from .repo import Store
 
 DAMAGED = "damaged"

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from ..history.records import Checkpoint
+    from ..model.records import Checkpoint
     from .libgit import Packed
     from .objects import Row
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from ..basics import words
-from ..history.gitchanges import BRANCH, FITTINGS, GitChange, GitStop, InCommit, beyond_staging, staged_in
+from ..model.gitchanges import BRANCH, FITTINGS, GitChange, GitStop, InCommit, beyond_staging, staged_in
 from .place import Place
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from ..basics import words
 from ..basics.errors import DamagedStore
-from ..history.notes import Trouble
+from ..browse.health import Health
+from ..model.trouble import Trouble
 from ..project import Project
-from ..workspace.health import Health
 from .notes import note
 
 

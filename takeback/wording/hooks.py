@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 from ..basics import words
 from ..basics.errors import TakebackError, cause_of
-from ..history.events import Event
-from ..history.notes import NotRescued, Trouble
-from ..history.records import PROMPT, Destroyed, Notice
+from ..model.events import Event
+from ..model.records import PROMPT, Destroyed, Notice
+from ..model.trouble import Trouble
+from ..recording.record import Recorded
+from ..restore.notes import NotRescued
 from ..store.overflow import Overflow
-from ..workspace.record import Recorded
 from .notes import note
 
 _DID = {

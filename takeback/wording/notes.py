@@ -5,11 +5,12 @@ from typing import assert_never
 
 from ..basics import words
 from ..basics.words import it, listed
-from ..history import notes as n
-from ..history.gitchanges import InCommit
-from ..history.records import CallRecord, GitState
 from ..history.turns import Turn
 from ..model.entries import DEPENDENCY
+from ..model.gitchanges import InCommit
+from ..model.records import CallRecord, GitState
+from ..model.trouble import Trouble
+from ..restore import notes as n
 from . import git
 from .place import AT_THE_ROOT, Place
 
@@ -164,7 +165,7 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             return f"{one.repo} comes back without a copy of {one.what}."
         case n.WentBeyond():
             return f"Not taken back: {words.short(one.call.label, 100)} ({words.plain(why_beyond(one.call))})"
-        case n.Trouble():
+        case Trouble():
             return place.adapt(_TROUBLE[one.what]).format(one.detail)
     assert_never(one)
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 from ..basics import words
 from ..basics.record import fields_of, replace
-from ..history.decisions import Clash, ClashingLines, Decision, GapAhead, Harm, NoCopy
-from ..history.gitchanges import GitChange, InCommit
-from ..history.notes import GitLeft, LeftAsYours, Note, OlderCopy, SetAside
-from ..history.plan import Action, Outcome
-from ..history.records import BISECT, RECOVER, REDO, TO, UNDO
 from ..model.entries import DEPENDENCY, FOLDER, is_a, parents
+from ..model.gitchanges import GitChange, InCommit
 from ..model.losses import Loss
+from ..model.records import BISECT, RECOVER, REDO, TO, UNDO
+from ..restore.decisions import Clash, ClashingLines, Decision, GapAhead, Harm, NoCopy
+from ..restore.notes import GitLeft, LeftAsYours, Note, OlderCopy, SetAside
+from ..restore.plan import Action, Outcome
 from . import git, losses
 from .notes import note, turn_titles
 from .place import Place

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..basics.record import Record
 from ..basics.words import quoted
-from ..history.records import Request
+from ..model.records import Request
 from .commands import COMMANDS
 
 _IN_A_PROJECT = "undo|redo|to|recover|blame|resume|log|diff|show|fork|status|save|watch|forget|audit|--force"

@@ -4,11 +4,11 @@ from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record
 from ..basics.words import it, listed
-from ..history import decisions as d
-from ..history import notes as n
 from ..history.deleted import NotDeleted
 from ..history.turns import Turn
 from ..model.entries import DEPENDENCY
+from ..restore import decisions as d
+from ..restore import notes as n
 from . import git, packages
 from .notes import after_the_end, branch_name, note, other_project, turn_title, turn_titles, why_beyond
 from .place import Place

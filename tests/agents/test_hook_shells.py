@@ -10,7 +10,7 @@ from world import REPO, linux
 
 from takeback.agents import install, registry
 from takeback.agents.hookfiles.setup import command_in
-from takeback.history.records import PROMPT
+from takeback.model.records import PROMPT
 from takeback.system import host, shells
 
 POWERSHELL = REPO / "tests/shells/powershell/bin/pwsh"

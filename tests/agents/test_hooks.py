@@ -9,7 +9,7 @@ from world import DATA, posix
 
 from takeback.agents.base import Reply
 from takeback.agents.registry import all_agents, load
-from takeback.history.events import Stop
+from takeback.model.events import Stop
 from takeback.project import hooklog
 from takeback.shell.call import ToolCall
 from takeback.shell.effects import REMOVE
@@ -220,7 +220,7 @@ def test_a_usual_hook_imports_nothing_heavy(w):
             "bisect",
             "errno",
         }
-        assert "takeback.workspace.record" in modules and not [
+        assert "takeback.recording.record" in modules and not [
             name for name in modules if "guard" in name or ".cli." in name
         ]
     assert {

@@ -14,7 +14,7 @@ IDEA = "git switch -qc idea; git commit -q --allow-empty -m idea; git switch -q 
 
 @pytest.fixture
 def s(w, monkeypatch):
-    monkeypatch.setattr("takeback.workspace.formatters.FORMATTER", -1)
+    monkeypatch.setattr("takeback.recording.formatters.FORMATTER", -1)
     w.flags = ["--steps", "--rescue"]
     w.write({".gitignore": ".env\ndist/\n*.log\ndata/\n*.db\n", "data/a.csv": "1", "dev.db": "1"})
     w.write({"dist/a.js": "1", "dev.log": "1"})

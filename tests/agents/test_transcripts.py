@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from world import posix
 
-from takeback.workspace import formatters
+from takeback.recording import formatters
 
 pytestmark = posix
 

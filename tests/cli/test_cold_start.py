@@ -35,7 +35,7 @@ RUNS = [
 ]
 # Without an agent or a terminal, these can only say so.
 REFUSALS = [("status",), ("resume",), ("ui",)]
-# It never ends by itself. tests/workspace/test_watch.py starts it.
+# It never ends by itself. tests/recording/test_watch.py starts it.
 ENDLESS = ["watch"]
 
 

@@ -9,7 +9,7 @@ import pytest
 from world import LINES, TAKEBACK, World, linux, posix, suggestions
 
 from takeback.basics.errors import PartlyDone
-from takeback.restore.restorer import Restorer
+from takeback.restore.apply.restorer import Restorer
 
 pytestmark = posix
 ODD = "it's a\t$(file) é.txt"

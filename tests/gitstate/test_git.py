@@ -6,7 +6,7 @@ from world import LINES, posix
 
 import takeback
 from takeback.basics.errors import TakebackError
-from takeback.gitstate.restorer import Restorer
+from takeback.restore.apply.git import Restorer
 
 pytestmark = posix
 COMMIT = "echo agent >> src/app.py; git commit -qam agent"

@@ -10,9 +10,9 @@ from faults import with_fault
 from repos import LAYOUTS, assert_sound, head, seen_by_git, sh, turn, world_with
 from world import TAKEBACK, linux, posix, wipe
 
+from takeback.browse.read import Reader
 from takeback.project import settings
-from takeback.workspace import prune
-from takeback.workspace.read import Reader
+from takeback.upkeep import prune
 
 pytestmark = posix
 COMMIT = "echo agent >> src/app.py; git commit -qam agent"

@@ -10,11 +10,11 @@ from faults import with_fault
 from world import linux, posix, state
 
 from takeback.basics.record import replace
-from takeback.gitstate.restorer import Restorer as GitRestorer
-from takeback.history.plan import Action
 from takeback.model.entries import FILE, Entry
-from takeback.restore import safeguard
-from takeback.restore.planner import Planner
+from takeback.restore.apply import safeguard
+from takeback.restore.apply.git import Restorer as GitRestorer
+from takeback.restore.files.planner import Planner
+from takeback.restore.plan import Action
 from takeback.snapshot.pool import Pool
 from takeback.system import copying
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from takeback.history.records import Scope
+from takeback.model.records import Scope
 from takeback.shell.call import ToolCall
 
 CHECKS = """

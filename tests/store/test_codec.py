@@ -5,7 +5,7 @@ import json
 import pytest
 
 from takeback.basics.record import fields_of, replace
-from takeback.history import records as r
+from takeback.model import records as r
 from takeback.store import codec
 
 COMMIT, TREE, PARENT = b"c" * 20, b"t" * 20, b"p" * 20

@@ -15,9 +15,9 @@ import pytest
 from faults import with_fault
 from world import DATA, LINES, World, linux, posix, state, wipe
 
-from takeback.history.events import Save
-from takeback.workspace.read import Reader
-from takeback.workspace.record import record
+from takeback.browse.read import Reader
+from takeback.model.events import Save
+from takeback.recording.record import record
 
 pytestmark = posix
 either = pytest.mark.parametrize("kind", ["default", "full"])

@@ -13,7 +13,7 @@ import time
 import pytest
 from world import DATA, posix, wipe
 
-from takeback.workspace import forget as forgetting
+from takeback.upkeep import forget as forgetting
 
 pytestmark = posix
 MADE_AT = 1_798_702_975

@@ -7,8 +7,8 @@ import pytest
 from world import linux
 
 from takeback.project import settings
-from takeback.workspace import forget as forgetting
-from takeback.workspace import prune
+from takeback.upkeep import forget as forgetting
+from takeback.upkeep import prune
 
 pytestmark = linux
 

@@ -11,7 +11,7 @@ from world import LINES, REPO, linux, posix, state, wipe
 
 from takeback.basics import fastjson
 from takeback.basics.record import replace
-from takeback.history.records import next_id
+from takeback.model.records import next_id
 from takeback.store import objects, packs
 from takeback.system import host
 

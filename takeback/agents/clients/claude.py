@@ -1,8 +1,8 @@
 import os
 
 from ...basics.record import replace
-from ...history.events import Sender, Stop
-from ...history.records import END, POST
+from ...model.events import Sender, Stop
+from ...model.records import END, POST
 from ...system import host, shells
 from ..base import Agent, Json, naming_the_shell, table
 
@@ -79,7 +79,7 @@ def _workflow_of(by: Sender) -> str:
         return ""
     for run in runs:
         if os.path.exists(os.path.join(folder, run, f"agent-{by.subagent}.meta.json")):
-            from ...workspace.transcripts import task_of_workflow
+            from ...recording.transcripts import task_of_workflow
 
             return task_of_workflow(by.transcript, run)
     return ""

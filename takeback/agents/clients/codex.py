@@ -2,8 +2,8 @@ import os
 
 from ...basics import fastjson
 from ...basics.record import replace
-from ...history.events import CallEnd, CallStart, Sender, Stop
-from ...history.records import END
+from ...model.events import CallEnd, CallStart, Sender, Stop
+from ...model.records import END
 from ...system import host
 from ..base import Agent, Json, earliest_start, is_ours, items, table
 
@@ -39,7 +39,7 @@ class Codex(Agent):
 
     def result(self, call: CallStart, payload: Json) -> CallEnd:
         """Only the transcript tells how long a command ran."""
-        from ...workspace.transcripts import end_and_duration
+        from ...recording.transcripts import end_and_duration
 
         times = end_and_duration(call.by.transcript, call.call_id) if call.tool == "Bash" else None
         return replace(super().result(call, payload), began=earliest_start(*times) if times else 0.0)

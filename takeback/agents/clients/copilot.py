@@ -4,14 +4,14 @@ import os
 
 from ...basics import fastjson
 from ...basics.record import replace
-from ...history.events import CallEnd, CallStart, Event, Sender
-from ...history.records import END, POST, PRE, PROMPT
+from ...model.events import CallEnd, CallStart, Event, Sender
+from ...model.records import END, POST, PRE, PROMPT
 from ...system import files, host
 from ..base import Agent, Json, Reply, filled, reports_failure, table, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.records import Kind
+    from ...model.records import Kind
 
 _SIGNS = {
     "toolResult": "postToolUse",

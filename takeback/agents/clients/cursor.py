@@ -2,14 +2,14 @@
 
 import os
 
-from ...history.events import Event, Sender
-from ...history.records import END, POST, PRE, PROMPT
+from ...model.events import Event, Sender
+from ...model.records import END, POST, PRE, PROMPT
 from ...system import shells
 from ..base import Agent, Json, Reply, filled, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.records import Kind
+    from ...model.records import Kind
 
 
 class Cursor(Agent):

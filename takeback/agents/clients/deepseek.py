@@ -5,7 +5,7 @@ hooks/deepseek.mjs sends what its bridge for Claude Code's hooks would, and carr
 
 import os
 
-from ...history.records import POST
+from ...model.records import POST
 from ...system import files
 from ..base import Agent, Json
 

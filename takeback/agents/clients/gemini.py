@@ -1,7 +1,7 @@
 import os
 
-from ...history.events import Event
-from ...history.records import END, POST, PRE, PROMPT
+from ...model.events import Event
+from ...model.records import END, POST, PRE, PROMPT
 from ..base import Agent, Json, Reply, filled, table, text
 
 

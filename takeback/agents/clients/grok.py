@@ -3,15 +3,15 @@
 import os
 
 from ...basics.record import replace
-from ...history.events import CallEnd, CallStart, Event, Prompt, Sender, Stop
-from ...history.records import END, POST, PROMPT
+from ...model.events import CallEnd, CallStart, Event, Prompt, Sender, Stop
+from ...model.records import END, POST, PROMPT
 from ...store.objects import short_hash
 from ...system import files, host
 from ..base import Agent, Json, Reply, items, table, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.records import Kind
+    from ...model.records import Kind
 
 
 class Grok(Agent):

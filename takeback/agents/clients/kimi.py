@@ -1,8 +1,8 @@
 import os
 
 from ...basics.record import replace
-from ...history.events import CallStart, Event, Prompt, Sender
-from ...history.records import END, POST, PROMPT
+from ...model.events import CallStart, Event, Prompt, Sender
+from ...model.records import END, POST, PROMPT
 from ...store.objects import short_hash
 from ...system import files, host
 from ..base import Agent, Json, Reply, as_prompt, filled, items, text

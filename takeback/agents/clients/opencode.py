@@ -3,13 +3,13 @@
 import os
 
 from ...basics.record import replace
-from ...history.events import CallEnd, CallStart, Event, Prompt, Sender
-from ...history.records import END, POST, PRE, PROMPT
+from ...model.events import CallEnd, CallStart, Event, Prompt, Sender
+from ...model.records import END, POST, PRE, PROMPT
 from ..base import Agent, Json, Reply, as_prompt, filled, items, table, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...history.records import Kind
+    from ...model.records import Kind
 
 
 class OpenCode(Agent):

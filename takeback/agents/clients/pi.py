@@ -1,6 +1,6 @@
 """pi has no command hooks. hooks/pi.js sends what Claude Code would, and carries out our answer."""
 
-from ...history.records import POST
+from ...model.records import POST
 from ..base import Agent
 
 

@@ -1,7 +1,7 @@
 import os
 
-from ...history.events import Prompt, Sender
-from ...history.records import POST
+from ...model.events import Prompt, Sender
+from ...model.records import POST
 from ..base import Agent, Json, as_prompt, naming_the_shell, text
 
 

@@ -5,7 +5,7 @@ import re
 
 from ...basics.errors import TakebackError
 from ...basics.record import replace
-from ...history.records import PRE
+from ...model.records import PRE
 from ..base import OUR_COMMAND
 from .setup import Edit, Options, Setup, bundled, hook_arguments
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ...basics.record import Record
-from ...history.records import POST, PRE, PROMPT
+from ...model.records import POST, PRE, PROMPT
 from ...project.settings import takeback_home
 from ...store.objects import short_hash
 from ...system import process, shells

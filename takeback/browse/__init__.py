@@ -1,0 +1,1 @@
+"""Looks at a project's history and its store, and changes neither."""

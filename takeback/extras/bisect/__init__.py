@@ -1,0 +1,1 @@
+"""`takeback bisect`: which turn made this command fail?"""

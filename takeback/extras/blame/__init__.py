@@ -1,0 +1,1 @@
+"""`takeback blame`: which turn wrote each line?"""

@@ -1,0 +1,1 @@
+"""`takeback ui`: the turns and their differences, on the whole screen."""

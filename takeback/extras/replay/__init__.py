@@ -1,0 +1,1 @@
+"""`takeback export`: the turns as a page to pass on."""

@@ -1,0 +1,1 @@
+"""What happens to each path. Start at `planner.py`. Nothing here writes a file."""

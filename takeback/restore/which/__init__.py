@@ -1,0 +1,1 @@
+"""Which turn a restore takes. Start at `passing.py`."""

@@ -1,0 +1,1 @@
+"""Makes a store smaller: by age, by size, or by path."""
