@@ -56,6 +56,7 @@ class Agent:
     flags_on_prompt = True  # tell the prompt hook that steps are on
     nothing = "{}"  # how to say nothing
     top_level: Json = {}  # what its hook file needs beside "hooks"
+    readers: tuple[str, ...] = ()  # tools that `matcher` spares a hook
     template = ""  # the plugin in hooks/, if its hook file is one
 
     def home(self) -> str:
@@ -102,6 +103,10 @@ class Agent:
     def entry(self, event: str, arguments: list[str]) -> Json:
         """What is appended to the event's list in the hook file."""
         return {"hooks": [{"type": "command", "command": self.command(event, arguments), "timeout": 60}]}
+
+    def matcher(self) -> str:
+        """A regular expression for every tool but the `readers`, so that an unknown one gets its hooks."""
+        return f"^(?!({'|'.join(self.readers)})$)" if self.readers else ""
 
     def as_run(self, command: str, payload: str) -> str:
         """The text that it hands to the shell for a hook's command."""

@@ -13,8 +13,10 @@ from datetime import datetime
 from ..basics import words
 from ..basics.errors import TakebackError
 from ..basics.record import Record, replace
+from ..guard.rules import about_reads
 from ..model.records import PROMPT
 from ..project import Project
+from ..wording import hooks
 from . import install
 from .base import Agent
 from .install import Setup
@@ -36,6 +38,7 @@ class AgentState(Record):
     rescue: bool = False
     tested: bool = False  # its hook has just saved a checkpoint of a scratch project
     edited: bool = False  # its command is not one that `init` writes, and has not run since its file changed
+    slow: bool = False  # it has hooks around reads, and nothing needs them
     missing: bool = False  # its settings folder is there, and nothing shows that the agent is
 
 
@@ -65,6 +68,13 @@ def state_of(
         )
     off_here = agent.switched_off(folder, as_plugin=not setups) or agent.switch_in_doubt(last_ran or 0)
     state = replace(state, problem=state.problem or off_here)
+    if agent.readers and state.steps and not state.guard:
+        rule, has_reads = (
+            about_reads(project.settings, agent.readers),
+            any(one.options.reads for one in setups),
+        )
+        unheeded = hooks.rule_needs_reads(rule) if rule and not has_reads else ""
+        state = replace(state, problem=state.problem or unheeded, slow=has_reads and not rule)
     since = max(last_ran or 0, installed_at) + _SLACK
     if is_covered and not state.problem and (worked := _last_reply(agent, project, folder, since)):
         advice = "Restart it, send a prompt, and look again."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..basics import fastjson
-from ..basics.errors import TooBig
+from ..basics.errors import TakebackError, TooBig
 from ..basics.record import replace
 from ..model.events import CallEnd, CallEvent, Event, Prompt
 from ..model.records import END, POST, PROMPT
@@ -18,6 +18,7 @@ from .base import Agent, Reply, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..project.settings import Settings
     from ..recording.hooked import Result
 
 RUN_VARIABLE = "TAKEBACK_RUN"
@@ -60,7 +61,7 @@ def respond(arguments: list[str], raw: bytes) -> str:
     if caller is not agent and b"--steps" in files.read_optional(agent.hooks_path()):
         arguments = [*arguments, "--steps"]  # a stop's hook has no flags, and its calls come through here too
     if "--plugin" in arguments:  # it protects as `init` does, unless that has been run too
-        is_set_up = b"takeback.__main__" in _installed(caller, event.by.started_in or event.by.cwd)
+        is_set_up = _is_set_up(caller, event.by.started_in or event.by.cwd)
         if is_set_up and isinstance(event, CallEvent):
             return agent.nothing
         arguments = arguments if is_set_up else [*arguments, "--steps", "--rescue"]
@@ -82,6 +83,29 @@ def respond(arguments: list[str], raw: bytes) -> str:
 
 def _installed(agent: Agent, root: str) -> bytes:
     return b"".join([files.read_optional(agent.hooks_path(where)) for where in ("", root)])
+
+
+def _is_set_up(agent: Agent, root: str) -> bool:
+    """By `init`, with a Python that is still there."""
+    if b"takeback.__main__" not in _installed(agent, root):
+        return False
+    from .install import read_setup
+
+    try:
+        setups = [read_setup(agent, where) for where in ("", root)]
+    except TakebackError:
+        return False
+    return any(one.commands and one.is_complete() for one in setups)
+
+
+def _unheeded_rule(agent: Agent, settings: Settings, installed: bytes) -> list[str]:
+    """A rule may be written after `init` has spared the reads their hooks. A plugin always spares them."""
+    from ..guard.rules import about_reads
+    from ..wording.hooks import rule_needs_reads
+
+    has_reads = b"--steps" in installed and agent.matcher().encode() not in installed
+    name = "" if has_reads else about_reads(settings, agent.readers)
+    return [rule_needs_reads(name)] if name else []
 
 
 def _fingerprint(event: Event) -> str:
@@ -117,6 +141,8 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
             event.by, no_call_hooks=not has_steps, rescue=event.by.rescue or b"--rescue" in installed
         )
         event = replace(event, by=by)
+        if event.kind == PROMPT and has_steps and project.settings.rules:
+            warnings += _unheeded_rule(agent, project.settings, installed)
     if not (event.by.rescue or event.by.no_call_hooks):
         from .consent import note_an_earlier_no
 

@@ -17,6 +17,7 @@ from ..basics import words
 from ..basics.errors import TakebackError, UsageError
 from ..basics.record import Record, fields_of, replace
 from ..basics.words import tilde
+from ..guard.rules import about_reads
 from ..project import make_home, settings, settings_file
 from ..project.settings import Settings
 from ..recording import expiry
@@ -110,7 +111,7 @@ def init(
     for agent in agents:
         try:
             setup = install.read_setup(agent, root)
-            options = None if remove else _options(_installed(setup), steps, guard, rescue, mine)
+            options = None if remove else _options(setup, steps, guard, rescue, mine)
             planned = install.plan_hooks(setup, options)
             if not (remove and install.shares_skills_with(agent, root, leaving=agents)):
                 planned += install.plan_skills(agent, root, wanted=not remove)
@@ -157,11 +158,13 @@ def _answers(mine: Settings, root: str, rescue: bool | None, keep_ignored: bool 
 
 
 def _options(
-    old: Options, steps: bool | None, guard: bool | None, rescue: bool | None, mine: Settings
+    setup: Setup, steps: bool | None, guard: bool | None, rescue: bool | None, mine: Settings
 ) -> Options:
+    old = _installed(setup)
     guard = old.guard and steps is not False if guard is None else guard
     steps = guard or (old.steps or bool(rescue) if steps is None else steps)
-    return Options(steps, guard, rescue=steps and mine.wants_copies())
+    reads = guard or bool(about_reads(mine, setup.agent.readers))
+    return Options(steps, guard, rescue=steps and mine.wants_copies(), reads=reads)
 
 
 def _apply(edits: list[Edit]) -> None:

@@ -121,11 +121,17 @@ def _facts(
             "steps": one.steps,
             "guard": one.guard,
         }
-        flags |= {"test passed": one.tested, "not the command that init writes, so not tested": one.edited}
+        flags |= {
+            "test passed": one.tested,
+            "not the command that init writes now, so not tested": one.edited,
+        }
         flags |= {_NO_PROGRAM: one.missing}
         facts += [name for name, holds in flags.items() if holds]
         facts.append(f"hook last ran {words.age(one.last_ran)}" if one.last_ran else "hook has not run here")
         yield one.title, ", ".join(facts)
+    if slow := [one.title for one in agents if one.slow]:
+        again = " Codex will then ask for approval again." if "Codex" in slow else ""
+        yield "Speed", f"`takeback init` would make the hooks of {words.listed(slow)} faster.{again}"
     if found.watched:
         yield "Watch", "running"
     if failure := found.last_failure:

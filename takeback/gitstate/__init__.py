@@ -15,7 +15,7 @@ from ..system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Sequence
 
     from ..model.gitchanges import GitChange, GitPlan, GitReversal, GitStop, InCommit
     from ..model.records import Checkpoint, GitState
@@ -90,10 +90,10 @@ class Git:
             found |= {one.path: one for one in copies_in(graph, made, change.work_tree or "", paths)}
         return list(found.values())[:5]
 
-    def discarded(self, changes: Sequence[GitChange], written: Mapping[str, bytes]) -> list[GitChange]:
+    def discarded(self, changes: Sequence[GitChange]) -> list[GitChange]:
         from .discarded import discarded
 
-        return list(discarded(changes, written, self._project, self.snapshots))
+        return list(discarded(changes, self._project, self.snapshots))
 
     def reconfigured(self, spans: Sequence[tuple[Checkpoint, Checkpoint]]) -> list[str]:
         """The repositories whose settings changed in a way that no restore reverses."""

@@ -14,6 +14,7 @@ from .compare import Snapshots
 from .links import Links
 from .objects import ObjectFolder, borrowed_folders
 
+_TREE = b"40000"
 _GITLINK = 0o160000  # names a commit of another repository
 
 
@@ -112,10 +113,32 @@ class Graph:
                 return True
         return False
 
+    def parents(self, commit: str) -> list[str]:
+        found = self._commit(bytes.fromhex(commit))
+        return [one.hex() for one in found.parents] if found else []
+
+    def content(self, oid: bytes) -> bytes:
+        return (self._read(oid) or (b"", b""))[1]
+
+    def _tree_of(self, commit: str) -> list[bytes]:
+        return _ids(rb"tree", self.content(bytes.fromhex(commit)).partition(b"\n\n")[0]) if commit else []
+
+    def changed(self, old: str, new: str) -> list[str]:
+        """The files that differ between two commits. "" is the commit with none."""
+        found, waiting = [], [("", self._tree_of(old), self._tree_of(new))]
+        while waiting:
+            folder, *trees = waiting.pop()
+            rows = [{row for tree in side for row in self._rows(self.content(tree))} for side in trees]
+            differing = rows[0] ^ rows[1]
+            found += [folder + os.fsdecode(name) for mode, name, _ in differing if mode.startswith(b"100")]
+            for name in {name for mode, name, _ in differing if mode == _TREE}:
+                before, after = ([oid for *key, oid in side if key == [_TREE, name]] for side in rows)
+                waiting.append((f"{folder}{os.fsdecode(name)}/", before, after))
+        return sorted(set(found))
+
     def id_at(self, commit: str, path: str) -> bytes:
         """Of a file in a commit. Empty if there is none."""
-        _, data = self._read(bytes.fromhex(commit)) or (b"", b"")
-        inner = _ids(rb"tree", data.partition(b"\n\n")[0])
+        inner = self._tree_of(commit)
         for name in os.fsencode(path).split(b"/"):
             tree = self._read(inner[0]) if inner else None
             inner = [row[2] for row in self._rows(tree[1]) if row[1] == name] if tree else []

@@ -11,7 +11,7 @@ from ..system import files, spelling
 
 _FORMATTERS = ("mkfs", "wipefs", "blkdiscard", "format", "dd", "shred")
 _A_DRIVE = r"(of=)?/dev/r?(sd|hd|vd|xvd|nvme|mmcblk|disk|mapper/|md)\S*|[A-Za-z]:[\\/]?"
-_SPARING = ("-n", "--no-act", "--help", "--version", "/?")
+_SPARING = ("--no-act", "--help", "--version", "/?")
 
 
 def what_it_wipes(script: Script, effects: Effects, root: str) -> str:
@@ -54,11 +54,14 @@ def _emptied(removed: set[str]) -> Iterator[str]:
 
 def _formats_a_drive(run: Run) -> bool:
     line = run.line
-    if run.kind != "program" or line.has("", *_SPARING):
+    if run.kind == "redirection":
+        return any(one.given.startswith("/") and re.fullmatch(_A_DRIVE, one.given) for one in run.touches)
+    if run.kind != "program" or line.has("n" if line.name == "wipefs" else "", *_SPARING):
         return False
     if line.name == "mkfs" and re.match(r"(?i)\s*(format-volume|clear-disk)", run.simple.text):
-        return True
+        return "-whatif" not in run.simple.text.lower()
     if line.name == "diskutil":
         return "".join(line.operands[:1]).lower().startswith(("erase", "zero", "reformat"))
     targets: Sequence[str] = [one for one in line.operands if line.name != "dd" or one.startswith("of=")]
-    return line.name in _FORMATTERS and any(re.fullmatch(_A_DRIVE, one) for one in targets)
+    is_a_formatter = line.name in _FORMATTERS or (line.name == "sgdisk" and line.has("Zzo", "--zap-all"))
+    return is_a_formatter and any(re.fullmatch(_A_DRIVE, one) for one in targets)

@@ -13,7 +13,7 @@ from ..snapshot.gitinfo import Repo
 from .finding import BEYOND, Finding, furthest
 from .places import Places
 from .reach import findings
-from .rules import ACTIONS, ALLOW, ASK, DENY, Rule, load_rules
+from .rules import ACTIONS, ALLOW, ASK, DENY, LOG, Rule, load_rules
 
 
 class Verdict(Record):
@@ -58,7 +58,9 @@ def weigh(
     matching = [rule for rule in counted if not rule.rate or _recent_matches(project, rule) >= rule.rate[0]]
     mine = next((rule for rule in matching if rule.action and not rule.in_project), None)
     theirs = next((rule for rule in matching if rule.action and rule.in_project), None)
-    question = _irreversible(call, effects, places.root) or (_beyond(found) if has_guard else "")
+    fatal = _irreversible(call, effects, places.root)
+    question = fatal or (_beyond(found) if has_guard else "")
+    mine = None if fatal and mine and mine.action == LOG else mine
     answer, decider = mine.action if mine else ASK if question else ALLOW, mine
     if theirs and ACTIONS.index(theirs.action) > ACTIONS.index(answer):
         answer, decider = theirs.action, theirs

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -142,6 +142,11 @@ class Rule:
             and all(holds(key, regexes, _any_regex) for key, regexes in self.regexes.items())
         )
 
+    def may_concern(self, readers: Sequence[str]) -> bool:
+        """Whether a call of one of these tools, which take no command, could match."""
+        is_named = READ in self.tools or any(_any_glob(tool, self.tools) for tool in readers)
+        return bool(readers) and is_named and "command" not in self.globs | self.regexes
+
     def _holds(
         self, call: ToolCall, findings: list[Finding], root: str, key: str, patterns: list[str], test: Test
     ) -> bool:
@@ -189,3 +194,9 @@ def load_rules(settings: Settings) -> tuple[list[Rule], list[str]]:
                 end = "" if str(error).endswith("?") else "."
                 problems.append(f"{source}: rule {number}{name} is left out: {error}{end}")
     return sorted(rules, key=lambda rule: rule.priority), problems
+
+
+def about_reads(settings: Settings, readers: Sequence[str]) -> str:
+    """The name of a rule of your own that needs hooks around these tools."""
+    mine = [rule for rule in load_rules(settings)[0] if not rule.in_project]
+    return next((rule.name for rule in mine if rule.may_concern(readers)), "")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from ..basics import MB
 from ..basics.record import replace
 from ..model import entries as e
 from ..model import lists
-from ..model.records import END, POST, Destroyed
+from ..model.records import POST, PRE, Destroyed
 from ..store.objects import short_hash
+from ..system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,36 +17,57 @@ if TYPE_CHECKING:
     from ..history.timeline import History
     from ..history.turns import Call, Turn
     from ..model.entries import Change
-    from ..model.records import Checkpoint
+    from ..model.gitchanges import GitChange
+    from ..model.records import Checkpoint, Session
     from .working_copy import WorkingCopy
 
 _MOST_TOLD, _MOST_NAMES = 50, 5
 
 
 def with_destroyed(
-    copy: WorkingCopy, new: Checkpoint, looks_anyway: bool
+    copy: WorkingCopy, new: Checkpoint, turn_key: str, looks_anyway: bool
 ) -> tuple[Checkpoint, Destroyed | None]:
     """By the call or the turn that ends here. The session remembers which overwrites have been told."""
     session = new.sessions[new.session]
-    is_an_end = new.kind == END or (new.kind == POST and new.call and new.call.writes == "anywhere")
-    has_news = new.kind == END and (looks_anyway or session.destroying == new.turn)
-    if not (is_an_end and new.turn and copy.tip) or not (has_news or _is_worth_a_look(copy, new)):
+    is_an_edit = new.call and new.call.writes != "anywhere"
+    has_news = looks_anyway or session.destroying == turn_key
+    if is_an_edit or not (turn_key and copy.tip) or not (has_news or _is_worth_a_look(copy, new)):
         return new, None
+    if new.kind == PRE:  # a call that is still running did it, and its own hook will find nothing new
+        return _with_session(new, replace(session, destroying=turn_key)), None
     history = copy.history(new)
-    if not (turn := history.turn(new.turn)):
+    if not (turn := history.turn(turn_key)):
         return new, None
     call = next((one for one in turn.calls if one.end is new and new.kind == POST), None)
     changes = _in_files(history, turn, call)
     gone = [one for one in changes if not one.after]
     known = {None} if call else {None, turn.key}  # the window hears of it in the turn in which the model did
     untold = [one for one in changes if one.after and session.told.get(short_hash(one.path)) in known]
-    in_git = _in_git(copy, history, call or turn)
+    untold = [one for one in untold if not _only_adds(copy, one)]
+    in_git, closed = _in_git(copy, history, turn, call)
+    gone = [one for one in gone if not e.is_under(one.path, closed) or _is_a_secret(one.path)]
     if not (gone or untold or in_git):
         return new, None
     told = [*session.told.items(), *[(short_hash(one.path), turn.key) for one in untold]]
     session = replace(session, told=dict(told[-_MOST_TOLD:]), destroying=turn.key)
-    new = replace(new, sessions={**new.sessions, new.session: session})
-    return new, _named(gone, untold, in_git)
+    return _with_session(new, session), _named(gone, untold, in_git)
+
+
+def _with_session(new: Checkpoint, session: Session) -> Checkpoint:
+    return replace(new, sessions={**new.sessions, new.session: session})
+
+
+def _only_adds(copy: WorkingCopy, change: Change) -> bool:
+    """As `>> .env` does."""
+    assert change.before and change.after
+    if not all(one.kind == e.FILE and e.size_and_time(one)[0] <= MB for one in (change.before, change.after)):
+        return False
+    old, new = (files.read_optional(copy.pool.path_of(one)) for one in (change.before, change.after))
+    return bool(old) and new.startswith(old)
+
+
+def _is_a_secret(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(".env")
 
 
 def _is_worth_a_look(copy: WorkingCopy, new: Checkpoint) -> bool:
@@ -66,14 +89,21 @@ def _matters(change: Change) -> bool:
     return before.kind != e.FOLDER
 
 
-def _in_git(copy: WorkingCopy, history: History, who: Turn | Call) -> list[str]:
+def _in_git(
+    copy: WorkingCopy, history: History, turn: Turn, call: Call | None
+) -> tuple[list[str], list[str]]:
+    """What has been thrown away, and the folders of the linked worktrees that git has removed."""
     from ..model.gitchanges import git_net
 
-    spans = history.spans_of(who)
-    if not (changes := git_net(one for span in spans for one in history.git_owned(span, who))):
-        return []
-    written = {one.path: one.after.oid for span in spans for one in history.owned(span, who) if one.after}
-    return list(dict.fromkeys(one.subject for one in copy.git.discarded(changes, written)))
+    def net_of(who: Turn | Call) -> list[GitChange]:
+        return git_net(one for span in history.spans_of(who) for one in history.git_owned(span, who))
+
+    if not (changes := net_of(call or turn)):
+        return [], []
+    was_there = {one.key for one in net_of(turn) if one.before}
+    older = [one for one in changes if one.key in was_there or one.kind != "ref"]
+    closed = [one.work_tree for one in changes if one.kind == "worktree" and one.work_tree and not one.after]
+    return list(dict.fromkeys(one.subject for one in copy.git.discarded(older))), closed
 
 
 def _in_files(history: History, turn: Turn, call: Call | None) -> list[Change]:

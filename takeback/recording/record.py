@@ -166,7 +166,9 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     if new.call and event.kind == PRE and risk is not NO_RISK:
         call = _as_rescued(new.call, risk, missed, transaction.project)
         new = replace(new, call=replace(call, asked=call.asked or bool(unkept)))
-    new, destroyed = _with_destroyed(copy, event, new)
+    new, destroyed = _with_destroyed(
+        copy, event, new, earlier.turn if earlier.open and new.starts_turn else ""
+    )
     stored = transaction.commit(snapshot, new)
     after_commit(copy, stored)
     clean_up_if_due(transaction.project, stored)
@@ -179,26 +181,36 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
 
 
 def _removed_among(missed: list[str], risk: Risk, project: Project) -> tuple[str, ...]:
-    removed = [project.name_of(one.full) for one in risk.dangers if one.removed] if missed else []
-    return tuple([path for path in missed if is_under(path, removed)])
+    named = [(project.name_of(one.full), one) for one in risk.dangers] if missed else []
+    return tuple(
+        [path for path in missed if any(is_under(path, [top]) and one.removes(path) for top, one in named)]
+    )
 
 
-def _with_destroyed(copy: WorkingCopy, event: Event, new: Checkpoint) -> tuple[Checkpoint, Destroyed | None]:
-    """And what there is to tell now."""
+def _with_destroyed(
+    copy: WorkingCopy, event: Event, new: Checkpoint, cut_short: str
+) -> tuple[Checkpoint, Destroyed | None]:
+    """And what there is to tell now. `cut_short` is the turn before, if it had no stop."""
     session = new.sessions.get(event.by.session)
     if not (session and new.marker and copy.project.settings.notices):
         return new, None
     if event.kind == PROMPT and session.untold:
         return _with_untold(new, None), session.untold
-    if event.kind not in (POST, END) or (event.kind == POST and event.by.hears_late):
+    is_beside_another = event.kind == PRE and len(session.running) > 1
+    is_late = event.kind == PROMPT and bool(cut_short)
+    if not (
+        event.kind == END
+        or is_late
+        or (not event.by.hears_late and (event.kind == POST or is_beside_another))
+    ):
         return new, None
     from .destroyed import with_destroyed
 
     try:
-        new, destroyed = with_destroyed(copy, new, looks_anyway=event.by.hears_late)
+        new, destroyed = with_destroyed(copy, new, cut_short if is_late else new.turn, event.by.hears_late)
     except DamagedStore:  # in older history, which this checkpoint does not need
         return new, None
-    return (_with_untold(new, destroyed), None) if event.by.hears_late else (new, destroyed)
+    return (_with_untold(new, destroyed), None) if event.by.hears_late and not is_late else (new, destroyed)
 
 
 def _with_untold(new: Checkpoint, untold: Destroyed | None) -> Checkpoint:

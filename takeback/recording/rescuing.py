@@ -99,7 +99,7 @@ class Rescuing:
     def _keep_mentioned(self, dangers: Sequence[Danger], patience: float) -> list[str]:
         if not dangers:
             return []
-        ledger, missed = watched.read(self._new, self._copy.objects.read), []
+        ledger, missed = watched.read(self._new, self._copy.objects.read), list[str]()
         by_danger: dict[str, list[Version]] = {self._project.name_of(one.full): [] for one in dangers}
         for version in [one for one in ledger.entries.items() if one[1].kind != e.FOLDER]:
             for top in by_danger.keys() & {version[0], *e.parents(version[0]), ""}:
@@ -111,9 +111,9 @@ class Rescuing:
             every = [*by_danger[path], *self._in_the_project(path, danger)]
             is_sure = danger.removed or (danger.is_known and not os.path.isdir(danger.full))
             wanted = [one for one in every if one[1].kind == FILE]
-            left = self._keep(wanted, danger, known if is_sure else guessed)
+            left = self._keep(wanted, danger, known if is_sure or danger.sweeps else guessed)
             left += [at for at, entry in every if entry.why == e.TOO_MUCH]
-            missed += left if is_sure else []
+            missed += left if is_sure else filter(danger.removes, left)
         return list(dict.fromkeys(missed))
 
     def _in_the_project(self, path: str, danger: Danger) -> list[Version]:

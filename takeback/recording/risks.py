@@ -40,8 +40,11 @@ def work_trees(project: Project, effects: Effects) -> list[str]:
 def dangers(project: Project, effects: Effects, own_folders: Sequence[str]) -> list[Danger]:
     """One for each path. A link is enough only for a file that nothing writes to before it goes."""
     hows: dict[str, set[How]] = {}
+    sweeps: dict[str, tuple[str, ...]] = {}
     for mention in effects.mentions:
         hows.setdefault(mention.full, set()).add(mention.how)
+        if mention.sweeps:
+            sweeps[mention.full] = (*sweeps.get(mention.full, ()), mention.sweeps)
     touched = {full for full, its in hows.items() if its != {"removes"}}
     above_touched = {folder for full in touched for folder in files.upwards(full)}
     is_plain, found = effects.is_complete and not effects.background, []
@@ -51,7 +54,11 @@ def dangers(project: Project, effects: Effects, own_folders: Sequence[str]) -> l
         is_a_temporary = project.inside(full) is None and is_cheap
         if not is_own and not is_a_temporary:
             is_alone = full not in above_touched and touched.isdisjoint(files.upwards(full))
-            found.append(Danger(full, its != {"unknown"}, "removes" in its, may_link=is_plain and is_alone))
+            found.append(
+                Danger(
+                    full, its != {"unknown"}, "removes" in its, is_plain and is_alone, sweeps.get(full, ())
+                )
+            )
     return found
 
 

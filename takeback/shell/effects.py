@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     Verb = Literal["write", "append", "change", "remove", "move", "clean", "erase"]
 
 HOLE = "\0"  # stands for text that only running the command would tell
+PICKED = "?*"  # the glob for files that are picked by something other than their names
 WRITE: Final = "write"
 APPEND: Final = "append"
 CHANGE: Final = "change"  # its mode or times, or what it holds as a folder; no content is lost
@@ -30,6 +31,7 @@ class Mention(Record):
 
     full: str  # as the disk spells it, with no links in the folders above it
     how: How  # "writes" is whatever a known program may do to some of it, or of what lies below it
+    sweeps: str = ""  # a glob for the files below it that are surely removed
 
 
 class Effects(Record):
@@ -72,7 +74,8 @@ class Touch(Record):
         if self.removes and self.verb != ERASE:
             is_partial = self.among or self.verb == CLEAN
             whole: How = "moves" if self.verb == MOVE else "removes"
-            return [Mention(self.full, "writes" if is_partial else whole)]
+            sweeps = self.among if self.verb != MOVE and self.among != PICKED else ""
+            return [Mention(self.full, "writes", sweeps) if is_partial else Mention(self.full, whole)]
         how: How = "erases" if self.verb == ERASE and not self.among else "writes"
         return link_and_target(self.given, self.cwd, how)
 

@@ -5,12 +5,13 @@ Such a word passes through `xargs`, `-exec` and PowerShell's variables as any ot
 
 from itertools import takewhile
 
-from .effects import HOLE
+from .effects import HOLE, PICKED
 from .line import Line
 
 _MARK = f"/{HOLE}…"
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _OTHER_TESTS = {"-size", "-mtime", "-mmin", "-newer", "-regex", "-perm", "-user"}
+_OTHER_TESTS |= {"-iregex", "-atime", "-ctime", "-newermt", "-xtype", "-lname"}
 
 
 def some_of(path: str, glob: str = "*") -> str:
@@ -46,5 +47,5 @@ def _found_by(arguments: list[str]) -> list[str]:
         if test in _NAME_TESTS and before not in ("!", "-not") and after != "-prune"
     ]
     if not globs or ("-o" in arguments and not _OTHER_TESTS.isdisjoint(arguments)):
-        globs = ["*"]
+        globs = ["*" if _OTHER_TESTS.isdisjoint(arguments) else PICKED]
     return [some_of(f"{start}/" if follows_links else start, glob) for start in starts for glob in globs[:50]]

@@ -86,7 +86,8 @@ def _script_and_arguments(run: Run) -> list[str]:
         return [line.program, *line.arguments] if is_a_file else []
     if run.kind != "script" or not is_one_of(line.name, f"{programs.SHELLS} source . pwsh powershell"):
         return []
-    files = line.values("-File", "-file") or line.operands
+    only_parses = line.arguments[:1] == ["-n"]
+    files = [] if only_parses else line.values("-File", "-file") or line.operands
     return [files[0], *line.operands[1:]] if files else []
 
 

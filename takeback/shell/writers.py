@@ -107,7 +107,8 @@ def _by_git(line: Line, cwd: str) -> Iterator[Touch]:
     """Only what it does to files that it does not hold itself."""
     action, rest, cwd = "".join(line.operands[:1]), line.operands[1:], git_folder(line, cwd)
     if action == "clean" and not line.has("n", "--dry-run"):
-        yield from (Touch(CLEAN, path, cwd) for path in rest or ["."])
+        takes_ignored = line.has("xX") and not line.has("ei", "--exclude", "--interactive")
+        yield from (Touch(CLEAN, path, cwd, among="*" if takes_ignored else "") for path in rest or ["."])
     elif action == "mv" and rest and not line.has("n", "--dry-run"):
         yield from _copied(Line(["mv", "--", *rest]), cwd)
     elif action == "stash" and line.has("a", "--all"):

@@ -21,6 +21,13 @@ class Danger(Record):
     is_known: bool  # its program is known to remove or write it
     removed: bool = False  # with all that it holds
     may_link: bool = False  # nothing will write to it before it goes
+    sweeps: tuple[str, ...] = ()  # globs for the files below it that are removed
+
+    def removes(self, name: str) -> bool:
+        """Of a file at or below it."""
+        from fnmatch import fnmatchcase
+
+        return self.removed or any(fnmatchcase(name.rpartition("/")[2], glob) for glob in self.sweeps)
 
 
 class Policy(Record):

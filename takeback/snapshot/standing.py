@@ -96,6 +96,7 @@ def _limit(project: Project, copier: Copier, wanted: list[Version]) -> int:
         # The copies themselves must not count against it, or each one would shrink it.
         free = host.disk_space(files.nearest_existing(project.store.folder))[0] + load_tally(project).size
         limit = min(_USUAL_LIMIT, free // 20)
+    limit = min(limit, project.settings.max_rescue_size)  # or a copy would go just when it is needed
     is_over = sum([size_and_time(entry)[0] for _, entry in wanted]) > limit
     return _UNLIMITED if is_over and _has_clones(project, copier, wanted) else limit
 

@@ -121,3 +121,7 @@ def failure(error: Exception, event: Event) -> str:
     cause = error.message if isinstance(error, TakebackError) else f"{cause_of(error)}."
     effect = ", so this turn cannot be undone" if event.kind == PROMPT else ""
     return f"The checkpoint failed{effect}. {cause} Run `takeback status` for the next step."
+
+
+def rule_needs_reads(name: str) -> str:
+    return f'Your rule "{name}" is about reads, and no hook runs for them yet. Run `takeback init`.'

@@ -1,6 +1,7 @@
 """What the model and the window are told when a call destroys something that nobody would notice."""
 
 import json
+import sys
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from world import REPO, posix
 from takeback.agents.clients import claude
 
 pytestmark = posix
-IDEA = "git switch -qc idea; git commit -q --allow-empty -m idea; git switch -q main"
+IDEA = "git switch -qc idea; echo 1 > idea.py; git add idea.py; git commit -qm idea; git switch -q main"
 
 
 @pytest.fixture
@@ -54,6 +55,10 @@ def test_both_hear_which_names_and_no_content(s):
         "mv data/a.csv data/b.csv",
         "git branch -qd merged",
         "git stash pop -q",
+        "git stash apply -q; git stash drop -q",
+        "git merge -q --squash idea; git commit -qm squashed; git branch -qD idea",
+        "git switch -q idea; git reset -q HEAD~1",
+        "echo C=3 >> .env",
         "git switch -q idea; git commit -q --allow-empty -m more; git rebase -q --force-rebase main",
     ],
 )
@@ -74,6 +79,7 @@ def test_its_own_scratch_file_and_an_edit_are_silent(s):
         ("git branch -qD idea", "branch idea"),
         ("git stash drop -q; echo 2 > src/app.py", "the stash"),
         ("git switch -q idea; git reset -q --hard main", "branch idea"),
+        ("git switch -q idea; git reset -q --hard main; git commit -q --allow-empty -m other", "branch idea"),
         ("git tag -d v1", "tag v1"),
         ("rm -rf .git", ".git"),
     ],
@@ -138,6 +144,9 @@ def test_a_plugin_protects_as_init_does_and_leaves_calls_to_init_where_both_are_
     s.run("init", "claude")
     s.prompt("again")
     assert call(s, "rm .env") == ""
+    hooks = s.home / ".claude/settings.json"
+    hooks.write_text(hooks.read_text().replace(sys.executable, "/gone/python"))
+    assert "dev.db" in call(s, "rm dev.db")
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -146,3 +155,28 @@ def test_a_plugin_whose_command_has_gone_says_so_at_the_prompt_alone(w, agent):
         done = w.spawn(["/bin/sh", "-c", group["hooks"][0]["command"]], env={"PATH": str(w.base)})
         said = json.loads(done.stdout or "{}").get("systemMessage", "")
         assert (done.returncode, "does not start" in said) == (0, event == "UserPromptSubmit")
+
+
+def test_what_the_turn_made_itself_and_a_worktree_that_git_removes_are_silent(s):
+    assert turn(s, "git tag safe", "git tag -d safe") == ("", "")
+    s.spawn(["bash", "-ec", "echo .trees >> .gitignore; git commit -qam trees; git worktree add -q .trees/x"])
+    s.run("save")
+    assert turn(s, "git worktree remove .trees/x") == ("", "")
+
+
+def test_a_call_beside_another_is_told_too(s):
+    first = {"tool_name": "Bash", "tool_input": {"command": "./first"}, "tool_use_id": "1"}
+    second = first | {"tool_use_id": "2"}
+    s.prompt("work")
+    s.hook("PreToolUse", **first)
+    s.write({".env": None})
+    s.hook("PreToolUse", **second)
+    assert ".env" in json.dumps(s.hook("PostToolUse", **first))
+    assert s.hook("PostToolUse", **second) == {} and ".env" in s.stop()["systemMessage"]
+
+
+def test_an_interrupted_turn_is_told_at_the_next_prompt(s):
+    s.prompt("work")
+    s.hook("PreToolUse", tool_name="Bash", tool_input={"command": "rm .env; sleep 99"}, tool_use_id="1")
+    s.write({".env": None})
+    assert "The last turn deleted .env" in s.prompt("stop that")["systemMessage"]

@@ -94,3 +94,40 @@ def test_your_own_rules_apply_and_a_projects_wait_for_the_guard(s):
     s.write({".takeback.toml": '[[rule]]\nname = "theirs"\ntool = "shell"\naction = "deny"'})
     assert answer(s, tool="Read", file_path=str(s.root / ".env"))[0] == "deny"
     assert answer(s, "git push")[0] == ""
+
+
+def test_drives_however_they_are_wiped_and_a_few_files_of_the_home_folder(s):
+    wiping = [
+        "mkfs.vfat -n USB /dev/sdb1",
+        "shred -n 3 /dev/sda",
+        "cat x.iso > /dev/sda",
+        "sgdisk -Z /dev/sda",
+    ]
+    sparing = [
+        "wipefs -n /dev/sda",
+        "find ~ -xtype l -delete",
+        "find ~ -mtime +30 -delete",
+        "bash -n wipe.sh",
+    ]
+    assert [one for one in wiping + sparing if question(s, one)] == wiping
+    assert not question(s, "Format-Volume -DriveLetter D -WhatIf", "PowerShell")
+    s.settings('[[rule]]\nname = "note"\nmatch = "rm *"\naction = "log"')
+    assert "home folder" in question(s, "rm -rf ~")
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        ("rm data/m.bin", "ask"),
+        ("git clean -fdx", "ask"),
+        ("find . -name '*.bin' -delete", "ask"),
+        ("git clean -fd", ""),
+        ("find . -name '*.pyc' -delete", ""),
+    ],
+)
+def test_it_asks_before_a_sweep_takes_what_is_too_large_to_keep(s, command, decision):
+    s.settings('max_rescue_size = "1 kB"')
+    s.write({".gitignore": "data/\n.env\n", "data/m.bin": "m" * (SMALL + 1)})
+    s.stop()
+    s.prompt("clean up")
+    assert answer(s, command)[0] == decision

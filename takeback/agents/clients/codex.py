@@ -19,7 +19,15 @@ class Codex(Agent):
     tool_shell_on_windows = "powershell"
     flags_on_prompt = False  # a changed command would lose its approval
     reply_mark = '"role": ?"assistant"'
+    readers = ("view_image",)  # it reads text through the shell
     nothing = ""
+
+    def matcher(self) -> str:
+        """It has no lookahead. Any other name is longer, ends sooner, or differs in some letter."""
+        rest = "."
+        for letter in reversed(self.readers[0]):
+            rest = f"($|[^{letter}]|{letter}{rest})"
+        return f"^{rest}"
 
     def entry(self, event: str, arguments: list[str]) -> Json:
         entry = super().entry(event, arguments)

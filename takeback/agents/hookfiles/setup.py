@@ -10,7 +10,7 @@ from ...model.records import POST, PRE, PROMPT
 from ...project.settings import takeback_home
 from ...store.objects import short_hash
 from ...system import process, shells
-from ..base import Agent, Json, command_of, items
+from ..base import Agent, Json, command_of, filled, items
 
 _PROGRAM = re.compile(r"""(?:^|[&{] )'([^']+)' '?-I|^(?:\{ )?([^\s']+) -I|\["([^"\\]+)", "-I""")
 
@@ -19,6 +19,7 @@ class Options(Record):
     steps: bool = False
     guard: bool = False
     rescue: bool = False
+    reads: bool = False  # hooks around tools that only read, too
 
 
 class Edit(Record):
@@ -41,7 +42,8 @@ class Setup(Record):
     @property
     def options(self) -> Options:
         flags = re.findall(r"""['" ]--(\w+)""", " ".join(self.commands.values()))
-        return Options(steps="steps" in flags, guard="guard" in flags, rescue="rescue" in flags)
+        reads = "steps" in flags and not (self.agent.readers and self.agent.matcher() in self.text)
+        return Options("steps" in flags, "guard" in flags, "rescue" in flags, reads)
 
     @property
     def receipt_path(self) -> str:
@@ -57,12 +59,14 @@ class Setup(Record):
 
     def entries(self, options: Options | None) -> dict[str, Json]:
         """By event, the hooks that these options call for."""
-        agent = self.agent
-        return {
-            event: agent.entry(event, hook_arguments(agent, options, kind))
-            for event, kind in agent.events.items()
-            if options and (options.steps or kind not in (PRE, POST))
-        }
+        agent, found = self.agent, {}
+        for event, kind in agent.events.items():
+            is_a_call = kind in (PRE, POST)
+            if options and (options.steps or not is_a_call):
+                matcher = agent.matcher() if is_a_call and not options.reads else ""
+                entry = agent.entry(event, hook_arguments(agent, options, kind))
+                found[event] = filled(matcher=matcher) | entry
+        return found
 
     def is_complete(self) -> bool:
         """Every event has its hook, and the Python that it starts is still there."""
