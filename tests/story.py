@@ -12,7 +12,7 @@ EVENTS = {one.kind: one for one in (events.Prompt, events.Stop, events.CallStart
 
 
 class NoTraces:
-    def errands(self, who):
+    def in_other_trees(self, who):
         return []
 
     def other_projects(self, turn):

@@ -87,3 +87,8 @@ def test_a_restore_destroys_files_only_through_the_safeguard():
     ]
     for file in restorers:
         assert not re.findall(destroying, (PACKAGE / file).read_text("utf-8")), file
+
+
+def test_nothing_but_the_list_of_commands_names_the_extras():
+    naming = {name for name, path in MODULES.items() if re.search(r"\bextras\.", path.read_text("utf-8"))}
+    assert naming == {"takeback.wording.commands"}

@@ -52,8 +52,11 @@ def _escaped(char: str) -> str:
 
 
 def width(text: str) -> int:
-    spacing = [char for char in text if not unicodedata.combining(char)]
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
+    if text.isascii():  # a usual hook loads no rich
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def padded(text: str, columns: int) -> str:

@@ -60,7 +60,9 @@ class Reader:
 
     def plan(self, request: Request, callers: Sequence[str] = ()) -> Outcome:
         lead, memo = self._plan_here(request, callers), self._copy.project.memo
-        readers = [(errand, Reader(open_project(errand.root, memo))) for errand in lead.errands]
+        readers = [
+            (other_tree, Reader(open_project(other_tree.root, memo))) for other_tree in lead.in_other_trees
+        ]
         return as_one(lead, {one.root: reader._plan_here(one.request, callers) for one, reader in readers})
 
     def _plan_here(self, request: Request, callers: Sequence[str]) -> Outcome:

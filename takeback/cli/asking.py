@@ -161,19 +161,19 @@ def _report(project: Project, outcome: Outcome, place: Place, flags: Flags, ask:
         terminal.say(
             terminal.paint(show.headline(outcome), "bold"), *show.body(outcome, terminal.paint, place)
         )
-    offsets = []
+    compensations = []
     if outcome.calls and not undecided:
         from .guard import offer_compensation
 
-        offsets = offer_compensation(project, outcome, place, flags.compensate, ask, flags.as_json)
-        code = 4 if any(offset["result"] == "failed" for offset in offsets) else code
+        compensations = offer_compensation(project, outcome, place, flags.compensate, ask, flags.as_json)
+        code = 4 if any(compensation["result"] == "failed" for compensation in compensations) else code
     packages = []
     if outcome.packages and not undecided:
         from .packages import offer_for
 
         packages = offer_for(project, outcome, place, flags.compensate, ask, flags.as_json)
     if flags.as_json:
-        terminal.emit(show.as_json(outcome, place) | {"compensations": offsets, "packages": packages})
+        terminal.emit(show.as_json(outcome, place) | {"compensations": compensations, "packages": packages})
     elif not undecided:
         terminal.say(*_way_on(outcome, place))
     return code

@@ -199,18 +199,18 @@ def offer_compensation(
 ) -> list[dict[str, object]]:
     results: list[dict[str, object]] = []
     say = (lambda _: None) if quiet else terminal.note
-    for offset in compensate.offsets(project, [call.about for call in outcome.calls]):
-        what = f"`{shlex.join(offset.command)}` offsets {words.short(offset.call.label)}"
+    for compensation in compensate.compensations(project, [call.about for call in outcome.calls]):
+        what = f"`{shlex.join(compensation.command)}` offsets {words.short(compensation.call.label)}"
         result = "offered"
         if outcome.applied and (agreed or (can_ask and terminal.confirm(f"  {words.plain(what)}. Run it?"))):
-            problem = compensate.run(project, offset)
+            problem = compensate.run(project, compensation)
             result = "failed" if problem else "done"
             say(f"{what}, but {problem}. Do that by hand." if problem else f"Done: {what}.")
         elif not outcome.applied:
             say(f"{what}. It runs with --compensate.")
         elif not can_ask:
             say(f"{what}. To run it: `{place.command('redo')}`, then `{_compensating(outcome, place)}`")
-        about = {"rule": offset.rule, "command": offset.command, "call": offset.call.label}
+        about = {"rule": compensation.rule, "command": compensation.command, "call": compensation.call.label}
         results.append({**about, "result": result})
     return results
 

@@ -29,7 +29,10 @@ def complete_id(ctx: typer.Context, incomplete: str) -> list[tuple[str, str]]:
         return []
     # Shells treat a description as code, so it keeps only letters and digits.
     tame = [(row.id, "".join(c if c.isalnum() else " " for c in words.short(row.label, 50))) for row in rows]
-    return [item for item in tame if item[0].startswith(incomplete)]
+    found = [item for item in tame if item[0].startswith(incomplete)]
+    # Bash has no descriptions, but it only lists several candidates, and inserts what they all start with.
+    is_listed = os.environ.get("_TAKEBACK_COMPLETE") == "complete_bash" and len(found) > 1
+    return [(f"{row_id}  # {label}", "") for row_id, label in found] if is_listed else found
 
 
 Folder = Annotated[str | None, typer.Option("-C", metavar="DIR", help="Work as if started in this folder.")]

@@ -42,7 +42,9 @@ from .options import (
 
 _TURN = typer.Option(metavar="ID", help="One older turn; later ones stay.", autocompletion=complete_id)
 _SINCE = typer.Option(
-    metavar="ID|WHEN", help="That turn and all later ones, or those since a time such as 2h."
+    metavar="ID|WHEN",
+    help="That turn and all later ones, or those since a time such as 2h.",
+    autocompletion=complete_id,
 )
 _STEP = typer.Option(metavar="[ID]", help="One tool call, by default the newest.")
 _EVERYTHING = typer.Option("--everything", help="Also what you changed while the turn ran.")

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ..basics.record import replace
 from ..model.entries import GIT, parents
-from ..model.gitchanges import BRANCH, FITTINGS, IN_REFS, GitChange, Kind
+from ..model.gitchanges import BRANCH, IN_REFS, SETTINGS_AND_REPAIRS, GitChange, Kind
 from ..model.records import Checkpoint, GitState
 from ..snapshot.gitformat import is_bare
 from ..snapshot.gitinfo import branch_mark
@@ -21,7 +21,7 @@ from .state import DAMAGED, FRAGILE, OPERATION_FILES, OWN_FILES, SOUND, State, U
 
 SHARED: tuple[Kind, ...] = ("ref", "stash")  # by all the work trees of a repository
 OWN: tuple[Kind, ...] = ("head", "operation", "staged")
-UNSUMMED: tuple[Kind, ...] = ("staged", *FITTINGS)
+UNSUMMED: tuple[Kind, ...] = ("staged", *SETTINGS_AND_REPAIRS)
 _FILES: dict[Kind, tuple[str, ...]] = {
     "ref": ("refs/heads", "refs/tags", "packed-refs", "reftable"),
     "stash": ("logs/refs/stash", "reftable"),

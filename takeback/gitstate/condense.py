@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from ..store.packfile import Pack
 from ..system import files, host
-from .links import HEIRS, Links
+from .links import REPLACEMENTS, Links
 from .objects import DAMAGE, ObjectFolder, is_sound
 
 _ALWAYS_FEW = 100
@@ -28,12 +28,12 @@ class Condenser:
             self._verified[name] = is_sound(self._links.path_of(name), name)
         return self._verified[name]
 
-    def name_heirs(self, stem: str) -> bool:
+    def name_replacements(self, stem: str) -> bool:
         """Writes the list of the files that can stand for a pack. False if they would take as much room."""
         pack = self._pack(stem)
         try:
-            heirs, unique, total = self._share_out(pack)
-            if len(unique) > max(_ALWAYS_FEW, total // 4) or not all(map(self._is_sound, heirs)):
+            replacements, unique, total = self._share_out(pack)
+            if len(unique) > max(_ALWAYS_FEW, total // 4) or not all(map(self._is_sound, replacements)):
                 return False
             folder, room = ObjectFolder(self._links.objects(self._id_size), self._id_size), _half_of(pack)
             for oid in unique:
@@ -46,23 +46,23 @@ class Condenser:
                     return False
         except DAMAGE:
             return False
-        listed = "".join(f"{name}\n" for name in sorted({*heirs, *map(_loose_name, unique)}))
-        files.write_durably(pack.stem + HEIRS, listed.encode())
+        listed = "".join(f"{name}\n" for name in sorted({*replacements, *map(_loose_name, unique)}))
+        files.write_durably(pack.stem + REPLACEMENTS, listed.encode())
         return True
 
     def _share_out(self, pack: Pack) -> tuple[set[str], list[bytes], int]:
         """The current files that hold its objects, the objects that none holds, and how many it has."""
-        heirs, unique, total = set(), [], 0
+        replacements, unique, total = set(), [], 0
         for byte in range(256):
             left = pack.ids(byte)
             total += len(left)
             for stem, other in self._packs.items():
                 if left and not left.isdisjoint(theirs := other.ids(byte)):
-                    heirs |= {f"{stem}.pack", f"{stem}.idx"}
+                    replacements |= {f"{stem}.pack", f"{stem}.idx"}
                     left -= theirs
-            heirs |= self._current.intersection(map(_loose_name, left))
+            replacements |= self._current.intersection(map(_loose_name, left))
             unique += [oid for oid in left if _loose_name(oid) not in self._current]
-        return heirs, unique, total
+        return replacements, unique, total
 
 
 def _loose_name(oid: bytes) -> str:

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     from ..store.repo import Store
 
-HEIRS = ".heirs"  # stands for a pack that clean-up has dropped, and lists the files that hold its objects
+# Stands for a pack that clean-up has dropped, and lists the files that hold its objects
+REPLACEMENTS = ".heirs"
 _DAMAGED = "damaged"
 
 
@@ -64,19 +65,19 @@ class Links:
         return {f"{_DAMAGED}/{name}" for name in names if int(name[:19]) >= seconds * 1e9}
 
     def standing_for(self, names: Iterable[str]) -> set[str]:
-        """These names, with each pack that was dropped replaced by its heirs."""
+        """These names, with each pack that was dropped replaced by the files that hold its objects."""
         found, seen, waiting = set(), set(), list(names)
         while waiting:
             if (name := waiting.pop()) in seen:
                 continue
             seen.add(name)
-            heirs = self.heirs_of(name) if name.startswith("objects/pack/") else []
-            waiting += heirs
-            if not heirs:
+            replacements = self.replacements_of(name) if name.startswith("objects/pack/") else []
+            waiting += replacements
+            if not replacements:
                 found.add(name)
         return found
 
-    def heirs_of(self, name: str) -> list[str]:
+    def replacements_of(self, name: str) -> list[str]:
         stem = self.path_of(name).rpartition(".")[0]
         is_there = os.path.exists(stem + ".pack") and os.path.exists(stem + ".idx")
-        return [] if is_there else files.read(stem + HEIRS).decode().split()
+        return [] if is_there else files.read(stem + REPLACEMENTS).decode().split()

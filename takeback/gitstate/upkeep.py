@@ -12,7 +12,7 @@ from ..system import copying, files, host
 from .compare import Snapshots, life_of
 from .condense import Condenser
 from .folders import Snapshot
-from .links import HEIRS, Links
+from .links import REPLACEMENTS, Links
 from .objects import is_sound
 from .rebuild import lacks
 
@@ -86,7 +86,7 @@ class Upkeep:
             names = self._links.standing_for(self._new_names(older, seen)) - current
             condenser = Condenser(self._links, live.object_files(), live.unit.id_size)
             for name in sorted(name for name in names if name.endswith(".pack") and self._own_size(name)):
-                if condenser.name_heirs(name[:-5]):
+                if condenser.name_replacements(name[:-5]):
                     self._drop_pack(name)
 
     def _drop_pack(self, name: str) -> None:
@@ -117,7 +117,7 @@ class Upkeep:
         protected = [*checkpoints[: promised + 1], *self._before_the_last_loss(checkpoints)]
         for number, checkpoint in enumerate([*protected, *checkpoints[promised + 1 :]]):
             names = self._new_names(self._snapshots.at(checkpoint).values(), seen)
-            names = (self._with_heirs(names) | self._links.set_aside_since(checkpoint.time)) - needed
+            names = (self._with_replacements(names) | self._links.set_aside_since(checkpoint.time)) - needed
             room -= sum(map(self._own_size, names))
             if room < 0 and number >= len(protected):
                 names = {name for name in names if not self._own_size(name)}  # these cost nothing
@@ -127,15 +127,15 @@ class Upkeep:
         with self._store.lock():
             newer = takewhile(lambda one: one.id != checkpoints[0].id, self._store.walk(self._store.tip()))
             snapshots = [one for checkpoint in newer for one in self._snapshots.at(checkpoint).values()]
-            return self._remove(there - needed - self._with_heirs(self._new_names(snapshots, set())))
+            return self._remove(there - needed - self._with_replacements(self._new_names(snapshots, set())))
 
-    def _with_heirs(self, names: set[str]) -> set[str]:
+    def _with_replacements(self, names: set[str]) -> set[str]:
         found, waiting = set(), list(names)
         while waiting:
             if (name := waiting.pop()) not in found:
                 found.add(name)
-                if name.endswith(".pack") and (heirs := self._links.heirs_of(name)):
-                    waiting += [name[:-5] + HEIRS, *heirs]
+                if name.endswith(".pack") and (replacements := self._links.replacements_of(name)):
+                    waiting += [name[:-5] + REPLACEMENTS, *replacements]
         return found
 
     def _before_the_last_loss(self, checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
@@ -172,7 +172,7 @@ class Upkeep:
         ]
 
     def dropped_by_git(self, tip: Checkpoint | None, spared: Iterable[Snapshot]) -> set[str]:
-        needed = self._with_heirs(self._new_names(spared, set()))
+        needed = self._with_replacements(self._new_names(spared, set()))
         return (
             set(self._all_names()) - needed - {name for _, name in (self._still_in_git(tip) if tip else ())}
         )

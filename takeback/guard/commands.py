@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..basics.record import replace
-from ..shell.effects import CHANGE, HOLE, WRITE, Touch
+from ..shell.effects import CHANGE, UNKNOWN_TEXT, WRITE, Touch
 from ..shell.line import Line, is_one_of
 from ..shell.script import Run, Script, has_inline_code, reads_its_code
 from ..shell.writers import git_folder, is_remote, role_of
@@ -44,13 +44,13 @@ def _program(run: Run, places: Places) -> list[Finding]:
         found.append(by_phrases(line, table.PROGRAMS[name]))
     elif not found and not line.is_by_path and _sounds_outward(line):
         found.append(Finding(BEYOND, f"runs `{name} {line.operands[0]}`, which sends something out"))
-    return found or [cannot_follow(name.replace(HOLE, "…"))]
+    return found or [cannot_follow(name.replace(UNKNOWN_TEXT, "…"))]
 
 
 def _script(run: Run, places: Places) -> list[Finding]:
     line, simple = run.line, run.simple
     sources = simple.piped if reads_its_code(line) else []
-    sources = sources + (simple.substituted if line.operands[:1] == [HOLE] else [])
+    sources = sources + (simple.substituted if line.operands[:1] == [UNKNOWN_TEXT] else [])
     if any(one.words and is_one_of(Line(one.words).name, table.DOWNLOADERS) for one in sources):
         return [Finding(BEYOND, "runs code straight from a download")]
     runs_a_tool = line.operands and (line.arguments[0] == "-m" or not has_inline_code(line))

@@ -15,34 +15,34 @@ ATTEMPTS = 3
 TIMEOUT = 120
 
 
-class Offset(Record):
+class Compensation(Record):
     rule: str
     command: list[str]
     call: CallRecord
 
 
-def offsets(project: Project, calls: list[CallRecord]) -> list[Offset]:
+def compensations(project: Project, calls: list[CallRecord]) -> list[Compensation]:
     """Newest first. The command comes from the user's settings as they are now, never from the store."""
     commands = {rule.name: rule.compensate for rule in load_rules(project.settings)[0] if rule.compensate}
     wanted = [(name, call) for call in reversed(calls) for name in call.compensate]
-    return [Offset(name, commands[name], call) for name, call in wanted if name in commands]
+    return [Compensation(name, commands[name], call) for name, call in wanted if name in commands]
 
 
-def run(project: Project, offset: Offset) -> str:
+def run(project: Project, compensation: Compensation) -> str:
     """Returns why it failed, or "". The call's details go in as JSON, and no shell is involved."""
     keys = ("id", "tool", "arguments", "cwd", "reach", "reason")
-    details = {key: getattr(offset.call, key) for key in keys} | {
-        "rule": offset.rule,
+    details = {key: getattr(compensation.call, key) for key in keys} | {
+        "rule": compensation.rule,
         "project": project.root,
     }
-    if not (problem := _tried(project, offset, json.dumps(details).encode())):
+    if not (problem := _tried(project, compensation, json.dumps(details).encode())):
         return ""
     warning = notify.send(project, "compensation failed", details | {"problem": problem})
     return f"{problem}. {warning.removesuffix('.')}" if warning else problem
 
 
-def _tried(project: Project, offset: Offset, stdin: bytes) -> str:
-    command, problem = [os.path.expanduser(word) for word in offset.command], ""
+def _tried(project: Project, compensation: Compensation, stdin: bytes) -> str:
+    command, problem = [os.path.expanduser(word) for word in compensation.command], ""
     for attempt in range(ATTEMPTS):
         time.sleep(attempt / 2)
         try:

@@ -12,7 +12,7 @@ from ..model import lists
 from ..model.records import NOW, Checkpoint
 from ..project import Project, is_temporary, refusal, settings
 from ..shell.call import ToolCall
-from ..shell.effects import APPEND, CHANGE, HOLE, MOVE, WRITE, Touch, resolve
+from ..shell.effects import APPEND, CHANGE, MOVE, UNKNOWN_TEXT, WRITE, Touch, resolve
 from ..snapshot import Policy
 from ..snapshot.covered import Files
 from ..store import markers
@@ -42,8 +42,8 @@ class Places:
     def judge(self, touch: Touch) -> Finding:
         verb = "removes" if touch.removes else "writes" if touch.verb == WRITE else "changes"
         if not touch.is_known:
-            known = os.path.join(touch.cwd, touch.given).partition(HOLE)[0]
-            if os.path.isabs(known) and not touch.given.startswith(HOLE):
+            known = os.path.join(touch.cwd, touch.given).partition(UNKNOWN_TEXT)[0]
+            if os.path.isabs(known) and not touch.given.startswith(UNKNOWN_TEXT):
                 found = self.judge(replace(touch, given=os.path.join(os.path.dirname(known), _ANYTHING)))
                 if found.reach == BEYOND:
                     return replace(found, path="")
@@ -110,7 +110,7 @@ class Places:
 
     def _stays_inside(self, touch: Touch) -> bool:
         """A move within the project loses nothing, but git would miss its folder."""
-        is_known = touch.verb == MOVE and HOLE not in touch.cwd + touch.other
+        is_known = touch.verb == MOVE and UNKNOWN_TEXT not in touch.cwd + touch.other
         return is_known and self.inside(resolve(touch.other, touch.cwd, True)) is not None
 
     @cached_property

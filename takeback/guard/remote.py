@@ -3,7 +3,7 @@
 import re
 
 from ..shell.bash import Simple, input_of
-from ..shell.effects import HOLE
+from ..shell.effects import UNKNOWN_TEXT
 from ..shell.line import Line, like
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding, cannot_follow
@@ -68,5 +68,5 @@ def only_queries(line: Line, simple: Simple) -> bool:
     verbs = [word for word in said if "_" not in word and not word.endswith("ed")]
     writes = any(like(word, one) for word in verbs for one in table.SQL_WRITES.split())
     reads = any(like(word, one) for word in said for one in table.SQL_READS.split())
-    is_unseen = bare.strip().startswith(HOLE) or line.values("-f", "--file") or "\\i" in said
+    is_unseen = bare.strip().startswith(UNKNOWN_TEXT) or line.values("-f", "--file") or "\\i" in said
     return reads and not writes and not is_unseen

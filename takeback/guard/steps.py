@@ -159,8 +159,8 @@ def _weigh(
     weighing = weigh(project, call, agent, hook_files, asking.has_guard, step.effects)
     verdict, problems = weighing.verdict, weighing.problems
     about = replace(step.about, reach=verdict.reach, reason=verdict.reason[:300])
-    if offsets := tuple(rule.name for rule in weighing.matching if rule.compensate):
-        about = replace(about, compensate=offsets, arguments=call.masked_arguments(), cwd=call.cwd)
+    if compensations := tuple(rule.name for rule in weighing.matching if rule.compensate):
+        about = replace(about, compensate=compensations, arguments=call.masked_arguments(), cwd=call.cwd)
     step = replace(step, about=about, beyond=tuple(one for one in weighing.findings if one.reach == "beyond"))
     if mode == "disabled":
         return step, {}

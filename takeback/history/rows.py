@@ -96,7 +96,7 @@ def _in_git(history: History, spans: Sequence[Span], who: Who, staging: bool) ->
 def _turn_row(history: History, turn: Turn) -> Row:
     steps = [_step_row(history, turn, call) for call in reversed(turn.calls)]
     row = _row("turn", of_turn(turn), turn.start, turn.end)
-    row = replace(row, steps=steps, elsewhere=[*turn.peers, *turn.origin.split(" ", 1)[1:]])
+    row = replace(row, steps=steps, elsewhere=[*turn.other_trees, *turn.origin.split(" ", 1)[1:]])
     spans = history.spans_of(turn)
     row = _filled(history, replace(row, session=turn.session), spans, turn)
     if packages := history.package_changes(spans):

@@ -33,8 +33,10 @@ def place(event: Event, new: Checkpoint) -> Checkpoint:
     if event.by.subagent and new.turn:
         others = [one for one in session.subagents.items() if one[0] != event.by.subagent]
         session = replace(session, subagents=dict([*others[-_MAX_SUBAGENTS:], (event.by.subagent, new.turn)]))
-    reached = (*event.by.peers, *(new.call.elsewhere if new.call else ()))
-    session = replace(session, interrupted=False, peers=tuple(dict.fromkeys(session.peers + reached)))
+    reached = (*event.by.other_trees, *(new.call.elsewhere if new.call else ()))
+    session = replace(
+        session, interrupted=False, other_trees=tuple(dict.fromkeys(session.other_trees + reached))
+    )
     if event.by.transcript and not event.by.subagent:
         session = replace(session, transcript=event.by.transcript)
     heard = int(new.time) if session.waiting else 0
@@ -60,7 +62,13 @@ def _start(event: Event, session: Session, new: Checkpoint, label: str, since: s
     steps = True if event.by.steps is None and session.stepped else event.by.steps
     session = replace(session, turn=new.id, open=True, turn_id=event.by.turn_id, label=label, all_ended=False)
     session = replace(
-        session, queued="", lost=False, began=round(new.time, 3), origin=event.by.origin, peers=(), running=()
+        session,
+        queued="",
+        lost=False,
+        began=round(new.time, 3),
+        origin=event.by.origin,
+        other_trees=(),
+        running=(),
     )
     return session, replace(new, turn=new.id, label=label, since=since, within=event.by.within, steps=steps)
 

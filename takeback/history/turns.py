@@ -45,7 +45,7 @@ class Call(Record):
         return is_under(path, self.means)
 
     @property
-    def can_be_offset(self) -> bool:
+    def can_be_compensated(self) -> bool:
         return bool(self.about.compensate) and self.about.result == "ok"
 
 
@@ -64,9 +64,9 @@ class Turn(Record):
     stepped: bool = False
     calls: tuple[Call, ...] = ()
     background: bool = False  # a command of the agent's was running outside its calls
-    lingers: bool = False  # a command that it began may have gone on after its end
-    origin: str = ""  # this and `peers` are as in `Session`
-    peers: tuple[str, ...] = ()
+    still_running: bool = False  # a command that it began may have gone on after its end
+    origin: str = ""  # this and `other_trees` are as in `Session`
+    other_trees: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -183,11 +183,13 @@ class Chapter:
         stepped = _is_stepped(mentions) or bool(first.steps and key in end.timing.only_read)
         turn = replace(turn, hooked=True, whole=whole, ended=ended, stepped=stepped, calls=calls)
         states = [one.sessions.get(first.session, session) for one in mentions]
-        peers = tuple(dict.fromkeys(root for state in states for root in state.peers))
+        other_trees = tuple(dict.fromkeys(root for state in states for root in state.other_trees))
         turn = replace(
-            turn, background=any(one.background for one in states), lingers=_lingers(calls, states)
+            turn,
+            background=any(one.background for one in states),
+            still_running=_is_still_running(calls, states),
         )
-        return replace(turn, origin=session.origin, peers=peers)
+        return replace(turn, origin=session.origin, other_trees=other_trees)
 
     def _implied_end(self, key: str, session: str, last: Checkpoint) -> Checkpoint:
         for later in self._after(last, self._all[-1]):
@@ -292,7 +294,7 @@ def _as_it_returned(first: CallRecord, second: CallRecord) -> CallRecord:
     return replace(first, result=second.result, began=second.began, task=second.task)
 
 
-def _lingers(calls: Sequence[Call], states: Sequence[Session]) -> bool:
+def _is_still_running(calls: Sequence[Call], states: Sequence[Session]) -> bool:
     """Only the turn that started it, or one server would put all of a day's edits in doubt."""
     unreturned = any(call.about.writes == "anywhere" and not call.about.result for call in calls)
     left_one_running = states[-1].background and (unreturned or not states[0].background)

@@ -21,7 +21,7 @@ class Sender(Record):
     subagent: str = ""
     turn_id: str = ""  # the client's own id for the turn
     transcript: str = ""
-    client: str = ""  # this, `origin` and `peers` are as in `Session`
+    client: str = ""  # this, `origin` and `other_trees` are as in `Session`
     within: str = ""  # the `takeback run` turn that started it
 
     cwd: str = ""
@@ -30,7 +30,7 @@ class Sender(Record):
     own_folders: tuple[str, ...] = ()  # where it keeps its plans and memory
     origin: str = ""
     label: str = ""  # of the turn at its origin
-    peers: tuple[str, ...] = ()
+    other_trees: tuple[str, ...] = ()
 
     hears_late: bool = False  # only its prompt hook can speak
     steps: bool | None = None  # its hook says that it has call hooks

@@ -11,7 +11,11 @@ Kind = Literal[
     "folder", "worktree", "ref", "head", "stash", "staged", "operation", "place", "config", "file", "damage"
 ]
 IN_REFS: tuple[Kind, ...] = ("ref", "head", "stash", "operation")  # which a reftable holds
-FITTINGS: tuple[Kind, ...] = ("config", "file", "damage")  # only an undo and its redo change these
+SETTINGS_AND_REPAIRS: tuple[Kind, ...] = (
+    "config",
+    "file",
+    "damage",
+)  # only an undo and its redo change these
 Why = Literal[
     "later",
     "in between",
@@ -80,7 +84,7 @@ class GitChange(Record):
             return self.repo
         if self.kind == "ref":
             return f"{'tag' if self.name.startswith(TAG) else 'branch'} {self.name.split('/', 2)[2]}"
-        if self.kind in FITTINGS:  # a section's name may hold a token
+        if self.kind in SETTINGS_AND_REPAIRS:  # a section's name may hold a token
             return join(self.repo, "config" if self.kind == "config" else self.name)
         if self.kind == "operation":
             return f"the {(self.before or self.after).partition(' ')[0]}"

@@ -156,7 +156,7 @@ class Session(Record):
     all_ended: bool = False  # its last stop said that the commands which it tracks have ended
     interrupted: bool = False
     origin: str = ""  # for a turn that began in another work tree: its id there, a space, and that root
-    peers: tuple[str, ...] = ()  # the other work trees that its turn has reached
+    other_trees: tuple[str, ...] = ()  # the other work trees that its turn has reached
     waiting: Mapping[str, str] = {}  # background subagent -> its turn
     subagents: Mapping[str, str] = {}  # likewise each that has been seen at work, and may still be
     heard: int = 0  # when a hook last ran while it had some
@@ -275,7 +275,7 @@ class Checkpoint(Record):
     # Carried from each checkpoint to the next, so that a hook reads only the newest.
     sessions: Mapping[str, Session] = {}
     forgotten: tuple[str, ...] = ()
-    withheld: tuple[str, ...] = ()  # count as ignored, although a restore has removed their rule
+    still_ignored: tuple[str, ...] = ()  # count as ignored, although a restore has removed their rule
     rescue_only: bool = False  # the folder is too big for checkpoints of its files, or is the home folder
     bisecting: str = ""  # the key of a bisect that has yet to put the files back
     born: float = 0.0

@@ -10,7 +10,7 @@ from ..model.entries import OWN_NAME
 from ..store.objects import short_hash
 from ..store.repo import Store
 from ..system import files, host, spelling
-from ..system.disk import Disk, glanced_at, probe
+from ..system.disk import Disk, guessed_for, probe
 from . import settings
 from .settings import Memo, takeback_home
 
@@ -56,7 +56,7 @@ class Project:
     def disk(self) -> Disk:
         """As it was last found to be."""
         known = self.memo.last(f"disk {self.root}")
-        return Disk(*known) if known else glanced_at(self.root)
+        return Disk(*known) if known else guessed_for(self.root)
 
     def probe_disk(self) -> None:
         """Once for each disk that the project is found on. If it is the store's, it is tried there."""
@@ -68,7 +68,7 @@ class Project:
                 found = probe(os.path.join(self.store.folder if is_shared else self.root, name))
                 if is_shared:  # one folder can ignore case by itself
                     found = replace(
-                        found, ignores_case=found.ignores_case or glanced_at(self.root).ignores_case
+                        found, ignores_case=found.ignores_case or guessed_for(self.root).ignores_case
                     )
                 self.memo.put(f"disk {self.root}", device, tuple(fields_of(found).values()))
         except OSError:

@@ -1,6 +1,5 @@
 """Reads and checks one settings file. Hooks import this only when the file has changed."""
 
-import codecs
 import difflib
 import json
 import os
@@ -119,18 +118,12 @@ _KEYS: dict[str, tuple[str, Callable[[object], object]]] = {
 }
 
 
-def encoding_of(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Windows PowerShell's `>`
-        return "utf-16"
-    return "utf-8-sig" if raw.startswith(codecs.BOM_UTF8) else "utf-8"
-
-
 def _read(path: str) -> dict[str, Any]:
     if not os.path.isfile(path) or os.path.getsize(path) > MB:
         raise ValueError("it is not a text file of at most 1 MB")
     raw = Path(path).read_bytes()
     try:
-        text = raw.decode(encoding_of(raw))
+        text = raw.decode(json.detect_encoding(raw))  # Windows PowerShell's `>` writes UTF-16
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not UTF-8 text") from None
@@ -172,15 +165,16 @@ def parse(path: str, in_project: bool) -> tuple[dict[str, Any], list[str]]:
 
 def with_flags(path: str, flags: Mapping[str, bool]) -> bytes:
     """The file's bytes with some top-level flags set, and everything else as the user wrote it."""
+    import tomlkit
+
     if os.path.exists(path):
         try:
             _read(path)
         except (OSError, ValueError) as error:
             raise TakebackError(f"{path} cannot be read: {error}.", "Correct it, then try again.") from None
     raw = Path(path).read_bytes() if os.path.exists(path) else b""
-    text = raw.decode(encoding_of(raw))
-    for key, value in flags.items():
-        line = f"{key} = {str(value).lower()}"
-        text, found = re.subn(rf"(?m)^[ \t]*[\"']?{key}[\"']?[ \t]*=[ \t]*[^\s#]+", line, text, count=1)
-        text = text if found else line + ("\r\n" if "\r\n" in text else "\n") + text
-    return text.encode(encoding_of(raw))
+    encoding = json.detect_encoding(raw)
+    text = raw.decode(encoding)
+    document = tomlkit.parse(text.replace("\r\n", "\n"))
+    document.update(flags)
+    return document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n").encode(encoding)

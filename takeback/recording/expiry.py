@@ -155,7 +155,7 @@ def _apply(project: Project, found: Expiry) -> int:
     if found.evicted:
         files.save_cache(store.cache_path(EVICTED), found.evicted[:100])
         markers.place(store, markers.EVICTED)
-    standing.save_tally(project, replace(standing.load_tally(project), size=found.size, added=0))
+    standing.save_totals(project, replace(standing.load_totals(project), size=found.size, added=0))
     return sum(found.doomed.values())
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from ..guard.steps import Step
     from ..project import Project
-    from ..snapshot import Danger
+    from ..snapshot import MentionedPath
 
 
 class Result(Record):
@@ -60,16 +60,16 @@ def record_everywhere(projects: Sequence[Project], event: Event, step: Step | No
     lead, roots = usable[0], [project.root for project in usable[1:]]
     if step and not step.can_write:
         return [_record_in(lead, event, None, NO_RISK)] if _is_first_sign(lead, event) else []
-    dangers: list[Danger] = []
+    mentioned: list[MentionedPath] = []
     if step and isinstance(event, CallEvent):
-        reached, dangers = _look_ahead(lead, event, step, own_folders)
+        reached, mentioned = _look_ahead(lead, event, step, own_folders)
         roots = list(dict.fromkeys(roots + reached))
         event = replace(event, about=replace(step.about, elsewhere=tuple(roots)))
-    risk = _risk_in(lead, roots, dangers, step, own_folders)
-    results = [_record_in(lead, replace(event, by=replace(event.by, peers=tuple(roots))), step, risk)]
+    risk = _risk_in(lead, roots, mentioned, step, own_folders)
+    results = [_record_in(lead, replace(event, by=replace(event.by, other_trees=tuple(roots))), step, risk)]
     for root, its_event in _for_the_others(results[0], roots, event):
         if _is_usable(project := open_project(root, lead.memo), event):
-            its_own = [danger for danger in dangers if _holder(danger.full, [lead.root, *roots]) == root]
+            its_own = [mention for mention in mentioned if _holder(mention.full, [lead.root, *roots]) == root]
             results.append(_record_in(project, its_event, step, Risk(tuple(its_own))))
     return results
 
@@ -86,7 +86,7 @@ def _for_the_others(lead: Result, roots: list[str], event: Event) -> list[tuple[
         list(new.call.elsewhere) if new.call else roots
     )  # a call's second hook learns these from its first
     turn_is_over = event.kind == END or (event.kind == PROMPT and new.starts_turn)
-    left_behind = [root for root in done.peers_before if turn_is_over and root not in roots]
+    left_behind = [root for root in done.other_trees_before if turn_is_over and root not in roots]
     ending = replace(event, fingerprint="") if isinstance(event, Stop) else Stop(event.by)
     return [(root, event) for root in roots if done.is_new] + [(root, ending) for root in left_behind]
 
@@ -106,7 +106,7 @@ def _is_first_sign(project: Project, event: Event) -> bool:
 
 def _look_ahead(
     lead: Project, event: Event, step: Step, own_folders: Sequence[str]
-) -> tuple[list[str], list[Danger]]:
+) -> tuple[list[str], list[MentionedPath]]:
     if event.kind == POST or step.effects.only_reads or step.about.denied:
         return [], []
     from . import risks
@@ -114,7 +114,7 @@ def _look_ahead(
     try:
         reached = [root for root in risks.work_trees(lead, step.effects) if not lead.settings.is_off(root)]
         is_wanted = lead.settings.rescue or (event.by.rescue and lead.settings.wants_copies())
-        found = risks.dangers(lead, step.effects, own_folders) if is_wanted else []
+        found = risks.mentioned(lead, step.effects, own_folders) if is_wanted else []
     except (OSError, ValueError):  # a path that the system refuses; the call will fail on it too
         return [], []
     return reached, found
@@ -125,7 +125,11 @@ def _holder(full: str, roots: Sequence[str]) -> str:
 
 
 def _risk_in(
-    lead: Project, roots: list[str], dangers: list[Danger], step: Step | None, own_folders: Sequence[str]
+    lead: Project,
+    roots: list[str],
+    mentioned: list[MentionedPath],
+    step: Step | None,
+    own_folders: Sequence[str],
 ) -> Risk:
     def is_ours(full: str) -> bool:
         return _holder(full, [lead.root, *roots]) in ("", lead.root)
@@ -134,7 +138,7 @@ def _risk_in(
         return NO_RISK
     beyond = [one for one in step.beyond if is_ours(one.path) and not _holder(one.path, own_folders)]
     beyond = [one for one in beyond if not is_cache(one.path.replace(os.sep, "/"))]
-    return Risk(tuple([one for one in dangers if is_ours(one.full)]), tuple(beyond), not step.is_settled)
+    return Risk(tuple([one for one in mentioned if is_ours(one.full)]), tuple(beyond), not step.is_settled)
 
 
 def _record_in(project: Project, event: Event, step: Step | None, risk: Risk) -> Result:

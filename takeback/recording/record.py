@@ -13,7 +13,7 @@ from ..model.events import CallEvent, Event, Prompt, Save
 from ..model.records import END, POST, PRE, PROMPT, SAVE, Session
 from ..project import make_home, refusal, store_for
 from ..project.settings import takeback_home
-from ..snapshot import Danger, Policy
+from ..snapshot import MentionedPath, Policy
 from ..store import markers
 from ..system import files
 from .rescuing import Rescuing, after_commit, wait_for_copies
@@ -34,7 +34,7 @@ LABEL_LENGTH = 300
 class Risk(Record):
     """What a call that is about to run may destroy."""
 
-    dangers: tuple[Danger, ...] = ()
+    mentioned: tuple[MentionedPath, ...] = ()
     beyond: tuple[Finding, ...] = ()
     may_ask: bool = False  # if a copy fails
 
@@ -50,7 +50,7 @@ class Recorded(Record):
     destroyed: Destroyed | None = None
     unkept: tuple[str, ...] = ()  # what the call is about to remove, and has no copy
     misread: tuple[str, ...] = ()  # git's files that could not be understood
-    peers_before: tuple[str, ...] = ()  # the other work trees of the turn that was open
+    other_trees_before: tuple[str, ...] = ()  # the other work trees of the turn that was open
     overflow: Overflow | None = None
     evicted: tuple[str, ...] = ()  # deleted files whose last copy has gone for want of room
     too_big: str = ""  # why it gets only rescue copies
@@ -59,8 +59,8 @@ class Recorded(Record):
 def record(project: Project, event: Event, by_hook: bool = False, risk: Risk = NO_RISK) -> Recorded:
     if isinstance(event, Prompt | Save):
         label = mask(event.label.strip(), LABEL_LENGTH)
-        is_withheld = label and event.kind == PROMPT and not project.settings.record_prompts
-        event = replace(event, label="(prompt not recorded)" if is_withheld else label)
+        is_unrecorded = label and event.kind == PROMPT and not project.settings.record_prompts
+        event = replace(event, label="(prompt not recorded)" if is_unrecorded else label)
     if not by_hook:
         make_home()
         project.follow_rename()
@@ -74,7 +74,7 @@ def record(project: Project, event: Event, by_hook: bool = False, risk: Risk = N
         make_home()
         rescue_only, too_big = _is_rescue_only(project, event)
         is_first = rescue_only and not project.store.exists()
-        if is_first and not risk.dangers:
+        if is_first and not risk.mentioned:
             _hold_prompt(project, event)
             raise TooBig(too_big)
         project.follow_rename()
@@ -151,7 +151,7 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     begins = draft.starts_turn and (event.kind == PROMPT or bool(event.by.origin))
     between_turns = begins or (event.kind == SAVE and not earlier.open)
     policy = Policy("adopt" if between_turns else "hold", only=_paths_to_look_at(draft, copy.tip))
-    policy = replace(policy, dangers=risk.dangers, spared=event.by.own_folders)
+    policy = replace(policy, mentioned=risk.mentioned, spared=event.by.own_folders)
     snapshot = copy.snapshot(draft, policy)
     new = snapshot.checkpoint
     if copy.tip and repeated and not snapshot.changed:
@@ -161,7 +161,7 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     if notices:
         told = replace(new.sessions[event.by.session], notices=())
         new = replace(new, sessions={**new.sessions, event.by.session: told})
-    missed = Rescuing(copy, snapshot).run(risk.dangers)
+    missed = Rescuing(copy, snapshot).run(risk.mentioned)
     unkept = _removed_among(missed, risk, transaction.project) if risk.may_ask else ()
     if new.call and event.kind == PRE and risk is not NO_RISK:
         call = _as_rescued(new.call, risk, missed, transaction.project)
@@ -173,15 +173,20 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     after_commit(copy, stored)
     clean_up_if_due(transaction.project, stored)
     misread = tuple([path for capture in snapshot.captures for path in capture.misread])
-    peers = earlier.peers if earlier.open else ()
+    other_trees = earlier.other_trees if earlier.open else ()
     done = Recorded(
-        stored, notices=notices, destroyed=destroyed, unkept=unkept, misread=misread, peers_before=peers
+        stored,
+        notices=notices,
+        destroyed=destroyed,
+        unkept=unkept,
+        misread=misread,
+        other_trees_before=other_trees,
     )
     return _with_news(done, transaction.project) if from_user and stored.marker else done
 
 
 def _removed_among(missed: list[str], risk: Risk, project: Project) -> tuple[str, ...]:
-    named = [(project.name_of(one.full), one) for one in risk.dangers] if missed else []
+    named = [(project.name_of(one.full), one) for one in risk.mentioned] if missed else []
     return tuple(
         [path for path in missed if any(is_under(path, [top]) and one.removes(path) for top, one in named)]
     )
@@ -249,7 +254,7 @@ def _paths_to_look_at(draft: Checkpoint, tip: Checkpoint | None) -> tuple[str, .
 def _as_rescued(call: CallRecord, risk: Risk, missed: list[str], project: Project) -> CallRecord:
     """What a call does to a path that is looked at will come back, or be named as lost."""
     known = [
-        one.full for one in risk.dangers if one.is_known and not files.contains(takeback_home(), one.full)
+        one.full for one in risk.mentioned if one.is_known and not files.contains(takeback_home(), one.full)
     ]
     secured = {full for full in known if call.writes == "its paths" or os.path.lexists(full)}
     secured -= {full for full in secured for path in missed if files.contains(full, project.full(path))}

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from ..model.records import Checkpoint
-    from ..snapshot import Danger
+    from ..snapshot import MentionedPath
     from ..snapshot.versions import Version
     from ..store.repo import Store
     from .working_copy import Snapshot, WorkingCopy
@@ -46,14 +46,14 @@ class Rescuing:
         self._copy, self._project, self._new = copy, copy.project, snapshot.checkpoint
         self._fresh = snapshot.fresh
         self._copier = copy.copier
-        self._tally = self._saved_tally = standing.load_tally(copy.project)
+        self._totals = self._saved_totals = standing.load_totals(copy.project)
         self._started = time.monotonic()
 
-    def run(self, dangers: Sequence[Danger] = ()) -> list[str]:
+    def run(self, mentioned: Sequence[MentionedPath] = ()) -> list[str]:
         """Returns the paths that a call is known to destroy, and that have no copy."""
         store, new = self._project.store, self._new
         may_write = new.kind == PRE and new.call is not None and new.call.writes == "anywhere"
-        patience = max(PATIENCE - self._waited(), QUICK) if may_write or dangers else QUICK
+        patience = max(PATIENCE - self._waited(), QUICK) if may_write or mentioned else QUICK
         waits = may_write and patience > QUICK
         deadline = self._started + (patience if waits else QUICK)
         due, is_all = self._due(waits)
@@ -62,7 +62,7 @@ class Rescuing:
         urgent = [one for one in due if not lists.is_output(*one)]
         small = [one for one in urgent if size_and_time(one[1])[0] <= SMALL]
         self._copier.copy(small, deadline)
-        missed = self._keep_mentioned(dangers, patience)
+        missed = self._keep_mentioned(mentioned, patience)
         late = self._copier.copy(urgent, deadline)
         if may_write or new.starts_turn:  # the agent waits for us
             self._copier.back_up_busy_databases(
@@ -73,67 +73,67 @@ class Rescuing:
             markers.place(store, markers.OUTPUT_BEHIND)
         if is_all and not late:
             markers.clear(store, markers.BEHIND)
-        self._note(may_write or bool(dangers))
+        self._note(may_write or bool(mentioned))
         return missed
 
     def _due(self, waits: bool) -> tuple[list[Version], bool]:
         """What is to be copied, in order, and whether that is all there is."""
-        project, tally = self._project, self._tally
+        project, totals = self._project, self._totals
         is_standing = (e.IGNORED, e.TOO_LARGE, e.PROTECTED)
         fresh = [one for one in self._fresh if one[1].why in is_standing or size_and_time(one[1])[0] <= SMALL]
         fresh = self._copier.lacking(fresh)
         size = sum([size_and_time(entry)[0] for _, entry in fresh])
         is_vast = len(self._fresh) > MANY
         is_behind = is_vast or markers.is_placed(project.store, markers.BEHIND)
-        if tally.settings == standing.settings_of(project) and size <= tally.room and not is_behind:
-            self._tally = replace(tally, room=tally.room - size)
+        if totals.settings == standing.settings_of(project) and size <= totals.room and not is_behind:
+            self._totals = replace(totals, room=totals.room - size)
             return in_order(fresh), True
-        is_slow = is_vast or tally.count > MANY or self._new.is_partial
+        is_slow = is_vast or totals.count > MANY or self._new.is_partial
         if not waits and (is_slow or project.store.lock(WORKER_LOCK).is_held()):
             markers.place(project.store, markers.BEHIND)
             return in_order([one for one in fresh if size_and_time(one[1])[0] <= SMALL]), False
         found = standing.standing(project, self._new, self._copy.objects.read)
-        self._tally = standing.counted(project, tally, found)
+        self._totals = standing.counted(project, totals, found)
         return self._copier.lacking(found.fitting), True
 
-    def _keep_mentioned(self, dangers: Sequence[Danger], patience: float) -> list[str]:
-        if not dangers:
+    def _keep_mentioned(self, mentioned: Sequence[MentionedPath], patience: float) -> list[str]:
+        if not mentioned:
             return []
-        ledger, missed = watched.read(self._new, self._copy.objects.read), list[str]()
-        by_danger: dict[str, list[Version]] = {self._project.name_of(one.full): [] for one in dangers}
-        for version in [one for one in ledger.entries.items() if one[1].kind != e.FOLDER]:
-            for top in by_danger.keys() & {version[0], *e.parents(version[0]), ""}:
-                by_danger[top] += [version] if e.is_under(version[0], [top]) else []
+        watched_files, missed = watched.read(self._new, self._copy.objects.read), list[str]()
+        by_mention: dict[str, list[Version]] = {self._project.name_of(one.full): [] for one in mentioned}
+        for version in [one for one in watched_files.entries.items() if one[1].kind != e.FOLDER]:
+            for top in by_mention.keys() & {version[0], *e.parents(version[0]), ""}:
+                by_mention[top] += [version] if e.is_under(version[0], [top]) else []
         known = max(self._started + patience, time.monotonic() + _FOR_A_NAMED_FILE)
         guessed = min(self._started + patience, time.monotonic() + _FOR_A_GUESS)
-        for danger in sorted(dangers, key=lambda one: (not one.is_known, one.may_link)):
-            path = self._project.name_of(danger.full)
-            every = [*by_danger[path], *self._in_the_project(path, danger)]
-            is_sure = danger.removed or (danger.is_known and not os.path.isdir(danger.full))
+        for mention in sorted(mentioned, key=lambda one: (not one.is_known, one.may_link)):
+            path = self._project.name_of(mention.full)
+            every = [*by_mention[path], *self._in_the_project(path, mention)]
+            is_sure = mention.removed or (mention.is_known and not os.path.isdir(mention.full))
             wanted = [one for one in every if one[1].kind == FILE]
-            left = self._keep(wanted, danger, known if is_sure or danger.sweeps else guessed)
+            left = self._keep(wanted, mention, known if is_sure or mention.sweeps else guessed)
             left += [at for at, entry in every if entry.why == e.TOO_MUCH]
-            missed += left if is_sure else filter(danger.removes, left)
+            missed += left if is_sure else filter(mention.removes, left)
         return list(dict.fromkeys(missed))
 
-    def _in_the_project(self, path: str, danger: Danger) -> list[Version]:
+    def _in_the_project(self, path: str, mention: MentionedPath) -> list[Version]:
         """Most of it has standing copies, so it is listed only when some may lack one."""
         store, trees = self._project.store, self._copy.files.trees
         is_behind = _any_placed(store, markers.BEHIND, markers.OUTPUT_BEHIND)
         top = None if os.path.isabs(path) else trees.get(self._new, path)
-        if not top or not (danger.is_known or top.private):
+        if not top or not (mention.is_known or top.private):
             return []
         if top.kind == FILE:
             sides = [
                 (path + ending, trees.get(self._new, path + ending)) for ending in ("", *e.SQLITE_ENDINGS)
             ]
             return [(at, one) for at, one in sides if one and one.private]
-        return list(trees.private(top, path)) if is_behind or self._tally.is_full else []
+        return list(trees.private(top, path)) if is_behind or self._totals.is_full else []
 
-    def _keep(self, versions: Sequence[Version], danger: Danger, deadline: float) -> list[str]:
+    def _keep(self, versions: Sequence[Version], mention: MentionedPath, deadline: float) -> list[str]:
         copier, room = self._copier, self._project.settings.max_rescue_size
         # On a full disk the call is there to free space, and a link would hold on to it.
-        may_link = danger.may_link and files.free_space_if_low(self._project.store.folder) is None
+        may_link = mention.may_link and files.free_space_if_low(self._project.store.folder) is None
         lacking, linked, to_copy = in_order(copier.lacking(versions)), set(), []
         for path, entry in lacking:
             room -= (size := size_and_time(entry)[0])
@@ -169,9 +169,9 @@ class Rescuing:
         project, spent = self._project, time.monotonic() - self._started
         if has_waited and spent > QUICK:
             files.save_cache(project.store.cache_path("waited"), (self._new.turn, self._waited() + spent))
-        tally = replace(self._tally, added=self._tally.added + self._copier.added)
-        if tally != self._saved_tally:
-            standing.save_tally(project, tally)
+        totals = replace(self._totals, added=self._totals.added + self._copier.added)
+        if totals != self._saved_totals:
+            standing.save_totals(project, totals)
 
 
 def after_commit(copy: WorkingCopy, stored: Checkpoint) -> None:
@@ -186,8 +186,8 @@ def after_commit(copy: WorkingCopy, stored: Checkpoint) -> None:
     is_between_calls = stored.kind not in (PRE, POST)
     if is_between_calls and copy.tip and copy.tip.parts.get(e.RESCUE) != stored.parts.get(e.RESCUE):
         _drop_unwatched(copy, stored)
-    tally = standing.load_tally(project) if is_between_calls else standing.Tally()
-    is_full = tally.size + tally.added > project.settings.max_rescue_size or tally.added > _WORTH_A_LOOK
+    totals = standing.load_totals(project) if is_between_calls else standing.CopyTotals()
+    is_full = totals.size + totals.added > project.settings.max_rescue_size or totals.added > _WORTH_A_LOOK
     if is_full:
         markers.place(store, markers.EXPIRE)
     due = [markers.BEHIND, markers.EXPIRE, *([markers.OUTPUT_BEHIND] if is_between_calls else [])]
@@ -254,10 +254,10 @@ def _copy_all(project: Project, tip: Checkpoint) -> bool:
         with store.lock():
             if store.tip_id() == tip.commit:
                 markers.clear(store, marker)
-    counted = standing.counted(project, standing.load_tally(project), found)
+    counted = standing.counted(project, standing.load_totals(project), found)
     with store.lock():
-        standing.save_tally(
-            project, replace(counted, added=standing.load_tally(project).added + copier.added)
+        standing.save_totals(
+            project, replace(counted, added=standing.load_totals(project).added + copier.added)
         )
     return bool(lacking)
 

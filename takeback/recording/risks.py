@@ -7,7 +7,7 @@ import os
 from ..basics.record import replace
 from ..model.lists import is_cache
 from ..project import is_temporary
-from ..snapshot import Danger
+from ..snapshot import MentionedPath
 from ..system import files, spelling
 from .locate import work_tree_beside
 
@@ -37,7 +37,7 @@ def work_trees(project: Project, effects: Effects) -> list[str]:
     return sorted(found - {""})[:_MOST_TREES]
 
 
-def dangers(project: Project, effects: Effects, own_folders: Sequence[str]) -> list[Danger]:
+def mentioned(project: Project, effects: Effects, own_folders: Sequence[str]) -> list[MentionedPath]:
     """One for each path. A link is enough only for a file that nothing writes to before it goes."""
     hows: dict[str, set[How]] = {}
     sweeps: dict[str, tuple[str, ...]] = {}
@@ -55,7 +55,7 @@ def dangers(project: Project, effects: Effects, own_folders: Sequence[str]) -> l
         if not is_own and not is_a_temporary:
             is_alone = full not in above_touched and touched.isdisjoint(files.upwards(full))
             found.append(
-                Danger(
+                MentionedPath(
                     full, its != {"unknown"}, "removes" in its, is_plain and is_alone, sweeps.get(full, ())
                 )
             )

@@ -78,8 +78,10 @@ class WorkingCopy:
         )
         new = replace(new, watched=is_watched, gaps=gaps, marker=self._marker, parent=tip.commit)
         new = replace(new, sessions=sessions, forgotten=tip.forgotten, born=tip.born, written=tip.written)
-        still_there = [path for path in tip.withheld if os.path.lexists(self.project.full(path))]
-        return replace(new, withheld=tuple(still_there), rescue_only=tip.rescue_only, bisecting=tip.bisecting)
+        still_there = [path for path in tip.still_ignored if os.path.lexists(self.project.full(path))]
+        return replace(
+            new, still_ignored=tuple(still_there), rescue_only=tip.rescue_only, bisecting=tip.bisecting
+        )
 
     def snapshot(self, draft: Checkpoint, policy: Policy) -> Snapshot:
         """`draft`, with the files, the watched paths, git and the packages as they are now."""
@@ -107,21 +109,21 @@ class WorkingCopy:
 
     def _watch(self, draft: Checkpoint, policy: Policy) -> Capture:
         versions = Versions(self.pool, self.project.disk().keeps_inodes)
-        new = watched.watches_for(policy.dangers, self.project, draft, self.files.trees)
+        new = watched.watches_for(policy.mentioned, self.project, draft, self.files.trees)
         watching = watched.Watching(self.project, draft, versions, policy.spared)
-        ledger = watching.after(watched.read(self.tip, self.objects.read), new, policy.known)
-        trees = watched.write(ledger, self.objects)
-        return Capture(trees, bool(ledger.changes), lambda _: None, fresh=versions.fresh)
+        watched_files = watching.after(watched.read(self.tip, self.objects.read), new, policy.known)
+        trees = watched.write(watched_files, self.objects)
+        return Capture(trees, bool(watched_files.changes), lambda _: None, fresh=versions.fresh)
 
     def also_watching(
         self, now: Checkpoint, paths: Sequence[str], known: Mapping[str, e.Entry]
     ) -> Checkpoint:
         """So that the next checkpoint sees what a restore does to paths that no scan looks at."""
         read, versions = self.objects.read, Versions(self.pool, self.project.disk().keeps_inodes)
-        ledger = replace(watched.read(now, read), changes=watched.changes_in(now, read))
+        watched_files = replace(watched.read(now, read), changes=watched.changes_in(now, read))
         new = [watched.Watch(path, e.MENTIONED) for path in e.outermost(paths)]
-        ledger = watched.Watching(self.project, now, versions, ()).adding(ledger, new, known)
-        return replace(now, parts={**now.parts, **watched.write(ledger, self.objects)})
+        watched_files = watched.Watching(self.project, now, versions, ()).adding(watched_files, new, known)
+        return replace(now, parts={**now.parts, **watched.write(watched_files, self.objects)})
 
     def present(self, now: Checkpoint) -> Present:
         from ..snapshot.present import Present

@@ -13,7 +13,7 @@ from ..model import lists
 from ..model.entries import Change
 from ..snapshot.present import Present
 from .notes import OlderCopy
-from .searching import Sieve
+from .searching import SpanSearch
 from .which import choose
 
 _MOST_OFFERED = 5
@@ -30,7 +30,9 @@ class Query(Record):
 class Finder:
     def __init__(self, history: History, present: Present) -> None:
         self._history, self._present = history, present
-        self.deletions = Deletions(history, self.exists, Sieve(history, present.project.store, is_parting))
+        self.deletions = Deletions(
+            history, self.exists, SpanSearch(history, present.project.store, is_parting)
+        )
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(self._present.project.full(path))
@@ -49,8 +51,8 @@ class Finder:
             )
             return is_there and (not query.text or alters(change))
 
-        sieve = Sieve(self._history, self._present.project.store, is_wanted)
-        return Wanted(is_wanted, sieve) if paths or query.text else None
+        search = SpanSearch(self._history, self._present.project.store, is_wanted)
+        return Wanted(is_wanted, search) if paths or query.text else None
 
     def _occurrences(self, text: bytes, entry: e.Entry) -> int:
         """It is read in pieces, so any size will do. A binary file has none."""

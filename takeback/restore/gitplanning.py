@@ -7,7 +7,15 @@ from ..history.owners import Who
 from ..history.timeline import History
 from ..history.turns import Restore, Span
 from ..model.entries import GIT, is_under
-from ..model.gitchanges import FITTINGS, GitChange, GitPlan, GitReversal, GitStop, deletions, git_net
+from ..model.gitchanges import (
+    SETTINGS_AND_REPAIRS,
+    GitChange,
+    GitPlan,
+    GitReversal,
+    GitStop,
+    deletions,
+    git_net,
+)
 from ..model.records import UNDO, Checkpoint, RestoreRecord
 from ..model.trouble import Trouble
 from ..recording.working_copy import WorkingCopy
@@ -65,7 +73,9 @@ def of_to(copy: WorkingCopy, history: History, selection: Selection, target: Che
     # Staging is slow to compare. Unless it is to go back, it matters only if nothing else has changed.
     for staging in (selection.with_git, True):
         if since := [
-            one for one in copy.git.compare(target, history.now, staging) if one.kind not in FITTINGS
+            one
+            for one in copy.git.compare(target, history.now, staging)
+            if one.kind not in SETTINGS_AND_REPAIRS
         ]:
             break
     since = list(filter(selection.has_git, since))

@@ -22,7 +22,7 @@ from .files.twins import spellings
 from .finding import Finder
 from .gitplanning import GitShare
 from .notes import During, Note
-from .plan import Errand, Reversal
+from .plan import OtherTreeRequest, Reversal
 from .which.choose import Choice, Selection
 from .which.traces import DiskTraces
 
@@ -71,12 +71,12 @@ class Work(Record):
     end: Checkpoint  # the state that this id names
     files: Reversal
     git: GitShare = GitShare()
-    errands: Sequence[Errand] = ()
+    in_other_trees: Sequence[OtherTreeRequest] = ()
     notes: Sequence[Note] = ()
     decisions: Sequence[Decision] = ()
     # The rest is for an undo alone.
     choice: Choice = Choice()
-    offsets: Sequence[Call] = ()  # the calls that a rule knows how to offset
+    compensations: Sequence[Call] = ()  # the calls that a rule knows how to offset
     packages: Sequence[PackageChange] = ()
     skipped: Mapping[str, str] = {}  # the clashing paths that stay, and why
     conversation: Conversation | None = None

@@ -17,12 +17,12 @@ from .files.hunks import SMALLEST, Hunks
 _MOST_SHOWN = 5
 
 
-class Part(Record):
+class Narrowed(Record):
     changes: list[Change]
     partly: tuple[str, ...] = ()  # the paths of which something stays in effect
 
 
-def to_hunks(changes: Sequence[Change], hunks: Collection[Hunk], present: Present) -> Part:
+def to_hunks(changes: Sequence[Change], hunks: Collection[Hunk], present: Present) -> Narrowed:
     wanted, found, partly = set(hunks), [], []
     paths = {hunk.path for hunk in wanted}
     for change in net(changes):
@@ -40,10 +40,10 @@ def to_hunks(changes: Sequence[Change], hunks: Collection[Hunk], present: Presen
     if wanted:
         path = min(hunk.path for hunk in wanted)
         raise TakebackError(f"That is not a hunk of what the turn did to {path}.", "Look at it again.")
-    return Part(found, tuple(partly))
+    return Narrowed(found, tuple(partly))
 
 
-def without_clashes(part: Part, clashes: Collection[str], present: Present) -> Part:
+def without_clashes(part: Narrowed, clashes: Collection[str], present: Present) -> Narrowed:
     """A path that clashes although it has been cut down already is left whole."""
     databases, above = set(map(e.sqlite_base, clashes)), {one for path in clashes for one in e.parents(path)}
     found, partly, was_cut = [], set(part.partly), set(part.partly)
@@ -57,7 +57,7 @@ def without_clashes(part: Part, clashes: Collection[str], present: Present) -> P
         if change.part == e.FILES and change.path not in was_cut:
             its = Hunks(change, present, SMALLEST)
             found += [its.narrowed(its.free())] if its.free() else []
-    return Part(found, tuple(sorted(partly)))
+    return Narrowed(found, tuple(sorted(partly)))
 
 
 def _hunks_in(changes: Sequence[Change], paths: Collection[str], present: Present) -> Iterator[Hunks]:

@@ -58,7 +58,7 @@ class Outdated(Record):
     time: float  # of the oldest copy
 
 
-class Withheld(Record):
+class StillIgnored(Record):
     """The restore removes the rule that ignores these. They stay out of checkpoints."""
 
     paths: tuple[str, ...]
@@ -197,7 +197,16 @@ class WentBeyond(Record):
 
 
 AboutFiles = (
-    LeftAlone | Busy | Moved | Remark | Withheld | Unlocked | LeftAsYours | NotRescued | OlderCopy | Outdated
+    LeftAlone
+    | Busy
+    | Moved
+    | Remark
+    | StillIgnored
+    | Unlocked
+    | LeftAsYours
+    | NotRescued
+    | OlderCopy
+    | Outdated
 )
 AboutYou = YourEdits | YouDeleted | SetAside | Afterwards
 AboutTurns = PassedOver | Across | AtWork | OtherProject | InProject | WentBeyond

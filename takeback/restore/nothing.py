@@ -9,7 +9,7 @@ from ..history.changes import counts, has_move, net
 from ..model import entries as e
 from ..model.gitchanges import deletions, git_net
 from ..model.trouble import Trouble
-from . import telling as notes
+from . import telling
 from .decisions import Decision, GapAhead, NothingToUndo, UnknownPath
 from .files.notes import about_left
 from .gitplanning import GitShare
@@ -49,13 +49,15 @@ def _is_known(job: Job, path: str) -> bool:
 
 def require_something_back(job: Job, work: Work, planned: Plan) -> None:
     changes = work.files.changes
-    has_more = work.offsets or work.packages or work.errands or git_net(work.git.taken) or job.earlier
+    has_more = (
+        work.compensations or work.packages or work.in_other_trees or git_net(work.git.taken) or job.earlier
+    )
     is_worth_it = any(job.selection.worth_undoing(one, work.choice.calls) for one in changes)
     if planned.actions or has_more or is_worth_it or has_move(changes):
         return
     lost = {loss.path for loss in planned.lost}
     uncopied = about_left(job.present, [one for one in net(changes) if one.path in lost], work.files.during)
-    reasons = [*uncopied, *notes.about_plan(job, work, planned), *notes.other_copies(job, work.choice)]
+    reasons = [*uncopied, *telling.about_plan(job, work, planned), *telling.other_copies(job, work.choice)]
     raise NothingToUndo(f"Nothing of {work.name} can be brought back.", _SEE_THE_LOG, reasons)
 
 
@@ -81,8 +83,8 @@ def nothing_to_undo(job: Job, choice: Choice, git: GitShare) -> TakebackError:
 
 def _reasons(job: Job, choice: Choice) -> list[Note | Decision]:
     history, selection, project = job.history, job.selection, job.copy.project
-    found: list[Note | Decision] = [*choice.harms, *notes.other_copies(job, choice)]
-    found += notes.about_choice(job, choice, Selection())
+    found: list[Note | Decision] = [*choice.harms, *telling.other_copies(job, choice)]
+    found += telling.about_choice(job, choice, Selection())
     if gap := history.beginning().lost_prompt:
         found.append(Trouble("first failed", gap.cause))
     if history.now.rescue_only or history.beginning().rescue_only:

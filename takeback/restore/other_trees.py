@@ -16,19 +16,19 @@ from ..recording.working_copy import WorkingCopy
 from ..snapshot import Policy
 from ..store.writer import Preview
 from .notes import RemovedLater
-from .plan import Errand
+from .plan import OtherTreeRequest
 from .which.choose import Selection
 
 _SAME_HOOK = 120  # seconds that one hook may take to get from one project to the next
 
 
-class Peers:
+class OtherTrees:
     def __init__(self, project: Project, history: History, with_git: bool) -> None:
         self._project, self._with_git = project, with_git
         self._histories: dict[str, History | None] = {project.root: history}
         self.unreachable: list[str] = []
 
-    def errands(self, who: Turn | Call) -> list[Errand]:
+    def requests(self, who: Turn | Call) -> list[OtherTreeRequest]:
         found = []
         for root, history, twin in self._counterparts(who):
             request = (
@@ -37,10 +37,10 @@ class Peers:
             request = replace(request, with_git="along" if self._with_git else "no")
             git = Selection().git_of(history, history.spans_of(twin), twin)
             if _has_changes(history, twin) or deletions(git):
-                found.append(Errand(root, request))
+                found.append(OtherTreeRequest(root, request))
             elif git and self._with_git:
-                found.append(Errand(root, request, only_git=True))
-        return list({errand.root: errand for errand in found}.values())
+                found.append(OtherTreeRequest(root, request, only_git=True))
+        return list({other_tree.root: other_tree for other_tree in found}.values())
 
     def git_left(self, who: Turn | Call) -> list[GitChange]:
         """What it did to git over there, that a plain undo leaves and this project has not seen itself."""
@@ -78,7 +78,7 @@ class Peers:
             if _was_removed(history, twin) and _has_changes(history, twin)
         ]
 
-    def other_halves(self, restore: RestoreRecord) -> list[Errand]:
+    def other_halves(self, restore: RestoreRecord) -> list[OtherTreeRequest]:
         """What reverses the same restore in its other work trees."""
         found = []
         for root in restore.together:
@@ -87,18 +87,20 @@ class Peers:
             half = next((one for one in restores if one.about.token == restore.token), None)
             if history and half and history.is_standing(half):
                 found.append(
-                    Errand(root, Request(turn=half.end.id) if half.end.kind == RESTORE else Request(REDO))
+                    OtherTreeRequest(
+                        root, Request(turn=half.end.id) if half.end.kind == RESTORE else Request(REDO)
+                    )
                 )
         return found
 
     def _twins(self, turn: Turn) -> list[tuple[str, History, Turn]]:
         origin = turn.origin or f"{turn.key} {self._project.root}"
         key, _, home = origin.partition(" ")
-        at_home = self._history_of(home) if turn.origin or turn.peers else None
+        at_home = self._history_of(home) if turn.origin or turn.other_trees else None
         if not at_home or not (lead := at_home.turn(key)):
             return []
         found = [(home, at_home, lead)]
-        for root in lead.peers:
+        for root in lead.other_trees:
             if history := self._history_of(root):
                 recent = takewhile(
                     lambda span: span.after.time > lead.start.time - _SAME_HOOK, history.spans()

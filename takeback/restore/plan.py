@@ -23,7 +23,9 @@ class Reversal(Record):
     during: During  # "restore" for a redo, and "since" for `to`
     named: Sequence[str] = ()  # by the user
     resuming: bool = False
-    unburies: bool = False  # an edit that the changes overwrote comes back even if they then undid themselves
+    restores_overwritten: bool = (
+        False  # an edit that the changes overwrote comes back even if they then undid themselves
+    )
     beside: Sequence[Change] = ()  # made along with them, and not selected
     vacated: Collection[str] = ()  # git folders that go
     rebuilt: Collection[str] = ()  # git folders that come back, so that none is moved
@@ -31,7 +33,7 @@ class Reversal(Record):
     mentioned: Collection[str] = ()  # by the calls that made the changes
     edited: Collection[str] = ()  # by those of them that are edits
     shared: Collection[str] = ()  # private files that somebody else changed too
-    withheld: tuple[str, ...] | None = None  # as in `Plan`, if that is known beforehand
+    still_ignored: tuple[str, ...] | None = None  # as in `Plan`, if that is known beforehand
     moves: Mapping[str, str] = {}  # what the restore that a redo reverses had moved: from -> to
 
 
@@ -82,7 +84,7 @@ class Plan(Record):
     left: tuple[str, ...] = ()  # paths that have a copy and stay as they are
     notes: tuple[Note, ...] = ()
     blocked: Mapping[str, str] = {}  # path -> why it cannot be restored, as far as that shows beforehand
-    withheld: tuple[str, ...] = ()  # what is to count as ignored afterwards, without a rule
+    still_ignored: tuple[str, ...] = ()  # what is to count as ignored afterwards, without a rule
     git: GitPlan = GitPlan()
     respelt: tuple[str, ...] = ()  # folders that stay, under the spelling of one that comes back
     lost: tuple[Loss, ...] = ()
@@ -91,9 +93,9 @@ class Plan(Record):
         actions, clashes = self.actions + other.actions, self.clashes + other.clashes
         in_the_way = {**self.in_the_way, **other.in_the_way}
         left, notes = self.left + other.left, self.notes + other.notes
-        blocked, withheld = {**self.blocked, **other.blocked}, self.withheld + other.withheld
+        blocked, still_ignored = {**self.blocked, **other.blocked}, self.still_ignored + other.still_ignored
         git, respelt, lost = self.git + other.git, self.respelt + other.respelt, self.lost + other.lost
-        return Plan(actions, clashes, in_the_way, left, notes, blocked, withheld, git, respelt, lost)
+        return Plan(actions, clashes, in_the_way, left, notes, blocked, still_ignored, git, respelt, lost)
 
     def moves(self) -> dict[str, str]:
         """What has no copy and is moved back: from -> to."""
@@ -107,7 +109,7 @@ class Plan(Record):
         return self.respelt + tuple(path for path in paths if whole.isdisjoint(parents(path)))
 
 
-class Errand(Record):
+class OtherTreeRequest(Record):
     """What the same restore has to do in another work tree."""
 
     root: str
@@ -128,7 +130,7 @@ class Outcome(Record):
     notes: Sequence[Note] = ()
     calls: Sequence[Call] = ()  # those that a rule knows how to offset
     packages: Sequence[PackageChange] = ()  # they stay as they are, unless the user runs a command
-    errands: Sequence[Errand] = ()
+    in_other_trees: Sequence[OtherTreeRequest] = ()
     conversation: Conversation | None = None  # of a turn that is taken back whole
     resumed: bool = False
     fingerprint: str = ""  # the same for two plans only if a yes to one is a yes to the other

@@ -12,17 +12,15 @@ from ..model.gitchanges import GitReversal
 from ..model.records import BISECT, RECOVER, REDO, TO, UNDO, Request, RestoreRecord
 from ..recording.working_copy import WorkingCopy
 from ..store.objects import digest
-from . import asking as decisions
-from . import gitplanning, nothing, undo, verbs
-from . import telling as notes
+from . import asking, gitplanning, nothing, telling, undo, verbs
 from .decisions import Decision
-from .files.once_ignored import with_withheld
+from .files.once_ignored import with_still_ignored
 from .files.planner import Planner
 from .files.repositories import without_parts_of_repositories
 from .job import Job, Work, job_for
 from .plan import Outcome, Plan, Reversal
 from .which import choose
-from .which.stakes import Stakes, at_stake
+from .which.later import LaterChanges, later_changes
 
 
 def plan(copy: WorkingCopy, history: History, request: Request, callers: Sequence[str]) -> Outcome:
@@ -30,24 +28,24 @@ def plan(copy: WorkingCopy, history: History, request: Request, callers: Sequenc
     work = _narrowed(job, _collect(job))
     planned = _plan_all(job, work)
 
-    stakes = _stakes(job, work, planned)
-    asked = list(decisions.about_restore(job, work, planned, stakes.turns))
+    at_risk = _later_changes(job, work, planned)
+    asked = list(asking.about_restore(job, work, planned, at_risk.turns))
     if work.choice.spans and not asked:
         nothing.require_something_back(job, work, planned)
     asked = [one for one in (*work.decisions, *asked) if not _was_agreed(one, job.earlier)]
 
     outcome = Outcome(
-        _record_of(job, work, planned, asked, stakes),
+        _record_of(job, work, planned, asked, at_risk),
         work.name,
         work.end,
         work.choice.turn.last.time if work.choice.turn and not work.choice.call else work.end.time,
         planned + Plan(blocked=work.skipped),
         net(work.files.changes),
-        [decisions.with_rest(one, work, planned) for one in asked],
-        notes.about_restore(job, work, planned),
-        work.offsets,
+        [asking.with_rest(one, work, planned) for one in asked],
+        telling.about_restore(job, work, planned),
+        work.compensations,
         work.packages,
-        work.errands,
+        work.in_other_trees,
         work.conversation,
         resumed=bool(job.earlier),
     )
@@ -124,15 +122,17 @@ def _plan_files(job: Job, files: Reversal, for_git: Plan) -> Plan:
     vacated = {one.repo for one in for_git.git.actions if one.is_whole and not one.new}
     watched = {one.path for one in (*files.changes, *files.beside) if one.part == e.RESCUE}
     present = job.present.watching(watched)
-    planned = with_withheld(Planner(present, replace(files, vacated=vacated)).plan(), files, present)
+    planned = with_still_ignored(Planner(present, replace(files, vacated=vacated)).plan(), files, present)
     return planned + for_git + Plan(notes=tuple(left), blocked=blocked)
 
 
-def _stakes(job: Job, work: Work, planned: Plan) -> Stakes:
+def _later_changes(job: Job, work: Work, planned: Plan) -> LaterChanges:
     if work.record.verb not in (UNDO, REDO):
-        return Stakes()
+        return LaterChanges()
     since = job.history.between(work.files.start, job.history.now)
-    return at_stake(job.history, [one for one in since if one.id not in work.record.spans], planned.clashes)
+    return later_changes(
+        job.history, [one for one in since if one.id not in work.record.spans], planned.clashes
+    )
 
 
 def _was_agreed(decision: Decision, earlier: RestoreRecord | None) -> bool:
@@ -141,7 +141,7 @@ def _was_agreed(decision: Decision, earlier: RestoreRecord | None) -> bool:
 
 
 def _record_of(
-    job: Job, work: Work, planned: Plan, asked: Sequence[Decision], stakes: Stakes
+    job: Job, work: Work, planned: Plan, asked: Sequence[Decision], at_risk: LaterChanges
 ) -> RestoreRecord:
     """What the history will say about it."""
     earlier, folders = job.earlier or job.record, set(work.record.folders)
@@ -151,7 +151,7 @@ def _record_of(
         touched=planned.touched(),
         folders=tuple(one.path for one in planned.actions if one.path in folders),
         moves={**earlier.moves, **planned.moves()},
-        wiped={**earlier.wiped, **work.record.wiped, **stakes.wiped},
+        wiped={**earlier.wiped, **work.record.wiped, **at_risk.wiped},
         left=(*planned.in_the_way, *planned.blocked, *work.skipped, *planned.left),
     )
 

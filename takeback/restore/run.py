@@ -89,10 +89,10 @@ def restore(
     with ExitStack() as locks:
         lead = _capture_and_plan(project, request, callers, locks)
         others = {
-            errand.root: _capture_and_plan(
-                open_project(errand.root, project.memo), errand.request, callers, locks
+            other_tree.root: _capture_and_plan(
+                open_project(other_tree.root, project.memo), other_tree.request, callers, locks
             )
-            for errand in lead.outcome.errands
+            for other_tree in lead.outcome.in_other_trees
         }
         planned = as_one(lead.outcome, {root: one.outcome for root, one in others.items()})
         if not consent.covers(planned):
@@ -205,8 +205,10 @@ def _begin(share: Planned) -> Checkpoint:
     if unscanned := list(filter(present.is_unscanned, paths)):
         now = copy.also_watching(now, unscanned, {one.path: one.now for one in every if one.now})
     # From here on, a kill may leave an ignore rule removed.
-    withheld = tuple(sorted({*now.withheld, *outcome.plan.withheld}))
-    intent = replace(now, kind=BEFORE, session=share.caller, restore=outcome.record, withheld=withheld)
+    still_ignored = tuple(sorted({*now.still_ignored, *outcome.plan.still_ignored}))
+    intent = replace(
+        now, kind=BEFORE, session=share.caller, restore=outcome.record, still_ignored=still_ignored
+    )
     intent = replace(intent, bisecting=outcome.record.key) if outcome.record.verb == BISECT else intent
     if share.snapshot.fresh:
         markers.place(share.transaction.project.store, markers.BEHIND)
@@ -245,7 +247,7 @@ def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Ch
     covered = {path for path, want in wanted.items() if not want.private and want.kind != SKIPPED}
     transaction = Transaction(project, before, keep_free_space=False)
     draft = transaction.copy.draft()
-    draft = draft if outcome.failed else replace(draft, withheld=outcome.plan.withheld)
+    draft = draft if outcome.failed else replace(draft, still_ignored=outcome.plan.still_ignored)
     known = {
         one.path: one.want for one in done if one.want and one.want.content == "copied" and not one.merged
     }

@@ -12,7 +12,7 @@ _BY_ITSELF = 100  # spans; most searches end among the newest
 _MANY = 200
 
 
-class Sieve:
+class SpanSearch:
     def __init__(self, history: History, store: Store, wanted: Callable[[Change], bool]) -> None:
         self._history, self._store, self._wanted = history, store, wanted
         self._known: dict[str, bool] = {}

@@ -24,7 +24,7 @@ _STILL_AT_WORK = 60  # seconds since its last sign of life
 
 
 def about_restore(job: Job, work: Work, plan: Plan) -> list[Note]:
-    if work.files.unburies:  # the way back from a bisect, which nobody asked for
+    if work.files.restores_overwritten:  # the way back from a bisect, which nobody asked for
         told = [one for one in plan.notes if isinstance(one, n.Remark) and one.about == "kept folders"]
         return [*told, n.SetAside(plan.clashes, job.history.now.id)] if plan.clashes else [*told]
     notes = [*about_plan(job, work, plan), *work.notes]
@@ -94,7 +94,7 @@ def about_undo(job: Job, choice: Choice) -> Iterator[Note]:
 
 
 def about_choice(job: Job, choice: Choice, selection: Selection) -> Iterator[Note]:
-    history, peers, turn = job.history, job.traces.peers, choice.turn
+    history, other_trees, turn = job.history, job.traces.other_trees, choice.turn
     if turn and choice.passed:
         yield choice.passed
     lost = [change for change in choice.left if is_loss(change)]
@@ -113,8 +113,8 @@ def about_choice(job: Job, choice: Choice, selection: Selection) -> Iterator[Not
     yield from afterwards(history, turn, selection)
     if turn.start.rescue_only:
         yield Trouble("rescue only", job.copy.project.root)
-    yield from (Trouble("unreachable", root) for root in peers.unreachable)
-    yield from peers.removed_later(turn)
+    yield from (Trouble("unreachable", root) for root in other_trees.unreachable)
+    yield from other_trees.removed_later(turn)
     yield from job.traces.other_projects(turn)
 
 

@@ -11,12 +11,10 @@ from ..model import entries as e
 from ..model.entries import Change
 from ..model.gitchanges import git_net
 from ..model.records import SAVE, Checkpoint, Request, RestoreRecord
-from . import asking as decisions
-from . import gitplanning, nothing
-from . import telling as notes
+from . import asking, gitplanning, nothing, telling
 from .conversations import conversation_of
 from .job import Job, Work
-from .plan import Errand
+from .plan import OtherTreeRequest
 from .which import choose, worktrees
 from .which.choose import Choice
 from .which.leftover import just_undone
@@ -49,15 +47,15 @@ def choice_for(job: Job) -> Choice:
 def collect(job: Job, choice: Choice) -> Work:
     history, selection, request = job.history, job.selection, job.request
     who, turn = choice.call or choice.turn, choice.turn
-    errands = [] if selection.paths else _errands(job, choice)
+    in_other_trees = [] if selection.paths else _in_other_trees(job, choice)
     spared = job.earlier.spared if job.earlier else _spared(job, choice)
-    changes, beside, folders = _changes(job, choice, spared, errands)
+    changes, beside, folders = _changes(job, choice, spared, in_other_trees)
     git = gitplanning.of_undo(history, selection, choice)
     if who and not selection.paths and not selection.with_git:
         git = replace(git, left=[*git.left, *job.traces.git_elsewhere(who)])
-    offsets = [call for call in choice.calls if selection.is_offset(history, call)]
+    compensations = [call for call in choice.calls if selection.is_compensated(history, call)]
     packages = history.packages_in_effect(choice.spans) if who and not request.is_partial else []
-    if not (changes or offsets or errands or git_net(git.taken) or (packages and request.turn)):
+    if not (changes or compensations or in_other_trees or git_net(git.taken) or (packages and request.turn)):
         raise nothing.nothing_to_undo(job, choice, git)
 
     start, end = (who.start, who.end) if who else (choice.spans[0].before, choice.spans[-1].after)
@@ -70,11 +68,11 @@ def collect(job: Job, choice: Choice) -> Work:
         end,
         replace(files, beside=beside, shared=_shared(job, choice, start, end)),
         git,
-        errands,
-        notes=list(notes.about_undo(job, choice)),
-        decisions=[] if job.earlier else list(decisions.about_choice(job, choice)),
+        in_other_trees,
+        notes=list(telling.about_undo(job, choice)),
+        decisions=[] if job.earlier else list(asking.about_choice(job, choice)),
         choice=choice,
-        offsets=offsets,
+        compensations=compensations,
         packages=packages,
         conversation=conversation_of(history, turn) if turn and is_whole else None,
     )
@@ -98,19 +96,19 @@ def _record(job: Job, choice: Choice) -> RestoreRecord:
     )
 
 
-def _errands(job: Job, choice: Choice) -> list[Errand]:
-    found = [errand for one in choice.owners for errand in job.traces.errands(one)]
-    roots = [errand.root for errand in found]
+def _in_other_trees(job: Job, choice: Choice) -> list[OtherTreeRequest]:
+    found = [other_tree for one in choice.owners for other_tree in job.traces.in_other_trees(one)]
+    roots = [other_tree.root for other_tree in found]
     if twice := [root for root in roots if roots.count(root) > 1]:
         raise TakebackError(f"Several of those turns also changed {twice[0]}.", "Take them back one by one.")
-    return [_asked_alike(errand, job.request) for errand in found]
+    return [_asked_alike(other_tree, job.request) for other_tree in found]
 
 
-def _asked_alike(errand: Errand, request: Request) -> Errand:
-    top = errand.root.replace(os.sep, "/")
+def _asked_alike(other_tree: OtherTreeRequest, request: Request) -> OtherTreeRequest:
+    top = other_tree.root.replace(os.sep, "/")
     excepted = [path[len(top) + 1 :] for path in request.excepted if e.is_under(path, [top])]
-    there = replace(errand.request, excepted=tuple(excepted), skip_clashes=request.skip_clashes)
-    return replace(errand, request=replace(there, with_git="yes") if request.with_git == "yes" else there)
+    there = replace(other_tree.request, excepted=tuple(excepted), skip_clashes=request.skip_clashes)
+    return replace(other_tree, request=replace(there, with_git="yes") if request.with_git == "yes" else there)
 
 
 def _spared(job: Job, choice: Choice) -> Mapping[str, Sequence[str]]:
@@ -131,14 +129,14 @@ def _spared(job: Job, choice: Choice) -> Mapping[str, Sequence[str]]:
 
 
 def _changes(
-    job: Job, choice: Choice, spared: Mapping[str, Sequence[str]], errands: Sequence[Errand]
+    job: Job, choice: Choice, spared: Mapping[str, Sequence[str]], in_other_trees: Sequence[OtherTreeRequest]
 ) -> tuple[list[Change], list[Change], set[str]]:
     """Those to take back, the others, and the folders that go along for the named files."""
     selection, live = job.selection, list[Change]()
     for span in choice.spans:
         theirs = set(spared.get(span.id, ()))
         live += [it for it in replace(selection, paths=()).live(job.history, span) if it.path not in theirs]
-    other_trees = [job.copy.project.name_of(one.root) for one in errands]  # these take back their own
+    other_trees = [job.copy.project.name_of(one.root) for one in in_other_trees]  # these take back their own
     live = [one for one in live if not e.is_under(one.path, other_trees)]
     above = {folder for one in live if selection.has(one.path) for folder in e.parents(one.path)}
     folders = {folder for folder in above if not selection.has(folder)}

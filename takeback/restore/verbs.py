@@ -10,8 +10,7 @@ from ..history.owners import owner_of
 from ..history.turns import YOU, Restore
 from ..model import entries as e
 from ..model.records import REDO, UNDO
-from . import gitplanning
-from . import telling as notes
+from . import gitplanning, telling
 from .decisions import NothingToUndo
 from .files.notes import about_left
 from .job import Job, Work
@@ -23,7 +22,7 @@ def redo(job: Job) -> Work:
     if not (restore := job.history.redoable()):
         hint = "Redo reverses an undo or a `takeback to`. See `takeback log`."
         raise job.history.dead_end("There is nothing to redo.", hint)
-    return replace(reverse(job, restore), notes=list(notes.about_redo(job.history, restore)))
+    return replace(reverse(job, restore), notes=list(telling.about_redo(job.history, restore)))
 
 
 def reverse(job: Job, restore: Restore) -> Work:
@@ -41,8 +40,11 @@ def reverse(job: Job, restore: Restore) -> Work:
         record = replace(record, label=restore_title(restore))
     files = job.reversal(history.made_by(restore), restore.start, "restore")
     spans = [span for span in history.between(restore.start, restore.end) if span.restore is restore]
-    git, errands = gitplanning.of_redo(history, restore, spans), job.traces.peers.other_halves(about)
-    return Work(record, name, restore.end, replace(files, named=[""], moves=about.moves), git, errands)
+    git, in_other_trees = (
+        gitplanning.of_redo(history, restore, spans),
+        job.traces.other_trees.other_halves(about),
+    )
+    return Work(record, name, restore.end, replace(files, named=[""], moves=about.moves), git, in_other_trees)
 
 
 def to(job: Job) -> Work:
@@ -127,8 +129,10 @@ def bisect(job: Job) -> Work:
             job.reversal(list(filter(is_covered, own)), home, "restore"),
             history.span_before(home),
         )
-        withheld = at_first.before.withheld if at_first else None
-        return Work(job.record, home.id, home, replace(files, unburies=True, withheld=withheld))
+        still_ignored = at_first.before.still_ignored if at_first else None
+        return Work(
+            job.record, home.id, home, replace(files, restores_overwritten=True, still_ignored=still_ignored)
+        )
     target = choose.resolve(history, job.request.target)
     paths = {change.path for change in (*compare(target, home), *own)}
     paths -= {folder for path in job.request.excepted for folder in (path, *e.parents(path))}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from ..system import host
-from .effects import HOLE
+from .effects import UNKNOWN_TEXT
 from .line import Line
 from .parsers import parser_for
 
@@ -53,7 +53,7 @@ class Simple:
         self.words: list[str] = []
         self.assigned: list[str] = []  # each `NAME=value` before its words
         self.outputs: list[tuple[str, bool]] = []  # each file, and whether it is appended to
-        self.stdin = ""  # a here-document, or HOLE for a file
+        self.stdin = ""  # a here-document, or UNKNOWN_TEXT for a file
         self.piped: list[Simple] = []  # what feeds it through a pipe
         self.substituted: list[Simple] = []  # what its words come from
 
@@ -101,7 +101,7 @@ class Walker:
         self._documents: dict[str, HereDocument] = {}
 
     def script(self, text: str, state: State) -> list[Simple]:
-        text = text.replace(HOLE, "${TAKEBACK_HOLE}")
+        text = text.replace(UNKNOWN_TEXT, "${TAKEBACK_HOLE}")
         root = None if len(text) > _LONG else self._tree_of(text)
         if not root or root.has_error:
             root = self._repaired(text) or root or self._tree_of(text)
@@ -154,7 +154,7 @@ class Walker:
             self.has_guessed |= any(child.type == "+=" for child in node.children)
             if name:
                 text = self._word(value, state, found)[0] if value else ""
-                state.variables[text_of(name)] = text if len(text) <= MAX_VALUE else HOLE
+                state.variables[text_of(name)] = text if len(text) <= MAX_VALUE else UNKNOWN_TEXT
             return found
         if kind == "for_statement":
             return self._loop(node, state)
@@ -191,7 +191,7 @@ class Walker:
             return False
         test, rest = node.named_children
         check = re.fullmatch(r"(?:\[\[?|test) +(! +)?-[ef] +([\w./-]+)(?: +\]\]?)?", text_of(test))
-        if not check or rest.type in ("else_clause", "elif_clause") or HOLE in state.cwd:
+        if not check or rest.type in ("else_clause", "elif_clause") or UNKNOWN_TEXT in state.cwd:
             return False
         runs_if_missing = bool(check[1]) != any(child.type == "||" for child in node.children)
         return runs_if_missing and os.path.isfile(os.path.join(state.cwd, check[2]))
@@ -217,7 +217,7 @@ class Walker:
         self.understood &= len(values) <= MAX_ROUNDS
         if not (name and body):
             return found
-        for value in values[:MAX_ROUNDS] or [HOLE]:
+        for value in values[:MAX_ROUNDS] or [UNKNOWN_TEXT]:
             state.variables[text_of(name)] = value
             found += self._walk(body, state, [], [])
         return found
@@ -233,7 +233,7 @@ class Walker:
             elif child.type == "variable_assignment":
                 own, name = state.copy(), text_of(child).partition("=")[0]
                 simple.substituted += self._walk(child, own, [], [])
-                simple.assigned.append(f"{name}={own.variables.get(name, HOLE)}")
+                simple.assigned.append(f"{name}={own.variables.get(name, UNKNOWN_TEXT)}")
             elif child.type == "subshell":
                 simple.substituted += self._walk(child, state, [], [])
             else:
@@ -252,7 +252,7 @@ class Walker:
                 simple.outputs.append((targets[0], ">>" in operator))
                 simple.text += f" {text_of(node)}"
             elif operator == "<":
-                simple.stdin = HOLE
+                simple.stdin = UNKNOWN_TEXT
                 if document := self._documents.get("".join(targets[:1])):
                     self._here_document(document, simple)
             return
@@ -272,11 +272,11 @@ class Walker:
 
     def _words(self, node: Node, state: State, found: list[Simple]) -> list[str]:
         text, pattern = self._word(node, state, found)
-        if HOLE in text or HOLE in state.cwd or not re.search(r"[*?[{]", pattern):
+        if UNKNOWN_TEXT in text or UNKNOWN_TEXT in state.cwd or not re.search(r"[*?[{]", pattern):
             return [text]
         if pattern.count("{") > _MAX_BRACE_PAIRS:
             self.understood = False
-            return [HOLE]
+            return [UNKNOWN_TEXT]
         self.has_globs |= bool(re.search(r"[*?[]", pattern))
         patterns = list(islice(_braces(pattern), _MAX_BRACES + 1))
         words = [word for one in patterns for word in matching(one, state.cwd)]
@@ -299,15 +299,15 @@ class Walker:
         elif kind in ("raw_string", "ansi_c_string"):
             text = raw.partition("'")[2][:-1]
         elif kind in ("simple_expansion", "expansion") and (name := _VARIABLE.fullmatch(raw)):
-            text = state.cwd if name[1] == "PWD" else state.variables.get(name[1], HOLE)
+            text = state.cwd if name[1] == "PWD" else state.variables.get(name[1], UNKNOWN_TEXT)
         elif node.named_children or kind in _SUBSTITUTIONS:
             inner = self._walk(node, state, [], [])
             found += inner
             self.captured.update(inner)
-            text = _output_of(inner[-1], state) if kind == "command_substitution" and inner else HOLE
+            text = _output_of(inner[-1], state) if kind == "command_substitution" and inner else UNKNOWN_TEXT
         else:
             if raw == "~" or raw.startswith("~/"):
-                raw = state.variables.get("HOME", HOLE).replace(os.sep, "/") + raw[1:]
+                raw = state.variables.get("HOME", UNKNOWN_TEXT).replace(os.sep, "/") + raw[1:]
             elif raw.startswith("~"):
                 raw = os.path.expanduser(raw).replace(os.sep, "/")
             return re.sub(r"\\(.)", r"\1", raw), re.sub(r"\\(.)", lambda escaped: _hidden(escaped[1]), raw)
@@ -331,13 +331,13 @@ def _output_of(simple: Simple, state: State) -> str:
     words = simple.words
     if words[:1] == ["mktemp"] and not any("/" in word or word == "-p" for word in words[1:]):
         return os.path.join(state.variables["TMPDIR"], "tmp.XXXXXXXXXX")
-    if words[:1] == ["dirname"] and len(words) == 2 and HOLE not in words[1]:
+    if words[:1] == ["dirname"] and len(words) == 2 and UNKNOWN_TEXT not in words[1]:
         return os.path.dirname(words[1].rstrip("/")) or "."
     if words == ["pwd"]:
         return simple.state.cwd
     if words == ["git", "rev-parse", "--show-toplevel"]:
-        return state.variables.get("TAKEBACK_ROOT", HOLE)
-    return " ".join(words[1:]) if words[:1] == ["echo"] and not simple.piped else HOLE
+        return state.variables.get("TAKEBACK_ROOT", UNKNOWN_TEXT)
+    return " ".join(words[1:]) if words[:1] == ["echo"] and not simple.piped else UNKNOWN_TEXT
 
 
 def _braces(pattern: str) -> Iterator[str]:
@@ -371,4 +371,4 @@ def input_of(simple: Simple) -> str:
         return simple.stdin
     if source.words[:1] in (["echo"], ["printf"]):
         return " ".join(Line(source.words).operands)
-    return source.stdin or HOLE
+    return source.stdin or UNKNOWN_TEXT

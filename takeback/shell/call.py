@@ -9,7 +9,7 @@ from ..basics.masking import MASK, is_secret_name, mask
 from ..basics.record import replace
 from ..model.records import Scope
 from ..store.objects import short_hash
-from .effects import HOLE, REMOVE, WRITE, Effects, Touch, resolve
+from .effects import REMOVE, UNKNOWN_TEXT, WRITE, Effects, Touch, resolve
 from .tools import EDIT, SHELL, can_write, kind_of
 
 TYPE_CHECKING = False
@@ -83,7 +83,7 @@ class ToolCall:
             return [touch for run in self.script(root).runs for touch in run.touches]
         verb: Verb = REMOVE if self.tool.lower() == "delete" else WRITE
         paths = self.paths if self.kind == EDIT else []
-        return [Touch(verb, os.path.expanduser(path.replace(HOLE, "")), self.cwd) for path in paths]
+        return [Touch(verb, os.path.expanduser(path.replace(UNKNOWN_TEXT, "")), self.cwd) for path in paths]
 
     def effects(self, root: str) -> Effects:
         """The imports wait, because an edit's hook needs none of them."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from .bash import Simple, State
 from .cmdlets import name_tests, paths_in
-from .effects import HOLE
+from .effects import UNKNOWN_TEXT
 
 _TOKEN = re.compile(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|\r?\n|[()]|(?:"[^"]*"?|\^.|[^\s"&|<>()])+', re.DOTALL)
 _LIKE = {"rm": "del erase rd rmdir", "mv": "move", "cp": "copy xcopy", "mkdir": "md mkdir", "cd": "cd chdir"}
@@ -46,7 +46,7 @@ def walk(text: str, state: State, visit: Callable[[Simple], None]) -> list[Simpl
 def _expanded(token: str, state: State) -> str:
     def value(found: re.Match[str]) -> str:
         name = (found[1] or "").upper()
-        return state.cwd if name == "CD" else state.variables.get(name, HOLE)
+        return state.cwd if name == "CD" else state.variables.get(name, UNKNOWN_TEXT)
 
     return re.sub(r"%(\w+)%|%%?~?\w\b", value, re.sub(r'\^(.)|"', r"\1", token))
 

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from ..basics.record import Record
 from .bash import matching
-from .effects import HOLE
+from .effects import UNKNOWN_TEXT
 
 
 class Cmdlet(Record):
@@ -121,15 +121,15 @@ def _translated(cmdlet: Cmdlet, given: dict[str, list[str]], cwd: str, piped: li
         sends = ["-d", "data"] if {"body", "infile", "form"} & given.keys() else []
         method = ["-X", given["method"][0].upper()] if given.get("method") else []
         output = ["-o", *paths_in(given["outfile"], cwd)] if given.get("outfile") else []
-        return ["curl", *method, *sends, *output, *given.get("uri", [HOLE])]
+        return ["curl", *method, *sends, *output, *given.get("uri", [UNKNOWN_TEXT])]
     if not like:
-        program = [*given.get("path", [HOLE]), *" ".join(given.get("argumentlist", [])).split()]
+        program = [*given.get("path", [UNKNOWN_TEXT]), *" ".join(given.get("argumentlist", [])).split()]
         return (
             ["sudo", *program] if "runas" in map(str.lower, given.get("verb", [])) else ["setsid", *program]
         )
     paths = paths_in(given["path"], cwd) if "path" in given else piped
     patterns = [*given.get("filter", []), *given.get("include", [])]
-    names = [one.replace("\\", "/") for one in given.get("path", []) if HOLE not in one + cwd]
+    names = [one.replace("\\", "/") for one in given.get("path", []) if UNKNOWN_TEXT not in one + cwd]
     if (
         like == ["find"]
         and "recurse" in given
@@ -171,7 +171,7 @@ def paths_in(words: list[str], cwd: str) -> list[str]:
     for word in [one.replace("\\", "/") for one in words if not re.match(r"(?i)(env|variable|alias):", one)]:
         word = os.path.expanduser(word) if word == "~" or word.startswith("~/") else word
         word = f"./{word}" if word.startswith("-") else word
-        found += [word] if HOLE in word + cwd else _with_hidden(word, cwd)
+        found += [word] if UNKNOWN_TEXT in word + cwd else _with_hidden(word, cwd)
     return found
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     How = Literal["removes", "moves", "writes", "erases", "unknown"]
     Verb = Literal["write", "append", "change", "remove", "move", "clean", "erase"]
 
-HOLE = "\0"  # stands for text that only running the command would tell
+UNKNOWN_TEXT = "\0"  # stands for text that only running the command would tell
 PICKED = "?*"  # the glob for files that are picked by something other than their names
 WRITE: Final = "write"
 APPEND: Final = "append"
@@ -59,7 +59,7 @@ class Touch(Record):
 
     @property
     def is_known(self) -> bool:
-        return HOLE not in os.path.join(self.cwd, self.given)
+        return UNKNOWN_TEXT not in os.path.join(self.cwd, self.given)
 
     @property
     def removes(self) -> bool:

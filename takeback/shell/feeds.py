@@ -5,10 +5,10 @@ Such a word passes through `xargs`, `-exec` and PowerShell's variables as any ot
 
 from itertools import takewhile
 
-from .effects import HOLE, PICKED
+from .effects import PICKED, UNKNOWN_TEXT
 from .line import Line
 
-_MARK = f"/{HOLE}…"
+_MARK = f"/{UNKNOWN_TEXT}…"
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _OTHER_TESTS = {"-size", "-mtime", "-mmin", "-newer", "-regex", "-perm", "-user"}
 _OTHER_TESTS |= {"-iregex", "-atime", "-ctime", "-newermt", "-xtype", "-lname"}
@@ -31,14 +31,14 @@ def fed_by(words: list[str]) -> list[str]:
     if line.name in ("ls", "echo") and line.operands:
         return [some_of(path) for path in line.operands]
     lists_untracked = line.name == "git" and "ls-files" in line.operands and line.has("oi", "--others")
-    return [some_of(".")] if lists_untracked or line.name == "ls" else [HOLE]
+    return [some_of(".")] if lists_untracked or line.name == "ls" else [UNKNOWN_TEXT]
 
 
 def _found_by(arguments: list[str]) -> list[str]:
     follows_links = arguments[:1] in (["-L"], ["-H"])
     starts = list(takewhile(lambda word: word[:1] not in "-(!", arguments[follows_links:])) or ["."]
     if "-empty" in arguments:  # no content is at stake
-        return [f"{start}/{HOLE}" for start in starts]
+        return [f"{start}/{UNKNOWN_TEXT}" for start in starts]
     globs = [
         glob.removeprefix("./")
         for before, test, glob, after in zip(

@@ -7,7 +7,7 @@ from ..system import host
 from . import programs
 from .bash import input_of
 from .checks import is_check, only_reads
-from .effects import CHANGE, HOLE, Effects
+from .effects import CHANGE, UNKNOWN_TEXT, Effects
 from .line import is_one_of
 from .named import Gathered, literals_in, words_in
 from .scope import is_a_folder_alone, is_known_writer, scope_of
@@ -26,7 +26,7 @@ def effects_of(script: Script, root: str) -> Effects:
     for run in [run for run in opaque if _script_and_arguments(run)][:_MAX_SCRIPTS]:
         if found.has_room and (inner := _script_file(run, root)):
             _gather(inner, found)  # but not the scripts that it runs in turn
-    folders = [folder for run in opaque for folder in _folders_of(run) if HOLE not in folder]
+    folders = [folder for run in opaque for folder in _folders_of(run) if UNKNOWN_TEXT not in folder]
     return Effects(
         tuple(found.mentions),
         tuple(folders),
@@ -50,7 +50,7 @@ def _gather(script: Script, found: Gathered) -> None:
         found.add_existing(words_in(script.text), script.cwd)
     # A path that only running the command would tell most likely comes from a pipe or substitution in it.
     feeds_a_writer = not all(touch.is_known for touch in touches)
-    if feeds_a_writer or any(HOLE in run.line.arguments for run in opaque):
+    if feeds_a_writer or any(UNKNOWN_TEXT in run.line.arguments for run in opaque):
         for run in script.feeders:
             found.add_existing(_searched_by(run), run.cwd, "writes" if feeds_a_writer else "unknown")
     for run in opaque:

@@ -8,7 +8,7 @@ import time
 from itertools import islice
 
 from ..system import host
-from .effects import HOLE, link_and_target
+from .effects import UNKNOWN_TEXT, link_and_target
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,9 @@ def _readings(word: str) -> list[str]:
         found.append(word[option.end() :])
     if open_end := re.search(r"[\0*{$]", found[-1]):
         found.append(os.path.dirname(found[-1][: open_end.start()]))
-    return [path for path in found if path and HOLE not in path and not path.startswith(HARMLESS_DEVICES)]
+    return [
+        path for path in found if path and UNKNOWN_TEXT not in path and not path.startswith(HARMLESS_DEVICES)
+    ]
 
 
 def literals_in(code: str) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from .bash import MAX_PIPELINE, MAX_ROUNDS, MAX_VALUE, Simple, State, text_of
 from .cmdlets import Argument, as_posix
-from .effects import HOLE
+from .effects import UNKNOWN_TEXT
 from .feeds import fed_by
 from .parsers import parser_for
 
@@ -59,7 +59,7 @@ class PowerShell:
         self._budget = _MAX_NODES
 
     def script(self, text: str, state: State) -> list[Simple]:
-        text = text.replace(HOLE, "${TAKEBACK_HOLE}") + "\n"
+        text = text.replace(UNKNOWN_TEXT, "${TAKEBACK_HOLE}") + "\n"
         root = _PARSER.parse(text.encode("utf-8", "replace")).root_node
         if root.has_error:
             root = _PARSER.parse(_for_the_grammar(text).encode("utf-8", "replace")).root_node
@@ -80,9 +80,9 @@ class PowerShell:
             self._redirect(node, simple)
             self.visit(simple)
         elif node.type == "assignment_expression" and (name := _name_of(children[0])):
-            earlier = [] if text_of(children[1]) == "=" else [state.variables.get(name, HOLE)]
+            earlier = [] if text_of(children[1]) == "=" else [state.variables.get(name, UNKNOWN_TEXT)]
             value = _BETWEEN.join([*earlier, *self._values(children[-1], state, found)])
-            state.variables[name] = value if len(value) <= MAX_VALUE else HOLE
+            state.variables[name] = value if len(value) <= MAX_VALUE else UNKNOWN_TEXT
         elif node.type == "foreach_statement" and (name := _name_of(children[-3])):
             found += self._for_each(name, self._values(children[-2], state, found), children[-1], state)
         else:
@@ -105,13 +105,13 @@ class PowerShell:
 
     def _for_each(self, name: str, values: list[str], body: Node, state: State) -> list[Simple]:
         if len(values) > MAX_ROUNDS:
-            state.variables[name] = HOLE
+            state.variables[name] = UNKNOWN_TEXT
             found = self._walk(body, state, [])
             if all(one.words == ["true"] and not one.outputs for one in found):
                 return found  # it only reads, whatever the values are
             self.understood = False
         found = []
-        for value in values[:MAX_ROUNDS] or [HOLE]:
+        for value in values[:MAX_ROUNDS] or [UNKNOWN_TEXT]:
             state.variables[name] = value
             found += self._walk(body, state, [])
         return found
@@ -182,7 +182,7 @@ class PowerShell:
             left, right = (self._values(child, state, found) for child in (children[0], children[-1]))
             return [left[0] + right[0]] if len(left) == len(right) == 1 else left + right
         if name := _name_of(node):
-            return [state.cwd] if name == "PWD" else state.variables.get(name, HOLE).split(_BETWEEN)
+            return [state.cwd] if name == "PWD" else state.variables.get(name, UNKNOWN_TEXT).split(_BETWEEN)
         if kind == "member_access" and text_of(children[-1]).lower() in ("fullname", "path"):
             return self._values(children[0], state, found)
         if kind.startswith("verbatim"):
@@ -195,7 +195,7 @@ class PowerShell:
         found += inner
         if kind == "command" and (known := self._path_made_by(node, state)):
             return known
-        return _paths_from(inner) if inner else [HOLE]
+        return _paths_from(inner) if inner else [UNKNOWN_TEXT]
 
     def _path_made_by(self, command: Node, state: State) -> list[str]:
         name, *rest = [_core(part) for one in command.named_children for part in _parts_of(one)]
@@ -253,6 +253,6 @@ def _paths_from(commands: list[Simple]) -> list[str]:
     """What most filters let through is unknown, so it counts as all that the listing has."""
     listings = [one.words for one in commands if one.words[:1] in (["find"], ["ls"])]
     if not listings:
-        return [HOLE] if commands else []
+        return [UNKNOWN_TEXT] if commands else []
     program, *paths = listings[0]
     return paths if program == "ls" and paths else fed_by(listings[0])  # these are written out

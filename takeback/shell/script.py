@@ -12,7 +12,7 @@ from ..basics.record import Record, replace
 from ..system import files, host, spelling
 from . import programs
 from .bash import Simple, State, Walker, input_of
-from .effects import APPEND, HOLE, REMOVE, WRITE, Touch
+from .effects import APPEND, REMOVE, UNKNOWN_TEXT, WRITE, Touch
 from .feeds import fed_by, path_and_glob
 from .line import Line, is_one_of
 from .named import HARMLESS_DEVICES
@@ -54,8 +54,8 @@ def read(command: str, cwd: str, root: str, shell: str = "bash", arguments: Sequ
         return Script(command, cwd)
     inherited = os.environ.keys() & {"USER", "XDG_CONFIG_HOME", "TAKEBACK_HOME", "APPDATA", "LOCALAPPDATA"}
     known = {name: os.environ[name] for name in inherited}
-    known |= {"HOME": spelling.home(), "TAKEBACK_ROOT": root or HOLE}
-    known["TMPDIR"] = next(iter(files.temp_folders()), HOLE)
+    known |= {"HOME": spelling.home(), "TAKEBACK_ROOT": root or UNKNOWN_TEXT}
+    known["TMPDIR"] = next(iter(files.temp_folders()), UNKNOWN_TEXT)
     if shell != "bash" or host.WINDOWS:
         known |= {"USERPROFILE": known["HOME"], "TEMP": known["TMPDIR"], "TMP": known["TMPDIR"]}
     if arguments:
@@ -141,8 +141,8 @@ class _Follower:
             self._find(line, simple)
         else:
             feeders = simple.substituted or simple.piped  # as in `rm $(find ...)`, or `find | while read`
-            if HOLE in words and feeders and role_of(line) == "removed":
-                line = Line(_filled_in(words, HOLE, fed_by(feeders[0].words)))
+            if UNKNOWN_TEXT in words and feeders and role_of(line) == "removed":
+                line = Line(_filled_in(words, UNKNOWN_TEXT, fed_by(feeders[0].words)))
             touches = self._on_files(touches_of(line, cwd, input_of(simple)))
             self.runs.append(Run("program", line, simple, cwd, touches))
             if line.name in ("sudo", "doas") and line.places:
@@ -153,7 +153,7 @@ class _Follower:
         if not inner or (line.name == "command" and line.arguments[0] in ("-v", "-V")):
             self.runs.append(Run("reader", line, simple, cwd))
         elif line.name == "xargs":
-            fed = fed_by(simple.piped[0].words) if simple.piped else [HOLE]
+            fed = fed_by(simple.piped[0].words) if simple.piped else [UNKNOWN_TEXT]
             mark = next(iter(line.values("-I")), None)
             self._program(_filled_in(inner, mark, fed) if mark else inner + fed, simple)
         elif line.name in ("docker", "podman", "docker-compose"):
@@ -176,7 +176,9 @@ class _Follower:
         inline = has_inline_code(line)
         texts = [word for word in line.operands if word != "pipefail"]
         is_shell = is_one_of(line.name, f"{programs.SHELLS} source .")
-        if HOLE in line.operands[:1] or (reads_its_code(line) and input_of(simple) in ("", HOLE)):
+        if UNKNOWN_TEXT in line.operands[:1] or (
+            reads_its_code(line) and input_of(simple) in ("", UNKNOWN_TEXT)
+        ):
             self.runs.append(Run("script", line, simple, simple.state.cwd))
         elif line.name == "eval":
             self.walker.script(" ".join(line.arguments), simple.state)
@@ -218,7 +220,7 @@ class _Follower:
 def _for_another_shell(line: Line) -> tuple[str, str] | None:
     """The shell and the text, for `cmd /c`, `powershell -Command` and the like."""
     name, words = line.name.lower(), line.arguments
-    if name == "iex" and words and HOLE not in "".join(words):
+    if name == "iex" and words and UNKNOWN_TEXT not in "".join(words):
         return "powershell", " ".join(words)
     for at, word in enumerate(map(str.lower, words)) if name in ("cmd", "powershell", "pwsh") else ():
         rest = words[at + 1 :]
@@ -231,7 +233,7 @@ def _for_another_shell(line: Line) -> tuple[str, str] | None:
             name != "cmd"
             and len(word) > 1
             and "-command".startswith(word)
-            and rest[:1] not in ([], ["-"], [HOLE])
+            and rest[:1] not in ([], ["-"], [UNKNOWN_TEXT])
         ):
             return "powershell", " ".join(rest)
         if name != "cmd" and len(word) > 1 and "-encodedcommand".startswith(word) and rest:
@@ -269,7 +271,7 @@ def _filled_in(words: list[str], mark: str, names: list[str]) -> list[str]:
 
 
 def _each_name(word: str, mark: str, names: list[str]) -> list[str]:
-    return names if word == mark else [word.replace(mark, HOLE)]
+    return names if word == mark else [word.replace(mark, UNKNOWN_TEXT)]
 
 
 def _wrapped(line: Line) -> list[str] | None:
@@ -285,8 +287,10 @@ def _wrapped(line: Line) -> list[str] | None:
 
 def _change_folder(line: Line, state: State) -> None:
     if line.name == "popd" or line.operands == ["-"]:
-        state.cwd = state.previous.pop() if state.previous else HOLE
+        state.cwd = state.previous.pop() if state.previous else UNKNOWN_TEXT
         return
     target = host.from_shell(line.operands[0]) if line.operands else state.variables["HOME"]
     state.previous.append(state.cwd)
-    state.cwd = HOLE if target.startswith(HOLE) else os.path.normpath(os.path.join(state.cwd, target))
+    state.cwd = (
+        UNKNOWN_TEXT if target.startswith(UNKNOWN_TEXT) else os.path.normpath(os.path.join(state.cwd, target))
+    )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from . import programs
-from .effects import APPEND, CHANGE, CLEAN, ERASE, HOLE, MOVE, REMOVE, WRITE, Touch
+from .effects import APPEND, CHANGE, CLEAN, ERASE, MOVE, REMOVE, UNKNOWN_TEXT, WRITE, Touch
 from .feeds import path_and_glob, some_of
 from .line import Line, is_one_of
 
@@ -53,7 +53,7 @@ def _written(line: Line, stdin: str) -> tuple["Verb", list[str]]:
     if name == "tar":
         return WRITE, _by_tar(line)
     if name in ("sqlite3", "duckdb"):
-        may_write = stdin == HOLE or re.search(_SQL_WRITES, " ".join([stdin, *operands[1:]]))
+        may_write = stdin == UNKNOWN_TEXT or re.search(_SQL_WRITES, " ".join([stdin, *operands[1:]]))
         return WRITE, operands[:1] if may_write else []
     return WRITE, operands[:1] if name == "zip" else named
 

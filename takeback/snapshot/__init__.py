@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..model.records import Checkpoint
 
 
-class Danger(Record):
+class MentionedPath(Record):
     """A path that a call mentions."""
 
     full: str
@@ -39,7 +39,7 @@ class Policy(Record):
     only: Collection[str] | None = None  # look at no other path, and carry the rest over from the tip
     changed_folders: Collection[str] | None = None  # if known; any others are left to the next scan
     known: Mapping[str, Entry] = {}  # versions that some private paths are likely to hold
-    dangers: Sequence[Danger] = ()
+    mentioned: Sequence[MentionedPath] = ()
     spared: Sequence[str] = ()  # full paths that are never copied
     limit: tuple[int, int] | None = None  # files and bytes, beyond which TooBig is raised
     disk: Disk = Disk()

@@ -147,12 +147,12 @@ class Copier:
 
         This takes a later state, so it is right only while the agent waits for us.
         """
-        families: dict[str, list[Version]] = {}
+        by_database: dict[str, list[Version]] = {}
         for path, entry in versions:
             size = size_and_time(entry)[0]
             if path.endswith(e.SQLITE_ENDINGS) or (size and size % 512 == 0):  # it is made of whole pages
-                families.setdefault(e.sqlite_base(path), []).append((path, entry))
-        for database, members in families.items():
+                by_database.setdefault(e.sqlite_base(path), []).append((path, entry))
+        for database, members in by_database.items():
             if any(not is_unchanged(self._project.full(path), one) for path, one in self.lacking(members)):
                 self._back_up(database, members)
 

@@ -1,4 +1,4 @@
-"""The project's own files, by a scan or a glance."""
+"""The project's own files, by a whole or a partial scan."""
 
 from __future__ import annotations
 
@@ -35,27 +35,27 @@ class Files:
             return Capture({"files": self.objects.add(TREE, b"").hex()}, False, lambda _: None)
         tip, policy = None if not tip or tip.rescue_only else tip, replace(policy, disk=self.project.disk())
         if tip and tip.inode and policy.only is not None and os.path.isdir(self.project.root):
-            return self._glance(tip, draft, policy)
+            return self._partial_scan(tip, draft, policy)
         base, policy = tip and _as_last_scanned(tip), replace(policy, only=None)
-        glanced = self.compare(base, tip) if tip and base and tip.is_partial else []
-        known = {one.path: one.after for one in glanced if one.after and one.after.private}
+        since_full_scan = self.compare(base, tip) if tip and base and tip.is_partial else []
+        known = {one.path: one.after for one in since_full_scan if one.after and one.after.private}
         policy = replace(policy, known={**known, **policy.known})
-        if policy.rules == "hold":  # what a glance took in stays covered
-            new = [(one.path, one.after) for one in glanced if not one.before]
+        if policy.rules == "hold":  # what a partial scan took in stays covered
+            new = [(one.path, one.after) for one in since_full_scan if not one.before]
             added = [path for path, entry in new if entry and entry.oid and not entry.private]
             policy = replace(policy, also_covered={*policy.also_covered, *added})
         return self._captured(Scan(self.coverage, self.objects, base, draft, policy), tip, {})
 
-    def _glance(self, tip: Checkpoint, draft: Checkpoint, policy: Policy) -> Capture:
+    def _partial_scan(self, tip: Checkpoint, draft: Checkpoint, policy: Policy) -> Capture:
         scanned = _as_last_scanned(tip).parts
         base = {f"{SCANNED}{name}": scanned[name] for name in _TREES if name in scanned}
         if not policy.only:
             return Capture(
                 {name: tip.parts[name] for name in _TREES if name in tip.parts} | base, False, lambda _: None
             )
-        from .glance import Glance
+        from .partial import PartialScan
 
-        return self._captured(Glance(self.coverage, self.objects, tip, draft, policy), tip, base)
+        return self._captured(PartialScan(self.coverage, self.objects, tip, draft, policy), tip, base)
 
     def _captured(self, scan: Scan, tip: Checkpoint | None, more: dict[str, str]) -> Capture:
         top = scan.run()

@@ -66,13 +66,13 @@ class Scan:
         self._settings = s = coverage.settings
         self.writer = writer
         self._tip = tip
-        self._forgotten, self._withheld = draft.forgotten, set(draft.withheld)
+        self._forgotten, self._still_ignored = draft.forgotten, set(draft.still_ignored)
         self.policy = policy
         self._rules = policy.rules if tip else "adopt"
         self._store_home = takeback_home()
         rules = [s.skip, s.include, s.project_skip, s.project_include]
         git = [gitconfig.outer_files(), gitconfig.from_environment()]
-        named = [list(draft.forgotten), list(draft.withheld), self._store_home]
+        named = [list(draft.forgotten), list(draft.still_ignored), self._store_home]
         self._basis = [*rules, s.max_file_size, bool(s.keep_ignored), list(s.off), *git, *named]
         self.started = time.time_ns()
         self.cache = StatCache(writer.store, tip if policy.only is None else None, coverage.root)
@@ -337,7 +337,7 @@ class Scan:
                 visit.asked[path] = visit.before.watch.asked[path]
             watch = self.cache.watches.get(path)
             return Verdict(last.why, watch.inherited) if watch else last
-        inherited = e.IGNORED if path in self._withheld else visit.inherited
+        inherited = e.IGNORED if path in self._still_ignored else visit.inherited
         verdict = self.coverage.judge(path, is_folder, visit.scope, inherited)
         if verdict.asked:
             visit.asked[path] = (visit.scope.repo, verdict.tracked)

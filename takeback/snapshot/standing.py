@@ -30,7 +30,7 @@ class Standing(Record):
     limit: int
 
 
-class Tally(Record):
+class CopyTotals(Record):
     """What hooks go by, so that they need not list every file. It may be lost at any time."""
 
     settings: str = ""  # under which the rest was found
@@ -47,26 +47,28 @@ def settings_of(project: Project) -> str:
     return f"{consent} {settings.max_standing_size} {settings.max_rescue_size}"
 
 
-def counted(project: Project, tally: Tally, found: Standing) -> Tally:
+def counted(project: Project, totals: CopyTotals, found: Standing) -> CopyTotals:
     """Where the settings have changed, the user may have declined some copies."""
     is_declined = not (project.settings.wants_copies() and project.settings.wants_copies(of_ignored=True))
     if (
-        tally.settings != settings_of(project)
-        and (tally.settings or is_declined)
+        totals.settings != settings_of(project)
+        and (totals.settings or is_declined)
         and files.listing(project.store.rescue)
     ):
         markers.place(project.store, markers.EXPIRE)
     room = found.limit - sum([size_and_time(entry)[0] for _, entry in found.fitting])
     count = len(found.fitting) + len(found.too_many)
-    return replace(tally, settings=settings_of(project), room=room, is_full=bool(found.too_many), count=count)
+    return replace(
+        totals, settings=settings_of(project), room=room, is_full=bool(found.too_many), count=count
+    )
 
 
-def load_tally(project: Project) -> Tally:
-    return Tally(**files.load_cache(project.store.cache_path("rescue")) or {})
+def load_totals(project: Project) -> CopyTotals:
+    return CopyTotals(**files.load_cache(project.store.cache_path("rescue")) or {})
 
 
-def save_tally(project: Project, tally: Tally) -> None:
-    files.save_cache(project.store.cache_path("rescue"), fields_of(tally))
+def save_totals(project: Project, totals: CopyTotals) -> None:
+    files.save_cache(project.store.cache_path("rescue"), fields_of(totals))
 
 
 def versions_in(checkpoint: Checkpoint, read: Callable[[bytes], bytes]) -> Iterator[Version]:
@@ -76,8 +78,8 @@ def versions_in(checkpoint: Checkpoint, read: Callable[[bytes], bytes]) -> Itera
 
 
 def standing(project: Project, checkpoint: Checkpoint, read: Callable[[bytes], bytes]) -> Standing:
-    copier, ledger = Copier(project), watched.read(checkpoint, read)
-    always = {one.path for one in ledger.watches if not one.call}
+    copier, watched_files = Copier(project), watched.read(checkpoint, read)
+    always = {one.path for one in watched_files.watches if not one.call}
     every = versions_in(checkpoint, read)
     wanted = [one for one in every if one[1].why in (e.IGNORED, e.TOO_LARGE) or e.is_under(one[0], always)]
     wanted = in_order([one for one in wanted if copier.may_copy(*one)])
@@ -94,7 +96,7 @@ def _limit(project: Project, copier: Copier, wanted: list[Version]) -> int:
     limit = project.settings.max_standing_size
     if limit is None:
         # The copies themselves must not count against it, or each one would shrink it.
-        free = host.disk_space(files.nearest_existing(project.store.folder))[0] + load_tally(project).size
+        free = host.disk_space(files.nearest_existing(project.store.folder))[0] + load_totals(project).size
         limit = min(_USUAL_LIMIT, free // 20)
     limit = min(limit, project.settings.max_rescue_size)  # or a copy would go just when it is needed
     is_over = sum([size_and_time(entry)[0] for _, entry in wanted]) > limit

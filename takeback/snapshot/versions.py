@@ -122,7 +122,7 @@ class Versions:
         """Once all of a folder's entries are known. A database and its log are one version."""
         sides = [name for name in (*entries, *olds) if name.endswith(e.SQLITE_ENDINGS)]
         for database in set(map(e.sqlite_base, sides)):
-            now, then = _family(database, entries), _family(database, olds)
+            now, then = _database_files(database, entries), _database_files(database, olds)
             if now != then:
                 together = b"".join([entries[name].mark.encode() + oid for name, oid in now.items()])
                 entries.update(
@@ -141,7 +141,7 @@ def _like(old: Entry, mode: int, why: e.Why) -> Entry:
     return Entry(FILE, mode, old.oid, True, why=why, mark=old.mark, identity=old.identity)
 
 
-def _family(database: str, entries: Mapping[str, Entry]) -> dict[str, bytes]:
+def _database_files(database: str, entries: Mapping[str, Entry]) -> dict[str, bytes]:
     names = [database + ending for ending in ("", *e.SQLITE_ENDINGS)]
     return {
         name: entries[name].oid for name in names if is_a(FILE, entries.get(name)) and entries[name].private

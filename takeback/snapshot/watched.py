@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ..model.records import Checkpoint
     from ..project import Project
     from ..store.writer import Preview
-    from . import Danger
+    from . import MentionedPath
     from .trees import Trees
     from .versions import Versions
 
@@ -52,14 +52,14 @@ class Watch(Record):
     has_changed: bool = False
 
 
-class Ledger(Record):
+class WatchedFiles(Record):
     watches: Sequence[Watch] = ()
     entries: Mapping[str, Entry] = {}
     changes: Sequence[Change] = ()  # since the checkpoint before
 
 
 class Watching:
-    """Makes the ledger of one checkpoint."""
+    """Makes the watched files of one checkpoint."""
 
     def __init__(
         self, project: Project, draft: Checkpoint, versions: Versions, spared: Sequence[str]
@@ -70,7 +70,7 @@ class Watching:
         self._spared, self._store_home = spared, takeback_home()
         self._deadline = time.monotonic() + _PATIENCE
 
-    def after(self, last: Ledger, new: Sequence[Watch], known: Mapping[str, Entry]) -> Ledger:
+    def after(self, last: WatchedFiles, new: Sequence[Watch], known: Mapping[str, Entry]) -> WatchedFiles:
         """An edit's checkpoint looks only at what the edit names."""
         draft, olds = self._draft, last.entries
         named = [*(draft.call.paths if draft.call else ()), *(one.path for one in new)]
@@ -89,15 +89,17 @@ class Watching:
         watches = [one for one in watches if draft.is_partial or self._goes_on(one)]
         watches += [one for one in standing if one.path in seen]
         tops = {one.path for one in watches}
-        kept = Ledger(
+        kept = WatchedFiles(
             watches, {path: one for path, one in entries.items() if _is_watched(path, tops)}, changes
         )
         return self.adding(kept, [*(one for one in standing if one.path not in seen), *new], entries)
 
-    def adding(self, ledger: Ledger, new: Sequence[Watch], known: Mapping[str, Entry]) -> Ledger:
-        added = self._look(new, {**ledger.entries, **known}, again=True)
-        watches = {(one.path, one.why, one.turn): one for one in [*ledger.watches, *new]}
-        return Ledger(list(watches.values()), {**ledger.entries, **added}, ledger.changes)
+    def adding(
+        self, watched_files: WatchedFiles, new: Sequence[Watch], known: Mapping[str, Entry]
+    ) -> WatchedFiles:
+        added = self._look(new, {**watched_files.entries, **known}, again=True)
+        watches = {(one.path, one.why, one.turn): one for one in [*watched_files.watches, *new]}
+        return WatchedFiles(list(watches.values()), {**watched_files.entries, **added}, watched_files.changes)
 
     def _goes_on(self, watch: Watch) -> bool:
         """Until its turn ends. A command that outlives that is waited for until it has written the file."""
@@ -204,15 +206,17 @@ class Watching:
         return e.TOO_MUCH if is_vast or os.path.ismount(full) else ""
 
 
-def watches_for(dangers: Sequence[Danger], project: Project, new: Checkpoint, trees: Trees) -> list[Watch]:
+def watches_for(
+    mentioned: Sequence[MentionedPath], project: Project, new: Checkpoint, trees: Trees
+) -> list[Watch]:
     """Of what the scan that made `new` has not seen."""
     call, found = new.call.id if new.call else "", []
-    for danger in dangers:
-        full = danger.full
+    for mention in mentioned:
+        full = mention.full
         while not os.path.lexists(os.path.dirname(full)) and full != os.path.dirname(full):
             full = os.path.dirname(full)  # an edit makes the folders above its file
-        why: e.Why = MENTIONED if danger.is_known else OUTSIDE
-        paths = _unseen(project.name_of(full), project, new, trees, danger.is_known)
+        why: e.Why = MENTIONED if mention.is_known else OUTSIDE
+        paths = _unseen(project.name_of(full), project, new, trees, mention.is_known)
         found += [Watch(path, why, new.session, new.turn, call, new.time) for path in paths]
     return found
 
@@ -251,16 +255,16 @@ def _changes(olds: Mapping[str, Entry], news: Mapping[str, Entry]) -> list[Chang
     return [Change(path, olds.get(path), news.get(path), RESCUE) for path in seen]
 
 
-def write(ledger: Ledger, objects: Preview) -> dict[str, str]:
+def write(watched_files: WatchedFiles, objects: Preview) -> dict[str, str]:
     """Its entry in the checkpoint's tree, if it needs one."""
     watches = [
         [one.path, one.why, one.session, one.turn, one.call, one.time, one.has_changed]
-        for one in ledger.watches
+        for one in watched_files.watches
     ]
-    entries = {path: row_of(entry) for path, entry in sorted(ledger.entries.items())}
+    entries = {path: row_of(entry) for path, entry in sorted(watched_files.entries.items())}
     changes = [
         [one.path, one.before and row_of(one.before), one.after and row_of(one.after)]
-        for one in ledger.changes
+        for one in watched_files.changes
     ]
     lists = {b"watches": watches, b"entries": entries, b"changes": changes}
     rows = [
@@ -269,7 +273,7 @@ def write(ledger: Ledger, objects: Preview) -> dict[str, str]:
     return {RESCUE: objects.add(TREE, tree_of(rows)).hex()} if rows else {}
 
 
-def read(checkpoint: Checkpoint | None, objects: Callable[[bytes], bytes]) -> Ledger:
+def read(checkpoint: Checkpoint | None, objects: Callable[[bytes], bytes]) -> WatchedFiles:
     tree = checkpoint.parts.get(RESCUE, "") if checkpoint else ""
     watches = [Watch(*row) for row in _list(tree, b"watches", objects)]
     entries = {path: entry_of(row) for path, row in dict(_list(tree, b"entries", objects)).items()}
@@ -279,7 +283,7 @@ def read(checkpoint: Checkpoint | None, objects: Callable[[bytes], bytes]) -> Le
             for row in rows
         ]
         entries |= {row[0]: entry for row in rows if (entry := _side(row[1]))}
-    return Ledger(watches, entries)
+    return WatchedFiles(watches, entries)
 
 
 def changes_in(checkpoint: Checkpoint, objects: Callable[[bytes], bytes]) -> list[Change]:
@@ -294,11 +298,11 @@ def changes(before: Checkpoint, after: Checkpoint, objects: Callable[[bytes], by
 
 
 def without(checkpoint: Checkpoint, path: str, objects: Preview) -> str:
-    """The tree of its ledger with nothing at or below a path. "" if that leaves nothing."""
-    ledger = read(checkpoint, objects.read)
-    entries = {at: entry for at, entry in ledger.entries.items() if not e.is_under(at, [path])}
+    """The tree of its watched files with nothing at or below a path. "" if that leaves nothing."""
+    watched_files = read(checkpoint, objects.read)
+    entries = {at: entry for at, entry in watched_files.entries.items() if not e.is_under(at, [path])}
     rest = [one for one in changes_in(checkpoint, objects.read) if not e.is_under(one.path, [path])]
-    return write(replace(ledger, entries=entries, changes=rest), objects).get(RESCUE, "")
+    return write(replace(watched_files, entries=entries, changes=rest), objects).get(RESCUE, "")
 
 
 def _list(tree: str, wanted: bytes, read: Callable[[bytes], bytes]) -> Any:

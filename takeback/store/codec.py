@@ -31,6 +31,8 @@ _NESTED: dict[str, type[Record]] = {
     "hunks": r.Hunk,
 }
 _PATHS_BY_SPAN = ("wiped", "spared", "git_taken", "interrupted")
+_STORED_AS = {"still_ignored": "withheld", "other_trees": "peers"}
+_FIELD_OF = {stored: name for name, stored in _STORED_AS.items()}
 _FROM_THE_COMMIT = ("commit", "parent", "tree")
 _LAST_SESSIONS: dict[str, tuple[dict[str, Any], r.Session]] = {}
 
@@ -38,7 +40,11 @@ _LAST_SESSIONS: dict[str, tuple[dict[str, Any], r.Session]] = {}
 def encode(value: object) -> Any:
     if isinstance(value, Record):
         kind = type(value)
-        return {name: encode(item) for name, item in vars(value).items() if item != getattr(kind, name, ...)}
+        return {
+            _STORED_AS.get(name, name): encode(item)
+            for name, item in vars(value).items()
+            if item != getattr(kind, name, ...)
+        }
     if isinstance(value, dict):
         return {key: encode(item) for key, item in value.items()}
     return [encode(item) for item in value] if isinstance(value, tuple) else value
@@ -46,12 +52,14 @@ def encode(value: object) -> Any:
 
 def _decode(kind: Any, stored: dict[str, Any]) -> Any:
     fields = {}
-    for name in stored.keys() & kind.FIELDS:
-        value, inner = stored[name], _NESTED.get(name)
+    for key, value in stored.items():
+        if (name := _FIELD_OF.get(key, key)) not in kind.FIELDS:
+            continue
+        inner = _NESTED.get(name)
         if isinstance(value, list):
             value = tuple([_decode(inner, item) for item in value]) if inner else Paths(value)
         elif inner is r.Session:
-            value = {key: _session(key, item) for key, item in value.items()}
+            value = {session: _session(session, item) for session, item in value.items()}
         elif name in _PATHS_BY_SPAN and isinstance(value, dict):
             value = {span: Paths(paths) for span, paths in value.items()}
         elif inner:

@@ -52,7 +52,7 @@ def probe(scratch: str) -> Disk:
         os.rmdir(scratch)
 
 
-def glanced_at(folder: str) -> Disk:
+def guessed_for(folder: str) -> Disk:
     """What shows without writing."""
     try:
         names = os.listdir(folder)[:20]

@@ -134,12 +134,12 @@ def _copies_elsewhere(
 def cover_again(project: Project, path: str) -> None:
     with project.store.lock():
         tip, _ = sound_tip(project.store)
-        if not tip or path not in (*tip.forgotten, *tip.withheld):
+        if not tip or path not in (*tip.forgotten, *tip.still_ignored):
             raise TakebackError(f"{path} has not been forgotten.", "`takeback status` lists what is skipped.")
-        forgotten, withheld = (
-            [one for one in paths if one != path] for paths in (tip.forgotten, tip.withheld)
+        forgotten, still_ignored = (
+            [one for one in paths if one != path] for paths in (tip.forgotten, tip.still_ignored)
         )
-        tip = replace(tip, withheld=tuple(withheld))
+        tip = replace(tip, still_ignored=tuple(still_ignored))
         _save(project, tip, tuple(forgotten), f"covering {path} again")
 
 

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from ..basics import words
-from ..model.gitchanges import BRANCH, FITTINGS, GitChange, GitStop, InCommit, beyond_staging, staged_in
+from ..model.gitchanges import (
+    BRANCH,
+    SETTINGS_AND_REPAIRS,
+    GitChange,
+    GitStop,
+    InCommit,
+    beyond_staging,
+    staged_in,
+)
 from .place import Place
 
 
@@ -20,7 +28,7 @@ def _where(change: GitChange) -> str:
         change.repo == ".git"
         or (change.work_tree == "" and not change.repo.endswith("/.git"))
         or change.is_whole
-        or change.kind in FITTINGS
+        or change.kind in SETTINGS_AND_REPAIRS
     ):
         return ""
     is_near = change.work_tree and not change.repo.endswith("/.git")

@@ -80,7 +80,7 @@ def note(one: n.Note, place: Place = AT_THE_ROOT) -> str:
             paths = [path + "/" for path in one.paths] if one.about == "kept folders" else one.paths
             remarks = _REMARKS | _PLURAL_REMARKS if len(paths) > 1 else _REMARKS
             return remarks[one.about].format(listed(paths))
-        case n.Withheld():
+        case n.StillIgnored():
             them, cover = it(one.paths), place.command("forget", "--cover-again", paths=one.paths[:1])
             lost = f"This ends the ignore rule for {listed(one.paths)}, so take care not to commit {them}."
             kept = f"takeback leaves {them} there, and still treats {them} as ignored."

@@ -33,10 +33,12 @@ def question(one: d.Decision, place: Place, named: Turn | None = None) -> Questi
             force = f"puts {it(one.paths)} back as before {before}; your version stays in the history"
             if one.is_of_hunks:
                 force = f"takes those hunks back and sets all later edits to {it(one.paths)} aside, for redo"
-            stakes = f" At stake there too: {turn_titles(one.later)}." if one.later else ""
+            at_risk = f" At stake there too: {turn_titles(one.later)}." if one.later else ""
             if one.copied_at:
-                stakes += f" To see it as it was: {place.command('show', one.copied_at, paths=one.paths[:1])}"
-            return Question(f"Later edits clash with this in {paths}.{stakes}", force, _by_name(one, place))
+                at_risk += (
+                    f" To see it as it was: {place.command('show', one.copied_at, paths=one.paths[:1])}"
+                )
+            return Question(f"Later edits clash with this in {paths}.{at_risk}", force, _by_name(one, place))
         case d.InTheWay():
             why = f", being {words.WHY[one.why]}" if one.why else ""
             message = f"{paths} is in the way of {listed(one.blocked)}, and no checkpoint covers it{why}."

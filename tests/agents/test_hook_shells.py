@@ -96,13 +96,19 @@ def test_status_reports_an_install_that_misses_failed_calls(w, name):
 
 
 @pytest.mark.parametrize(
-    "layer", ["# mine\n[]\n", "- id: skill-office\r\n  disabled: true\r\n", "\ufeff- id: a\n", "[{id: a}]\n"]
+    "layer",
+    [
+        "# mine\n[]\n",
+        "- id: skill-office\r\n  disabled: true\r\n",
+        "\ufeff- id: a\n",
+        "[{id: a, disabled: true}]\n",
+        "# top\n- id: 'a'  # why\n  config:\n    key: !!js env.KEY\n\n- insert:\n    - id: b\n# end\n",
+    ],
 )
 def test_deepseeks_list_of_patches_gets_our_plugin_and_loses_it_again(w, layer):
     w.write({w.home / ".dsh/cordis.patch.yml": layer})
     (report,) = w.json("init", "deepseek")["agents"]
-    assert bool(report["to_do"]) == layer.startswith("[{")
-    assert ("takeback.mjs" in w.read(w.home / ".dsh/cordis.patch.yml")) != layer.startswith("[{")
+    assert not report["to_do"] and "takeback.mjs" in w.read(w.home / ".dsh/cordis.patch.yml")
     w.run("init", "deepseek", "--remove")
     assert w.read(w.home / ".dsh/cordis.patch.yml") == layer
 

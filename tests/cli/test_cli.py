@@ -230,6 +230,8 @@ def test_completion_offers_commands_flags_and_ids_in_bash(w):
 
     assert complete(["red"]) == ["redo"] and complete(["undo", "--tu"]) == ["--turn"]
     assert complete(["to", ""]) == [w.json("log")[0]["id"]] and w.read("RAN") is None
+    w.turn("tidy", {"b": "b"})
+    assert complete(["undo", "--since", ""])[:3] == [w.json("log")[0]["id"], "#", "tidy"]
 
 
 def test_the_demo_leaves_nothing_behind(w):

@@ -109,7 +109,7 @@ def test_ignored_files_and_git_are_not_touched_and_not_copied(w, project):
     assert project.bisect(lambda: w.read("my.key").startswith("a") and is_sound(w)).label == "bad"
     w.turn("next", {})
     assert w.state(with_git=True) == now and "a-secret-value" not in w.in_history()
-    assert not w.project().store.tip().withheld
+    assert not w.project().store.tip().still_ignored
 
 
 def test_edits_made_meanwhile_are_kept(w, project):

@@ -9,8 +9,6 @@ from ...model.records import POST
 from ...system import files
 from ..base import Agent, Json
 
-_BEGIN, _END = "# takeback: begin\n", "# takeback: end\n"
-
 
 class DeepSeek(Agent):
     name, title, program = "deepseek", "DeepSeek Harness", "dsh"
@@ -26,22 +24,11 @@ class DeepSeek(Agent):
 
     def other_edits(self, plugin: str, wanted: bool) -> list[tuple[str, bytes | None]]:
         """It loads no plugin that a list of patches does not name. That list holds for every project."""
-        old = files.read(self._layer()).decode("utf-8", "surrogateescape")
-        newline, text = "\r\n" if "\r\n" in old else "\n", old.replace("\r\n", "\n")
-        if _BEGIN in text and _END in text.partition(_BEGIN)[2]:
-            text = text.partition(_BEGIN)[0] + text.partition(_BEGIN)[2].partition(_END)[2]
-        lines = text.splitlines(keepends=True)
-        said = [line.strip("\ufeff\n ") for line in lines if line.strip("\ufeff\n ")[:1] not in ("", "#")]
-        is_a_block_list = not said or any(line.lstrip("\ufeff").startswith("- ") for line in lines)
-        if plugin != self.hooks_path() or not (is_a_block_list or said == ["[]"]):
-            return []
-        if wanted:
-            kept = "".join(line for line in lines if line.strip("\ufeff\n ") != "[]")
-            text = (kept and kept.removesuffix("\n") + "\n") + _BEGIN + _insertion(plugin) + _END
-        elif text.strip() and not said and text.replace("\n", newline) != old:
-            text += "[]\n"
-        text = text.replace("\n", newline)
-        return [] if text == old else [(self._layer(), text.encode("utf-8", "surrogateescape") or None)]
+        from ..hookfiles.patch_list import with_plugin
+
+        old = files.read(self._layer())
+        new = with_plugin(old, plugin.replace(os.sep, "/"), wanted) if plugin == self.hooks_path() else old
+        return [] if new == old else [(self._layer(), new or None)]
 
     def obstacle(self, path: str, config: Json, receipt: Json) -> str:
         for folder, folders, names in os.walk(os.path.dirname(self._layer())):
@@ -59,10 +46,6 @@ def _plain(path: str) -> str:
 
 def _quoted(path: str) -> str:
     return f"'{_plain(path)}'"
-
-
-def _insertion(plugin: str) -> str:
-    return f"- insert:\n    - id: takeback\n      name: {_quoted(plugin)}\n"
 
 
 AGENT = DeepSeek()

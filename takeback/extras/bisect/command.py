@@ -22,7 +22,7 @@ from ...restore.plan import Outcome
 from ...system import host
 from ...wording import outcome as show
 from ...wording.place import Place
-from . import wording as wording
+from . import wording
 from .run import Bisection
 from .search import Point, Result
 

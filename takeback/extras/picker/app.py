@@ -1,4 +1,4 @@
-"""`takeback ui`: the turns on the left, their diff on the right. Only this command imports Textual."""
+"""`takeback ui`: the turns, and their diff beside or below them. Only this command imports Textual."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -33,6 +33,7 @@ from ..blame.lines import blame_of, file_meant_by
 from .dialogs import Blame, Confirm
 
 PAGE = 60
+_WIDE, _LIST = 140, 64  # columns from which the diff fits beside the list, and that the list then takes
 _LOOK_EVERY = 1.0  # seconds
 
 
@@ -77,9 +78,13 @@ class Picker(App[str]):
     """It returns the id of a turn whose conversation is to be resumed, if one is."""
 
     ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE, "-wide")]
     CSS = """
-    #turns { width: 45%; min-width: 36; max-width: 64; overflow-x: hidden; }
+    #turns { width: 64; overflow-x: hidden; }
     #right { border-left: solid $primary; padding: 0 1; }
+    .-narrow Horizontal { layout: vertical; }
+    .-narrow #turns { width: 100%; height: auto; max-height: 45%; }
+    .-narrow #right { border-left: none; border-top: solid $primary; }
     #search { display: none; }
     #dialog {
         width: 90%; height: auto; max-height: 90%; padding: 0 1;
@@ -136,8 +141,8 @@ class Picker(App[str]):
                 node.set_label(_label(node.data.row, self._columns()))
 
     def _columns(self) -> int:
-        """Of the left side, as its style says."""
-        return min(max(self.size.width * 45 // 100, 36), 64)
+        """Of the list, as its style says."""
+        return _LIST if self.size.width >= _WIDE else self.size.width
 
     def catch_up(self) -> None:
         """Shows the turns that have arrived, and leaves the cursor on what it was on."""
@@ -198,7 +203,7 @@ class Picker(App[str]):
         try:
             return [hunk for one in self.reader.printable(item.changes)[0] for hunk in self.reader.hunks(one)]
         except TakebackError:
-            return []  # the right side says what is wrong
+            return []  # the diff says what is wrong
 
     def on_tree_node_highlighted(self, event: Tree.NodeHighlighted[Item]) -> None:
         rows = self.turns.root.children

@@ -11,7 +11,7 @@ from ...browse.read import Reader
 from ...cli import terminal
 from ...cli.history import Range
 from ...cli.options import DryRun, Folder, project_for, working_folder
-from . import page as replay
+from . import page
 
 _COMMANDS = typer.Option("--commands", help="With each call's arguments, which may hold secrets.")
 
@@ -29,13 +29,13 @@ def export(
         message = "export takes a name ending in .html or .json, and at most two ids."
         raise UsageError(message, "For example: takeback export replay.html")
     path = os.path.join(working_folder(folder), os.path.expanduser(file))
-    if os.path.lexists(path) and not force and not replay.is_export(path):
+    if os.path.lexists(path) and not force and not page.is_export(path):
         raise TakebackError(
             f"{file} exists, and is no earlier export.", "Choose another name, or add --force."
         )
-    data = replay.collect(Reader(project_for(folder)), *(ids or ()), commands=commands)
+    data = page.collect(Reader(project_for(folder)), *(ids or ()), commands=commands)
     if not dry_run:
-        replay.write(data, path)
+        page.write(data, path)
     what = f"{words.count(len(data['turns']), 'turn')} to {words.plain(file)}"
     holds = "prompts, code and commands" if commands else "prompts and code"
     terminal.say(f"{'Would write' if dry_run else 'Wrote'} {what}. It holds your {holds}.")

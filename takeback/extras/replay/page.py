@@ -74,9 +74,11 @@ def _text(value: str) -> str:
 def _page(data: Json) -> str:
     template = Path(__file__).with_name("replay.html").read_text(encoding="utf-8")
     frames = [one for turn in data["turns"] for one in (turn, *turn["steps"])]
+    opening = next((at for at, one in enumerate(frames) if one["kind"] == "turn" and one["diff"]), 0)
     (script,) = re.findall(r"<script>(.*)</script>", template, re.DOTALL)
     return Template(template).substitute(
         project=_text(data["project"]),
+        opening=opening,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         links="\n".join(map(_link, frames, range(len(frames)))),
         frames="\n".join(map(_frame, frames, range(len(frames)))) or "<p>No turn has changed a file yet.</p>",

@@ -14,15 +14,15 @@ from ...store.objects import digest
 from ...system import files
 from ..plan import Action, Reversal
 
-Family = dict[str, Entry]  # by what follows the database's name
+DatabaseFiles = dict[str, Entry]  # by what follows the database's name
 _ENDINGS = ("", "-wal", "-journal")
 _HEADER = 100  # bytes, which count the writes
 
 
-class Families:
+class Databases:
     def __init__(self, reversal: Reversal, present: Present) -> None:
         self._reversal, self._present = reversal, present
-        self._members: dict[bytes, Family] = {}
+        self._members: dict[bytes, DatabaseFiles] = {}
         self._states: dict[str, Entry | None] = {}
         self.databases: set[str] = set()
 
@@ -61,7 +61,7 @@ class Families:
         size = self._present.size_on_disk(path)  # it is made of whole pages
         return size > 0 and size % 512 == 0 and databases.is_one(self._present.project.full(path))
 
-    def _side(self, database: str, changes: dict[str, list[Change]], last: bool) -> Family:
+    def _side(self, database: str, changes: dict[str, list[Change]], last: bool) -> DatabaseFiles:
         found = {}
         for ending in _ENDINGS:
             if stretch := changes.get(database + ending):
@@ -75,20 +75,20 @@ class Families:
                 )
         return {ending: entry for ending, entry in found.items() if entry}
 
-    def _now(self, database: str) -> Family:
+    def _now(self, database: str) -> DatabaseFiles:
         return {ending: entry for ending in _ENDINGS if (entry := self._present.get(database + ending))}
 
-    def _as_one(self, family: Family) -> Entry | None:
+    def _as_one(self, database_files: DatabaseFiles) -> Entry | None:
         """A log without its database is of no use, so that counts as nothing."""
-        main = family.get("")
-        if not main or main.kind != FILE or len(family) == 1:
+        main = database_files.get("")
+        if not main or main.kind != FILE or len(database_files) == 1:
             return main
-        oid = digest(b"".join(one.oid for one in family.values()))
-        self._members[oid] = family
-        lacking = [one.cause or one.why for one in family.values() if one.content == "unknown"]
+        oid = digest(b"".join(one.oid for one in database_files.values()))
+        self._members[oid] = database_files
+        lacking = [one.cause or one.why for one in database_files.values() if one.content == "unknown"]
         return main.holding(oid).lacking(lacking[0]) if lacking else main.holding(oid)
 
-    def _family_of(self, entry: Entry | None) -> Family:
+    def _files_of(self, entry: Entry | None) -> DatabaseFiles:
         return self._members.get(entry.oid, {"": entry}) if entry else {}
 
     def now(self, database: str, candidates: Sequence[Entry | None]) -> Entry | None:
@@ -98,23 +98,23 @@ class Families:
         return self._states[database]
 
     def _recognised(self, database: str, candidates: Sequence[Entry | None]) -> Entry | None:
-        family = self._now(database)
-        now = self._as_one(family)
+        database_files = self._now(database)
+        now = self._as_one(database_files)
         if not now or now.kind != FILE or any(same(now, one) for one in candidates):
             return now
         for one in filter(None, candidates):
-            members = self._family_of(one)
-            if members.keys() == family.keys() and all(
-                self._present.holds(database + end, members[end]) for end in family
+            members = self._files_of(one)
+            if members.keys() == database_files.keys() and all(
+                self._present.holds(database + end, members[end]) for end in database_files
             ):
                 return now.holding(one.oid)
-        pages = self._pages({end: self._present.project.full(database + end) for end in family}, {})
+        pages = self._pages({end: self._present.project.full(database + end) for end in database_files}, {})
         for one in [one for one in candidates if one and one.kind == FILE and one.content != "unknown"]:
-            if pages and pages == self._pages({}, self._family_of(one)):
+            if pages and pages == self._pages({}, self._files_of(one)):
                 return now.holding(one.oid)
         return now
 
-    def _pages(self, on_disk: dict[str, str], stored: Family) -> bytes:
+    def _pages(self, on_disk: dict[str, str], stored: DatabaseFiles) -> bytes:
         """A digest of them. Empty if it cannot be had."""
         sources = {ending: files.chunks(full) for ending, full in on_disk.items()}
         sources |= {ending: self._present.chunks(entry) for ending, entry in stored.items()}
@@ -137,7 +137,7 @@ class Families:
         return next((database + end for end, one in members.items() if one.kind == SKIPPED), "")
 
     def with_its_files(self, action: Action) -> Action:
-        now, want = self._now(action.path), self._family_of(action.want)
+        now, want = self._now(action.path), self._files_of(action.want)
         if action.mode_only and action.want and (main := now.get("")):
             return replace(action, now=main, want=main.with_mode(action.want.mode))
         main = want.get("")

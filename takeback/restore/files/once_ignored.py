@@ -11,14 +11,14 @@ from ...snapshot.coverage import Coverage
 from ...snapshot.present import Present
 from ...snapshot.trees import top_of
 from ...store.writer import Preview
-from ..notes import Withheld
+from ..notes import StillIgnored
 from ..plan import Action, Plan, Reversal
 
 
-def with_withheld(plan: Plan, reversal: Reversal, present: Present) -> Plan:
-    if reversal.withheld is not None:
-        return replace(plan, withheld=reversal.withheld)
-    already = reversal.now.withheld
+def with_still_ignored(plan: Plan, reversal: Reversal, present: Present) -> Plan:
+    if reversal.still_ignored is not None:
+        return replace(plan, still_ignored=reversal.still_ignored)
+    already = reversal.now.still_ignored
     changed = [
         one
         for one in plan.actions
@@ -26,7 +26,7 @@ def with_withheld(plan: Plan, reversal: Reversal, present: Present) -> Plan:
         or (one.path.split("/")[-1] == ".gitignore" and not os.path.isabs(one.path) and not one.mode_only)
     ]
     if not changed or not reversal.now.inode:
-        return replace(plan, withheld=already)
+        return replace(plan, still_ignored=already)
     coverage = _coverage_after(changed, present)
     going = {action.path for action in plan.actions if action.want is None}
     going |= {action.source for action in plan.actions}
@@ -41,7 +41,9 @@ def with_withheld(plan: Plan, reversal: Reversal, present: Present) -> Plan:
         ):
             found.append(path)
     new = tuple(path for path in found if path not in already)
-    return replace(plan, withheld=tuple(found), notes=(*plan.notes, Withheld(new)) if new else plan.notes)
+    return replace(
+        plan, still_ignored=tuple(found), notes=(*plan.notes, StillIgnored(new)) if new else plan.notes
+    )
 
 
 def _coverage_after(actions: list[Action], present: Present) -> Coverage:

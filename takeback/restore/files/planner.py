@@ -17,7 +17,7 @@ from ...system import files
 from ..notes import Busy, Note, Remark, Unlocked
 from ..plan import Action, Plan, Reversal
 from . import renames
-from .databases import Families
+from .databases import Databases
 from .merge import Clashes, take_back
 from .moves import Moves
 from .notes import about_actions, about_left
@@ -30,9 +30,9 @@ class Planner:
         self._present = present
         self._reversal = reversal
         self._moves = Moves(reversal, present)
-        self._families = Families(reversal, present)
+        self._databases = Databases(reversal, present)
         self._private = Private(reversal, present, self._moves.arrivals)
-        self._changes = self._families.joined(stretches(as_spelt_now(self._moves.remaining(), present)))
+        self._changes = self._databases.joined(stretches(as_spelt_now(self._moves.remaining(), present)))
         self._renamed_since = renames.since(self._changes, reversal.since, present)
         self._wanted: dict[str, Entry | None] = {}
         self._vacated = {*reversal.vacated, *self._moves.back.values()}
@@ -105,15 +105,15 @@ class Planner:
             action = replace(
                 action, merged=is_merged, text=verdict.text, displaces=verdict.fate == "displaces"
             )
-        return self._families.with_its_files(action) if path in self._families.databases else action
+        return self._databases.with_its_files(action) if path in self._databases.databases else action
 
     def _now(self, path: str) -> Entry | None:
         if path in self._vacated:
             return None
-        if path not in self._families.databases:
+        if path not in self._databases.databases:
             return self._present.get(path)
         stretch = self._changes[path]
-        return self._families.now(path, [stretch[-1].after, stretch[0].before])
+        return self._databases.now(path, [stretch[-1].after, stretch[0].before])
 
     def _losses(self) -> tuple[Loss, ...]:
         """To go back to a checkpoint is not to ask for what your own programs have overwritten since."""
@@ -139,7 +139,7 @@ class Planner:
             if (one.is_private or loss_in(one)) and not lists.is_of_output(one)
         ]
         paths += [
-            path + end for path in paths if path in self._families.databases for end in e.SQLITE_ENDINGS
+            path + end for path in paths if path in self._databases.databases for end in e.SQLITE_ENDINGS
         ]
         return tuple(e.outermost(paths))
 
@@ -184,18 +184,20 @@ class Planner:
             self._unlocks.append(Action(path, now, before, inside=dict(self._present.trees.below(before))))
         elif is_a(SKIPPED, now) and (only_uncovered or (before and before.private)):
             self._left[path] = overall
-        elif obstacle := path if is_a(SKIPPED, now) else self._families.obstacle(path):
+        elif obstacle := path if is_a(SKIPPED, now) else self._databases.obstacle(path):
             self._in_the_way[path] = obstacle
         elif any(side and side.private for side in sides):
             is_old, is_as_left = (self._holds(path, now, side) for side in (before, after))
-            if path in self._families.databases and not after:  # its program may have made an empty one since
+            if (
+                path in self._databases.databases and not after
+            ):  # its program may have made an empty one since
                 is_as_left = not self._present.size_on_disk(path)
             self._verdicts[path] = self._private.judge(stretch, now, is_old, is_as_left)
         else:
             self._merge(path, stretch)
 
     def _holds(self, path: str, now: Entry | None, entry: Entry | None) -> bool:
-        if not now or not entry or path in self._families.databases:
+        if not now or not entry or path in self._databases.databases:
             return same(now and entry and now.with_mode(entry.mode), entry) and bool(now) == bool(entry)
         return self._present.holds(path, entry)
 
@@ -244,7 +246,9 @@ class Planner:
         place, target = self._renamed_since.get(path, path), stretch[0].before
         state = self._now(place)
         try:
-            for change in reversed(stretch) if self._reversal.unburies or not same(state, target) else ():
+            for change in (
+                reversed(stretch) if self._reversal.restores_overwritten or not same(state, target) else ()
+            ):
                 state = take_back(change, state, self._present, self._reversal.resuming)
         except Clashes:
             self._clashes.add(path)
@@ -256,7 +260,7 @@ class Planner:
     def _after(self, path: str) -> Entry | None:
         if path in self._wanted:
             return self._wanted[path]
-        is_a_log = (base := e.sqlite_base(path)) in self._families.databases and base in self._wanted
+        is_a_log = (base := e.sqlite_base(path)) in self._databases.databases and base in self._wanted
         return (
             None
             if path in self._vacated or (is_a_log and not self._wanted[base])

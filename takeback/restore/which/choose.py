@@ -79,9 +79,9 @@ class Selection(Record):
         is_named = change.is_private and is_under(change.path, self.named) and not destroys(change)
         return is_named or counts_for(calls, change)
 
-    def is_offset(self, history: History, call: Call) -> bool:
+    def is_compensated(self, history: History, call: Call) -> bool:
         """Whether taking this back would run a rule's compensation for the call."""
-        return call.can_be_offset and not self.paths and history.in_effect(call.end)
+        return call.can_be_compensated and not self.paths and history.in_effect(call.end)
 
 
 class Choice(Record):
@@ -227,7 +227,7 @@ def turn_named(history: History, given: str, everything: bool = False, paths: Se
     if span and not name.endswith("+") and _has_your_changes(history, span):
         own = history.spans_of(turn) if turn else []
         turn_changed = any(history.owned(one, turn) or history.git_owned(one, turn) for one in own)
-        if checkpoint.kind == NOW or not (turn_changed or (turn and (everything or turn.peers))):
+        if checkpoint.kind == NOW or not (turn_changed or (turn and (everything or turn.other_trees))):
             return Choice((span,))
         if turn and not everything and _is_only_yours(history, span, turn, paths):
             return Choice((span,))

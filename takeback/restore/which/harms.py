@@ -16,7 +16,7 @@ from ...model.records import Gap
 from .. import decisions as d
 from ..decisions import Harm
 from ..notes import OtherProject
-from ..plan import Errand
+from ..plan import OtherTreeRequest
 from .choose import Selection
 from .yours import afterwards, left_as_yours
 
@@ -28,7 +28,7 @@ class Traces(Protocol):
 
     def other_projects(self, turn: Turn) -> list[OtherProject]: ...
     def reinstalls(self, changes: Sequence[PackageChange]) -> list[Reinstall]: ...
-    def errands(self, who: Turn | Call) -> list[Errand]: ...
+    def in_other_trees(self, who: Turn | Call) -> list[OtherTreeRequest]: ...
     def git_elsewhere(self, who: Turn | Call) -> list[GitChange]: ...
     def destroys(self, change: GitChange) -> bool: ...
 
@@ -133,7 +133,7 @@ def _checks_out(change: GitChange) -> bool:
 def _may_have_acted_unseen(call: Call, turn: Turn) -> bool:
     """All that an edit or a fully known command does is looked at."""
     about = call.about
-    has_run = call.ran and bool(about.result or turn.lingers or turn.key in turn.end.timing.interrupted)
+    has_run = call.ran and bool(about.result or turn.still_running or turn.key in turn.end.timing.interrupted)
     return has_run and about.writes == "anywhere" and not (about.is_check or about.is_complete)
 
 
@@ -141,7 +141,7 @@ def _left_a_trace(history: History, turn: Turn) -> bool:
     """Which has been taken back since, or was left on purpose."""
     spans = history.spans_of(turn)
     in_files = any(counts_for(turn.calls, one) for span in spans for one in history.owned(span, turn))
-    return in_files or bool(turn.peers) or any(history.git_owned(span, turn) for span in spans)
+    return in_files or bool(turn.other_trees) or any(history.git_owned(span, turn) for span in spans)
 
 
 def _leaves_content(change: Change) -> bool:

@@ -73,19 +73,19 @@ class Chooser:
         if isinstance(who, Turn) and who.agent == "watch":  # an app that writes its database is no burst
             live = [one for one in live if counts(one) or not e.is_named_as_a_database(one.path)]
         return (
-            any(selection.is_offset(history, call) for call in calls)
+            any(selection.is_compensated(history, call) for call in calls)
             or has_move(live)
             or any(selection.worth_undoing(one, calls) for one in net(live))
             or selection.takes_git(history, spans, who)
-            or self._has_errands(who)
+            or self._changed_other_trees(who)
         )
 
-    def _has_errands(self, who: Turn | Call) -> bool:
+    def _changed_other_trees(self, who: Turn | Call) -> bool:
         """What is left in git alone, of a turn that has been taken back, does not make it the next again."""
         history = self._history
-        errands = [] if self._selection.paths else self._traces.errands(who)
+        in_other_trees = [] if self._selection.paths else self._traces.in_other_trees(who)
         is_standing = any(history.in_effect(span.after) for span in history.spans_of(who))
-        return any(is_standing or not errand.only_git for errand in errands)
+        return any(is_standing or not other_tree.only_git for other_tree in in_other_trees)
 
     def _passing(self, turn: Turn, sessions: Collection[str]) -> Newer:
         history, paths = self._history, self._selection.paths

@@ -16,25 +16,25 @@ from ...recording.working_copy import WorkingCopy
 from ...snapshot.present import Present
 from ...system import files
 from ..notes import OtherProject
-from ..other_trees import Peers
+from ..other_trees import OtherTrees
 from ..packages import reinstalls
-from ..plan import Errand
+from ..plan import OtherTreeRequest
 
 
 class DiskTraces:
     def __init__(self, copy: WorkingCopy, present: Present, history: History, with_git: bool) -> None:
         self._present, self._now, self._git = present, history.now, copy.git
-        self.peers = Peers(present.project, history, with_git)
+        self.other_trees = OtherTrees(present.project, history, with_git)
 
     def reinstalls(self, changes: Sequence[PackageChange]) -> list[Reinstall]:
         """For a turn that changed no file, so no lock file either."""
         return reinstalls(self._present.project, changes, lambda _: False)
 
-    def errands(self, who: Turn | Call) -> list[Errand]:
-        return self.peers.errands(who)
+    def in_other_trees(self, who: Turn | Call) -> list[OtherTreeRequest]:
+        return self.other_trees.requests(who)
 
     def git_elsewhere(self, who: Turn | Call) -> list[GitChange]:
-        return self.peers.git_left(who)
+        return self.other_trees.git_left(who)
 
     def destroys(self, change: GitChange) -> bool:
         """Whether it may have cost somebody work. In doubt it has."""

@@ -33,7 +33,7 @@ def newer_turn(project: Project, history: History, chosen: Turn | None) -> InWor
         with suppress(TakebackError, OSError):
             tip = store_for(root).readable_tip()
             turn = _newest_in(open_project(root, project.memo)) if tip and tip.time > since else None
-            if turn and turn.last.time > since and not turn.origin and project.root not in turn.peers:
+            if turn and turn.last.time > since and not turn.origin and project.root not in turn.other_trees:
                 found.append(InWorktree((), turn, root))
     return max(found, key=lambda one: one.turn.last.time, default=None)
 

@@ -31,7 +31,7 @@ def afterwards(
     history: History, turn: Turn, selection: Selection, since_undo: bool = False
 ) -> Iterator[n.Afterwards]:
     """What counts as yours after this turn, if a command of its own may have done it."""
-    if not turn.lingers:
+    if not turn.still_running:
         return
     stretches = until_next_prompt(history, turn.end)
     for spans in stretches[1:] if since_undo else stretches:

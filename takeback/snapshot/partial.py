@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .scan import Infos
 
 
-class Glance(Scan):
+class PartialScan(Scan):
     """It has no stat cache, so each folder on the way to its paths is visited."""
 
     def finish(self, stored: Checkpoint) -> None:

@@ -10,12 +10,12 @@ from ...model.entries import parents
 from .choose import Selection
 
 
-class Stakes(Record):
+class LaterChanges(Record):
     turns: tuple[Turn, ...] = ()  # newest first
     wiped: dict[str, list[str]] = {}  # span -> paths
 
 
-def at_stake(history: History, later: Sequence[Span], clashes: tuple[str, ...]) -> Stakes:
+def later_changes(history: History, later: Sequence[Span], clashes: tuple[str, ...]) -> LaterChanges:
     turns: dict[str, Turn] = {}
     wiped: dict[str, list[str]] = {}
     clashing = set(clashes)
@@ -24,4 +24,4 @@ def at_stake(history: History, later: Sequence[Span], clashes: tuple[str, ...]) 
             if change.path in clashing or not clashing.isdisjoint(parents(change.path)):
                 wiped.setdefault(span.id, []).append(change.path)
                 turns |= {turn.key: turn for turn in owner_of(change, span).turns}
-    return Stakes(tuple(turns.values()), wiped)
+    return LaterChanges(tuple(turns.values()), wiped)
