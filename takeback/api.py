@@ -13,10 +13,6 @@ from .agents.registry import hook_files
 from .basics.errors import DecisionNeeded, NoCheckpoints, TakebackError
 from .basics.record import fields_of, replace
 from .browse.read import Reader
-from .extras.bisect.run import Bisection
-from .extras.bisect.search import Point, Result
-from .extras.bisect.wording import culprit
-from .extras.blame.lines import blame_of, file_meant_by
 from .guard.policy import weigh
 from .guard.steps import Asking, describe
 from .history.deleted import NotDeleted
@@ -226,6 +222,8 @@ class Project:
         return [DeletedFile(path, by.id, by.agent, by.label, by.time) for path, by in found]
 
     def blame(self, path: str | os.PathLike[str]) -> list[BlameLine]:
+        from .extras.blame.lines import blame_of, file_meant_by
+
         reader = Reader(self._open())
         lines = blame_of(reader, file_meant_by(reader, os.fspath(path), self._path(path)))
         return [
@@ -235,6 +233,9 @@ class Project:
 
     def bisect(self, passes: Callable[[], bool | None], good: str = "", *, force: bool = False) -> LogEntry:
         """The row since which `passes` returns False. None skips a state. The files are put back."""
+        from .extras.bisect.run import Bisection
+        from .extras.bisect.search import Point, Result
+        from .extras.bisect.wording import culprit
 
         def test(_: Point) -> Result:
             passed = passes()

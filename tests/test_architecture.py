@@ -1,4 +1,4 @@
-"""The rules of docs/contributing.md that a reader cannot check by eye."""
+"""The rules of docs/internals.md that a reader cannot check by eye."""
 
 import ast
 import graphlib
@@ -9,7 +9,7 @@ import pytest
 from world import REPO
 
 PACKAGE = REPO / "takeback"
-GUIDE = (REPO / "docs/contributing.md").read_text(encoding="utf-8")
+GUIDE = (REPO / "docs/internals.md").read_text(encoding="utf-8")
 
 
 def name_of(path):
@@ -51,7 +51,7 @@ def test_only_the_cli_prints():
 
 def test_every_file_and_function_that_the_guide_names_exists():
     named = re.findall(r"`((?:\w+/)*\w+\.py)`(?:: `([\w.]+)`)?", GUIDE)
-    assert len(named) > 30
+    assert len(named) > 20
     for file, names in named:
         path = next(top / file for top in (PACKAGE, REPO) if (top / file).exists())
         for name in filter(None, names.split(".")):
@@ -89,6 +89,7 @@ def test_a_restore_destroys_files_only_through_the_safeguard():
         assert not re.findall(destroying, (PACKAGE / file).read_text("utf-8")), file
 
 
-def test_nothing_but_the_list_of_commands_names_the_extras():
-    naming = {name for name, path in MODULES.items() if re.search(r"\bextras\.", path.read_text("utf-8"))}
-    assert naming == {"takeback.wording.commands"}
+def test_the_rest_loads_without_the_extras(w):
+    core = [name for name in MODULES if not name.startswith(("takeback.extras", "takeback.system."))]
+    done = w.spawn([sys.executable, "-c", f"import sys, {', '.join(core)}; print(*sys.modules)"])
+    assert "takeback.api" in done.stdout and "takeback.extras" not in done.stdout

@@ -1,4 +1,4 @@
-"""The real clients, offline, against a scripted model. docs/contributing.md says how to install them."""
+"""The real clients, offline, against a scripted model. docs/internals.md says how to install them."""
 
 import json
 import os

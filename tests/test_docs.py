@@ -7,9 +7,11 @@ import sys
 import pytest
 from world import REPO, TAKEBACK, linux
 
+from takeback.cli.app import Commands
 from takeback.wording.commands import COMMANDS
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+COMMON = ("folder", "as_json")
 IDS = r"\b[0-9a-f]{7,8}\b"  # of checkpoints, and of commits
 
 
@@ -67,7 +69,7 @@ def test_settings_examples(w, page):
         assert len(w.json("policy", "validate")["rules"]) == len(re.findall(r"(?m)^\[\[rule", text))
 
 
-def test_links_lead_somewhere_and_every_command_is_described():
+def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(
             r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
@@ -75,5 +77,20 @@ def test_links_lead_somewhere_and_every_command_is_described():
             text = (page.parent / (target or page.name)).read_text(encoding="utf-8")
             headings = [heading.lower().replace(" ", "-") for heading in re.findall(r"(?m)^#+ (.*)", text)]
             assert not anchor or anchor in headings, f"{page.name}: {target}#{anchor}"
-    manual = (REPO / "docs/commands.md").read_text(encoding="utf-8")
-    assert [name for name in COMMANDS if f"`takeback {name}" not in manual] == ["ls"]
+
+
+def rows_of(name, command):
+    if inner := getattr(command, "commands", None):
+        return [row for key, one in inner.items() for row in rows_of(f"{name} {key}", one)]
+    shown = [one for one in command.params if not getattr(one, "hidden", False)]
+    arguments = [one.metavar for one in shown if one.param_type_name == "argument"]
+    options = [one for one in shown if one.param_type_name == "option" and one.name not in COMMON]
+    flags = " ".join("/".join([*one.opts, *one.secondary_opts]) for one in options)
+    summary = re.split(r"(?<=[.?])\s", command.help)[0]
+    return [f"| `{' '.join([name, *arguments])}` | {summary} | {flags and f'`{flags}`'} |"]
+
+
+def test_the_reference_lists_the_commands_as_their_help_does():
+    names = [name for name in COMMANDS if name != "ls"]
+    table = "\n".join(row for name in names for row in rows_of(name, Commands().get_command(None, name)))
+    assert table in (REPO / "docs/reference.md").read_text(encoding="utf-8"), f"It should have:\n{table}"

@@ -1,4 +1,4 @@
-"""The settings that switch an agent's hooks off. docs/agents.md says which were tried on the real clients.
+"""The settings that switch an agent's hooks off. Gemini CLI's come from its source, and were not run.
 
 Each function returns the cause in words, or "" if it finds none.
 """

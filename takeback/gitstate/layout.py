@@ -1,4 +1,12 @@
-"""How git's folders are stored in a checkpoint. docs/store.md describes it."""
+"""How git's folders are stored in a checkpoint.
+
+The tree `git/` has a tree for each git folder, and for each `.git` that only points to one:
+
+    about     JSON: where it is `at`, its `form`, its `work_tree`, whether it `is_remote`, and its identity
+    content/  its files, each named `MODE NAME`. One of over 32 kB is a tree, `MODE+ NAME`, of pieces to be
+              joined in order, so that a changed index shares most of them.
+    objects/  the list of its object files, in pieces too. The files themselves are kept by `links.py`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Decides which turn an agent's event belongs to, from what its session did before."""
+"""Decides which turn an agent's event belongs to, from what its session did before.
+
+A prompt that is typed during a turn joins it, as a subagent's does. A stop with no prompt is no turn.
+A background subagent keeps its turn open until its report is handled; a background command does not.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Finds the turns, calls and restores in a run of checkpoints. docs/turns.md has the rules."""
+"""Finds the turns, calls and restores in a run of checkpoints. `sessions.py` places each event."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""What is stored about each checkpoint. docs/store.md lists the fields, and store/codec.py writes them."""
+"""What is stored about each checkpoint. These fields are part of the format; store/codec.py writes them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Rescue copies as store format 2 kept them. They are read where they lie, until they expire."""
+"""Rescue copies as store format 2 kept them. They are read where they lie, until they expire.
+
+Small ignored files may be blobs under `extra/`. Other copies lie in `rescue/TIME-ID/N`. The tree `rescue/`
+has `changes` and `pending`, in which a version is [kind, mode, version, name of its copy].
+"""
 
 import os
 from typing import Any

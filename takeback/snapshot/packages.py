@@ -1,6 +1,11 @@
 """Lists what is installed in the project's Python environments and `node_modules`, without running anything.
 
 An installer adds or removes names in a few folders, so most hooks only `stat` those.
+
+The tree `packages/` has a JSON blob for each, named by a hash of its path: where it is `at`, and what is
+`installed`, as name -> [version, source]. A link to a folder has the version `linked`. The source is empty
+for a registry, or else `conda`, `npm:NAME` for an alias, the `file:` URL of an editable install, or
+`elsewhere`. Without a blob, what was installed is unknown.
 """
 
 from __future__ import annotations

@@ -1,6 +1,11 @@
 """The paths that no scan of the project looks at: dotfiles, `protect`, and those that a call mentions.
 
 Each is watched from some checkpoint on, so a checkpoint lists what has changed since the one before it.
+The tree `rescue/` has three JSON blobs:
+
+    watches  [path, why, session, turn, call, time, has changed]
+    entries  each path at or below those -> its row
+    changes  [path, row before, row after]
 """
 
 from __future__ import annotations

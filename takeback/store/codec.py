@@ -1,4 +1,8 @@
-"""A checkpoint as a git commit, and back. Defaults are left out, and unknown fields are ignored."""
+"""A checkpoint as a git commit, and back. Defaults are left out, and unknown fields are ignored.
+
+Format 1 has the fields `files` and `extra` in place of `parts`, and no identities for skipped paths.
+For format 2's rescue copies see `snapshot/older.py`.
+"""
 
 from __future__ import annotations
 

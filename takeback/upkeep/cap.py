@@ -1,4 +1,11 @@
-"""Decides what goes when a store has passed `max_store_size`. What matters least goes first."""
+"""Decides what goes when a store has passed `max_store_size`. What matters least goes first.
+
+1. Objects that git has dropped
+2. Old versions of files that take 1 MB or more
+3. Versions that a turn both made and replaced, so that its steps no longer go back singly
+4. The last version of a deleted large file
+5. Whole turns and named checkpoints
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

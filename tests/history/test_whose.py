@@ -1,4 +1,4 @@
-"""Whose change it is, row by row of the table in docs/turns.md, and one turn in several work trees."""
+"""Whose change it is, row by row of the table in docs/undo.md, and one turn in several work trees."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The ordering rules of docs/store.md. A kill cannot show a missing sync, so the calls are watched."""
+"""The ordering rules of docs/internals.md. A kill cannot show a missing sync, so the calls are watched."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""What an undo does to a file that checkpoints leave out. docs/rescue.md has the table."""
+"""What an undo does to a file that checkpoints leave out. docs/undo.md has the rules."""
 
 import os
 from collections.abc import Collection, Sequence
