@@ -75,7 +75,10 @@ def test_links_lead_somewhere():
             r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
         ):
             text = (page.parent / (target or page.name)).read_text(encoding="utf-8")
-            headings = [heading.lower().replace(" ", "-") for heading in re.findall(r"(?m)^#+ (.*)", text)]
+            headings = [
+                heading.lower().replace(" ", "-").replace(",", "")
+                for heading in re.findall(r"(?m)^#+ (.*)", text)
+            ]
             assert not anchor or anchor in headings, f"{page.name}: {target}#{anchor}"
 
 

@@ -45,7 +45,10 @@ def _play(base: Path) -> None:
 
     def takeback(*arguments: str, stdin: str = "") -> None:
         command = [*process.python_arguments("takeback.__main__"), *arguments]
-        if subprocess.run(command, input=stdin.encode(), cwd=project, env=environment).returncode:
+        reply = subprocess.DEVNULL if stdin else None  # a hook's is for the agent
+        if subprocess.run(
+            command, input=stdin.encode(), stdout=reply, cwd=project, env=environment
+        ).returncode:
             hint = "Install it in a virtual environment, or with uv or pipx."
             raise TakebackError("The demo could not run takeback.", hint)
 

@@ -167,7 +167,7 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
         call = _as_rescued(new.call, risk, missed, transaction.project)
         new = replace(new, call=replace(call, asked=call.asked or bool(unkept)))
     new, destroyed = _with_destroyed(
-        copy, event, new, earlier.turn if earlier.open and new.starts_turn else ""
+        copy, event, new, earlier.turn if earlier.running and new.starts_turn else ""
     )
     stored = transaction.commit(snapshot, new)
     after_commit(copy, stored)
@@ -195,7 +195,7 @@ def _removed_among(missed: list[str], risk: Risk, project: Project) -> tuple[str
 def _with_destroyed(
     copy: WorkingCopy, event: Event, new: Checkpoint, cut_short: str
 ) -> tuple[Checkpoint, Destroyed | None]:
-    """And what there is to tell now. `cut_short` is the turn before, if it had no stop."""
+    """And what there is to tell now. `cut_short` is the turn before, if it ended in the middle of a call."""
     session = new.sessions.get(event.by.session)
     if not (session and new.marker and copy.project.settings.notices):
         return new, None

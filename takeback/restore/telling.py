@@ -58,7 +58,10 @@ def _is_said_better(one: Note, notes: list[Note], work: Work, plan: Plan) -> boo
     in_git = [note for note in notes if isinstance(note, n.GitLeft)]
     match one:
         case n.WentBeyond():
-            return _goes_back(one.call, plan)
+            is_pushed = any(stop.why == "pushed" for note in in_git for stop in note.stops)
+            is_alone = sum(isinstance(note, n.WentBeyond) for note in notes) == 1
+            is_that_push = is_pushed and is_alone and one.call.scope and one.call.scope.pushes
+            return bool(is_that_push) or _goes_back(one.call, plan)
         case n.NotRescued():
             settled = [*plan.moves().values(), *(loss.path for loss in plan.lost)]
             return all(is_under(path, settled) for path in one.call.missed)

@@ -87,7 +87,7 @@ def _of_git(run: Run) -> Scope | None:
         return None
     if action == "push":
         is_plain = set(line.flags) <= {"-q", "--quiet", "-u", "--set-upstream"} and not has_a_refspec(line)
-        return Scope(pushes=True) if is_plain else None
+        return Scope(pushes=True) if is_plain and len(line.operands) <= 3 else None  # one ref, to one remote
     return (
         Scope()
         if is_check(run, "")

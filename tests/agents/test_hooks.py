@@ -207,7 +207,8 @@ def test_a_usual_hook_imports_nothing_heavy(w):
     w.spawn(HOOK, input=json.dumps(w.payload("UserPromptSubmit", prompt="first")))
     for event in ("Stop", "UserPromptSubmit"):
         w.write({"src/app.py": event, f"{event}.txt": "new"})
-        w.git("add", "-A")
+        if event != "Stop":  # which would look into git, for what the turn may have thrown away
+            w.git("add", "-A")
         modules = imported(HOOK, json.dumps(w.payload(event, prompt="fix the tests"))) - imported(
             [sys.executable, "-I", "-c", "pass"]
         )

@@ -135,7 +135,7 @@ def test_a_plain_rerun_keeps_choices_and_each_can_be_switched_off(w):
     assert choices("--guard")[:2] == (True, True) and choices("--no-steps") == (False, False, False)
     assert (
         config.read_bytes()
-        == b'keep_ignored = false\r\n# my notes\r\nkeep = "7d"\r\n[guard]\r\nmode = "audit"\r\n'
+        == b'# my notes\r\nkeep = "7d"\r\nkeep_ignored = false\r\n\r\n[guard]\r\nmode = "audit"\r\n'
     )
     assert set(json.loads(hook_file(w, "claude").read_text())) == {"hooks"}  # no permissions
 
@@ -236,7 +236,7 @@ def test_no_skill_or_page_suggests_a_rule_for_all_of_takeback():
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_the_plugin_has_the_same_events_and_version_as_init(agent):
     manifest = json.loads((REPO / f".{agent}-plugin/plugin.json").read_text())
-    events = {name for name, kind in load(agent).events.items() if kind in ("prompt", "end")}
+    events = set(load(agent).events)
     assert (
         set(json.loads((REPO / manifest["hooks"]).read_text())["hooks"]) == events
         and manifest["version"] == __version__

@@ -51,7 +51,7 @@ def test_a_file_comes_back_in_its_last_version_by_any_name(w, name):
     assert "Would recover" in w.says("recover", name, "-n") and w.state() == gone
     w.run("recover", name)
     assert w.state() == there and w.json("-n")["label"] == "other"
-    assert "brought back the deleted docs/deep/ideas.md" in str(w.prompt("next"))
+    assert 'brought back the deleted "docs/deep/ideas.md"' in str(w.prompt("next"))
     w.stop()
     w.run("redo")
     assert w.state() == gone and w.json("-n")["label"] == "tidy"

@@ -165,6 +165,13 @@ def test_a_push_gets_one_line_and_your_later_commit_none(w):
     w.turn("edit", lambda: w.edit_call({"b.py": ""}))
     sh(w, MINE)
     assert "!" not in w.says()
+    w.turn(
+        "tag",
+        lambda: w.shell(
+            "echo 1 > c.py; git add -A; git commit -qm c; git tag v1; git push -q origin main v1"
+        ),
+    )
+    assert "Not taken back" in w.says()
 
 
 def test_only_a_new_branch_at_the_same_commit_is_no_obstacle(w):

@@ -93,6 +93,7 @@ WORKER = """
 import time
 import sys, takeback
 from takeback.project import settings
+from takeback.recording.locate import open_project
 from takeback.upkeep import prune
 number, project = int(sys.argv[1]), takeback.Project()
 for round in range(8):

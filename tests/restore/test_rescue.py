@@ -401,7 +401,7 @@ def test_what_takes_too_long_is_named_in_the_agents_window_and_by_undo(r, monkey
         "tool_input": {"command": "./tool; rm -r ../shared docs"},
         "tool_use_id": "1",
     }
-    assert "no room or time for a rescue copy of" in r.hook("PreToolUse", **call)["systemMessage"]
+    assert "no room or time for a copy" in str(r.hook("PreToolUse", **call))
     r.write({"../shared": None, "docs": None})
     r.hook("PostToolUse", **call)
     r.stop()
