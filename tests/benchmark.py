@@ -294,12 +294,35 @@ def replay_turn(bench):
     return took + bench.hook("Stop")
 
 
+FLOOR = """
+import gc, os, sys
+gc.disable()
+from takeback.bundle import Bundle
+sys.meta_path.insert(0, Bundle())
+from takeback.agents import hook
+from takeback.guard import steps
+from takeback.recording import evidence, hooked, locate
+from takeback.snapshot.statcache import StatCache, process
+if sys.argv[1:]:
+    process.claim(for_parent=True)
+    project = locate.open_project(os.getcwd())
+    StatCache(project.store, project.store.tip(), project.root).changed_folders()
+os._exit(0)
+"""
+
+
+def floor(bench):
+    """The turn's 16 hooks only start and load, and the 8 that scan also `stat` each file. Nothing is saved."""
+    return sum(bench.run([sys.executable, "-I", "-c", FLOOR, *scans]) for scans in [[], ["scan"]] * 8)
+
+
 def turn():
-    table("A turn of 13 calls, in ms", "Tree", "All its hooks", "0.1.0", "Ratio")
+    table("A turn of 13 calls, in ms", "Tree", "All its hooks", "0.1.0", "Ratio", "Floor", "Ratio")
     for name in ["Django", *["Linux"] * LINUX.exists()]:
         new, old = Bench(source(name)), Bench(source(name), takeback=released())
-        ours, before = race(*[lambda b=bench: (b.hook("Stop"), replay_turn(b))[1] for bench in (new, old)])
-        row(name, ms(ours), ms(before), ours / before)
+        contestants = [lambda b=bench: (b.hook("Stop"), replay_turn(b))[1] for bench in (new, old)]
+        ours, before, least = race(*contestants, lambda b=new: floor(b))
+        row(name, ms(ours), ms(before), ours / before, ms(least), least / before)
 
 
 def first():
@@ -436,7 +459,7 @@ for number in range(int(sys.argv[1]) // 2):
         respond(["claude"], json.dumps(payload | {"prompt": f"turn {number}"}).encode())
 """
 OPEN_PICKER = """
-from takeback.cli.picker import Picker
+from takeback.extras.picker.app import Picker
 from takeback.recording.locate import project_at
 async def leave(pilot):
     await pilot.pause()

@@ -128,7 +128,8 @@ def write_loose(objects: str, wanted: Iterable[Loose], level: int = 1) -> list[b
 
 
 def _compress_into(new: NewFile, header: bytes, size: int, chunks: Iterable[bytes], level: int) -> bytes:
-    hasher, packer = sha1(size), zlib.compressobj(level)
+    is_small = size < 1 << 14  # setting up zlib's usual tables would take longer than its work
+    hasher, packer = sha1(size), zlib.compressobj(level, memLevel=3 if is_small else zlib.DEF_MEM_LEVEL)
     hasher.update(header)
     pending = packer.compress(header)
     for chunk in chunks:

@@ -87,7 +87,7 @@ def on_two_cores(work: Callable[[Sequence[Item]], list[Result]], items: Sequence
             theirs = pipe.read()
     finally:
         os.kill(child, 9)
-        os.waitpid(child, 0)
+        os.waitpid(child, os.WNOHANG if _waiting_parent else 0)  # a hook is about to end anyway
     try:
         return results + list(marshal.loads(theirs))
     except (EOFError, ValueError):  # the child failed; doing its half here raises the real error
