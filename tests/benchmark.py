@@ -312,7 +312,7 @@ os._exit(0)
 
 
 def floor(bench):
-    """The turn's 16 hooks only start and load, and the 8 that scan also `stat` each file. Nothing is saved."""
+    """The turn's 16 hooks only start and load, and 8 of them `stat` each file. Nothing is saved."""
     return sum(bench.run([sys.executable, "-I", "-c", FLOOR, *scans]) for scans in [[], ["scan"]] * 8)
 
 
