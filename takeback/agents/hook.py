@@ -55,30 +55,38 @@ def respond(arguments: list[str], raw: bytes) -> str:
         os.path.isabs(one) and "\0" not in one for one in [event.by.cwd, *event.by.also_in]
     ):
         return agent.nothing
-    is_doubled = caller is not agent and isinstance(event, CallEvent)
-    if is_doubled and b"--steps" in files.read_optional(caller.hooks_path()):
-        return agent.nothing  # its own hook answers, and an approval can be used only once
-    if caller is not agent and b"--steps" in files.read_optional(agent.hooks_path()):
-        arguments = [*arguments, "--steps"]  # a stop's hook has no flags, and its calls come through here too
-    if "--plugin" in arguments:  # it protects as `init` does, unless that has been run too
-        is_set_up = _is_set_up(caller, event.by.started_in or event.by.cwd)
-        if is_set_up and isinstance(event, CallEvent):
-            return agent.nothing
-        arguments = arguments if is_set_up else [*arguments, "--steps", "--rescue"]
+    if (flags := _flags_for(event, arguments, agent, caller)) is None:
+        return agent.nothing
     by = replace(
         event.by,
         session=event.by.session[:200] or caller.name,
         client=caller.client(),
         hears_late=caller.hears_late,
         within=os.environ.get(RUN_VARIABLE, ""),
-        steps="--steps" in arguments or None,
-        rescue="--rescue" in arguments,
+        steps="--steps" in flags or None,
+        rescue="--rescue" in flags,
     )
     event = replace(event, by=by, fingerprint=_fingerprint(event))
     with Patience(PATIENCE):
-        reply = handle(event, caller, guarded="--guard" in arguments)
+        reply = handle(event, caller, guarded="--guard" in flags)
     output = caller.render(payload, event, reply)
     return fastjson.dumps(output) if output else caller.nothing
+
+
+def _flags_for(event: Event, given: list[str], agent: Agent, caller: Agent) -> list[str] | None:
+    """None if another of our hooks answers this call. Only one may: an approval can be used only once."""
+    is_a_call, flags = isinstance(event, CallEvent), list(given)
+    if caller is not agent:  # it runs another agent's hooks
+        if is_a_call and b"--steps" in files.read_optional(caller.hooks_path()):
+            return None
+        if b"--steps" in files.read_optional(agent.hooks_path()):
+            flags.append("--steps")  # a stop's hook has no flags, and its calls come through here too
+    if "--plugin" in given:  # it protects as `init` does, unless that has been run too
+        if not _is_set_up(caller, event.by.started_in or event.by.cwd):
+            flags += ["--steps", "--rescue"]
+        elif is_a_call:
+            return None
+    return flags
 
 
 def _installed(agent: Agent, root: str) -> bytes:

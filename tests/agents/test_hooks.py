@@ -238,3 +238,10 @@ def test_the_installed_command_imports_nothing_from_the_project(w):
     ]
     w.spawn(["sh", "-c", command], input=json.dumps(w.payload("Stop")), env={"PYTHONPATH": "."})
     assert w.project().store.tip() and w.read("RAN") is None
+
+
+def test_a_stop_through_another_agents_hooks_knows_that_steps_are_on(w):
+    w.run("init", "claude")
+    w.send(captured(w, "grok/UserPromptSubmit"), "claude", "--steps")
+    w.send(captured(w, "grok/Stop"), "claude")
+    assert w.project().store.tip().steps

@@ -235,3 +235,20 @@ def test_search_ignores_case_in_any_script_and_finds_a_change_of_case(w):
     w.turn("add", {"a.txt": "Über uns\n"})
     w.turn("shout", {"a.txt": "ÜBER UNS\n"})
     assert [row.label for row in Reader(w.project()).find.search("über")] == ["shout", "add"]
+
+
+def test_a_narrow_picker_shows_whole_prompts_with_the_diff_below(w):
+    prompt = "add a discount to the cart page and write tests for it"
+    w.turn(prompt, {"a.txt": "one\n"})
+
+    async def script(app, press):
+        assert listed(app) == [f"● {prompt}"] and app.details.region.y >= app.turns.region.bottom
+
+    drive(w, script)
+
+
+def test_a_replay_opens_on_a_turn(w):
+    w.run("save")
+    w.turn("first", {"a.txt": "one\n"})
+    w.run("export", w.base / "replay.html")
+    assert 'data-opening="1"' in (w.base / "replay.html").read_text(encoding="utf-8")
