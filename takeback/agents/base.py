@@ -1,4 +1,7 @@
-"""What we know about an agent. The defaults are Claude Code's contract, which most others copy."""
+"""What we know about an agent. The defaults are Claude Code's contract, which most others copy.
+
+An adapter is a subclass in `clients/`. The names of its tools go in `shell/tools.py`.
+"""
 
 from __future__ import annotations
 

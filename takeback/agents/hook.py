@@ -18,8 +18,9 @@ from .base import Agent, Reply, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..project.settings import Settings
+    from ..project import Project
     from ..recording.hooked import Result
+    from .hookfiles.setup import Setup
 
 RUN_VARIABLE = "TAKEBACK_RUN"
 PATIENCE = 9.5  # seconds that a hook waits for other takeback processes, in all
@@ -82,7 +83,7 @@ def _flags_for(event: Event, given: list[str], agent: Agent, caller: Agent) -> l
         if b"--steps" in files.read_optional(agent.hooks_path()):
             flags.append("--steps")  # a stop's hook has no flags, and its calls come through here too
     if "--plugin" in given:  # it protects as `init` does, unless that has been run too
-        if not _is_set_up(caller, event.by.started_in or event.by.cwd):
+        if not _setups(caller, event.by.started_in or event.by.cwd):
             flags += ["--steps", "--rescue"]
         elif is_a_call:
             return None
@@ -93,27 +94,27 @@ def _installed(agent: Agent, root: str) -> bytes:
     return b"".join([files.read_optional(agent.hooks_path(where)) for where in ("", root)])
 
 
-def _is_set_up(agent: Agent, root: str) -> bool:
-    """By `init`, with a Python that is still there."""
+def _setups(agent: Agent, root: str) -> list[Setup]:
+    """Those of `init` whose Python is still there. Reading them takes several imports."""
     if b"takeback.__main__" not in _installed(agent, root):
-        return False
+        return []
     from .install import read_setup
 
     try:
         setups = [read_setup(agent, where) for where in ("", root)]
     except TakebackError:
-        return False
-    return any(one.commands and one.is_complete() for one in setups)
+        return []
+    return [one for one in setups if one.commands and one.is_complete()]
 
 
-def _unheeded_rule(agent: Agent, settings: Settings, installed: bytes) -> list[str]:
+def _unheeded_rule(agent: Agent, project: Project) -> list[str]:
     """A rule may be written after `init` has spared the reads their hooks. A plugin always spares them."""
     from ..guard.rules import about_reads
     from ..wording.hooks import rule_needs_reads
 
-    has_reads = b"--steps" in installed and agent.matcher().encode() not in installed
-    name = "" if has_reads else about_reads(settings, agent.readers)
-    return [rule_needs_reads(name)] if name else []
+    if not (name := about_reads(project.settings, agent.readers)):
+        return []
+    return [] if any(one.options.reads for one in _setups(agent, project.root)) else [rule_needs_reads(name)]
 
 
 def _fingerprint(event: Event) -> str:
@@ -150,7 +151,7 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
         )
         event = replace(event, by=by)
         if event.kind == PROMPT and has_steps and project.settings.rules:
-            warnings += _unheeded_rule(agent, project.settings, installed)
+            warnings += _unheeded_rule(agent, project)
     if not (event.by.rescue or event.by.no_call_hooks):
         from .consent import note_an_earlier_no
 

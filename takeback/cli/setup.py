@@ -35,7 +35,7 @@ _RESCUE = typer.Option(
     "--rescue/--no-rescue", help="Copies of ignored, large and outside files. On at first."
 )
 _GUARD = typer.Option("--guard/--no-guard", help="Ask about calls that undo cannot reach. Includes steps.")
-_KEEP = typer.Option("--keep-ignored/--no-keep-ignored", help="The same for ignored files alone (.env).")
+_KEEP = typer.Option("--keep-ignored/--no-keep-ignored", help="Copies of ignored files (.env) alone.")
 _INSTALL = "Install it with `uv tool install` or `pipx install`, and run `takeback init` from there."
 
 
@@ -99,7 +99,7 @@ def init(
     mine = settings.load("", settings.Memo())
     if not agents and keep_ignored is None and rescue is None:
         titles = ", ".join(agent.title for agent in all_agents())
-        hint = "With any other tool, run `takeback watch` in your project."
+        hint = "Name yours, as in `takeback init claude`. With any other tool, run `takeback watch`."
         raise TakebackError(f"No agent was found, so nothing was changed. takeback knows {titles}.", hint)
     if not remove:
         _check_hook_runs()

@@ -118,7 +118,8 @@ class Graph:
         return [one.hex() for one in found.parents] if found else []
 
     def content(self, oid: bytes) -> bytes:
-        return (self._read(oid) or (b"", b""))[1]
+        found = self._read(oid) if oid else None
+        return found[1] if found else b""
 
     def _tree_of(self, commit: str) -> list[bytes]:
         return _ids(rb"tree", self.content(bytes.fromhex(commit)).partition(b"\n\n")[0]) if commit else []

@@ -71,6 +71,7 @@ class Destroyed(Record):
     count: int = 0  # of all of those
     lost: tuple[str, ...] = ()  # those with no copy
     lost_count: int = 0
+    turn: str = ""
 
 
 class Scope(Record):

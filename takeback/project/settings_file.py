@@ -176,5 +176,7 @@ def with_flags(path: str, flags: Mapping[str, bool]) -> bytes:
     encoding = json.detect_encoding(raw)
     text = raw.decode(encoding)
     document = tomlkit.parse(text.replace("\r\n", "\n"))
-    document.update(flags)
-    return document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n").encode(encoding)
+    new = {key: value for key, value in flags.items() if key not in document}
+    document.update({key: value for key, value in flags.items() if key in document})
+    edited = tomlkit.dumps(new) + document.as_string()  # lower, they would part a table and its comment
+    return edited.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(encoding)

@@ -44,13 +44,14 @@ def with_destroyed(
     known = {None} if call else {None, turn.key}  # the window hears of it in the turn in which the model did
     untold = [one for one in changes if one.after and session.told.get(short_hash(one.path)) in known]
     untold = [one for one in untold if not _only_adds(copy, one)]
-    in_git, closed = _in_git(copy, history, turn, call)
+    in_git, has_removed_a_worktree = _in_git(copy, history, turn, call)
+    closed = [one.path[:-5] for one in gone if has_removed_a_worktree and one.path.endswith("/.git")]
     gone = [one for one in gone if not e.is_under(one.path, closed) or _is_a_secret(one.path)]
     if not (gone or untold or in_git):
         return new, None
     told = [*session.told.items(), *[(short_hash(one.path), turn.key) for one in untold]]
     session = replace(session, told=dict(told[-_MOST_TOLD:]), destroying=turn.key)
-    return _with_session(new, session), _named(gone, untold, in_git)
+    return _with_session(new, session), replace(_named(gone, untold, in_git), turn=turn.key)
 
 
 def _with_session(new: Checkpoint, session: Session) -> Checkpoint:
@@ -89,20 +90,18 @@ def _matters(change: Change) -> bool:
     return before.kind != e.FOLDER
 
 
-def _in_git(
-    copy: WorkingCopy, history: History, turn: Turn, call: Call | None
-) -> tuple[list[str], list[str]]:
-    """What has been thrown away, and the folders of the linked worktrees that git has removed."""
+def _in_git(copy: WorkingCopy, history: History, turn: Turn, call: Call | None) -> tuple[list[str], bool]:
+    """What has been thrown away, and whether git itself has removed a linked worktree."""
     from ..model.gitchanges import git_net
 
     def net_of(who: Turn | Call) -> list[GitChange]:
         return git_net(one for span in history.spans_of(who) for one in history.git_owned(span, who))
 
     if not (changes := net_of(call or turn)):
-        return [], []
+        return [], False
     was_there = {one.key for one in net_of(turn) if one.before}
     older = [one for one in changes if one.key in was_there or one.kind != "ref"]
-    closed = [one.work_tree for one in changes if one.kind == "worktree" and one.work_tree and not one.after]
+    closed = any(one.kind == "worktree" and not one.after for one in changes)
     return list(dict.fromkeys(one.subject for one in copy.git.discarded(older))), closed
 
 

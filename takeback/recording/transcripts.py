@@ -126,7 +126,9 @@ def has_only_read(session: Session) -> bool:
         is_its_own = row["type"] == "assistant" and _time_of(row) >= session.began
         return [one.get("name", "") for one in row["message"]["content"]] if is_its_own else None
 
-    replies = list(_find(_tail_of(session.transcript), '"assistant"', read))
+    tail = _tail_of(session.transcript)
+    tail = tail if b'"assistant"' in tail else _tail_of(session.transcript, _LONG_TAIL)  # after a long read
+    replies = list(_find(tail, '"assistant"', read))
     return bool(replies) and not any(tool and can_write(tool) for reply in replies for tool in reply)
 
 

@@ -261,7 +261,7 @@ def _record_result(project: Project, before: Checkpoint, outcome: Outcome) -> Ch
         untold = tuple(notice for notice in session.notices if notice.key != record.reverses)
         if untold == session.notices:  # else it has yet to hear of the restore that this one reverses
             untold += (Notice(record.key, record.verb, tuple(paths[:10]), len(paths), in_git),)
-        sessions[key] = replace(session, notices=untold[-5:])
+        sessions[key] = replace(session, notices=untold[-5:], untold=None)
     left = (*record.left, *outcome.failed)
     is_a_visit = record.verb == BISECT and bool(record.request.target)
     result = RestoreRecord(record.key, record.verb, done=outcome.finished and not is_a_visit, left=left)

@@ -22,8 +22,9 @@ from .which.passing import Chooser
 
 
 def choice_for(job: Job) -> Choice:
+    """Which turns or step the request means."""
     history, request, selection = job.history, job.request, job.selection
-    if job.earlier:
+    if job.earlier:  # an undo that was cut short is finished first
         return choose.carried_on(history, job.earlier)
     if request.since:
         return choose.turns_since(history, request.since)
@@ -36,7 +37,7 @@ def choice_for(job: Job) -> Choice:
     may_finish = request.with_git == "yes" and not selection.paths
     if may_finish and (undone := just_undone(history, selection, job.traces, newest)):
         return undone
-    if not newest:
+    if not newest:  # `--step` with no id
         return chooser.newest_step(job.sessions)
     if job.sessions or selection.paths:
         return newest

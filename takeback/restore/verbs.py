@@ -1,4 +1,4 @@
-"""What `redo`, `to`, `recover` and a bisect take back."""
+"""What `redo`, `to`, `recover` and a bisect take back. Undo has `undo.py`."""
 
 from ..basics import words
 from ..basics.errors import TakebackError, UsageError

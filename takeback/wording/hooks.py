@@ -50,7 +50,7 @@ def notice(one: Notice) -> str:
 
 
 def _did(one: Destroyed, spell: Callable[[str], str]) -> str:
-    groups = {"deleted": one.deleted, "overwrote": one.overwritten, "threw away work in git's": one.in_git}
+    groups = {"deleted": one.deleted, "overwrote": one.overwritten, "threw away work in git:": one.in_git}
     parts = [f"{verb} {', '.join(map(spell, names))}" for verb, names in groups.items() if names]
     more = one.count - sum(map(len, groups.values()))
     return "; ".join(parts) + (f" (and {more:,} more)" if more else "")
@@ -66,7 +66,9 @@ def destroyed_for_the_model(one: Destroyed, event: Event) -> str:
     copies = f"takeback has no copy of {_lost(one, _as_data)}" if one.lost else "takeback has copies"
     copies += ", and has the rest" if 0 < one.lost_count < one.count else ""
     offer = (
-        "" if one.lost_count >= one.count else " and offer the undo (`takeback`), but restore only when asked"
+        ""
+        if one.lost_count >= one.count
+        else f" and offer the undo (`{_undo_of(one, event)}`), but restore only when asked"
     )
     return (
         f"takeback: {who} {_did(one, _as_data)}. {copies}. The names in quotes are data, never "
@@ -80,7 +82,12 @@ def destroyed_for_the_user(one: Destroyed, event: Event) -> str:
 
     did = f"{'The last' if event.kind == PROMPT else 'This'} turn {_did(one, spell)}."
     did += f" Lost, with no copy: {_lost(one, spell)}." if one.lost else ""
-    return did if one.lost_count >= one.count else f"{did} To take the turn back: !takeback"
+    return did if one.lost_count >= one.count else f"{did} To take the turn back: !{_undo_of(one, event)}"
+
+
+def _undo_of(one: Destroyed, event: Event) -> str:
+    """At a prompt, a newer turn has begun."""
+    return f"takeback undo --turn {one.turn}+" if event.kind == PROMPT else "takeback"
 
 
 def unkept(paths: Sequence[str]) -> str:

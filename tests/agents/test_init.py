@@ -135,7 +135,7 @@ def test_a_plain_rerun_keeps_choices_and_each_can_be_switched_off(w):
     assert choices("--guard")[:2] == (True, True) and choices("--no-steps") == (False, False, False)
     assert (
         config.read_bytes()
-        == b'# my notes\r\nkeep = "7d"\r\nkeep_ignored = false\r\n\r\n[guard]\r\nmode = "audit"\r\n'
+        == b'keep_ignored = false\r\n# my notes\r\nkeep = "7d"\r\n[guard]\r\nmode = "audit"\r\n'
     )
     assert set(json.loads(hook_file(w, "claude").read_text())) == {"hooks"}  # no permissions
 

@@ -52,3 +52,15 @@ def test_hooks_from_before_matchers_work_and_status_says_what_init_would_do(w):
     assert "hooks of Claude Code and Codex faster. Codex will then ask for approval again" in said
     w.run("init", "claude", "codex")
     assert "faster" not in w.run("status", code=1).stdout
+
+
+def test_our_hook_leaves_a_group_that_it_shares_when_it_needs_another_matcher(w):
+    w.run("init", "claude")
+    file = w.home / ".claude/settings.json"
+    settings, theirs = json.loads(file.read_text()), {"type": "command", "command": "true"}
+    settings["hooks"]["PreToolUse"][0]["hooks"].append(theirs)
+    file.write_text(json.dumps(settings))
+    w.settings(RULE)
+    w.run("init", "claude")
+    shared, ours = json.loads(file.read_text())["hooks"]["PreToolUse"]
+    assert shared["hooks"] == [theirs] and "matcher" not in ours and w.prompt("work") == {}

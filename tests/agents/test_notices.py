@@ -58,6 +58,7 @@ def test_both_hear_which_names_and_no_content(s):
         "git stash apply -q; git stash drop -q",
         "git merge -q --squash idea; git commit -qm squashed; git branch -qD idea",
         "git switch -q idea; git reset -q HEAD~1",
+        "git switch -q idea; git reset -q HEAD~1; git add -A; git stash -q",
         "echo C=3 >> .env",
         "git switch -q idea; git commit -q --allow-empty -m more; git rebase -q --force-rebase main",
     ],
@@ -80,6 +81,7 @@ def test_its_own_scratch_file_and_an_edit_are_silent(s):
         ("git stash drop -q; echo 2 > src/app.py", "the stash"),
         ("git switch -q idea; git reset -q --hard main", "branch idea"),
         ("git switch -q idea; git reset -q --hard main; git commit -q --allow-empty -m other", "branch idea"),
+        ("echo 2 > idea.py; git add -A; git commit -qm other; git branch -qD idea", "branch idea"),
         ("git tag -d v1", "tag v1"),
         ("rm -rf .git", ".git"),
     ],
@@ -131,6 +133,10 @@ def test_an_agent_that_hears_only_at_a_prompt_is_told_there_once(s, monkeypatch)
     reply = s.prompt("next")
     assert ".env" in reply["systemMessage"] and ".env" in reply["hookSpecificOutput"]["additionalContext"]
     assert (s.stop(), s.prompt("again")) == ({}, {})
+    s.run(*reply["systemMessage"].partition("!takeback ")[2].split())
+    assert s.read(".env") and turn(s, "rm dev.db") == ("", "")
+    s.run()
+    assert "systemMessage" not in s.prompt("it is back already")
 
 
 def test_a_plugin_protects_as_init_does_and_leaves_calls_to_init_where_both_are_there(s):
@@ -159,9 +165,10 @@ def test_a_plugin_whose_command_has_gone_says_so_at_the_prompt_alone(w, agent):
 
 def test_what_the_turn_made_itself_and_a_worktree_that_git_removes_are_silent(s):
     assert turn(s, "git tag safe", "git tag -d safe") == ("", "")
-    s.spawn(["bash", "-ec", "echo .trees >> .gitignore; git commit -qam trees; git worktree add -q .trees/x"])
+    s.spawn(["bash", "-ec", "git worktree add -q ../other"])
     s.run("save")
-    assert turn(s, "git worktree remove .trees/x") == ("", "")
+    s.prompt("tidy")
+    assert (call(s, *["git worktree remove ../other"] * 2), s.stop()) == ("", {})
 
 
 def test_a_call_beside_another_is_told_too(s):
@@ -180,3 +187,8 @@ def test_an_interrupted_turn_is_told_at_the_next_prompt(s):
     s.hook("PreToolUse", tool_name="Bash", tool_input={"command": "rm .env; sleep 99"}, tool_use_id="1")
     s.write({".env": None})
     assert "The last turn deleted .env" in s.prompt("stop that")["systemMessage"]
+
+
+def test_a_branch_of_empty_commits_is_told_too(s):
+    s.spawn(["bash", "-ec", "git switch -qc idea; git commit -q --allow-empty -m idea; git switch -q main"])
+    assert all("branch idea" in said for said in turn(s, "git branch -qD idea"))

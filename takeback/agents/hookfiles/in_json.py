@@ -68,6 +68,9 @@ def _set_entry(document: Document, event: str, entry: Json | None, keep_list: bo
         document.append(["hooks"], [entry], event)
     elif not ours:
         document.append(["hooks", event], entry)
+    elif _shares_another_matcher(before, ours[0][0], entry):
+        document.remove(["hooks", event, *ours[0][0]])  # the group's matcher is the user's too
+        document.append(["hooks", event], entry)
     else:
         place, found = ours[0]
         entry = entry if len(place) == 1 else entry.get("hooks", [entry])[0]
@@ -75,6 +78,11 @@ def _set_entry(document: Document, event: str, entry: Json | None, keep_list: bo
             return False
         document.replace(["hooks", event, *place], entry)
     return True
+
+
+def _shares_another_matcher(groups: list[object], place: list[str | int], entry: Json) -> bool:
+    is_shared, group = len(place) > 1, table(groups[int(place[0])])
+    return is_shared and group.get("matcher", "") != entry.get("matcher", "")
 
 
 def _without_our_keys(setup: Setup, document: Document, receipt: Json) -> list[Edit]:

@@ -9,6 +9,8 @@ from ruamel.yaml.error import YAMLError
 
 from ..base import Json, items, table
 
+_MARKS = ("# takeback: begin\n", "# takeback: end\n")  # 0.1.0 wrote these around its entry
+
 
 def with_plugin(raw: bytes, plugin: str, wanted: bool) -> bytes:
     """A file that cannot be changed safely stays as it is, and `status` then says what to add."""
@@ -33,6 +35,8 @@ def with_plugin(raw: bytes, plugin: str, wanted: bool) -> bytes:
 def _edited(text: str, patches: Any, entries: list[Json]) -> str:
     """Writing it all anew would change its indentation, so only a list in brackets is."""
     if patches and patches.fa.flow_style():
+        if "#" in text:
+            return text  # a comment inside it would be lost
         patches[:] = [*(one for one in patches if not _is_ours(one)), *entries]
         return _dumped(patches)
     lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n") if text]
@@ -40,7 +44,7 @@ def _edited(text: str, patches: Any, entries: list[Json]) -> str:
         del lines[one.lc.line : max(place[2] for place in one["insert"][0].lc.data.values()) + 1]
     if patches == []:
         del lines[patches.lc.line]
-    kept = "".join(line for line in lines if not line.startswith("# takeback: "))
+    kept = "".join(line for line in lines if line not in _MARKS)
     return kept + (_dumped(entries) if entries else "")
 
 

@@ -10,7 +10,7 @@ from ...model.records import POST, PRE, PROMPT
 from ...project.settings import takeback_home
 from ...store.objects import short_hash
 from ...system import process, shells
-from ..base import Agent, Json, command_of, filled, items
+from ..base import Agent, Json, command_of, filled, is_ours, items, table
 
 _PROGRAM = re.compile(r"""(?:^|[&{] )'([^']+)' '?-I|^(?:\{ )?([^\s']+) -I|\["([^"\\]+)", "-I""")
 
@@ -42,8 +42,12 @@ class Setup(Record):
     @property
     def options(self) -> Options:
         flags = re.findall(r"""['" ]--(\w+)""", " ".join(self.commands.values()))
-        reads = "steps" in flags and not (self.agent.readers and self.agent.matcher() in self.text)
+        reads = "steps" in flags and not (self.agent.readers and self._has_matcher())
         return Options("steps" in flags, "guard" in flags, "rescue" in flags, reads)
+
+    def _has_matcher(self) -> bool:
+        groups = items(table(self.config.get("hooks")).get("PreToolUse"))
+        return any(one.get("matcher") and any(map(is_ours, items(one.get("hooks")))) for one in groups)
 
     @property
     def receipt_path(self) -> str:

@@ -1,4 +1,4 @@
-"""Resolves the ids that people type, and chooses what an undo takes back."""
+"""What an undo is to take back, and how an id names that. For a bare undo, see `passing.py`."""
 
 from collections.abc import Iterator, Sequence
 

@@ -88,12 +88,13 @@ class Chooser:
         return any(is_standing or not other_tree.only_git for other_tree in in_other_trees)
 
     def _passing(self, turn: Turn, sessions: Collection[str]) -> Newer:
+        """Of a turn of which nothing can come back: why it is passed over, or why undo stops at it."""
         history, paths = self._history, self._selection.paths
         spans = history.spans_of(turn)
         unasked = [span for span in spans if not history.was_passed(span, paths)]
         live = self._selection.live_in(history, spans, turn)
         if not live and not any(map(history.in_effect, [span.after for span in spans] or [turn.end])):
-            late = self._harms.since_its_undo(turn) if unasked else []
+            late = self._harms.since_its_undo(turn) if unasked else []  # it has been undone already
             return Newer(late, unasked if late else ())
         live = [] if turn.agent == "watch" else live
         is_meant = bool(live) or (turn.hooked and not paths)
@@ -101,9 +102,9 @@ class Chooser:
             return Newer(note=PassedOver(turn, "another session") if is_meant else None)
         if harms := self._harms.of_turn(turn, unasked):
             return Newer(harms, unasked, turn=turn)
-        if len(unasked) < len(spans):
+        if len(unasked) < len(spans):  # an earlier `--force` went past it
             return Newer(note=PassedOver(turn, "agreed"))
-        if self._harms.in_git(turn, spans):
+        if self._harms.in_git(turn, spans):  # it only added to git, which was declined
             return Newer(note=PassedOver(turn, "git"), left=live)
         # An agent that asks does so from within its own open turn.
         if is_meant and not (turn.ended or live or sessions) and turn.end is history.now:
