@@ -109,7 +109,7 @@ class Agent:
 
     def matcher(self) -> str:
         """A regular expression for every tool but the `readers`, so that an unknown one gets its hooks."""
-        return f"^(?!({'|'.join(self.readers)})$)" if self.readers else ""
+        return f"^{_none_of(self.readers)}" if self.readers else ""
 
     def as_run(self, command: str, payload: str) -> str:
         """The text that it hands to the shell for a hook's command."""
@@ -208,6 +208,15 @@ class Agent:
         specific = filled(**specific, permissionDecisionReason=reply.reason)
         named = specific and {"hookEventName": text(payload, "hook_event_name", "hookEventName"), **specific}
         return filled(systemMessage=reply.warning, hookSpecificOutput=named)
+
+
+def _none_of(names: tuple[str, ...]) -> str:
+    """Any other name ends sooner, goes on, or differs in a letter. Codex and Grok Build have no lookahead."""
+    firsts = sorted({name[0] for name in names if name})
+    ways = [*([] if "" in names else ["$"]), f"[^{''.join(firsts)}]" if firsts else "."]
+    for letter in firsts:
+        ways.append(letter + _none_of(tuple([name[1:] for name in names if name[:1] == letter])))
+    return f"({'|'.join(ways)})"
 
 
 def naming_the_shell(entry: Json, shell: str) -> Json:

@@ -16,7 +16,7 @@ class Claude(Agent):
     process_variable = "CLAUDE_PID"
     scratch = ("plans", "projects", "todos", "tasks", "agent-memory")
     events = Agent.events | {"StopFailure": END, "PostToolUseFailure": POST}
-    readers = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "ToolSearch")
+    readers = ("Read", "Grep", "Glob")
     nothing = ""
 
     def real_caller(self, payload: Json) -> str:

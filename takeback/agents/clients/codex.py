@@ -22,13 +22,6 @@ class Codex(Agent):
     readers = ("view_image",)  # it reads text through the shell
     nothing = ""
 
-    def matcher(self) -> str:
-        """It has no lookahead. Any other name is longer, ends sooner, or differs in some letter."""
-        rest = "."
-        for letter in reversed(self.readers[0]):
-            rest = f"($|[^{letter}]|{letter}{rest})"
-        return f"^{rest}"
-
     def entry(self, event: str, arguments: list[str]) -> Json:
         entry = super().entry(event, arguments)
         if event == "Interrupt":
