@@ -529,3 +529,13 @@ def test_the_model_is_told_what_its_call_destroyed_before_its_next_step(w, agent
     w.write({"clean.py": "import os; os.remove('.e' + 'nv')"})
     sent = Client(w, agent).turn("clean up", "python3 clean.py")["sent"]
     assert "That call deleted" in sent and "local-only-value" not in sent
+
+
+def test_claudes_reads_get_no_hook(w):
+    client = Client(w, "claude")
+    w.run("init", "claude")
+    client.turn("look", ["Read", {"file_path": str(w.root / "src/app.py")}])
+    client.turn("work", ["Read", {"file_path": str(w.root / "src/app.py")}], "echo 1 > new.txt")
+    store = w.project().store
+    kinds = [(one.kind, one.call and one.call.tool) for one in store.walk(store.tip())]
+    assert [tool for _, tool in kinds if tool] == ["Bash", "Bash"] and len(kinds) == 6
