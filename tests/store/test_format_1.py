@@ -128,7 +128,7 @@ def test_an_upgrade_that_is_cut_short_at_any_point_loses_nothing(tmp_path, fault
         assert not record(w.project(), Save()).set_aside
         assert_whole(w, expected)
         wipe(w.base)
-    assert formats == {"1", "2"}
+    assert formats == {"1", "3"}
 
 
 def test_a_bare_repository_opens_without_its_caches(w):
