@@ -79,7 +79,7 @@ def test_typed_paths_and_edits_match_as_the_disk_would(w):
     w.prompt("work")
     # It is written under both names, as exFAT under FUSE caches each spelling's content for a second.
     w.edit_call({"SRC/App.py": "agent"}, meanwhile={"src/app.py": "agent"})
-    w.step("rm", {"docs": None, "key.txt": None})
+    w.step("rm -r docs key.txt", {"docs": None, "key.txt": None})
     w.stop()
     assert w.json("log")[0]["files"] == ["docs/guide.md", "key.txt", "src/app.py"]
     w.run("DOCS/Guide.md", "Src/APP.PY")
