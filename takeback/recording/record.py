@@ -213,7 +213,10 @@ def _with_destroyed(
 
     try:
         new, destroyed = with_destroyed(copy, new, cut_short if is_late else new.turn, event.by.hears_late)
-    except DamagedStore:  # in older history, which this checkpoint does not need
+    except Exception as error:  # such as damage in older history; a notice must not cost the checkpoint
+        from ..project import hooklog
+
+        hooklog.write(error, copy.project.root)
         return new, None
     return (_with_untold(new, destroyed), None) if event.by.hears_late and not is_late else (new, destroyed)
 

@@ -192,3 +192,8 @@ def test_an_interrupted_turn_is_told_at_the_next_prompt(s):
 def test_a_branch_of_empty_commits_is_told_too(s):
     s.spawn(["bash", "-ec", "git switch -qc idea; git commit -q --allow-empty -m idea; git switch -q main"])
     assert all("branch idea" in said for said in turn(s, "git branch -qD idea"))
+
+
+def test_a_notice_that_fails_does_not_cost_the_checkpoint(s, monkeypatch):
+    monkeypatch.setattr("takeback.recording.destroyed._in_files", None)
+    assert turn(s, "rm .env") == ("", "") and s.project().store.tip().kind == "end"
