@@ -147,9 +147,8 @@ def test_the_agent_goes_back_twice_and_the_skill_and_notice_reach_the_model(w, a
     undo = re.search(r"`(\S+ undo) -n`", skill)[1]  # takeback is not on this client's PATH
     assert 'Took back "second"' in client.turn("go back", undo, again=True)["tool_results"][0]
     assert w.state() == first
-    assert (
-        "deliberately took back changes to src/cache.py" in client.turn("further", undo, again=True)["sent"]
-    )
+    sent = client.turn("further", undo, again=True)["sent"]
+    assert r'deliberately took back changes to \"src/cache.py\"' in sent
     assert w.state() == before
 
 
