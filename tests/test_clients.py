@@ -148,7 +148,7 @@ def test_the_agent_goes_back_twice_and_the_skill_and_notice_reach_the_model(w, a
     assert 'Took back "second"' in client.turn("go back", undo, again=True)["tool_results"][0]
     assert w.state() == first
     sent = client.turn("further", undo, again=True)["sent"]
-    assert r'deliberately took back changes to \"src/cache.py\"' in sent
+    assert r"deliberately took back changes to \"src/cache.py\"" in sent
     assert w.state() == before
 
 
@@ -350,7 +350,8 @@ def test_the_client_works_after_takeback_is_uninstalled(w, agent):
 @others
 def test_other_clients_destructive_turn_is_undone_and_the_model_is_told(w, agent):
     client = wreck_and_undo(w, agent)
-    assert "deliberately took back changes to docs/guide.md" in client.turn("carry on", again=True)["sent"]
+    sent = client.turn("carry on", again=True)["sent"]
+    assert r"deliberately took back changes to \"docs/guide.md\"" in sent
 
 
 @pytest.mark.slow
