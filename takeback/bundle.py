@@ -16,12 +16,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
-    Entry = tuple[
-        str, tuple[int, int], int, int
-    ]  # the source in the package, its stamp, its code's place and size
+    # The source in the package, its stamp, and its code's place and size.
+    Entry = tuple[str, tuple[int, int], int, int]
 
 _PACKAGE = os.path.dirname(__file__)
 _PATH = os.path.join(_PACKAGE, "__pycache__", f"hook.{sys.implementation.cache_tag}.bundle")
+
+
+_BUILD = zlib.crc32(sys.version.encode())
 
 
 def _stamp(source: str) -> tuple[int, int]:
@@ -32,9 +34,9 @@ def _stamp(source: str) -> tuple[int, int]:
     return info.st_mtime_ns + info.st_ctime_ns, info.st_size
 
 
-def _sealed(body: bytes) -> bytes:
+def _seal(body: bytes) -> bytes:
     """The file is not synced, and another build of Python may not run its code."""
-    return zlib.crc32(body, zlib.crc32(sys.version.encode())).to_bytes(4) + body
+    return zlib.crc32(body, _BUILD).to_bytes(4)
 
 
 class Bundle:
@@ -57,7 +59,7 @@ class Bundle:
         """Empty if it is not sound."""
         os.lseek(self._file, place, os.SEEK_SET)
         raw = os.read(self._file, size)
-        return raw[4:] if raw == _sealed(raw[4:]) else b""
+        return body if raw[:4] == _seal(body := raw[4:]) else b""
 
     def _code_of(self, name: str) -> bytes:
         entry = self._entries.get(name)
@@ -94,14 +96,14 @@ class Bundle:
         entries, body = {}, bytearray()
         for name, (source, stamp, code) in found.items():
             entries[name] = source, stamp, len(body), 4 + len(code)
-            body += _sealed(code)
-        index, draft = _sealed(marshal.dumps(entries)), f"{_PATH}.{os.getpid()}"
+            body += _seal(code) + code
+        index, draft = marshal.dumps(entries), f"{_PATH}.{os.getpid()}"
         try:
             if self._file >= 0:  # Windows replaces no open file
                 self._entries = {}
                 os.close(self._file)
             with open(draft, "wb") as file:
-                file.write(len(index).to_bytes(3) + index + body)
+                file.write((4 + len(index)).to_bytes(3) + _seal(index) + index + body)
             os.replace(draft, _PATH)
         except OSError:
             if os.path.exists(draft):

@@ -73,7 +73,8 @@ class Agent:
         return os.path.abspath(os.path.expanduser(path))
 
     def own_folders(self) -> list[str]:
-        return [os.path.join(spelling.real(self.home()), name) for name in self.scratch]
+        home = spelling.real(self.home())
+        return [os.path.join(home, name) for name in self.scratch]
 
     def session(self) -> str:
         """The one that runs this command."""

@@ -8,8 +8,8 @@ from ..basics import fastjson
 from ..basics.errors import TakebackError, TooBig
 from ..basics.record import replace
 from ..model.events import CallEnd, CallEvent, Event, Prompt
-from ..model.records import END, POST, PROMPT
-from ..shell.tools import can_write
+from ..model.records import END, POST, PROMPT, Session
+from ..shell.tools import OTHER, SHELL, can_write, kind_of
 from ..store.objects import short_hash
 from ..system import files, host, spelling
 from ..system.locks import Patience
@@ -126,12 +126,18 @@ def _fingerprint(event: Event) -> str:
 def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     if isinstance(event, CallEnd) and not guarded and not can_write(event.tool):
         return Reply()  # a quarter of all hooks end here, before anything is looked at
-    from ..recording.hooked import projects_of, record_everywhere
+    from ..recording.locate import projects_of
 
     projects = projects_of(event)
     project = projects[0]
     if project.settings.is_off(spelling.real(event.by.cwd)):
         return Reply()
+    if _is_likely_to_scan(project, event):
+        from ..snapshot.scouting import send_ahead
+
+        send_ahead(project.store, project.root)
+    from ..recording.hooked import record_everywhere
+
     step, context, warnings = None, list[str](), list[str]()
     if event.kind == PROMPT and project.settings.problems:
         warnings += [*project.settings.problems, "Checkpoints go on with the last good settings."]
@@ -166,6 +172,23 @@ def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
             step = ask(step, event, unkept(result.recorded.unkept), asking)
     warning = f"takeback: {' '.join(warnings)}" if warnings else ""
     return Reply(" ".join(context), warning, step.answer if step else "", step.reason if step else "")
+
+
+def _is_likely_to_scan(project: Project, event: Event) -> bool:
+    """A wrong guess only costs a little time."""
+    if not isinstance(event, CallEvent):
+        return True
+    if kind_of(event.tool) not in (SHELL, OTHER):
+        return False
+    if isinstance(event, CallEnd):
+        from ..recording.locate import open_session
+
+        session = open_session(project, event) or Session()
+        return not any(one.id == event.call_id and one.writes == "nothing" for one in session.running)
+    from ..shell.programs import GIT_READERS, READERS
+
+    program, action, *_ = [*str(event.arguments.get("command"))[:100].split(), "", ""]
+    return action not in GIT_READERS.split() if program == "git" else program not in READERS.split()
 
 
 def _words_for(result: Result, event: Event) -> tuple[list[str], list[str]]:

@@ -41,7 +41,11 @@ else:
             return f"{type(self).__name__}({vars(self)})"
 
     def replace(record, /, **changes):
-        return type(record)(**vars(record) | changes)
+        if not changes.keys() <= record._known:
+            raise TypeError(f"{type(record).__name__} takes {record.FIELDS}, not {tuple(changes)}")
+        new = object.__new__(type(record))
+        new.__dict__.update(record.__dict__, **changes)
+        return new
 
 
 def fields_of(record: Record) -> dict[str, Any]:

@@ -51,7 +51,8 @@ class Reader:
         now = copy.draft()
         in_a_turn = any(session.open or session.waiting for session in tip.sessions.values())
         pending = in_a_turn or tip.kind in (SAVE, BEFORE) or now.gaps or now.watched
-        if not listing or pending or not statcache.is_large(project.store) or not os.path.isdir(project.root):
+        is_large = statcache.size(project.store) > statcache.LARGE
+        if not listing or pending or not is_large or not os.path.isdir(project.root):
             now = copy.snapshot(now, Policy()).checkpoint
         self.history = copy.history(now)
         self.present = copy.present(now)

@@ -12,7 +12,7 @@ from ..model.entries import GIT, join, overlap
 from ..snapshot import Capture
 from ..snapshot.statcache import DISTRUSTED, digest_of, is_racy, stamp
 from ..store import codec, markers
-from ..store.objects import BLOB, TREE, TREE_MODE, object_id, short_hash, tree_of
+from ..store.objects import BLOB, CHUNK, TREE, TREE_MODE, load_fast_hash, object_id, short_hash, tree_of
 from ..store.writer import Writer
 from ..system import files, host
 from .layout import ABOUT, CONTENT, IN_PIECES, OBJECTS, WHOLE_UP_TO, Unit, is_recorded, pieces
@@ -254,6 +254,8 @@ class Survey:
         return ids
 
     def _in_pieces(self, data: bytes, mark: bytes) -> list[bytes]:
+        if len(data) > CHUNK:
+            load_fast_hash()
         ids = [self._add(BLOB, piece) for piece in pieces(data, mark)]
         rows = [(_FILE, b"%05d" % number, oid) for number, oid in enumerate(ids)]
         return [*ids, self._add(TREE, tree_of(rows))]

@@ -14,7 +14,6 @@ from ..project import make_home, refusal
 from ..shell.call import ToolCall
 from ..shell.effects import Effects
 from ..shell.tools import EDIT
-from ..snapshot.coverage import Coverage
 from ..store.objects import short_hash
 
 TYPE_CHECKING = False
@@ -135,6 +134,8 @@ def _plainly_undoable(project: Project, call: ToolCall, step: Step) -> str:
         return "only reads"
     if call.kind != EDIT or not step.edited or settings.rules or settings.project_rules:
         return ""
+    from ..snapshot.coverage import Coverage
+
     coverage = Coverage(project.root, settings, project.memo)
     for full, path in zip(step.edited, step.about.paths, strict=True):
         is_large = os.path.isfile(full) and os.path.getsize(full) > settings.max_file_size

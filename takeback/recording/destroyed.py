@@ -29,9 +29,8 @@ def with_destroyed(
 ) -> tuple[Checkpoint, Destroyed | None]:
     """By the call or the turn that ends here. The session remembers which overwrites have been told."""
     session = new.sessions[new.session]
-    is_an_edit = new.call and new.call.writes != "anywhere"
     has_news = looks_anyway or session.destroying == turn_key
-    if is_an_edit or not (turn_key and copy.tip) or not (has_news or _is_worth_a_look(copy, new)):
+    if not (turn_key and copy.tip) or not (has_news or _is_worth_a_look(copy, new)):
         return new, None
     if new.kind == PRE:  # a call that is still running did it, and its own hook will find nothing new
         return _with_session(new, replace(session, destroying=turn_key)), None

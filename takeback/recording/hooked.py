@@ -12,9 +12,8 @@ from ..model.events import CallEvent, Event, Prompt, Stop
 from ..model.lists import is_cache
 from ..model.records import END, POST, PROMPT, Session
 from ..project import refusal
-from ..project.settings import Memo
 from ..system import files, spelling
-from .locate import open_project, roots_of
+from .locate import open_project, open_session
 from .record import NO_RISK, Recorded, Risk, record
 
 TYPE_CHECKING = False
@@ -30,26 +29,6 @@ class Result(Record):
     project: Project
     recorded: Recorded | None = None
     error: Exception | None = None
-
-
-def projects_of(event: Event) -> list[Project]:
-    """The first is where the turn began. The agent may have left that since."""
-    memo = Memo()
-    projects = [open_project(root, memo) for root in roots_of(event)]
-
-    def began_in(project: Project) -> bool:
-        session = _open_session(project, event)
-        return bool(session and not session.origin)
-
-    if len(projects) == 1 or event.kind == PROMPT:
-        return projects
-    return sorted(projects, key=lambda one: not began_in(one))
-
-
-def _open_session(project: Project, event: Event) -> Session | None:
-    tip = project.store.readable_tip()
-    session = tip.sessions.get(event.by.session) if tip else None
-    return session if session and session.open else None
 
 
 def record_everywhere(projects: Sequence[Project], event: Event, step: Step | None) -> list[Result]:
@@ -100,7 +79,7 @@ def _is_usable(project: Project, event: Event) -> bool:
 
 def _is_first_sign(project: Project, event: Event) -> bool:
     """A call that only reads is recorded once: it shows that the session's call hooks work."""
-    session = _open_session(project, event)
+    session = open_session(project, event)
     return bool(session and not session.stepped)
 
 

@@ -7,22 +7,18 @@ import time
 
 from ..basics import DAY
 from ..basics.errors import TakebackError
-from ..model.entries import FILE
 from ..model.lists import DEPENDENCIES
 from ..model.records import PROMPT
 from ..project import Project, all_stores, is_temporary, lineage, refusal, store_for
 from ..project.settings import Memo
-from ..snapshot.coverage import Coverage
 from ..snapshot.gitinfo import Repo
-from ..snapshot.trees import Trees, top_of
 from ..store import markers
-from ..store.writer import Preview
 from ..system import files, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..model.events import Event
-    from ..model.records import Checkpoint
+    from ..model.records import Checkpoint, Session
     from ..store.repo import Store
 
 
@@ -74,6 +70,8 @@ def work_tree_beside(project: Project, folder: str) -> str:
 
 
 def _is_left_out(outer: str, nested: str) -> bool:
+    from ..snapshot.coverage import Coverage
+
     project = open_project(outer, Memo())
     coverage = Coverage(outer, project.settings, project.memo)
     return bool(coverage.why_skipped(project.relative(nested, outer), True))
@@ -106,6 +104,26 @@ def _newest_missing() -> str:
         return ""
     gone = [(tip.time, tip.root) for tip in tips if not os.path.isdir(tip.root)]
     return max(gone)[1] if gone and time.time() - max(gone)[0] < DAY else ""
+
+
+def projects_of(event: Event) -> list[Project]:
+    """The first is where the turn began. The agent may have left that since."""
+    memo = Memo()
+    projects = [open_project(root, memo) for root in roots_of(event)]
+
+    def began_in(project: Project) -> bool:
+        session = open_session(project, event)
+        return bool(session and not session.origin)
+
+    if len(projects) == 1 or event.kind == PROMPT:
+        return projects
+    return sorted(projects, key=lambda one: not began_in(one))
+
+
+def open_session(project: Project, event: Event) -> Session | None:
+    tip = project.store.readable_tip()
+    session = tip.sessions.get(event.by.session) if tip else None
+    return session if session and session.open else None
 
 
 def roots_of(event: Event) -> list[str]:
@@ -144,6 +162,10 @@ def _store_before_rename(root: str) -> Store | None:
 
 
 def _most_files_match(store: Store, tip: Checkpoint, root: str) -> bool:
+    from ..model.entries import FILE
+    from ..snapshot.trees import Trees, top_of
+    from ..store.writer import Preview
+
     try:
         stored = [
             (path, one.oid)

@@ -16,7 +16,6 @@ from ..project.settings import takeback_home
 from ..snapshot import MentionedPath, Policy
 from ..store import markers
 from ..system import files
-from .rescuing import Rescuing, after_commit, wait_for_copies
 from .transaction import Transaction, clean_up_if_due, sound_tip
 from .working_copy import refuse_if_big
 
@@ -67,6 +66,8 @@ def record(project: Project, event: Event, by_hook: bool = False, risk: Risk = N
         with project.store.lock():
             done = _record_anyhow(project, event, "", risk, bool(refusal(project.root)))
         if event.kind in (SAVE, PROMPT):
+            from .rescuing import wait_for_copies
+
             wait_for_copies(project)
         return done
     attempt = markers.Attempt(store_for(project.root), event.kind, event.by.agent, event.by.session)
@@ -161,7 +162,11 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
     if notices:
         told = replace(new.sessions[event.by.session], notices=())
         new = replace(new, sessions={**new.sessions, event.by.session: told})
-    missed = Rescuing(copy, snapshot).run(risk.mentioned)
+    missed: list[str] = []
+    if not snapshot.is_plain:
+        from . import rescuing
+
+        missed = rescuing.Rescuing(copy, snapshot).run(risk.mentioned)
     unkept = _removed_among(missed, risk, transaction.project) if risk.may_ask else ()
     if new.call and event.kind == PRE and risk is not NO_RISK:
         call = _as_rescued(new.call, risk, missed, transaction.project)
@@ -170,7 +175,8 @@ def _record(transaction: Transaction, event: Event, risk: Risk, rescue_only: boo
         copy, event, new, earlier.turn if earlier.running and new.starts_turn else ""
     )
     stored = transaction.commit(snapshot, new)
-    after_commit(copy, stored)
+    if not snapshot.is_plain:
+        rescuing.after_commit(copy, stored)
     clean_up_if_due(transaction.project, stored)
     misread = tuple([path for capture in snapshot.captures for path in capture.misread])
     other_trees = earlier.other_trees if earlier.open else ()
@@ -201,6 +207,8 @@ def _with_destroyed(
         return new, None
     if event.kind == PROMPT and session.untold:
         return _with_untold(new, None), session.untold
+    if new.call and new.call.writes != "anywhere":  # an edit is no secret to the model
+        return new, None
     is_beside_another = event.kind == PRE and len(session.running) > 1
     is_late = event.kind == PROMPT and bool(cut_short)
     if not (

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from ..model.records import Checkpoint
     from ..snapshot import MentionedPath
     from ..snapshot.versions import Version
-    from ..store.repo import Store
     from .working_copy import Snapshot, WorkingCopy
 
 QUICK = 0.15  # seconds that any hook may spend on copies
@@ -119,7 +118,7 @@ class Rescuing:
     def _in_the_project(self, path: str, mention: MentionedPath) -> list[Version]:
         """Most of it has standing copies, so it is listed only when some may lack one."""
         store, trees = self._project.store, self._copy.files.trees
-        is_behind = _any_placed(store, markers.BEHIND, markers.OUTPUT_BEHIND)
+        is_behind = markers.any_placed(store, markers.BEHIND, markers.OUTPUT_BEHIND)
         top = None if os.path.isabs(path) else trees.get(self._new, path)
         if not top or not (mention.is_known or top.private):
             return []
@@ -192,7 +191,7 @@ def after_commit(copy: WorkingCopy, stored: Checkpoint) -> None:
         markers.place(store, markers.EXPIRE)
     due = [markers.BEHIND, markers.EXPIRE, *([markers.OUTPUT_BEHIND] if is_between_calls else [])]
     is_unattended = stored.marker or stored.kind in (WATCH, BURST)  # a command leaves no process behind
-    if is_unattended and _any_placed(store, *due) and not store.lock(WORKER_LOCK).is_held():
+    if is_unattended and markers.any_placed(store, *due) and not store.lock(WORKER_LOCK).is_held():
         try:
             process.start_detached([*process.python_arguments(__name__), project.root])
         except OSError:
@@ -220,12 +219,8 @@ def _drop_unwatched(copy: WorkingCopy, stored: Checkpoint) -> None:
                 markers.place(copy.project.store, markers.EXPIRE)
 
 
-def _any_placed(store: Store, *names: str) -> bool:
-    return any(markers.is_placed(store, name) for name in names)
-
-
 def wait_for_copies(project: Project) -> None:
-    if _any_placed(project.store, markers.BEHIND, markers.OUTPUT_BEHIND, markers.EXPIRE):
+    if markers.any_placed(project.store, markers.BEHIND, markers.OUTPUT_BEHIND, markers.EXPIRE):
         catch_up(project)
 
 

@@ -39,7 +39,10 @@ class Transaction:
             if session.last and (new.restore or (snapshot.changed and key != new.session)):
                 sessions[key] = replace(session, last="")  # the same event again would now be a new one
         written = new.written + self.objects.written + 1000
-        stored = store.append(replace(new, sessions=sessions, written=written), along=few)
+        last_tree = self.copy.tip.tree if self.copy.tip else b""
+        stored = store.append(
+            replace(new, sessions=sessions, written=written), along=few, last_tree=last_tree
+        )
         for gap in self.copy.failed_hooks:
             markers.clear(store, gap.marker, in_spare=True)
         if not stored.rescue_only and (not self.copy.tip or self.copy.tip.rescue_only):

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import os
 
+from ..basics.lazy import cached_property
 from ..basics.record import replace
 from ..model.records import SCANNED
 from ..store.objects import TREE
 from . import Capture
-from .coverage import Coverage
-from .scan import Scan
-from .trees import Trees
+from .trees import Trees, top_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..model.entries import Change
+    from collections.abc import Collection
+
+    from ..model.entries import Change, Entry
     from ..model.records import Checkpoint
     from ..project import Project
     from ..store.writer import Preview
     from . import Policy
+    from .coverage import Coverage
+    from .scan import Scan
 
 _TREES = ("files", "extra")
 
@@ -27,17 +30,41 @@ class Files:
     def __init__(self, project: Project, objects: Preview) -> None:
         self.project = project
         self.objects = objects
-        self.coverage = Coverage(project.root, project.settings, project.memo)
         self.trees = Trees(objects.read)
 
+    @cached_property
+    def coverage(self) -> Coverage:
+        from .coverage import Coverage
+
+        return Coverage(self.project.root, self.project.settings, self.project.memo)
+
+    def capture_edit(self, tip: Checkpoint, paths: Collection[str]) -> Capture | None:
+        """All of the tip's trees, with the present content of these files. None if that takes a scan."""
+        from .edited import with_edit
+
+        top: Entry | None = top_of(tip)
+        for path in paths:
+            top = top and with_edit(top, path, self.project, self.objects)
+        if not top:
+            return None
+        trees = {**tip.parts, **_last_whole_scan(tip), "files": top.oid.hex()}
+        return Capture(trees, trees["files"] != tip.parts["files"], lambda _: None)
+
     def capture(self, tip: Checkpoint | None, draft: Checkpoint, policy: Policy) -> Capture:
+        from .scan import Scan
+
         if draft.rescue_only:
             return Capture({"files": self.objects.add(TREE, b"").hex()}, False, lambda _: None)
         tip, policy = None if not tip or tip.rescue_only else tip, replace(policy, disk=self.project.disk())
         if tip and tip.inode and policy.only is not None and os.path.isdir(self.project.root):
-            return self._partial_scan(tip, draft, policy)
+            from .partial import PartialScan
+
+            partial = PartialScan(self.coverage, self.objects, tip, draft, policy)
+            return self._captured(partial, tip, _last_whole_scan(tip))
         base, policy = tip and _as_last_scanned(tip), replace(policy, only=None)
         since_full_scan = self.compare(base, tip) if tip and base and tip.is_partial else []
+        now = [one.after for one in since_full_scan if one.after]
+        self.objects.are_stored([one.oid for one in now if one.content == "stored"])
         known = {one.path: one.after for one in since_full_scan if one.after and one.after.private}
         policy = replace(policy, known={**known, **policy.known})
         if policy.rules == "hold":  # what a partial scan took in stays covered
@@ -45,17 +72,6 @@ class Files:
             added = [path for path, entry in new if entry and entry.oid and not entry.private]
             policy = replace(policy, also_covered={*policy.also_covered, *added})
         return self._captured(Scan(self.coverage, self.objects, base, draft, policy), tip, {})
-
-    def _partial_scan(self, tip: Checkpoint, draft: Checkpoint, policy: Policy) -> Capture:
-        scanned = _as_last_scanned(tip).parts
-        base = {f"{SCANNED}{name}": scanned[name] for name in _TREES if name in scanned}
-        if not policy.only:
-            return Capture(
-                {name: tip.parts[name] for name in _TREES if name in tip.parts} | base, False, lambda _: None
-            )
-        from .partial import PartialScan
-
-        return self._captured(PartialScan(self.coverage, self.objects, tip, draft, policy), tip, base)
 
     def _captured(self, scan: Scan, tip: Checkpoint | None, more: dict[str, str]) -> Capture:
         top = scan.run()
@@ -72,6 +88,12 @@ class Files:
 
     def compare(self, before: Checkpoint, after: Checkpoint) -> list[Change]:
         return self.trees.changes(before, after)
+
+
+def _last_whole_scan(tip: Checkpoint) -> dict[str, str]:
+    """Its trees, under the names by which a partial checkpoint carries them."""
+    scanned = _as_last_scanned(tip).parts
+    return {f"{SCANNED}{name}": scanned[name] for name in _TREES if name in scanned}
 
 
 def _as_last_scanned(tip: Checkpoint) -> Checkpoint:

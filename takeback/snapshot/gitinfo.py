@@ -7,12 +7,11 @@ import zlib
 
 from ..model.records import GitState
 from ..system import files
-from . import ignore
-from .gitconfig import GitConfig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..project.settings import Memo
+    from .gitconfig import GitConfig
 
 OPERATIONS = {"rebase-merge": "rebase", "rebase-apply/applying": "am", "rebase-apply": "rebase"}
 OPERATIONS |= {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
@@ -40,11 +39,15 @@ class Repo:
         return os.path.isfile(os.path.join(self.git, "HEAD"))
 
     def config(self, memo: Memo) -> GitConfig:
+        from .gitconfig import GitConfig
+
         self._config = self._config or GitConfig(self._work_tree, self.git, self.common, memo)
         return self._config
 
     def outer_rules(self, memo: Memo) -> tuple[str, list[str]]:
         """The rules from outside the work tree's own files, and all the files that had a say."""
+        from . import ignore
+
         config = self.config(memo)
         sources = [config.excludes_file(), os.path.join(self.common, "info", "exclude")]
         text = "".join([ignore.text_of(files.read_optional(path)) for path in sources])

@@ -94,9 +94,9 @@ class LeftOut:
         for name in [name for name, old in olds.items() if old.kind == FOLDER]:
             if not e.is_a(FOLDER, entries.get(name)):
                 self._cache.drop(join(path, name))
-        folders = {name: entry for name, entry in entries.items() if entry.kind == FOLDER}
+        folders = [name for name, entry in entries.items() if entry.kind == FOLDER]
         digest = hash(tuple(stamps.values())) if is_settled else DISTRUSTED
-        self._cache.put(path, Seen(folders), list(stamps), digest)
+        self._cache.put(path, Seen(folders=folders), list(stamps), digest)
         return trees.write_folder(folder, entries, "", scan.writer.add)
 
     def _inside(

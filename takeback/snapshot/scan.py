@@ -8,6 +8,7 @@ import time
 
 from ..basics import MB, progress
 from ..basics.errors import TooBig
+from ..basics.record import Record
 from ..model import entries as e
 from ..model import lists
 from ..model.entries import FILE, FOLDER, LINK, Entry, join, parents, skipped
@@ -36,11 +37,19 @@ if TYPE_CHECKING:
 _MAX_DEPTH = 200
 
 
+class Before(Record):
+    """A folder as the last scan left it."""
+
+    entries: Mapping[str, Entry]
+    held: str  # its ignore rules as last adopted
+    seen: Seen  # empty if the cache is gone
+
+
 class Visit:
     """A folder that is being looked at afresh, and what has been found in it so far."""
 
     def __init__(
-        self, path: str, folder: Entry, before: Seen, scope: Scope, inherited: e.Why, rejudge: bool
+        self, path: str, folder: Entry, before: Before, scope: Scope, inherited: e.Why, rejudge: bool
     ) -> None:
         self.path = path
         self.folder = folder
@@ -48,10 +57,10 @@ class Visit:
         self.scope = scope
         self.inherited = inherited
         self.held = scope.held[-1][1] if scope.held and scope.held[-1][0] == path else ""
-        rules_then = before.rules, before.held, before.watch.inherited
+        rules_then = before.seen.rules, before.held, before.seen.watch.inherited
         rules_changed = (scope.own, self.held, inherited) != rules_then
         self.rejudge = rejudge or rules_changed  # False: the last scan's verdicts still hold
-        self.unsettled = self.held != scope.own or (before.watch.unsettled and not self.rejudge)
+        self.unsettled = self.held != scope.own or (before.seen.watch.unsettled and not self.rejudge)
         self.entries: dict[str, Entry] = {}  # new files and visited folders have no content yet
         self.stamps: dict[str, int] = {}
         self.infos: Infos = {}  # what the next scan must stat
@@ -105,10 +114,12 @@ class Scan:
             return None
         if not host.is_folder(info):
             return None
-        changed, has_times = self.policy.changed_folders, self.policy.disk.has_folder_times
-        if changed is None:
-            changed = self.cache.changed_folders() if has_times else self.cache.folders()
-        for folder in [*changed, *self._rejudge]:
+        changed, rows = self.policy.changed_folders, self.cache.rows
+        if changed is None and rows and self.policy.disk.has_folder_times:
+            from .scouting import changed_folders
+
+            changed = changed_folders(self.writer.store, self.coverage.root, rows)
+        for folder in [*(rows if changed is None else changed), *self._rejudge]:
             self.stale.update(("", folder, *parents(folder)))
         old = trees.top_of(self._tip) if self._tip else None
         top = Entry(FOLDER, host.permissions(info))
@@ -165,9 +176,8 @@ class Scan:
         if old and is_cached and not rejudge and path not in self.stale:
             return folder.holding(old.oid, old.extra)
         infos = self._stat_all(path)
-        before = self.cache.get(path) if is_cached else Seen()
-        if old and not is_cached:  # the cache is gone, but its verdicts and versions must hold
-            before = Seen(*trees.read_folder(old, self.writer.read))
+        olds, held = trees.read_folder(old, self.writer.read) if old else ({}, "")
+        before = Before(olds, held, self.cache.get(path) if is_cached else Seen())
         has_git, had_git = ".git" in infos, ".git" in before.entries
         has_rules = ".gitignore" in infos and stat.S_ISREG(infos[".gitignore"].st_mode)
         adopted = None if self._rules == "adopt" else Adopted(before.held, had_git)
@@ -223,9 +233,9 @@ class Scan:
 
     def _entry(self, visit: Visit, name: str, infos: Infos) -> Entry | None:
         path, info, old = join(visit.path, name), infos[name], visit.before.entries.get(name)
-        is_settled = old and not (visit.rejudge or old.private or path in visit.before.watch.asked)
+        is_settled = old and not (visit.rejudge or old.private or path in visit.before.seen.watch.asked)
         if old and is_settled and old.kind == FILE:
-            stamp = visit.before.stamps.get(name)
+            stamp = visit.before.seen.stamps.get(name)
             if stamp == statcache.stamp(info):  # nearly every file ends here
                 visit.stamps[name] = stamp
                 return old
@@ -333,8 +343,8 @@ class Scan:
         last = _last_verdict(old, is_folder)
         restored = path in self.policy.also_covered
         if last and not visit.rejudge and not restored:
-            if path in visit.before.watch.asked:
-                visit.asked[path] = visit.before.watch.asked[path]
+            if path in visit.before.seen.watch.asked:
+                visit.asked[path] = visit.before.seen.watch.asked[path]
             watch = self.cache.watches.get(path)
             return Verdict(last.why, watch.inherited) if watch else last
         inherited = e.IGNORED if path in self._still_ignored else visit.inherited
@@ -356,7 +366,7 @@ class Scan:
         stamp = visit.stamps[name] = DISTRUSTED if is_racy(info, self.started) else statcache.stamp(info)
         is_link = stat.S_ISLNK(info.st_mode)
         full, oid = self.coverage.full(join(visit.path, name)), b""
-        if stamp and old and old.oid and not old.private and visit.before.stamps.get(name) == stamp:
+        if stamp and old and old.oid and not old.private and visit.before.seen.stamps.get(name) == stamp:
             oid = old.oid
         elif not is_link:
             self._wanted.append((full, info.st_size, stamp))
@@ -395,7 +405,8 @@ class Scan:
         # What made a file unreadable may pass without any stamp changing.
         unreadable = any(entry.why == e.UNREADABLE for entry in entries.values())
         trusted = not unreadable and not any(is_racy(info, self.started) for info in infos)
-        seen = Seen(entries, visit.held, visit.scope.own, visit.stamps, watch)
+        folders = [name for name, entry in entries.items() if entry.kind == FOLDER]
+        seen = Seen(visit.stamps, folders, visit.scope.own, watch)
         digest = statcache.digest_of(infos) if trusted else DISTRUSTED
         self.cache.put(visit.path, seen, list(visit.infos), digest)
         return trees.write_folder(visit.folder, entries, visit.held, self.writer.add)

@@ -1,19 +1,18 @@
-"""Remembers each folder as last scanned, and finds the ones that have changed since."""
+"""Remembers the stamps of each folder's files as last scanned. What they held is in the checkpoint."""
 
 from __future__ import annotations
 
 import marshal
 import os
-import sys
-from operator import attrgetter
+from _operator import attrgetter  # `operator` defines all of it again in Python
 
-from ..basics.record import Record
-from ..model.entries import Entry
-from ..system import files, host, process
+from ..basics.record import Record, fields_of
+from ..system import files, host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
+    from typing import Any
 
     from ..model.entries import Why
     from ..model.records import Checkpoint
@@ -24,12 +23,10 @@ if TYPE_CHECKING:
 # mtime can be set back by any program. ctime cannot.
 stamp_fields = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_mode")
 DISTRUSTED = 0
-LARGE = 1_500_000
-_WORTH_A_FORK = 400  # folders
+LARGE = 500_000  # the size for about 15,000 files, whose scan takes longer than the rest of `log`
 _FEW_FOLDERS = 60
-_LAYOUT = 8
+_LAYOUT = 9
 _BASE = "scan-base"
-_ENCODING = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 def stamp(info: os.stat_result) -> int:
@@ -68,101 +65,88 @@ class Watch(Record):
 class Seen(Record):
     """One folder as it was last scanned."""
 
-    entries: Mapping[str, Entry] = {}
-    held: str = ""  # its ignore rules as last adopted
-    rules: str | None = None  # and as they read then
-    stamps: Mapping[str, int] = {}
+    stamps: Mapping[str, int] = {}  # of its covered files
+    folders: Sequence[str] = ()
+    rules: str | None = None  # its ignore rules, as they read then
     watch: Watch = Watch()
 
 
-class StatCache:
-    """It starts empty unless it was saved with this very checkpoint.
+class Saved(Record):
+    """Most scans change a few folders, so those are saved beside a base that is seldom rewritten."""
 
-    Most scans change a few folders, so those are saved by themselves, beside a base that is seldom rewritten.
-    """
+    key: object = None  # the trees that it describes
+    basis: object = None  # the settings that it was made under
+    indexes: Mapping[str, int] = {}  # repository -> the stamp of its index
+    watches: Mapping[str, Mapping[str, Any]] = {}
+    base_id: bytes = b""
+    since_base: Mapping[str, Row | None] = {}
+
+
+def load(store: Store) -> tuple[Saved, dict[str, Row]]:
+    """And every folder's row."""
+    layout, *fields = files.load_cache(store.cache_path("scan")) or [0]
+    saved = Saved(*fields) if layout == _LAYOUT else Saved()
+    base = files.load_cache(store.cache_path(_BASE)) if saved.base_id else None
+    if not base or base[0] != saved.base_id:
+        return Saved(), {}
+    rows: dict[str, Row] = base[1]
+    for folder, row in saved.since_base.items():
+        if row:
+            rows[folder] = row
+        else:
+            rows.pop(folder, None)
+    return saved, rows
+
+
+def size(store: Store) -> int:
+    """A quick measure of how many files there are."""
+    return files.size_of(store.cache_path(_BASE))
+
+
+class StatCache:
+    """It starts empty unless it was saved with this very checkpoint."""
 
     def __init__(self, store: Store, tip: Checkpoint | None, root: str) -> None:
         self._store, self._root = store, root
-        cached = files.load_cache(store.cache_path("scan")) if tip else None
-        is_current = tip and cached and cached[0] == self._key(tip)
-        base = files.load_cache(store.cache_path(_BASE)) if is_current else None
-        if not (cached and base and base[0] == cached[4]):
-            cached, base = (None, None, {}, {}, b"", {}), None
-        self.basis: object = cached[1]  # the settings that it was made under
-        self.indexes: dict[str, int] = cached[2]  # repository -> the stamp of its index
-        self.watches = {folder: Watch(**fields) for folder, fields in cached[3].items()}
-        self._base_id: bytes = cached[4]
-        self._since_base: dict[str, Row | None] = cached[5]
-        self._folders: dict[str, Row] = base[1] if base else {}
-        for folder, row in self._since_base.items():
-            if row:
-                self._folders[folder] = row
-            else:
-                self._folders.pop(folder, None)
+        saved, self.rows = load(store) if tip else (Saved(), {})
+        if not tip or saved.key != self._key(tip):
+            saved, self.rows = Saved(), {}
+        self.basis, self.indexes = saved.basis, saved.indexes
+        self.watches = {folder: Watch(**fields) for folder, fields in saved.watches.items()}
+        self._base_id, self._since_base = saved.base_id, dict(saved.since_base)
 
     def _key(self, tip: Checkpoint) -> object:
-        return _LAYOUT, self._root, tip.parts["files"], tip.parts.get("extra")
+        return self._root, tip.parts["files"], tip.parts.get("extra")
 
     def save(self, tip: Checkpoint, basis: object, indexes: dict[str, int]) -> None:
         if not self._base_id or len(self._since_base) > _FEW_FOLDERS:
             self._base_id, self._since_base = os.urandom(8), {}
-            files.save_cache(self._store.cache_path(_BASE), (self._base_id, self._folders))
+            files.save_cache(self._store.cache_path(_BASE), (self._base_id, self.rows))
         watches = {folder: vars(watch) for folder, watch in self.watches.items()}
-        cached = self._key(tip), basis, indexes, watches, self._base_id, self._since_base
-        files.save_cache(self._store.cache_path("scan"), cached)
+        saved = Saved(self._key(tip), basis, indexes, watches, self._base_id, self._since_base)
+        files.save_cache(self._store.cache_path("scan"), (_LAYOUT, *fields_of(saved).values()))
 
     def __contains__(self, folder: str) -> bool:
-        return folder in self._folders
+        return folder in self.rows
 
     def get(self, folder: str) -> Seen:
-        rows, held, rules = marshal.loads(self._folders[folder][2])
-        entries = {name: Entry(*row[1:]) for name, row in rows.items()}
-        stamps = {name: row[0] for name, row in rows.items()}
-        return Seen(entries, held, rules, stamps, self.watches.get(folder, Seen.watch))
+        names, _, rest = self.rows[folder]
+        stamps, folders, rules = marshal.loads(rest)
+        by_name = dict(zip(os.fsdecode(names).split("\0"), stamps, strict=False))
+        return Seen(by_name, folders, rules, self.watches.get(folder, Seen.watch))
 
     def put(self, folder: str, seen: Seen, names: list[str], digest: int) -> None:
-        stamps = seen.stamps
-        rows = {name: (stamps.get(name, DISTRUSTED), *one.fields()) for name, one in seen.entries.items()}
-        detail = marshal.dumps((rows, seen.held, seen.rules))
-        self._folders[folder] = self._since_base[folder] = os.fsencode("\0".join(names)), digest, detail
+        stamps = [seen.stamps.get(name, DISTRUSTED) for name in names] if seen.stamps else []
+        rest = marshal.dumps((stamps, list(seen.folders), seen.rules))
+        self.rows[folder] = self._since_base[folder] = os.fsencode("\0".join(names)), digest, rest
         self.watches.pop(folder, None)
         if any(vars(seen.watch).values()):
             self.watches[folder] = seen.watch
 
     def drop(self, folder: str) -> None:
         if folder in self:
-            for name in self.get(folder).entries:
+            for name in self.get(folder).folders:
                 self.drop(f"{folder}/{name}")
-            del self._folders[folder]
+            del self.rows[folder]
             self._since_base[folder] = None
             self.watches.pop(folder, None)
-
-    def folders(self) -> list[str]:
-        return list(self._folders)
-
-    def _changed_among(self, folders: Sequence[str], top: str) -> list[str]:
-        """A folder's own stamp tells of added and removed names, so nothing is listed here."""
-        known, lstat, changed = self._folders, os.lstat, []
-        for folder in folders:  # this loop is most of a hook, so it leaves all that it can to C
-            names, digest, _ = known[folder]
-            prefix = (f"\0{top}{folder}/" if folder else f"\0{top}").encode(*_ENCODING)
-            paths = (prefix + names.replace(b"\0", prefix))[1:].split(b"\0")
-            try:
-                if hash(tuple(map(stamp_fields, map(lstat, paths)))) != digest:
-                    changed.append(folder)
-            except OSError:
-                changed.append(folder)
-        return changed
-
-    def changed_folders(self) -> list[str]:
-        folders = self.folders()
-        with process.ShortPaths(self._root) as top:
-            if len(folders) > _WORTH_A_FORK or sum([len(row[0]) for row in self._folders.values()]) > 50_000:
-                return process.on_two_cores(lambda some: self._changed_among(some, top), folders)
-            return self._changed_among(folders, top)
-
-
-def is_large(store: Store) -> bool:
-    """From about 15,000 files and folders, where a scan takes longer than the rest of `log`."""
-    path = store.cache_path(_BASE)
-    return os.path.exists(path) and os.path.getsize(path) > LARGE

@@ -297,7 +297,7 @@ def changes_in(checkpoint: Checkpoint, objects: Callable[[bytes], bytes]) -> lis
 
 
 def changes(before: Checkpoint, after: Checkpoint, objects: Callable[[bytes], bytes]) -> list[Change]:
-    """Only neighbours can be compared."""
+    """Only neighbours can be compared. A plain step carries the tree over as it is."""
     is_new = after.parts.get(RESCUE) != before.parts.get(RESCUE) and after.id == next_id(before.id)
     return changes_in(after, objects) if is_new else []
 

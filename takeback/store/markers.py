@@ -51,6 +51,10 @@ def is_placed(store: Store, name: str) -> bool:
     return os.path.exists(_path(store, name))
 
 
+def any_placed(store: Store, *names: str) -> bool:
+    return any(is_placed(store, name) for name in names)
+
+
 def _spare_folders() -> list[str]:
     """For when the store's own disk is full or read-only. The agent and the user may differ in TMPDIR."""
     return [os.path.join(top, f"takeback-{host.user_id()}") for top in host.SHARED_TEMP]
@@ -78,7 +82,9 @@ def _in_spare(store: Store) -> list[str]:
 
 
 def clear(store: Store, name: str, in_spare: bool = False) -> None:
-    spare = [os.path.join(folder, _spare_prefix(store) + name) for folder in _spare_folders() if in_spare]
+    spare = (
+        [os.path.join(folder, _spare_prefix(store) + name) for folder in _spare_folders()] if in_spare else []
+    )
     for path in (_path(store, name), *spare):
         try:
             host.remove(path)

@@ -225,13 +225,18 @@ class Store:
                 return  # a clean-up cut the history while we read it
 
     def append(
-        self, checkpoint: Checkpoint, others: Sequence[Row] = (), along: Sequence[tuple[bytes, bytes]] = ()
+        self,
+        checkpoint: Checkpoint,
+        others: Sequence[Row] = (),
+        along: Sequence[tuple[bytes, bytes]] = (),
+        last_tree: bytes = b"",
     ) -> Checkpoint:
         """Write the commit, then point to it. All in its tree must be on disk, or be written `along`."""
         self.upgrade()
         root = codec.root_tree(checkpoint, others)
-        raw = codec.to_commit(checkpoint, objects.object_id(TREE, root))
-        *_, tree, commit = self.write_loose([*along, (TREE, root), (COMMIT, raw)])
+        tree = objects.object_id(TREE, root)
+        along = along if tree == last_tree else [*along, (TREE, root)]
+        commit = self.write_loose([*along, (COMMIT, codec.to_commit(checkpoint, tree))])[-1]
         path = os.path.join(self.repo, *BRANCH.split("/"))
         files.make_private_folder(os.path.dirname(path))
         files.write_durably(path, commit.hex().encode() + b"\n", self.folder)

@@ -15,7 +15,7 @@ from .objects import BIG, BLOB, CHUNK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from .repo import Store
 
@@ -75,6 +75,11 @@ class Preview:
         self.store = store
         self.held: dict[bytes, tuple[bytes, bytes]] = {}
         self._live: dict[bytes, str] = {}
+        self._stored: set[bytes] = set()
+
+    def are_stored(self, oids: Iterable[bytes]) -> None:
+        """The newest checkpoint has these, so they need not be written again."""
+        self._stored.update(oids)
 
     def add(self, kind: bytes, data: bytes) -> bytes:
         oid = objects.object_id(kind, data)
@@ -126,7 +131,6 @@ class Writer(Preview):
         self.keep_free_space = keep_free_space
         self._first = not store.tip_id()
         self._packed: set[bytes] | None = None
-        self._stored: set[bytes] = set()
 
     def read(self, oid: bytes) -> bytes:
         data = super().read(oid)

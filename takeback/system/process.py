@@ -10,7 +10,7 @@ from . import host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
     from typing import TypeVar
 
     Item = TypeVar("Item")
@@ -61,33 +61,73 @@ class ShortPaths:
             os.close(self._way_back)
 
 
-def on_two_cores(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
-    """Give every other item to a forked child. Results are in no order and must suit marshal."""
-    if not _is_alone() or len(items) < 2 or (os.cpu_count() or 1) < 2:
-        return work(items)
+def _fork() -> tuple[int, int] | None:
+    """The child's id, which is 0 in the child, and this side's end of a pipe. None if it is no use."""
+    if not _is_alone() or (os.cpu_count() or 1) < 2:
+        return None
     reader, writer = os.pipe()
     try:
         child = os.fork()
     except OSError:
         os.close(reader)
         os.close(writer)
+        return None
+    os.close(writer if child else reader)
+    return child, reader if child else writer
+
+
+def _end(child: int) -> None:
+    os.kill(child, 9)
+    os.waitpid(child, os.WNOHANG if _waiting_parent else 0)  # a hook is about to end anyway
+
+
+class Helper:
+    """A forked child that reports as it works. Nothing waits for it, and there may be none."""
+
+    def __init__(self, work: Callable[[], Iterable[bytes]]) -> None:
+        """Reports of up to 512 bytes arrive whole."""
+        self._child, self._pipe = _fork() or (-1, -1)
+        if self._child == 0:
+            try:
+                os.closerange(0, self._pipe)  # it must hold no lock, and none of the agent's streams
+                os.closerange(self._pipe + 1, 256)
+                for report in work():
+                    os.write(self._pipe, report)  # this fails once nobody listens
+            finally:
+                os._exit(0)
+        if self._child > 0:
+            os.set_blocking(self._pipe, False)
+
+    def news(self) -> bytes:
+        try:
+            return os.read(self._pipe, 1 << 16) if self._child > 0 else b""
+        except BlockingIOError:
+            return b""
+
+    def dismiss(self) -> None:
+        if self._child > 0:
+            os.close(self._pipe)
+            _end(self._child)
+
+
+def on_two_cores(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
+    """Give every other item to a forked child. Results are in no order and must suit marshal."""
+    if len(items) < 2 or not (forked := _fork()):
         return work(items)
+    child, end = forked
     if child == 0:
         try:
             claim(for_parent=True)
-            os.close(reader)
-            with open(writer, "wb") as pipe:
+            with open(end, "wb") as pipe:
                 pipe.write(marshal.dumps(work(items[1::2])))
         finally:
             os._exit(0)
-    os.close(writer)
     try:
-        with open(reader, "rb") as pipe:
+        with open(end, "rb") as pipe:
             results = work(items[::2])
             theirs = pipe.read()
     finally:
-        os.kill(child, 9)
-        os.waitpid(child, os.WNOHANG if _waiting_parent else 0)  # a hook is about to end anyway
+        _end(child)
     try:
         return results + list(marshal.loads(theirs))
     except (EOFError, ValueError):  # the child failed; doing its half here raises the real error
