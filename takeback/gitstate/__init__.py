@@ -9,7 +9,7 @@ import os
 
 from ..model.entries import GIT
 from ..snapshot import Capture
-from ..snapshot.statcache import digest_of
+from ..snapshot.statcache import is_unchanged
 from ..store.objects import TREE, object_id
 from ..system import files
 
@@ -43,7 +43,7 @@ class Git:
         last = last if os.path.isdir(store.git) else ""  # else every link has to be made again
         cached = files.load_cache(store.cache_path("git"))
         is_telling = self._project.disk().has_folder_times
-        if is_telling and cached and cached[:2] == (last, basis) and _digest(cached[2]) == cached[3]:
+        if is_telling and cached and cached[:2] == (last, basis) and is_unchanged(cached[2], cached[3]):
             return unchanged
         from .survey import Survey
 
@@ -109,10 +109,3 @@ class Git:
         from .planner import brought_in
 
         return list(brought_in(reversal, planned, self._project, self.snapshots))
-
-
-def _digest(paths: bytes) -> int | None:
-    try:
-        return digest_of([os.lstat(path) for path in paths.split(b"\0")])
-    except OSError:
-        return None

@@ -10,7 +10,7 @@ from ..model import lists
 from ..model.entries import FOLDER, Entry, join, skipped
 from ..system import files, host
 from . import statcache, trees, versions
-from .statcache import DISTRUSTED, Seen, is_racy
+from .statcache import Seen, trusted_stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class LeftOut:
         olds = trees.read_folder(folder, scan.writer.read)[0]
         names = scan.names_in(path)
         entries = scan.carried_over(path, olds)
-        stamps, is_settled = {".": statcache.stamp_fields(info)}, not is_racy(info, scan.started)
+        stamps = {".": trusted_stamp(info, scan.started)}
         for name in sorted(names):
             try:
                 inner = os.lstat(prefix + name)
@@ -88,15 +88,13 @@ class LeftOut:
             if found := self._inside(join(path, name), inner, olds.get(name), names, rejudge):
                 entries[name] = found
             if not stat.S_ISDIR(inner.st_mode) or (found and found.why == e.UNREADABLE):
-                stamps[name] = statcache.stamp_fields(inner)
-                is_settled = is_settled and not is_racy(inner, scan.started)
+                stamps[name] = trusted_stamp(inner, scan.started)
         scan.settle(path, entries, olds, is_ignored=True)
         for name in [name for name, old in olds.items() if old.kind == FOLDER]:
             if not e.is_a(FOLDER, entries.get(name)):
                 self._cache.drop(join(path, name))
         folders = [name for name, entry in entries.items() if entry.kind == FOLDER]
-        digest = hash(tuple(stamps.values())) if is_settled else DISTRUSTED
-        self._cache.put(path, Seen(folders=folders), list(stamps), digest)
+        self._cache.put(path, Seen(stamps, folders))
         return trees.write_folder(folder, entries, "", scan.writer.add)
 
     def _inside(

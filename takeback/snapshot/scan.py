@@ -20,12 +20,12 @@ from . import gitconfig, statcache, trees
 from .coverage import COVERED, Adopted, Scope, Verdict
 from .leftout import LeftOut
 from .pool import Pool
-from .statcache import DISTRUSTED, Seen, StatCache, Watch, is_racy
+from .statcache import DISTRUSTED, Seen, StatCache, Watch, trusted_stamp
 from .versions import Versions, is_passing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Collection, Mapping
 
     from ..model.records import Checkpoint
     from ..store.writer import Preview, Wanted
@@ -114,16 +114,20 @@ class Scan:
             return None
         if not host.is_folder(info):
             return None
-        changed, rows = self.policy.changed_folders, self.cache.rows
-        if changed is None and rows and self.policy.disk.has_folder_times:
-            from .scouting import changed_folders
-
-            changed = changed_folders(self.writer.store, self.coverage.root, rows)
-        for folder in [*(rows if changed is None else changed), *self._rejudge]:
+        for folder in [*self._changed_folders(), *self._rejudge]:
             self.stale.update(("", folder, *parents(folder)))
         old = trees.top_of(self._tip) if self._tip else None
         top = Entry(FOLDER, host.permissions(info))
         return self._folder("", top, old, info, Scope(), "", self._basis != self.cache.basis)
+
+    def _changed_folders(self) -> Collection[str]:
+        if self.policy.changed_folders is not None:
+            return self.policy.changed_folders
+        if not (self.cache.groups and self.policy.disk.has_folder_times):
+            return self.cache.folders()
+        from .scouting import changed_folders
+
+        return changed_folders(self.writer.store, self.coverage.root, self.cache)
 
     def finish(self, stored: Checkpoint) -> None:
         """The cache may vouch only for a checkpoint that stands."""
@@ -363,7 +367,7 @@ class Scan:
         return verdict
 
     def _file(self, visit: Visit, name: str, info: os.stat_result, old: Entry | None) -> Entry | None:
-        stamp = visit.stamps[name] = DISTRUSTED if is_racy(info, self.started) else statcache.stamp(info)
+        stamp = visit.stamps[name] = trusted_stamp(info, self.started)
         is_link = stat.S_ISLNK(info.st_mode)
         full, oid = self.coverage.full(join(visit.path, name)), b""
         if stamp and old and old.oid and not old.private and visit.before.seen.stamps.get(name) == stamp:
@@ -401,14 +405,14 @@ class Scan:
             if one.why and self._is_environment(join(visit.path, name), one)
         ]
         watch = Watch(inputs, visit.asked, visit.unsettled, visit.inherited, git, environments)
-        infos = list(visit.infos.values())
-        # What made a file unreadable may pass without any stamp changing.
-        unreadable = any(entry.why == e.UNREADABLE for entry in entries.values())
-        trusted = not unreadable and not any(is_racy(info, self.started) for info in infos)
+        stamps = {
+            name: visit.stamps[name] if name in visit.stamps else trusted_stamp(info, self.started)
+            for name, info in visit.infos.items()
+        }
+        if any(entry.why == e.UNREADABLE for entry in entries.values()):
+            stamps["."] = DISTRUSTED  # what made it so may pass without any stamp changing
         folders = [name for name, entry in entries.items() if entry.kind == FOLDER]
-        seen = Seen(visit.stamps, folders, visit.scope.own, watch)
-        digest = statcache.digest_of(infos) if trusted else DISTRUSTED
-        self.cache.put(visit.path, seen, list(visit.infos), digest)
+        self.cache.put(visit.path, Seen(stamps, folders, visit.scope.own, watch))
         return trees.write_folder(visit.folder, entries, visit.held, self.writer.add)
 
     def settle(

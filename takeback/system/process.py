@@ -45,15 +45,15 @@ class ShortPaths:
     def __init__(self, folder: str) -> None:
         self._folder, self._way_back = folder, -1
 
-    def __enter__(self) -> str:
+    def __enter__(self) -> bytes:
         try:
             if _is_alone():
                 self._way_back = os.open(".", os.O_RDONLY)
                 os.chdir(self._folder)
-                return ""
+                return b""
         except OSError:
             pass
-        return self._folder + os.sep
+        return os.fsencode(self._folder + os.sep)
 
     def __exit__(self, *_: object) -> None:
         if self._way_back >= 0:

@@ -52,10 +52,7 @@ def test_edits_and_reads_look_at_no_other_folder_and_the_next_scan_reads_only_wh
         patch.setattr(
             os, "open", lambda path, *rest, **more: opened.append(str(path)) or real(path, *rest, **more)
         )
-        patch.setattr(
-            "takeback.snapshot.statcache.StatCache.changed_folders",
-            lambda cache: [] if "" not in cache else 1 / 0,
-        )
+        patch.setattr("takeback.snapshot.scouting.changed_folders", lambda *_: 1 / 0)
         s.edit_call({"src/app.py": "new\n"})
         s.step("cat src/app.py")
     with monkeypatch.context() as patch:

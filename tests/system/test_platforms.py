@@ -12,7 +12,7 @@ from world import LINES, linux
 
 from takeback.agents import base, install, registry
 from takeback.model import entries
-from takeback.snapshot.scan import is_racy
+from takeback.snapshot.statcache import is_racy
 from takeback.system import disk, files, host
 from takeback.system import windows as windows_module
 from takeback.system.locks import Lock
