@@ -4,16 +4,33 @@ import gc
 import os
 import sys
 
+_SCANNING = ("", "-n", "undo", "redo", "to", "diff", "recover")
+
 
 def main() -> None:
     gc.disable()  # start-up makes many objects and no garbage
     if sys.argv[1:2] == ["hook"]:
         _hook()
-    from .cli.app import main as cli
     from .system import process
 
     process.claim()
+    if "".join(sys.argv[1:2]) in _SCANNING:
+        _start_the_scan()
+    from .cli.app import main as cli
+
     cli()
+
+
+def _start_the_scan() -> None:
+    """In a large project the other core can look at many files while this one imports."""
+    from .recording.locate import project_at
+    from .snapshot.scouting import send_ahead
+
+    try:
+        project = project_at(os.getcwd())
+    except Exception:  # the command will say what is wrong
+        return
+    send_ahead(project.store, project.root)
 
 
 def _hook() -> None:

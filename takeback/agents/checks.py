@@ -69,10 +69,8 @@ def state_of(
     off_here = agent.switched_off(folder, as_plugin=not setups) or agent.switch_in_doubt(last_ran or 0)
     state = replace(state, problem=state.problem or off_here)
     if agent.readers and state.steps and not state.guard:
-        rule, has_reads = (
-            about_reads(project.settings, agent.readers),
-            any(one.options.reads for one in setups),
-        )
+        rule = about_reads(project.settings, agent.readers)
+        has_reads = any(one.options.reads for one in setups)
         unheeded = hooks.rule_needs_reads(rule) if rule and not has_reads else ""
         state = replace(state, problem=state.problem or unheeded, slow=has_reads and not rule)
     since = max(last_ran or 0, installed_at) + _SLACK

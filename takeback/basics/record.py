@@ -22,11 +22,11 @@ else:
             cls._required = {name for name in cls.FIELDS if not hasattr(cls, name)}
 
         def __init__(self, *values, **named):
-            if values:
-                named.update(zip(self.FIELDS[: len(values)], values, strict=True))
-            if not self._required <= named.keys() <= self._known:
-                raise TypeError(f"{type(self).__name__} takes {self.FIELDS}, not {tuple(named)}")
-            self.__dict__.update(named)
+            given = self.__dict__
+            given.update(zip(self.FIELDS, values), **named)  # noqa: B905
+            is_sound = len(given) == len(values) + len(named) and self._known.issuperset(named)
+            if not is_sound or (len(values) < len(self._required) and not self._required <= given.keys()):
+                raise TypeError(f"{type(self).__name__} takes {self.FIELDS}, not {values} and {tuple(named)}")
 
         def __setattr__(self, name, value):
             raise AttributeError(f"{type(self).__name__} is frozen: use replace()")

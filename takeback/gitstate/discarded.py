@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from ..basics.record import Record
 from ..model.gitchanges import BRANCH, GitChange
 from ..project import Project
 from ..store.objects import BIG
@@ -14,6 +15,26 @@ from .links import Links
 from .state import Unreadable
 
 _MOST_PATHS = 50
+
+
+class Survivors(Record):
+    """Where the work of a dropped commit may live on."""
+
+    graph: Graph
+    work_tree: str
+    commits: Sequence[str]
+
+    def hold(self, base: str, tip: str, paths: Sequence[str]) -> bool:
+        """What was done to each of these paths between two commits."""
+        for path in paths:
+            ids = [self.graph.id_at(commit, path) for commit in (base, tip, *self.commits)]
+            old, new, *in_commits = map(self.graph.content, ids)
+            full = os.path.join(self.work_tree, path)
+            is_readable = os.path.isfile(full) and os.path.getsize(full) < BIG
+            on_disk = files.read_optional(full) if is_readable else b""
+            if not any(_has_most_of(old, new, one) for one in (on_disk, *in_commits)):
+                return False
+        return True
 
 
 def discarded(changes: Sequence[GitChange], project: Project, snapshots: Snapshots) -> Iterator[GitChange]:
@@ -32,28 +53,26 @@ def _loses_work(change: GitChange, new_tips: Sequence[str], project: Project, sn
         return not change.after
     state, tip = snapshots.state(change.new), change.commit_in(change.before)
     graph = Graph(project.full(change.repo), state.id_size, Links(project.store))
+    survivors = Survivors(graph, project.full(change.work_tree or ""), new_tips[:5])
     if change.kind == "stash":
-        base, *parts = graph.parents(tip) or [""]
-        changed = graph.changed(base, tip) + [one for part in parts[1:] for one in graph.changed("", part)]
-        changed, successor = [] if change.after else changed, ""
-    else:
-        others = [one for name, one in state.refs("refs/").items() if name != change.name]
-        dropped = graph.only_in([tip], [change.after, state.head, *others])
-        bases = [one for commit in dropped for one in graph.parents(commit) if one not in dropped]
-        base, successor = "".join(bases[-1:]), change.after
-        changed = graph.changed(base, tip) if dropped else []
-        if dropped and not changed:  # only their messages are at stake
-            return not graph.only_in([change.after], [tip, *others])
-    folder = project.full(change.work_tree or "")
-    for path in changed[:_MOST_PATHS]:
-        if successor and graph.id_at(successor, path) != graph.id_at(base, path):
-            continue  # rewritten, as by an amend
-        old, new, *in_commits = (graph.content(graph.id_at(one, path)) for one in (base, tip, *new_tips[:5]))
-        full = os.path.join(folder, path)
-        on_disk = files.read_optional(full) if os.path.isfile(full) and os.path.getsize(full) < BIG else b""
-        if not any(_has_most_of(old, new, one) for one in (on_disk, *in_commits)):
-            return True
-    return False
+        return not change.after and _stash_is_lost(tip, graph, survivors)
+    others = [one for name, one in state.refs("refs/").items() if name != change.name]
+    if not (dropped := graph.only_in([tip], [change.after, state.head, *others])):
+        return False
+    bases = [one for commit in dropped for one in graph.parents(commit) if one not in dropped]
+    base = "".join(bases[-1:])
+    if not (changed := graph.changed(base, tip)[:_MOST_PATHS]):  # only their messages are at stake
+        return not graph.only_in([change.after], [tip, *others])
+    if change.after:  # a file that its new commits change too was rewritten, as by an amend
+        changed = [path for path in changed if graph.id_at(change.after, path) == graph.id_at(base, path)]
+    return not survivors.hold(base, tip, changed)
+
+
+def _stash_is_lost(stash: str, graph: Graph, survivors: Survivors) -> bool:
+    """Its parents are the commit that it was made on, the index, and then any untracked files."""
+    base, *parts = graph.parents(stash) or [""]
+    steps = [(base, stash), *[("", untracked) for untracked in parts[1:]]]
+    return not all(survivors.hold(old, new, graph.changed(old, new)[:_MOST_PATHS]) for old, new in steps)
 
 
 def _has_most_of(old: bytes, new: bytes, content: bytes) -> bool:

@@ -38,10 +38,9 @@ def _is_a_drive(full: str, root: str) -> bool:
 
 
 def _takes_all_below(touch: Touch) -> bool:
-    is_narrowed = touch.among not in ("", "*")
     if touch.verb == CLEAN and not os.path.lexists(os.path.join(touch.full, ".git")):
         return False
-    return touch.is_known and touch.removes and touch.verb != MOVE and not is_narrowed
+    return touch.is_known and touch.removes and touch.verb != MOVE and not touch.is_narrowed
 
 
 def _emptied(removed: set[str]) -> Iterator[str]:

@@ -59,7 +59,7 @@ class Places:
         if is_a_note and any(contains(folder, full) for folder in self._agents_own):
             return Finding(UNKNOWN, f"{verb} the agent's own plans or memory")
         if path is None:
-            meant = os.path.join(full, _ANYTHING) if _is_narrowed(touch) else full
+            meant = os.path.join(full, _ANYTHING) if touch.is_narrowed else full
             if is_temporary(meant, self.project.root):
                 return Finding(UNDOABLE, f"{verb} only temporary files")
             return Finding(BEYOND, f"{verb} {name}, outside the project", path=full)
@@ -77,7 +77,7 @@ class Places:
             return Finding(BEYOND, f"{verb} {names}, {why}", path=full, in_git=bool(repositories))
         if path and self._files.coverage.why_skipped(path, os.path.isdir(full)):
             return Finding(UNKNOWN, f"{verb} {name}, which is not covered")
-        if _is_narrowed(touch):
+        if touch.is_narrowed:
             return Finding(UNKNOWN, f"{verb} paths that are known only when it runs")
         return Finding(UNDOABLE, f"{verb} covered files")
 
@@ -156,13 +156,9 @@ class Places:
                 yield at, entry.why
 
 
-def _is_narrowed(touch: Touch) -> bool:
-    return touch.among not in ("", "*")
-
-
 def _may_mean(touch: Touch, full: str) -> bool:
     """Whether the glob fits a path, or a folder above it, from the touch's own name on."""
-    if not _is_narrowed(touch):
+    if not touch.is_narrowed:
         return True
     above = os.path.dirname(touch.full)
     paths = [one[len(above) :].replace(os.sep, "/").lower() for one in upwards(full) if len(one) > len(above)]
@@ -174,5 +170,5 @@ def _may_mean(touch: Touch, full: str) -> bool:
 
 def _destroys(touch: Touch) -> bool:
     full = touch.full
-    into_a_folder = touch.verb == WRITE and os.path.isdir(full) and not _is_narrowed(touch)
+    into_a_folder = touch.verb == WRITE and os.path.isdir(full) and not touch.is_narrowed
     return touch.verb not in (APPEND, CHANGE) and os.path.lexists(full) and not into_a_folder

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from ..basics.record import Record
 from ..project import Project
@@ -93,9 +92,11 @@ def _recent_matches(project: Project, rule: Rule) -> int:
 
     assert rule.rate
     since, count = time.time() - rule.rate[1], 0
-    with suppress(OSError):  # the other rules must still answer
+    try:
         for record in audit.newest_first(project.store):
             if record.get("time", 0) < since or count >= rule.rate[0]:
                 break
             count += rule.name in record.get("matched", ())
+    except OSError:
+        pass  # the other rules must still answer
     return count

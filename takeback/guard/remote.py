@@ -8,10 +8,8 @@ from ..shell.line import Line, like
 from . import table
 from .finding import BEYOND, READS, UNKNOWN, Finding, cannot_follow
 
-_LOOPBACK = re.compile(r"(\w+://)?((localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\d\0]+)?|:\d+)([/?]|$)")
-_SENDS = re.compile(
-    r"--(data|form|json|upload-file|post-|body-|(raw-)?field|input).*|-[a-zA-Z]*[dFT]|-[dFT].*"
-)
+_LOOPBACK = r"(\w+://)?((localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[\d\0]+)?|:\d+)([/?]|$)"
+_SENDS = r"--(data|form|json|upload-file|post-|body-|(raw-)?field|input).*|-[a-zA-Z]*[dFT]|-[dFT].*"
 
 
 def is_rehearsal(line: Line) -> bool:
@@ -43,7 +41,7 @@ def _sends(line: Line, has_body: bool) -> bool:
     if methods:
         return methods[0] not in ("GET", "HEAD", "OPTIONS")
     flags = [flag for flag in line.flags if flag.startswith("--") or line.name == "curl"]
-    return (has_body or any(map(_SENDS.fullmatch, flags))) and not line.has("G", "--get")
+    return (has_body or any(re.fullmatch(_SENDS, flag) for flag in flags)) and not line.has("G", "--get")
 
 
 def request(line: Line) -> Finding:
@@ -51,8 +49,8 @@ def request(line: Line) -> Finding:
     has_items = any(re.match(r"[\w.-]+(:?=(?!=)|@)", word) for word in items)
     if not _sends(line, has_items):
         return READS if line.name != "wget" and not line.has("O") else Finding(UNKNOWN, "downloads a file")
-    addresses = [word for word in line.operands if re.match(r"https?://", word) or _LOOPBACK.match(word)]
-    if addresses and all(map(_LOOPBACK.match, addresses)):
+    addresses = [word for word in line.operands if re.match(f"https?://|{_LOOPBACK}", word)]
+    if addresses and all(re.match(_LOOPBACK, one) for one in addresses):
         return Finding(UNKNOWN, "sends a request to a server on this machine")
     return Finding(BEYOND, "sends data to a server")
 

@@ -24,7 +24,7 @@ _MAX_BRACE_PAIRS = 100  # in one word
 MAX_PIPELINE = 200
 _PIPE, _MANY_PIPES = r"(?<!\|)\|(?!\|)", 1000
 MAX_VALUE = 10_000  # `a=$a$a` doubles it each time
-_VARIABLE = re.compile(r"\s*\$\{?(\w+)(?:\[0\])?(?::?[-?][^$`]*)?\}?")
+_VARIABLE = r"\s*\$\{?(\w+)(?:\[0\])?(?::?[-?][^$`]*)?\}?"
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _BRANCHING = ("if_statement", "case_statement", "while_statement", "function_definition")
 
@@ -298,7 +298,7 @@ class Walker:
             text += _unescaped(source[position - node.start_byte : -1])
         elif kind in ("raw_string", "ansi_c_string"):
             text = raw.partition("'")[2][:-1]
-        elif kind in ("simple_expansion", "expansion") and (name := _VARIABLE.fullmatch(raw)):
+        elif kind in ("simple_expansion", "expansion") and (name := re.fullmatch(_VARIABLE, raw)):
             text = state.cwd if name[1] == "PWD" else state.variables.get(name[1], UNKNOWN_TEXT)
         elif node.named_children or kind in _SUBSTITUTIONS:
             inner = self._walk(node, state, [], [])

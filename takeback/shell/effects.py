@@ -66,6 +66,10 @@ class Touch(Record):
         return self.verb in (REMOVE, MOVE, CLEAN, ERASE)
 
     @property
+    def is_narrowed(self) -> bool:
+        return self.among not in ("", "*")
+
+    @property
     def full(self) -> str:
         """Removing a link leaves its target alone. Writing to it does not."""
         return resolve(self.given, self.cwd, follow=not self.removes)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import takewhile
 
 from ..basics.record import Record, replace
@@ -238,6 +237,7 @@ def _for_another_shell(line: Line) -> tuple[str, str] | None:
             return "powershell", " ".join(rest)
         if name != "cmd" and len(word) > 1 and "-encodedcommand".startswith(word) and rest:
             import binascii
+            from contextlib import suppress
 
             with suppress(ValueError):
                 return "powershell", binascii.a2b_base64(rest[0]).decode("utf-16-le")

@@ -85,6 +85,8 @@ class Coverage:
 
     def enter(self, folder: str, outer: Scope, has_git: bool, has_rules: bool, last: Adopted | None) -> Scope:
         """The scope inside a folder. With `last`, the rules as they were adopted go on holding."""
+        if folder and not (has_git or has_rules or outer.own or outer.inputs or (last and last.rules)):
+            return outer  # as for most folders
         rules, held, repo, fold_case = outer.rules, outer.held, outer.repo, outer.fold_case
         text, inputs = "", list[str]()
         if has_git or not folder:  # a nested repository has its own rules only

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..store.writer import Preview
     from . import Policy
     from .coverage import Coverage
+    from .judging import Judge
     from .versions import Versions
 
     class Scan(Protocol):
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
         coverage: Coverage
         cache: statcache.StatCache
+        judge: Judge
         policy: Policy
         versions: Versions
         writer: Preview
@@ -36,9 +38,6 @@ if TYPE_CHECKING:
 
         def names_in(self, path: str) -> set[str]: ...
         def carried_over(self, path: str, olds: Mapping[str, Entry]) -> dict[str, Entry]: ...
-        def is_a_draft(self, path: str, name: str) -> bool: ...
-        def why_always_skipped(self, path: str, info: os.stat_result, old: Entry | None) -> e.Why: ...
-        def skipped(self, why: e.Why, path: str, info: os.stat_result, old: Entry | None) -> Entry: ...
         def settle(
             self, folder: str, entries: dict[str, Entry], olds: Mapping[str, Entry], is_ignored: bool
         ) -> None: ...
@@ -53,7 +52,7 @@ class LeftOut:
     def entry(self, path: str, info: os.stat_result, why: e.Why, old: Entry | None, rejudge: bool) -> Entry:
         scan, full = self._scan, self._coverage.full(path)
         if reason := self._why_skipped(full, info):
-            return scan.skipped(reason, path, info, old)
+            return scan.judge.skipped(reason, path, info, old)
         try:
             entry = scan.versions.of(full, info, why, scan.policy.known.get(path, old))
             if entry.kind != FOLDER:
@@ -63,7 +62,7 @@ class LeftOut:
                 return entry.holding(b"", old.extra)
             return self._folder(path, entry.holding(b"", old.extra if old else b""), info, rejudge)
         except OSError:
-            return scan.skipped(e.UNREADABLE, path, info, old)
+            return scan.judge.skipped(e.UNREADABLE, path, info, old)
 
     def _why_skipped(self, full: str, info: os.stat_result) -> e.Why:
         if not stat.S_ISDIR(info.st_mode):
@@ -101,12 +100,16 @@ class LeftOut:
         self, path: str, info: os.stat_result, old: Entry | None, beside: set[str], rejudge: bool
     ) -> Entry | None:
         scan, name = self._scan, path.rpartition("/")[2]
-        if scan.is_a_draft(path, name) or versions.is_passing(name, info, beside):
+        if scan.judge.is_a_draft(path, name) or versions.is_passing(name, info, beside):
             return None
-        why = scan.why_always_skipped(path, info, old)
+        why = scan.judge.why_always_skipped(path, info, old)
         if not why and self._coverage.is_skipped_by_choice(path, stat.S_ISDIR(info.st_mode)):
             why = e.SETTING
-        return scan.skipped(why, path, info, old) if why else self.entry(path, info, e.IGNORED, old, rejudge)
+        return (
+            scan.judge.skipped(why, path, info, old)
+            if why
+            else self.entry(path, info, e.IGNORED, old, rejudge)
+        )
 
 
 def noted(why: e.Why, full: str, info: os.stat_result) -> Entry:

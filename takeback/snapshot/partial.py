@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from ..model.entries import Entry
     from ..model.records import Checkpoint
-    from .scan import Infos
+    from .judging import Infos
 
 
 class PartialScan(Scan):

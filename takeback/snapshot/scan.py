@@ -8,16 +8,16 @@ import time
 
 from ..basics import MB, progress
 from ..basics.errors import TooBig
-from ..basics.record import Record
+from ..basics.record import replace
 from ..model import entries as e
 from ..model import lists
-from ..model.entries import FILE, FOLDER, LINK, Entry, join, parents, skipped
-from ..project import temporary_prefix
+from ..model.entries import FILE, FOLDER, LINK, Entry, join, parents
 from ..project.settings import takeback_home
 from ..store.objects import BLOB
-from ..system import files, host, repositories
+from ..system import files, host
 from . import gitconfig, statcache, trees
-from .coverage import COVERED, Adopted, Scope, Verdict
+from .coverage import Adopted, Scope, Verdict
+from .judging import Before, Judge, Visit
 from .leftout import LeftOut
 from .pool import Pool
 from .statcache import DISTRUSTED, Seen, StatCache, Watch, trusted_stamp
@@ -31,40 +31,7 @@ if TYPE_CHECKING:
     from ..store.writer import Preview, Wanted
     from . import Policy
     from .coverage import Coverage
-
-    Infos = dict[str, os.stat_result]
-
-_MAX_DEPTH = 200
-
-
-class Before(Record):
-    """A folder as the last scan left it."""
-
-    entries: Mapping[str, Entry]
-    held: str  # its ignore rules as last adopted
-    seen: Seen  # empty if the cache is gone
-
-
-class Visit:
-    """A folder that is being looked at afresh, and what has been found in it so far."""
-
-    def __init__(
-        self, path: str, folder: Entry, before: Before, scope: Scope, inherited: e.Why, rejudge: bool
-    ) -> None:
-        self.path = path
-        self.folder = folder
-        self.before = before
-        self.scope = scope
-        self.inherited = inherited
-        self.held = scope.held[-1][1] if scope.held and scope.held[-1][0] == path else ""
-        rules_then = before.seen.rules, before.held, before.seen.watch.inherited
-        rules_changed = (scope.own, self.held, inherited) != rules_then
-        self.rejudge = rejudge or rules_changed  # False: the last scan's verdicts still hold
-        self.unsettled = self.held != scope.own or (before.seen.watch.unsettled and not self.rejudge)
-        self.entries: dict[str, Entry] = {}  # new files and visited folders have no content yet
-        self.stamps: dict[str, int] = {}
-        self.infos: Infos = {}  # what the next scan must stat
-        self.asked: dict[str, tuple[str, bool | None]] = {}
+    from .judging import Infos
 
 
 class Scan:
@@ -75,18 +42,16 @@ class Scan:
         self._settings = s = coverage.settings
         self.writer = writer
         self._tip = tip
-        self._forgotten, self._still_ignored = draft.forgotten, set(draft.still_ignored)
-        self.policy = policy
-        self._rules = policy.rules if tip else "adopt"
-        self._store_home = takeback_home()
+        self.policy = policy if tip else replace(policy, rules="adopt")
         rules = [s.skip, s.include, s.project_skip, s.project_include]
         git = [gitconfig.outer_files(), gitconfig.from_environment()]
-        named = [list(draft.forgotten), list(draft.still_ignored), self._store_home]
+        named = [list(draft.forgotten), list(draft.still_ignored), takeback_home()]
         self._basis = [*rules, s.max_file_size, bool(s.keep_ignored), list(s.off), *git, *named]
         self.started = time.time_ns()
         self.cache = StatCache(writer.store, tip if policy.only is None else None, coverage.root)
         self.device = files.device_of(coverage.root)
         self.versions = Versions(Pool(writer.store), policy.disk.keeps_inodes)
+        self.judge = Judge(coverage, self.cache, draft, self.policy)
         self._left_out = LeftOut(self)
         self._stamps: dict[str, int] = {}  # of files outside the walk
         self._indexes = {repo: self._stamp_of(coverage.repo(repo).index) for repo in self.cache.indexes}
@@ -94,7 +59,6 @@ class Scan:
         self.stale: set[str] = set()
         self._visits: list[Visit] = []
         self._wanted: list[Wanted] = []
-        self._leftovers: list[str] = []  # temporary files of a restore that was killed
         self._files = self._bytes = 0
 
     def run(self) -> Entry | None:
@@ -133,7 +97,7 @@ class Scan:
         """The cache may vouch only for a checkpoint that stands."""
         if stored.inode and (self._visits or self._indexes != self.cache.indexes):
             self.cache.save(stored, self._basis, self._indexes)
-        for path in self._leftovers:
+        for path in self.judge.leftovers:
             files.remove_any(path)
 
     def git_paths(self) -> list[str]:
@@ -157,7 +121,7 @@ class Scan:
         return self._stamps[path]
 
     def _is_outdated(self, watch: Watch) -> bool:
-        if watch.unsettled and self._rules == "adopt":
+        if watch.unsettled and self.policy.rules == "adopt":
             return True
         if any(self._stamp_of(path) != stamp for path, stamp in watch.inputs.items()):
             return True
@@ -184,7 +148,7 @@ class Scan:
         before = Before(olds, held, self.cache.get(path) if is_cached else Seen())
         has_git, had_git = ".git" in infos, ".git" in before.entries
         has_rules = ".gitignore" in infos and stat.S_ISREG(infos[".gitignore"].st_mode)
-        adopted = None if self._rules == "adopt" else Adopted(before.held, had_git)
+        adopted = None if self.policy.rules == "adopt" else Adopted(before.held, had_git)
         scope = self.coverage.enter(path, outer, has_git, has_rules, adopted)
         for source in scope.inputs:
             self._stamp_of(source)
@@ -246,18 +210,18 @@ class Scan:
         is_as_it_was = path not in self.stale and path in self.cache and path not in self.policy.also_covered
         if old and is_settled and old.kind == FOLDER and is_as_it_was:
             return old
-        if self.is_a_draft(path, name) or is_passing(name, info, infos):
+        if self.judge.is_a_draft(path, name) or is_passing(name, info, infos):
             return None
         if path[0] == "." and not old and self.coverage.is_placeholder(path, info):
             return None
         if name == ".git":
-            return self.skipped(e.GIT, path, info)
-        if why := e.RESERVED if e.is_git_name(name) else self.why_always_skipped(path, info, old):
-            return self.skipped(why, path, info)
+            return self.judge.skipped(e.GIT, path, info)
+        if why := e.RESERVED if e.is_git_name(name) else self.judge.why_always_skipped(path, info, old):
+            return self.judge.skipped(why, path, info)
         is_folder = stat.S_ISDIR(info.st_mode)
-        if is_folder and self._is_git_folder(visit, path, old):
-            return self.skipped(e.GIT, path, info)
-        verdict = self._verdict(visit, path, is_folder, old)
+        if is_folder and self.judge.is_git_folder(visit, path, old):
+            return self.judge.skipped(e.GIT, path, info)
+        verdict = self.judge.verdict(visit, path, is_folder, old)
         is_a_tools = (
             verdict.why == e.IGNORED
             and visit.path
@@ -265,7 +229,7 @@ class Scan:
         )
         verdict = Verdict(e.CLUTTER) if is_a_tools else verdict  # as one that hides itself from git
         if verdict.why and (verdict.why != e.IGNORED or self.policy.limit):
-            return self.skipped(verdict.why, path, info, old)
+            return self.judge.skipped(verdict.why, path, info, old)
         if old and old.kind == FOLDER and bool(verdict.why) != (old.content == "copied"):
             self.cache.drop(path)  # it has become ignored, or covered
             old = old if not (old.private or verdict.why) else None
@@ -279,31 +243,14 @@ class Scan:
             try:
                 return self._folder(path, folder, old, info, visit.scope, verdict.inside, visit.rejudge)
             except OSError:
-                return self.skipped(e.UNREADABLE, path, info)
+                return self.judge.skipped(e.UNREADABLE, path, info)
         if self.policy.limit:
             self._count(info, *self.policy.limit)
         if host.is_in_the_cloud(info):
-            return self.skipped(e.CLOUD, path, info)
+            return self.judge.skipped(e.CLOUD, path, info)
         if info.st_size > self._settings.max_file_size and stat.S_ISREG(info.st_mode):
             return self._left_out.entry(path, info, e.TOO_LARGE, old, visit.rejudge)
-        return self._file(visit, name, info, old) or self.skipped(e.UNREADABLE, path, info)
-
-    def is_a_draft(self, path: str, name: str) -> bool:
-        """Of a restore. Those of this project's are left from one that was killed."""
-        is_one = name[0] == "." and name.startswith(e.OWN_NAME) and len(name) == len(e.OWN_NAME) + 16
-        if is_one and name.startswith(temporary_prefix(self.coverage.root)):
-            self._leftovers.append(self.coverage.full(path))
-        return is_one
-
-    def skipped(self, why: e.Why, path: str, info: os.stat_result, old: Entry | None = None) -> Entry:
-        """All that is kept is enough to say later that it changed or moved."""
-        is_folder = why in (e.GIT, e.FORGOTTEN) or stat.S_ISDIR(info.st_mode)
-        mark = FOLDER if is_folder else f"{info.st_size} {info.st_mtime_ns}"
-        if why in (e.FORGOTTEN, e.STORE) or not self.policy.disk.keeps_inodes:  # no restore may move these
-            return skipped(why, mark)
-        if old and old.mark == mark != FOLDER and old.identity.startswith(f"{info.st_ino}:"):
-            return skipped(why, mark, old.identity)
-        return skipped(why, mark, files.identity(self.coverage.full(path)))
+        return self._file(visit, name, info, old) or self.judge.skipped(e.UNREADABLE, path, info)
 
     def _count(self, info: os.stat_result, most_files: int, most_bytes: int) -> None:
         self._files, self._bytes = self._files + 1, self._bytes + info.st_size
@@ -313,58 +260,6 @@ class Scan:
                 f"{most_bytes // MB} MB, so takeback does not start on it by itself.",
                 "Run `takeback save` there once to protect it.",
             )
-
-    def why_always_skipped(self, path: str, info: os.stat_result, old: Entry | None) -> e.Why:
-        if e.OWN_NAME in path and trees.is_own_name(path.rpartition("/")[2]):
-            return e.RESERVED
-        if path in self._forgotten:
-            return e.FORGOTTEN
-        if stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
-            return ""
-        if not host.is_folder(info):
-            return e.SPECIAL if info.st_mode else e.UNREADABLE
-        full = self.coverage.full(path)
-        if full.replace("/", os.sep) == self._store_home:
-            return e.STORE
-        if os.path.isfile(full + "/.git"):
-            repo = self.coverage.repo(path)
-            if repo.is_linked_worktree or (old and old.why == e.WORKTREE and not repo.exists()):
-                return e.WORKTREE
-        return e.TOO_DEEP if path.count("/") >= _MAX_DEPTH else ""
-
-    def _is_git_folder(self, visit: Visit, path: str, old: Entry | None) -> bool:
-        """Under any name. One that the project tracks, such as a test's sample, is plain files."""
-        full, repo = self.coverage.full(path), visit.scope.repo
-        was_one = old and old.why == e.GIT and repositories.may_be_wrecked_git_folder(full)
-        if not (was_one or repositories.is_git_folder(full)) or self.coverage.is_skipped_by_choice(path):
-            return False
-        if os.path.realpath(self.coverage.repo(repo).common) == os.path.realpath(full):
-            return True
-        visit.asked[path] = repo, (tracked := self.coverage.tracked(repo, path))
-        return not tracked and bool(was_one or repositories.holds_only_gits(full))
-
-    def _verdict(self, visit: Visit, path: str, is_folder: bool, old: Entry | None) -> Verdict:
-        last = _last_verdict(old, is_folder)
-        restored = path in self.policy.also_covered
-        if last and not visit.rejudge and not restored:
-            if path in visit.before.seen.watch.asked:
-                visit.asked[path] = visit.before.seen.watch.asked[path]
-            watch = self.cache.watches.get(path)
-            return Verdict(last.why, watch.inherited) if watch else last
-        inherited = e.IGNORED if path in self._still_ignored else visit.inherited
-        verdict = self.coverage.judge(path, is_folder, visit.scope, inherited)
-        if verdict.asked:
-            visit.asked[path] = (visit.scope.repo, verdict.tracked)
-        in_doubt = verdict.asked and verdict.tracked is None
-        stays_covered = restored or (last is COVERED and (self._rules == "hold" or in_doubt))
-        stays_skipped = last and last.why and self._rules != "adopt"
-        if stays_covered and verdict.why:
-            visit.unsettled = True
-            return Verdict(inside=verdict.why)
-        if last and stays_skipped and not restored and verdict.why != last.why:
-            visit.unsettled = True
-            return last
-        return verdict
 
     def _file(self, visit: Visit, name: str, info: os.stat_result, old: Entry | None) -> Entry | None:
         stamp = visit.stamps[name] = trusted_stamp(info, self.started)
@@ -392,7 +287,7 @@ class Scan:
                     entries[name] = entry.holding(oid)
                 else:
                     path = join(visit.path, name)
-                    entries[name] = self.skipped(e.UNREADABLE, path, visit.infos[name])
+                    entries[name] = self.judge.skipped(e.UNREADABLE, path, visit.infos[name])
         self._steady_databases(visit)
         self.settle(visit.path, entries, visit.before.entries)
         for repo, _ in visit.asked.values():
@@ -439,14 +334,3 @@ class Scan:
                     visit.entries[name], visit.stamps[name] = entry.holding(oid), DISTRUSTED
                     for ending in e.SQLITE_ENDINGS:
                         visit.entries.pop(name + ending, None)
-
-
-def _last_verdict(old: Entry | None, is_folder: bool) -> Verdict | None:
-    """What the rules said of this path last time, unless they were never asked."""
-    if not old or (old.kind == FOLDER or e.hides(old)) != is_folder:
-        return None
-    if old.why in (e.FORGOTTEN, e.WORKTREE, e.SPECIAL, e.UNREADABLE, e.CLOUD):
-        return None
-    if (old.private and not old.why) or old.why in (e.OFF, e.MOUNTED):
-        return Verdict(e.IGNORED)
-    return Verdict(old.why) if old.why in e.BY_RULE else COVERED

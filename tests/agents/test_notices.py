@@ -10,6 +10,7 @@ from world import REPO, posix
 from takeback.agents.clients import claude
 
 pytestmark = posix
+UNTRACKED_STASH = "echo draft > draft.txt; git stash -qu"
 IDEA = "git switch -qc idea; echo 1 > idea.py; git add idea.py; git commit -qm idea; git switch -q main"
 
 
@@ -55,6 +56,7 @@ def test_both_hear_which_names_and_no_content(s):
         "mv data/a.csv data/b.csv",
         "git branch -qd merged",
         "git stash pop -q",
+        "git stash pop -q stash@{1}",
         "git stash apply -q; git stash drop -q",
         "git merge -q --squash idea; git commit -qm squashed; git branch -qD idea",
         "git switch -q idea; git reset -q HEAD~1",
@@ -64,6 +66,7 @@ def test_both_hear_which_names_and_no_content(s):
     ],
 )
 def test_ordinary_work_is_silent(s, script):
+    s.spawn(["bash", "-ec", UNTRACKED_STASH])
     s.spawn(["bash", "-ec", f"{IDEA}; git branch merged; echo parked > src/util.py; git stash -q"])
     assert turn(s, script) == ("", "")
 
@@ -82,11 +85,13 @@ def test_its_own_scratch_file_and_an_edit_are_silent(s):
         ("git switch -q idea; git reset -q --hard main", "branch idea"),
         ("git switch -q idea; git reset -q --hard main; git commit -q --allow-empty -m other", "branch idea"),
         ("echo 2 > idea.py; git add -A; git commit -qm other; git branch -qD idea", "branch idea"),
+        ("git stash drop -q stash@{1}", "the stash"),
         ("git tag -d v1", "tag v1"),
         ("rm -rf .git", ".git"),
     ],
 )
 def test_what_is_thrown_away_in_git_is_told(s, script, name):
+    s.spawn(["bash", "-ec", UNTRACKED_STASH])
     s.spawn(["bash", "-ec", f"{IDEA}; git tag v1; echo parked > src/util.py; git stash -q"])
     assert all(name in said for said in turn(s, script))
 
