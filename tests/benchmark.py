@@ -302,11 +302,13 @@ sys.meta_path.insert(0, Bundle())
 from takeback.agents import hook
 from takeback.guard import steps
 from takeback.recording import evidence, hooked, locate
-from takeback.snapshot.statcache import StatCache, process
 if sys.argv[1:]:
-    process.claim(for_parent=True)
+    from takeback.snapshot import scouting, statcache
+    scouting.process.claim(for_parent=True)
     project = locate.open_project(os.getcwd())
-    StatCache(project.store, project.store.tip(), project.root).changed_folders()
+    cache = statcache.StatCache(project.store, project.store.tip(), project.root)
+    assert cache.groups
+    scouting.changed_folders(project.store, project.root, cache)
 os._exit(0)
 """
 

@@ -127,7 +127,7 @@ def test_the_guard_stops_a_call_and_an_edit_is_a_step(w, name):
     assert w.read("feature.py") == "work\n"
 
 
-@newer
+@pytest.mark.parametrize("name", [slowly(name) for name in OTHERS if name != "deepseek"])
 def test_it_can_undo_its_own_work(w, name):
     client, agent = client_for(w, name)
     w.run("init", agent)

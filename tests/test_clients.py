@@ -372,18 +372,6 @@ def test_other_clients_get_the_skill_the_guard_and_steps(w, agent):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("agent", ["gemini", "opencode", "copilot", "qwen"])
-def test_other_clients_can_undo_their_own_work(w, agent):
-    client = Client(w, agent)
-    w.run("init", agent)
-    before = w.state()
-    client.turn("try, then go back", "rm -r src", f"{TAKEBACK} undo", "echo retry > retry.txt")
-    assert w.read("src/app.py")
-    w.run()
-    assert w.state() == before
-
-
-@pytest.mark.slow
 def test_copilot_firing_claudes_hooks_is_named_correctly_and_recorded_once(w):
     client = Client(w, "copilot")
     w.run("init", "copilot")

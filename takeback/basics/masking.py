@@ -2,21 +2,26 @@
 
 MASK = "***"
 _KEYWORDS = ("key", "token", "secret", "pass", "pwd", "credential", "auth")
-_HINTS = (*_KEYWORDS, "://", "bearer", " -u", " -p", "--user")
+_PREFIXES = """sk- sk_ pk- pk_ rk- rk_ wk- wk_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox
+    npm_ hf_ pypi- whsec_"""
 _NAME = rf"[\w.-]{{0,40}}(?:{'|'.join(_KEYWORDS)})(?:word|wd|phrase|s)?(?:[_.-][\w.-]{{0,40}})?"
 _VALUE = r"""(?:"[^"\n]+"|'[^'\n]+'|[^\s"',;&]+)"""
-# Group 1 is what stays in front of the mask.
+_TOKEN = r"(?:[sprw]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|pypi-|whsec_)"
+_PASSWORD_OPTION = r"(?:mysql\w*\b[^\n|;]*? -p|(?:sshpass|docker login)\b[^\n|;]*? -p +)"
+_NAMES = " ".join(_KEYWORDS)
+# Words of which a match holds one, and the pattern. Its group 1 is what stays in front of the mask.
 _SHAPES = (
-    r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
-    r"()\b(?:[sprw]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|pypi-|whsec_)(?=\S*[\dA-Z])[\w-]{16,}",
-    r"()\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
-    r"(://[^\s/:@]*:)[^\s/]+(?=@)",
-    r"(?i)(\bauthorization[\"']?:\s*[\"']?(?:(?:bearer|basic|token) +)?)[\w.~+/=-]{6,}",
-    r"(?i)(\bbearer +)(?=\S*\d)[\w.~+/=-]{8,}",
-    rf"(?i)(\b{_NAME}[\"']?\s*=\s*|\b{_NAME}[\"']\s*:\s*|--{_NAME} +(?!-)){_VALUE}",
-    rf"(?i)(\b{_NAME}(?:\s*:\s*| is ))(?=[^\s]*[\d!@#$%^*])(?=\S{{6}}){_VALUE}",
-    r"(\bcurl\b[^\n|;]*? (?:-u|--user) *[\"']?[^\s:]+:)[^\s\"']+",
-    rf"(\b(?:mysql\w*\b[^\n|;]*? -p|(?:sshpass|docker login)\b[^\n|;]*? -p +)){_VALUE}",
+    ("-----begin", r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
+    (_PREFIXES, rf"()\b{_TOKEN}(?=\S*[\dA-Z])[\w-]{{16,}}"),
+    ("akia asia aiza", r"()\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,})"),
+    ("eyj", r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
+    ("://", r"(://[^\s/:@]*:)[^\s/]+(?=@)"),
+    ("authorization", r"(?i)(\bauthorization[\"']?:\s*[\"']?(?:(?:bearer|basic|token) +)?)[\w.~+/=-]{6,}"),
+    ("bearer", r"(?i)(\bbearer +)(?=\S*\d)[\w.~+/=-]{8,}"),
+    (_NAMES, rf"(?i)(\b{_NAME}[\"']?\s*=\s*|\b{_NAME}[\"']\s*:\s*|--{_NAME} +(?!-)){_VALUE}"),
+    (_NAMES, rf"(?i)(\b{_NAME}(?:\s*:\s*| is ))(?=[^\s]*[\d!@#$%^*])(?=\S{{6}}){_VALUE}"),
+    ("curl", r"(\bcurl\b[^\n|;]*? (?:-u|--user) *[\"']?[^\s:]+:)[^\s\"']+"),
+    ("mysql sshpass docker", rf"(\b{_PASSWORD_OPTION}){_VALUE}"),
 )
 
 
@@ -24,11 +29,10 @@ def mask(text: str, limit: int) -> str:
     """`text` with its secrets hidden, cut to `limit` characters."""
     text = text[: limit + 500]  # a secret that straddles the limit must still be recognised
     lowered = text.lower()
-    # Most prompts hold nothing suspect, and are spared the import and the compiling.
-    if any(hint in lowered for hint in _HINTS) or any(len(word) >= 19 for word in text.split()):
-        import re
+    for hints, shape in _SHAPES:
+        if any(hint in lowered for hint in hints.split()):  # most texts are spared the compiling
+            import re
 
-        for shape in _SHAPES:
             text = re.sub(shape, rf"\g<1>{MASK}", text)
     return text if len(text) <= limit else text[: limit - 1] + "…"
 

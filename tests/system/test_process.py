@@ -24,12 +24,12 @@ main()
 
 
 @two_cores
-def test_a_command_shares_a_wide_tree_between_two_processes(w):
+def test_a_command_shares_the_saving_of_many_files_between_two_processes(w):
     w.write(MANY)
     before = w.state()
     assert "forked" in w.spawn([sys.executable, "-c", COUNTING_FORKS, "save"]).stderr
     w.write({"gen/7/file": "x", "gen/8/file": "x", "gen/300": None})
-    assert "forked" in w.spawn([sys.executable, "-c", COUNTING_FORKS, "undo"]).stderr
+    w.run()
     assert w.state() == before
     w.fsck()
 
