@@ -519,11 +519,15 @@ def test_the_model_is_told_what_its_call_destroyed_before_its_next_step(w, agent
     assert "That call deleted" in sent and "local-only-value" not in sent
 
 
-def test_claudes_reads_get_no_hook(w):
-    client = Client(w, "claude")
-    w.run("init", "claude")
-    client.turn("look", ["Read", {"file_path": str(w.root / "src/app.py")}])
-    client.turn("work", ["Read", {"file_path": str(w.root / "src/app.py")}], "echo 1 > new.txt")
+@pytest.mark.parametrize(
+    ("agent", "tool"), [("claude", "Read"), slowly("gemini", "read_file"), slowly("qwen", "read_file")]
+)
+def test_reads_get_no_hook(w, agent, tool):
+    client, read = Client(w, agent), [tool, {"file_path": str(w.root / "src/app.py")}]
+    w.run("init", agent)
+    assert "line 40" in client.turn("look", read)["sent"]
     store = w.project().store
-    kinds = [(one.kind, one.call and one.call.tool) for one in store.walk(store.tip())]
-    assert [tool for _, tool in kinds if tool] == ["Bash", "Bash"] and len(kinds) == 6
+    assert store.tip().timing.only_read == (store.tip().turn,)
+    client.turn("work", read, "echo 1 > new.txt")
+    calls = [one.call.label for one in store.walk(store.tip()) if one.call]
+    assert calls == ["echo 1 > new.txt"] * 2 and not store.tip().timing.only_read

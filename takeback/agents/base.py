@@ -60,6 +60,7 @@ class Agent:
     nothing = "{}"  # how to say nothing
     top_level: Json = {}  # what its hook file needs beside "hooks"
     readers: tuple[str, ...] = ()  # tools that `matcher` spares a hook
+    has_lookahead = False  # in matchers. Codex has none, nor has Grok Build, which reads Claude Code's.
     template = ""  # the plugin in hooks/, if its hook file is one
 
     def home(self) -> str:
@@ -110,7 +111,9 @@ class Agent:
 
     def matcher(self) -> str:
         """A regular expression for every tool but the `readers`, so that an unknown one gets its hooks."""
-        return f"^{_none_of(self.readers)}" if self.readers else ""
+        if not self.readers:
+            return ""
+        return f"^(?!({'|'.join(self.readers)})$)" if self.has_lookahead else f"^{_none_of(self.readers)}"
 
     def as_run(self, command: str, payload: str) -> str:
         """The text that it hands to the shell for a hook's command."""
@@ -212,7 +215,7 @@ class Agent:
 
 
 def _none_of(names: tuple[str, ...]) -> str:
-    """Any other name ends sooner, goes on, or differs in a letter. Codex and Grok Build have no lookahead."""
+    """Any other name ends sooner, goes on, or differs in a letter."""
     firsts = sorted({name[0] for name in names if name})
     ways = [*([] if "" in names else ["$"]), f"[^{''.join(firsts)}]" if firsts else "."]
     for letter in firsts:

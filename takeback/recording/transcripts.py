@@ -1,4 +1,4 @@
-"""What the transcripts of Claude Code and Codex tell. One that cannot be understood tells nothing."""
+"""What the agents' transcripts tell. One that cannot be understood tells nothing."""
 
 from __future__ import annotations
 
@@ -120,16 +120,25 @@ def replied_at(transcript: str) -> float:
 
 
 def has_only_read(session: Session) -> bool:
-    """Whether Claude Code has answered in this turn, and called no tool that may write."""
+    """Whether the model has answered in this turn, and called no tool that may write."""
+    model = "gemini" if session.agent == "gemini" else "assistant"
 
     def read(row: Any) -> list[str] | None:
-        is_its_own = row["type"] == "assistant" and _time_of(row) >= session.began
-        return [one.get("name", "") for one in row["message"]["content"]] if is_its_own else None
+        is_its_own = row["type"] == model and _time_of(row) >= session.began
+        return ["", *_tools_in(row)] if is_its_own else None
 
-    tail = _tail_of(session.transcript)
-    tail = tail if b'"assistant"' in tail else _tail_of(session.transcript, _LONG_TAIL)  # after a long read
-    replies = list(_find(tail, '"assistant"', read))
+    tail, mark = _tail_of(session.transcript), f'"{model}"'
+    tail = tail if mark.encode() in tail else _tail_of(session.transcript, _LONG_TAIL)  # after a long read
+    replies = list(_find(tail, mark, read))
     return bool(replies) and not any(tool and can_write(tool) for reply in replies for tool in reply)
+
+
+def _tools_in(reply: Any) -> list[str]:
+    if reply["type"] == "gemini":
+        return [one["name"] for one in reply.get("toolCalls", ())]
+    if "parts" in reply["message"]:  # Qwen Code
+        return [one["functionCall"]["name"] for one in reply["message"]["parts"] if "functionCall" in one]
+    return [one.get("name", "") for one in reply["message"]["content"]]
 
 
 def stop_ended_at(session: Session, began: float) -> float:

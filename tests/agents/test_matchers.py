@@ -17,8 +17,8 @@ def matchers(w):
     return {event for event, (group,) in hooks.items() if "matcher" in group}
 
 
-@pytest.mark.parametrize("name", ["claude", "codex"])
-def test_only_known_readers_are_spared_also_by_the_plugin(name):
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "qwen"])
+def test_only_known_readers_are_spared(name):
     agent = registry.load(name)
     near = [
         one for tool in agent.readers for one in (tool[:-1], tool + "s", tool[:-1] + "X", f"mcp__a__{tool}")
@@ -26,6 +26,11 @@ def test_only_known_readers_are_spared_also_by_the_plugin(name):
     tools = ["Bash", "apply_patch", "Unheard", *near, *agent.readers]
     assert tuple(tool for tool in tools if not re.search(agent.matcher(), tool)) == agent.readers
     assert not any(map(can_write, agent.readers))
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_the_plugin_spares_them_too(name):
+    agent = registry.load(name)
     hooks = json.loads((REPO / f"hooks/{name}.json").read_text())["hooks"]
     assert hooks["PreToolUse"][0]["matcher"] == hooks["PostToolUse"][0]["matcher"] == agent.matcher()
 

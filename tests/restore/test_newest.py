@@ -1,6 +1,5 @@
 """A bare undo concerns the newest turn that did anything, and `--since` takes several as one."""
 
-import json
 import time
 
 import pytest
@@ -171,12 +170,21 @@ def test_since_lists_that_too(s):
     assert "Left as yours: docs/guide.md" in s.says("undo", "--since", s.id_of("good"))
 
 
-@pytest.mark.parametrize(("tool", "owner"), [("Read", "you"), ("Bash", "claude")])
-def test_a_first_turn_with_no_call_hook_owns_nothing_if_its_transcript_shows_only_reads(w, tool, owner):
+REPLIES = {
+    "claude": '"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "TOOL"}]}',
+    "qwen": '"type": "assistant", "message": {"parts": [{"functionCall": {"name": "TOOL"}}]}',
+    "gemini": '"type": "gemini", "content": "", "toolCalls": [{"name": "TOOL"}]',
+}
+
+
+@pytest.mark.parametrize("agent", REPLIES)
+@pytest.mark.parametrize("tool", ["glob", "bash"])
+def test_a_first_turn_with_no_call_hook_owns_nothing_if_its_transcript_shows_only_reads(w, agent, tool):
     w.flags, transcript = ["--steps"], w.base / "transcript.jsonl"
-    w.prompt("a question", transcript_path=str(transcript))
-    row = {"type": "assistant", "timestamp": "2999-01-01T00:00:00Z"}
-    transcript.write_text(json.dumps(row | {"message": {"content": [{"type": "tool_use", "name": tool}]}}))
+    prompt, stop = ("BeforeAgent", "AfterAgent") if agent == "gemini" else ("UserPromptSubmit", "Stop")
+    w.hook(prompt, agent=agent, prompt="a question", transcript_path=str(transcript))
+    reply = REPLIES[agent].replace("TOOL", tool)
+    transcript.write_text(f'{{"timestamp": "2999-01-01T00:00:00Z", {reply}}}')
     w.write({"a.txt": ""})
-    w.stop(transcript_path=str(transcript))
-    assert [one["agent"] for one in w.json("log")] == [owner]
+    w.hook(stop, agent=agent, transcript_path=str(transcript))
+    assert [one["agent"] for one in w.json("log")] == ["you" if tool == "glob" else agent]

@@ -11,6 +11,8 @@ class Gemini(Agent):
     scratch = ("tmp",)
     events = {"BeforeAgent": PROMPT, "AfterAgent": END, "BeforeTool": PRE, "AfterTool": POST}
     reply_mark = '"type": ?"gemini"'
+    readers = ("read_file", "list_directory", "grep_search", "glob")
+    has_lookahead = True
     shares_folder = True
     allows_comments = True
     can_ask = False  # with nobody to ask, it waits for ever

@@ -12,6 +12,8 @@ class Qwen(Agent):
     session_variable = "QWEN_CODE_SESSION_ID"
     scratch = ("plans", "projects", "tmp", "todos")
     events = Agent.events | {"PostToolUseFailure": POST}
+    readers = ("read_file", "grep_search", "glob")
+    has_lookahead = True
     allows_comments = True
     tool_shell_on_windows = "cmd"
 
