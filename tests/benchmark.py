@@ -244,8 +244,14 @@ def calls():
         bench = Bench(source(name))
         bench.hook()
         edited = str(bench.files[len(bench.files) // 2])
+        new = Path(edited).with_stem("new")
+
+        def make_or_remove(_, new=new):
+            new.unlink() if new.exists() else new.write_text("pass\n")
+
         kinds = [
             ("an edit", "Edit", {"file_path": edited}, Bench.edit),
+            ("an edit that makes or removes a file", "Write", {"file_path": str(new)}, make_or_remove),
             ("only reads", "Bash", {"command": "grep -rn import . | head -20"}, lambda _: None),
             ("another command", "Bash", {"command": "rm -f out.txt; pytest -q 2>&1 | tail -5"}, Bench.edit),
         ]

@@ -23,6 +23,8 @@ def with_edit(folder: Entry, path: str, project: Project, objects: Preview, dept
     names = path.split("/")
     entries, rules = read_folder(folder, objects.read)
     old, full = entries.get(names[depth]), project.full("/".join(names[: depth + 1]))
+    if not old and not os.path.lexists(full):
+        return folder  # the edit has yet to make it
     if not old or old.private or not (info := _unless_changed(old, full)):
         return None
     if depth + 1 < len(names):

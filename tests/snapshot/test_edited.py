@@ -34,6 +34,7 @@ def s(w):
         ("src/app.py", "echo new > src/app.py", True),
         ("src/app.py", ": > src/app.py", True),
         ("src/odd/mode.py", "echo new > src/odd/mode.py", True),
+        ("src/new/deep.py", "true", True),
         (".gitignore", "echo src >> .gitignore", True),
         ("src/app.py", "chmod +x src/app.py", False),
         ("src/app.py", "chmod 700 src", False),
