@@ -44,6 +44,7 @@ def _hook() -> None:
         process.claim(for_parent=True)
         hook(sys.argv[2:])
         bundle.save()
+        process.leave(0)
     except Exception as error:
         from .project import hooklog
 

@@ -16,6 +16,7 @@ from .. import __version__
 from ..basics import progress
 from ..basics.errors import TakebackError
 from ..restore.which.choose import looks_like_id
+from ..system import process
 from ..wording.commands import COMMANDS
 from ..wording.place import Place
 from . import terminal
@@ -115,7 +116,7 @@ def main() -> NoReturn:
     if not code and terminal.lost_output and terminal.lost_output[0].errno != errno.EPIPE:
         terminal.complain(f"The output could not be written: {terminal.lost_output[0].strerror}.")
         code = 1 if _only_looks(normalise(arguments)) else 0
-    os._exit(code if isinstance(code, int) else 0)  # tearing the interpreter down takes 20 ms
+    process.leave(code if isinstance(code, int) else 0)
 
 
 def _only_looks(arguments: list[str]) -> bool:

@@ -30,7 +30,7 @@ class Survivors(Record):
             ids = [self.graph.id_at(commit, path) for commit in (base, tip, *self.commits)]
             old, new, *in_commits = map(self.graph.content, ids)
             full = os.path.join(self.work_tree, path)
-            is_readable = os.path.isfile(full) and os.path.getsize(full) < BIG
+            is_readable = os.path.isfile(full) and os.path.getsize(full) < max(BIG, 2 * len(new))
             on_disk = files.read_optional(full) if is_readable else b""
             if not any(_has_most_of(old, new, one) for one in (on_disk, *in_commits)):
                 return False

@@ -30,12 +30,12 @@ def with_edit(folder: Entry, path: str, project: Project, objects: Preview, dept
     if depth + 1 < len(names):
         new = with_edit(old, path, project, objects, depth + 1) if old.kind == FOLDER else None
     elif old.kind == FILE and info.st_size <= project.settings.max_file_size:
-        objects.are_stored([old.oid])
         oid = objects.add_files([(full, info.st_size, 0)])[full]
         new = old.holding(oid) if oid else None
     else:
         return None
     if new and new.oid == old.oid:
+        objects.release_if_sound(old.oid)
         return folder
     return new and write_folder(folder, {**entries, names[depth]: new}, rules, objects.add)
 

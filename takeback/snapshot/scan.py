@@ -208,7 +208,8 @@ class Scan:
                 visit.stamps[name] = stamp
                 return old
         is_as_it_was = path not in self.stale and path in self.cache and path not in self.policy.also_covered
-        if old and is_settled and old.kind == FOLDER and is_as_it_was:
+        is_a_real_folder = host.is_folder(info)  # its stamps stay the same through a link to where it went
+        if old and is_settled and old.kind == FOLDER and is_as_it_was and is_a_real_folder:
             return old
         if self.judge.is_a_draft(path, name) or is_passing(name, info, infos):
             return None

@@ -15,6 +15,7 @@ import time
 
 from ..basics.errors import TakebackError
 from ..system import process
+from ..system.locks import Lock
 from . import statcache
 from .statcache import is_unchanged
 
@@ -26,18 +27,20 @@ if TYPE_CHECKING:
     from .statcache import Group, StatCache
 
 _WORTH_A_FORK = 120_000  # the size of the stat cache, for about 1,500 files and folders
-_HEAD_START = 0.5  # seconds, at most. After a longer wait for the store, what it saw is out of date.
+_HEAD_START = 0.25  # seconds, at most
 _SENT_AHEAD: dict[str, Scout] = {}  # by root
 
 
 class Scout:
     def __init__(self, store: Store, root: str, groups: Mapping[int, Group] | None = None) -> None:
-        self._store, self._tip, self._set_out = store, store.tip_id(), time.monotonic()
+        self._store, self._set_out = store, time.monotonic()
+        self._tip, self._waits = store.tip_id(), Lock.waits
         self.helper = process.Helper(lambda: _reports(root, groups or statcache.load(store)[1]))
 
     def is_current(self) -> bool:
-        """A checkpoint that was taken meanwhile may know of changes that came after it had looked."""
-        return time.monotonic() - self._set_out < _HEAD_START and self._store.tip_id() == self._tip
+        """After a wait, or another checkpoint, files may have changed since it looked at them."""
+        has_waited = Lock.waits != self._waits or time.monotonic() - self._set_out > _HEAD_START
+        return not has_waited and self._store.tip_id() == self._tip
 
 
 def send_ahead(store: Store, root: str) -> None:

@@ -81,6 +81,15 @@ class Preview:
         """The newest checkpoint has these, so they need not be written again."""
         self._stored.update(oids)
 
+    def release_if_sound(self, oid: bytes) -> None:
+        """An object that the store has is written again only to mend it."""
+        try:
+            if oid in self.held:
+                self.store.verify(oid)
+                del self.held[oid]
+        except DamagedStore:
+            pass
+
     def add(self, kind: bytes, data: bytes) -> bytes:
         oid = objects.object_id(kind, data)
         self.held[oid] = (kind, data)

@@ -28,6 +28,8 @@ class Patience:
 class Lock:
     """An OS lock on a file, so that it dies with its process."""
 
+    waits = 0  # how often this process has found one taken
+
     def __init__(self, path: str, patience: float = 120) -> None:
         self.path = path
         self.patience = patience
@@ -68,6 +70,7 @@ class Lock:
             while not self.attempt():
                 if time.monotonic() - started > min(self.patience, Patience.left):
                     raise Busy
+                Lock.waits += 1
                 time.sleep(0.005)
         finally:
             Patience.left -= time.monotonic() - started

@@ -11,13 +11,14 @@ from . import host
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
-    from typing import TypeVar
+    from typing import NoReturn, TypeVar
 
     Item = TypeVar("Item")
     Result = TypeVar("Result")
 
 is_ours = False
 _waiting_parent = 0
+_children: list[int] = []  # forked, and not yet waited for
 
 
 def claim(for_parent: bool = False) -> None:
@@ -73,12 +74,25 @@ def _fork() -> tuple[int, int] | None:
         os.close(writer)
         return None
     os.close(writer if child else reader)
+    _children[:] = [*_children, child] if child else []
     return child, reader if child else writer
 
 
 def _end(child: int) -> None:
     os.kill(child, 9)
-    os.waitpid(child, os.WNOHANG if _waiting_parent else 0)  # a hook is about to end anyway
+    if not _waiting_parent:  # a hook goes on while it dies, and waits just before its own end
+        _children.remove(child)
+        os.waitpid(child, 0)
+
+
+def leave(code: int) -> NoReturn:
+    """Without the 20 ms of tearing Python down, and with no orphan: in a container, nobody may reap one."""
+    try:
+        for child in _children:
+            os.kill(child, 9)
+            os.waitpid(child, 0)
+    finally:
+        os._exit(code)
 
 
 class Helper:

@@ -71,6 +71,11 @@ def test_ordinary_work_is_silent(s, script):
     assert turn(s, script) == ("", "")
 
 
+def test_a_large_file_that_comes_out_of_the_stash_is_not_thrown_away(s):
+    s.spawn(["bash", "-ec", "seq 900000 > rows.csv; git stash -qu"])
+    assert turn(s, "git stash pop -q") == ("", "")
+
+
 def test_its_own_scratch_file_and_an_edit_are_silent(s):
     s.prompt("work")
     s.edit_call({".env": "TOKEN=new\n"})

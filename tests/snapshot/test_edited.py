@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from world import posix
@@ -10,6 +11,7 @@ from world import posix
 from takeback.model.records import NOW, Checkpoint
 from takeback.snapshot import Policy
 from takeback.snapshot.covered import Files
+from takeback.store.objects import BLOB, loose_path, object_id
 from takeback.store.writer import Preview
 
 pytestmark = posix
@@ -73,6 +75,19 @@ def test_an_edit_after_a_rescue_does_not_repeat_its_change(s):
     assert (s.read("../notes.md"), s.read("src/app.py") == "new") == ("two\n", False)
     s.run()
     assert s.read("../notes.md") == "one"
+
+
+def test_a_damaged_copy_is_mended_before_an_edit_overwrites_its_file(s):
+    s.run("save")
+    s.write({"src/app.py": "mine"})
+    s.prompt("work")
+    blob = Path(loose_path(s.project().store.objects, object_id(BLOB, b"mine")))
+    blob.chmod(0o600)
+    blob.write_bytes(b"")
+    s.edit_call({"src/app.py": "new"})
+    s.stop()
+    s.run()
+    assert s.read("src/app.py") == "mine"
 
 
 def test_the_hooks_around_an_edit_load_no_scan(s):

@@ -9,6 +9,7 @@ import time
 import pytest
 from world import posix
 
+from takeback.basics.errors import Busy
 from takeback.snapshot import scouting, statcache
 from takeback.system import process
 
@@ -21,7 +22,11 @@ WIDE = {
 COUNTING_FORKS = """
 import os
 from takeback.__main__ import main
+from takeback.snapshot import scouting
+scouting._HEAD_START = 600
 os.register_at_fork(after_in_parent=lambda: os.write(2, b"forked"))
+waitpid = os.waitpid
+os.waitpid = lambda *arguments: os.write(2, b"reaped") and waitpid(*arguments)
 main()
 """
 
@@ -37,12 +42,13 @@ def wide(w):
 @pytest.fixture
 def may_fork(monkeypatch):
     monkeypatch.setattr(process, "is_ours", True)
+    monkeypatch.setattr(process, "_children", [])
     monkeypatch.delitem(sys.modules, "threading")
 
 
 def forks(w, *arguments, **options):
     done = w.spawn([sys.executable, "-c", COUNTING_FORKS, *arguments], **options)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and done.stderr.count("forked") == done.stderr.count("reaped"), done.stderr
     return done.stderr.count("forked")
 
 
@@ -76,6 +82,23 @@ def test_a_plain_read_gets_no_scout(wide, command, scouts):
     assert hook(wide, "PreToolUse", **call) == hook(wide, "PostToolUse", **call) == scouts
 
 
+def test_a_scout_that_was_not_needed_is_not_left_behind(wide):
+    wide.prompt("work")
+    assert hook(wide, "PreToolUse", tool_name="Bash", tool_input={"command": "cd left && ls"}) == 1
+
+
+@pytest.mark.parametrize("rules", ["", "/left\n/moved\n"])
+def test_a_link_to_where_a_folder_went_is_no_folder(w, rules):
+    w.write({"left/inner/file": "old", ".gitignore": rules})
+    time.sleep(0.05)
+    before = w.state()
+    w.prompt("move")
+    w.spawn(["bash", "-ec", "mv left moved; mkdir left; ln -s ../moved/inner left/inner"])
+    w.stop()
+    w.run("--force")
+    assert w.state().items() >= before.items()
+
+
 def test_folders_that_change_places_have_changed_at_every_depth(wide, monkeypatch):
     monkeypatch.setattr(statcache, "_GROUPS", 1)
     wide.project().store.drop_caches()
@@ -86,7 +109,7 @@ def test_folders_that_change_places_have_changed_at_every_depth(wide, monkeypatc
 
 
 @pytest.mark.skipif(not hasattr(os, "waitid"), reason="needs waitid")
-@pytest.mark.parametrize("meanwhile", ["nothing", "a checkpoint", "a long wait"])
+@pytest.mark.parametrize("meanwhile", ["nothing", "a checkpoint", "a long wait", "a taken lock"])
 def test_a_scout_is_believed_only_while_it_is_current(wide, may_fork, monkeypatch, meanwhile):
     project, name = wide.project(), "left/with a long name 1/inner/file"
     wide.prompt("work")
@@ -98,6 +121,9 @@ def test_a_scout_is_believed_only_while_it_is_current(wide, may_fork, monkeypatc
         monkeypatch.setattr(project.store, "tip", lambda: tip)
     else:
         wide.write({name: "new"})
+    if meanwhile == "a taken lock":
+        with project.store.lock(), pytest.raises(Busy), project.store.lock(patience=0.1):
+            pass
     assert (os.path.dirname(name) in changed(project)) == (meanwhile != "nothing")
 
 
