@@ -112,7 +112,7 @@ class Coverage:
         ignored = inherited == IGNORED or self._ignores(scope.rules, scope, path, is_folder)
         if not ignored and scope.held != scope.rules:
             ignored = self._ignores(scope.held, scope, path, is_folder)
-        why: Why = self._built_in(path, is_folder) or inherited or (IGNORED if ignored else "")
+        why: Why = self.built_in(path, is_folder) or inherited or (IGNORED if ignored else "")
         if not why:
             return COVERED
         include = [*self.settings.include]
@@ -153,7 +153,7 @@ class Coverage:
         """Git's own, as far as they have been read."""
         return sorted({path for repo in self._repos.values() for path in repo.broken_files()})
 
-    def _built_in(self, path: str, is_folder: bool) -> Why:
+    def built_in(self, path: str, is_folder: bool) -> Why:
         name = path.rpartition("/")[2]
         if name in lists.CLUTTER or name.startswith(".aider.tags.cache.v"):
             return CLUTTER

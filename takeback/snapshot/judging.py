@@ -13,6 +13,7 @@ from ..project.settings import takeback_home
 from ..system import files, host, repositories
 from . import trees
 from .coverage import COVERED, Verdict
+from .versions import is_tool_owned
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ class Judge:
     def verdict(self, visit: Visit, path: str, is_folder: bool, old: Entry | None) -> Verdict:
         last = _last_verdict(old, is_folder)
         restored = path in self._policy.also_covered
-        if last and not visit.rejudge and not restored:
+        if last and not (visit.rejudge or restored or (is_folder and self._is_no_tools_now(path, last))):
             if path in visit.before.seen.watch.asked:
                 visit.asked[path] = visit.before.seen.watch.asked[path]
             watch = self._cache.watches.get(path)
@@ -133,6 +134,12 @@ class Judge:
             visit.unsettled = True
             return last
         return verdict
+
+    def _is_no_tools_now(self, path: str, last: Verdict) -> bool:
+        """Of a folder that was skipped for what it held, such as a `pyvenv.cfg`."""
+        if last.why not in (e.DEPENDENCY, e.CLUTTER):
+            return False
+        return not (self._coverage.built_in(path, True) or is_tool_owned(self._coverage.full(path)))
 
 
 def _last_verdict(old: Entry | None, is_folder: bool) -> Verdict | None:

@@ -69,3 +69,13 @@ def test_our_hook_leaves_a_group_that_it_shares_when_it_needs_another_matcher(w)
     w.run("init", "claude")
     shared, ours = json.loads(file.read_text())["hooks"]["PreToolUse"]
     assert shared["hooks"] == [theirs] and "matcher" not in ours and w.prompt("work") == {}
+
+
+@pytest.mark.parametrize(("agent", "prompt"), [("gemini", "BeforeAgent"), ("qwen", "UserPromptSubmit")])
+def test_the_other_agents_matchers_are_recognised(w, agent, prompt):
+    w.run("init", agent)
+    assert "faster" not in w.run("status", code=None).stdout
+    w.settings(RULE)
+    assert "no-secrets" in w.hook(prompt, agent=agent, prompt="work")["systemMessage"]
+    w.run("init", agent)
+    assert w.hook(prompt, agent=agent, prompt="more") == {}

@@ -471,3 +471,15 @@ def test_an_agent_that_moves_to_another_repository_is_covered_in_both(w, monkeyp
     w.run()
     for root in (w.root, other):
         assert (root / "src/app.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("rules", "sign"), [("", "pyvenv.cfg"), ("tools", "pyvenv.cfg"), ("tools", "CACHEDIR.TAG")]
+)
+def test_a_folder_that_is_no_longer_a_tools_is_protected(w, rules, sign):
+    w.write({f"tools/{sign}": "", ".gitignore": rules})
+    w.turn("first", {"a.txt": "a"})
+    w.turn("start again", {f"tools/{sign}": None, "tools/mine.py": "mine", "a.txt": "b"})
+    w.turn("tidy", {"tools": None})
+    w.run()
+    assert w.read("tools/mine.py") == "mine"

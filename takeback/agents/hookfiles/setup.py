@@ -46,7 +46,8 @@ class Setup(Record):
         return Options("steps" in flags, "guard" in flags, "rescue" in flags, reads)
 
     def _has_matcher(self) -> bool:
-        groups = items(table(self.config.get("hooks")).get("PreToolUse"))
+        before_a_call = next(event for event, kind in self.agent.events.items() if kind == PRE)
+        groups = items(table(self.config.get("hooks")).get(before_a_call))
         return any(one.get("matcher") and any(map(is_ours, items(one.get("hooks")))) for one in groups)
 
     @property
