@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 _PACKAGE = os.path.dirname(__file__)
 _PATH = os.path.join(_PACKAGE, "__pycache__", f"hook.{sys.implementation.cache_tag}.bundle")
-
-
 _BUILD = zlib.crc32(sys.version.encode())
 
 
@@ -59,7 +57,8 @@ class Bundle:
         """Empty if it is not sound."""
         os.lseek(self._file, place, os.SEEK_SET)
         raw = os.read(self._file, size)
-        return body if raw[:4] == _seal(body := raw[4:]) else b""
+        seal, body = raw[:4], raw[4:]
+        return body if seal == _seal(body) else b""
 
     def _code_of(self, name: str) -> bytes:
         entry = self._entries.get(name)

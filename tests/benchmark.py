@@ -203,7 +203,11 @@ class Bench:
 
 
 def race(*contestants, runs=None, warm_up=2):
-    rounds = [[one() for one in contestants] for _ in range((runs or RUNS) + warm_up)][warm_up:]
+    def fairly(contestant):
+        os.sync()  # or a hook's syncs would wait for what git, which makes none, has left to write
+        return contestant()
+
+    rounds = [[fairly(one) for one in contestants] for _ in range((runs or RUNS) + warm_up)][warm_up:]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
@@ -306,22 +310,33 @@ gc.disable()
 from takeback.bundle import Bundle
 sys.meta_path.insert(0, Bundle())
 from takeback.agents import hook
-from takeback.guard import steps
-from takeback.recording import evidence, hooked, locate
-if sys.argv[1:]:
+from takeback.recording import locate
+from takeback.system import process
+process.claim(for_parent=True)
+project, (scans, command) = locate.open_project(os.getcwd()), sys.argv[1:]
+if scans:
     from takeback.snapshot import scouting, statcache
-    scouting.process.claim(for_parent=True)
-    project = locate.open_project(os.getcwd())
+    scouting.send_ahead(project.store, project.root)
+from takeback.guard import steps
+from takeback.recording import evidence, hooked
+if command:
+    steps.ToolCall("Bash", {"command": command}, project.root).effects(project.root)
+if scans:
     cache = statcache.StatCache(project.store, project.store.tip(), project.root)
     assert cache.groups
     scouting.changed_folders(project.store, project.root, cache)
-os._exit(0)
+with open(os.path.expanduser("~/floor"), "ab", buffering=0) as file:
+    file.write(b"one line")
+    os.fsync(file.fileno())
+process.leave(0)
 """
 
 
 def floor(bench):
-    """The turn's 16 hooks only start and load, and 8 of them `stat` each file. Nothing is saved."""
-    return sum(bench.run([sys.executable, "-I", "-c", FLOOR, *scans]) for scans in [[], ["scan"]] * 8)
+    """The turn's 16 hooks only load, read their command, `stat` each file if they must, and sync a line."""
+    before_commands = [["" if one.startswith("git diff") else "scans", one] for one in SHELL]
+    hooks = [*before_commands, *[["scans", ""]] * 5, *[["", ""]] * 7]
+    return sum(bench.run([sys.executable, "-I", "-c", FLOOR, *arguments]) for arguments in hooks)
 
 
 def turn():

@@ -125,7 +125,7 @@ def _fingerprint(event: Event) -> str:
 
 def handle(event: Event, agent: Agent, guarded: bool) -> Reply:
     if isinstance(event, CallEnd) and not guarded and not can_write(event.tool):
-        return Reply()  # a quarter of all hooks end here, before anything is looked at
+        return Reply()  # after a read there is nothing to look at
     from ..recording.locate import projects_of
 
     projects = projects_of(event)

@@ -125,7 +125,7 @@ def has_only_read(session: Session) -> bool:
 
     def read(row: Any) -> list[str] | None:
         is_its_own = row["type"] == model and _time_of(row) >= session.began
-        return ["", *_tools_in(row)] if is_its_own else None
+        return (_tools_in(row) or [""]) if is_its_own else None  # a reply with no call counts too
 
     tail, mark = _tail_of(session.transcript), f'"{model}"'
     tail = tail if mark.encode() in tail else _tail_of(session.transcript, _LONG_TAIL)  # after a long read

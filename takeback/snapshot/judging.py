@@ -115,7 +115,8 @@ class Judge:
     def verdict(self, visit: Visit, path: str, is_folder: bool, old: Entry | None) -> Verdict:
         last = _last_verdict(old, is_folder)
         restored = path in self._policy.also_covered
-        if last and not (visit.rejudge or restored or (is_folder and self._is_no_tools_now(path, last))):
+        is_outdated = visit.rejudge or (is_folder and self._has_lost_its_tool(path, last))
+        if last and not (is_outdated or restored):
             if path in visit.before.seen.watch.asked:
                 visit.asked[path] = visit.before.seen.watch.asked[path]
             watch = self._cache.watches.get(path)
@@ -135,9 +136,9 @@ class Judge:
             return last
         return verdict
 
-    def _is_no_tools_now(self, path: str, last: Verdict) -> bool:
+    def _has_lost_its_tool(self, path: str, last: Verdict | None) -> bool:
         """Of a folder that was skipped for what it held, such as a `pyvenv.cfg`."""
-        if last.why not in (e.DEPENDENCY, e.CLUTTER):
+        if not last or last.why not in (e.DEPENDENCY, e.CLUTTER):
             return False
         return not (self._coverage.built_in(path, True) or is_tool_owned(self._coverage.full(path)))
 

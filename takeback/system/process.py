@@ -73,9 +73,13 @@ def _fork() -> tuple[int, int] | None:
         os.close(reader)
         os.close(writer)
         return None
-    os.close(writer if child else reader)
-    _children[:] = [*_children, child] if child else []
-    return child, reader if child else writer
+    if child == 0:
+        os.close(reader)
+        _children.clear()
+        return 0, writer
+    os.close(writer)
+    _children.append(child)
+    return child, reader
 
 
 def _end(child: int) -> None:
