@@ -574,6 +574,20 @@ def extras():
         row(title, ms(ours), ms(base), ours / base)
 
 
+def long_text():
+    """Nearly the most that is compared, and a turn changes every line."""
+    bench, title = Bench(source("Pygments")).copy(), "490,000 lines"
+    text = "".join(f"line {number:06} of a long text file\n" for number in range(490_000))
+    (path := bench.root / "long.txt").write_text(text)
+    bench.hook()
+    path.write_text(text.upper())
+    bench.hook("Stop")
+    for words in ("diff", "blame long.txt"):
+        row(title, f"`{words}`", bench.peak([TAKEBACK, *words.split()]))
+    path.write_text("yours\n\n" + text.upper())
+    row(title, "`takeback`, which has to merge", bench.peak([TAKEBACK, "-n", "--skip-clashes"]))
+
+
 def memory():
     table("Peak memory", "Tree", "Command", "MB")
     bench = Bench(source("Pygments")).copy()
@@ -581,6 +595,7 @@ def memory():
     row("A 95 MB file", "`save`", bench.peak([TAKEBACK, "save"]))
     (bench.root / "big.bin").unlink()
     row("A 95 MB file", "`takeback`", bench.peak([TAKEBACK]))
+    long_text()
     if not LINUX.exists():
         return
     bench = Bench(source("Linux"))

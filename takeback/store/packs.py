@@ -37,7 +37,7 @@ class PackWriter:
             header[-1] |= 0x80
             header.append(rest & 0x7F)
             rest >>= 7
-        level = 3 if len(data) < 32_000 else 2  # the fastest that keeps a store smaller than git's
+        level = 3 if len(data) < 32_000 else 2  # the fastest that keeps a store about as small as git's
         self._entries[oid] = bytes(header) + self._compress(data, level)
 
     def publish(self, objects: str) -> None:
