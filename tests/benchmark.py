@@ -575,17 +575,18 @@ def extras():
 
 
 def long_text():
-    """Nearly the most that is compared, and a turn changes every line."""
+    """Nearly the most that is compared, and a turn changes every line below the heading."""
     bench, title = Bench(source("Pygments")).copy(), "490,000 lines"
     text = "".join(f"line {number:06} of a long text file\n" for number in range(490_000))
-    (path := bench.root / "long.txt").write_text(text)
+    (path := bench.root / "long.txt").write_text("Heading\n\n" + text)
     bench.hook()
-    path.write_text(text.upper())
+    path.write_text("Heading\n\n" + text.upper())
     bench.hook("Stop")
     for words in ("diff", "blame long.txt"):
         row(title, f"`{words}`", bench.peak([TAKEBACK, *words.split()]))
-    path.write_text("yours\n\n" + text.upper())
-    row(title, "`takeback`, which has to merge", bench.peak([TAKEBACK, "-n", "--skip-clashes"]))
+    path.write_text("Your heading\n\n" + text.upper())
+    row(title, "`takeback`, which has to merge", bench.peak([TAKEBACK]))
+    assert path.read_text() == "Your heading\n\n" + text
 
 
 def memory():
