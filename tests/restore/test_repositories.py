@@ -6,7 +6,7 @@ import pytest
 from repos import seen_by_git, sh, turn
 from world import posix, state
 
-from takeback.snapshot.scan import Scan
+from takeback.snapshot.judging import Judge
 
 pytestmark = posix
 COMMIT = "echo agent >> src/app.py; git add src; git commit -qm agent"
@@ -109,7 +109,7 @@ def test_an_export_has_nothing_from_inside_one(w):
 def test_one_that_older_checkpoints_hold_as_plain_files_is_left(w, monkeypatch):
     sh(w, REMOTE)
     with monkeypatch.context() as patch:
-        patch.setattr(Scan, "_is_git_folder", lambda *_: False)
+        patch.setattr(Judge, "is_git_folder", lambda *_: False)
         turn(w, f"{COMMIT}; git push -q origin main")
     w.project().store.drop_caches()
     inside = state(w.root / "remote.git")
