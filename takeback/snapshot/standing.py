@@ -10,6 +10,7 @@ from ..store import markers
 from ..system import copying, files, host
 from . import watched
 from .copier import Copier, in_order
+from .pool import Pool
 from .trees import Trees, top_of
 
 TYPE_CHECKING = False
@@ -53,7 +54,7 @@ def counted(project: Project, totals: CopyTotals, found: Standing) -> CopyTotals
     if (
         totals.settings != settings_of(project)
         and (totals.settings or is_declined)
-        and files.listing(project.store.rescue)
+        and Pool(project.store).names()
     ):
         markers.place(project.store, markers.EXPIRE)
     room = found.limit - sum([size_and_time(entry)[0] for _, entry in found.fitting])

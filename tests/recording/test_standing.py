@@ -211,6 +211,15 @@ def test_declining_erases_the_copies_at_once(s):
     assert SECRET not in s.stored_bytes() and "second-value" not in s.stored_bytes()
 
 
+def test_once_all_copies_are_erased_a_hook_starts_no_worker(s, monkeypatch):
+    unseen(s, {".env": "X=second-value"})
+    s.run("init", "claude", "--no-rescue")
+    started = []
+    monkeypatch.setattr(process, "start_detached", started.append)
+    s.turn("work", {"src/app.py": "new"})
+    assert not started
+
+
 def test_a_file_that_changes_while_it_is_copied_gets_no_copy(s, monkeypatch):
     real = copying.copy_bytes
 
